@@ -1,0 +1,16 @@
+version: "2"
+run:
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, gocognit, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    gocognit:
+      min-complexity: 25
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gci, gofmt]
+  settings:
+    gci:
+      sections: [standard, default, localmodule]

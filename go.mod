@@ -1,0 +1,3 @@
+module cadmas
+
+go 1.26
