@@ -1,0 +1,140 @@
+package core
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// Params are the paper's constants. Its prior strength κ is part of each [Prior].
+type Params struct {
+	// Gamma weighs the uncertainty penalty (Eq. 7).
+	Gamma float64
+	// Delta is the margin that a peer must clear (Eq. 8).
+	Delta float64
+	// Transfer is m, the pseudo-observations that adjacent contexts lend.
+	Transfer float64
+}
+
+// Candidate is an agent that is eligible for a task.
+type Candidate struct {
+	Agent    string
+	Revision string
+	Prior    Prior
+	// Cost is the declared cost of a task, or nil.
+	Cost *float64
+	// Generalist says that the agent declares every skill.
+	Generalist bool
+	// Open counts the agent's decisions in this cell that await an outcome.
+	Open int
+}
+
+// Handoff asks who should take a task.
+type Handoff struct {
+	Skill      string
+	Context    Context
+	Candidates []Candidate
+	// From holds the task now, and Proposed is the framework's own choice.
+	// Either counts only if it is a candidate.
+	From, Proposed string
+	// Explore allows a choice that is made in order to learn.
+	Explore bool
+	// SuccessValue is what a success is worth in the unit of cost. Zero ignores cost.
+	SuccessValue float64
+}
+
+// Rating is how a policy sees one candidate.
+type Rating struct {
+	Agent string
+	Belief
+	// Cost is the expected cost of the task, or nil if nothing is known of it.
+	Cost  *float64
+	Score float64
+}
+
+// Decision is a policy's answer.
+type Decision struct {
+	// Agent is empty if there was no candidate.
+	Agent  string
+	Reason Reason
+	// Propensity is the probability with which this agent was chosen.
+	Propensity float64
+	// ChangedBy lists the factors without which the choice would have differed.
+	ChangedBy []Factor
+	// Ratings is in the order of the handoff's candidates.
+	Ratings []Rating
+}
+
+// Policy turns evidence into beliefs and decisions. It holds no state.
+type Policy struct {
+	name   string
+	params Params
+	rule   rule
+}
+
+// rule is what differs between policies.
+type rule struct {
+	// believe returns the posterior of any candidate for one skill and context.
+	believe func(p Params, e *Evidence, skill string, z Context) func(Candidate) Posterior
+	// choose scores the ratings and picks one.
+	choose func(p Params, e *Evidence, h Handoff, ratings []Rating, rng *rand.Rand) Decision
+}
+
+var rules = map[string]rule{
+	"cadmas":      {believeWithTransfer, chooseCautiously},
+	"monolithic":  {believePerContext, chooseOneForAll},
+	"static":      {believePerSkill, chooseByMean},
+	"bucket-mean": {believePerContext, chooseByMean},
+	"thompson":    {believePerContext, chooseBySampling},
+}
+
+// Policies returns the names that [NewPolicy] takes.
+func Policies() []string { return slices.Sorted(maps.Keys(rules)) }
+
+// NewPolicy returns the policy with this name.
+func NewPolicy(name string, params Params) (Policy, error) {
+	r, ok := rules[name]
+	if !ok {
+		return Policy{}, fmt.Errorf("there is no policy %q; use one of %s", name, strings.Join(Policies(), ", "))
+	}
+	return Policy{name, params, r}, nil
+}
+
+// Name returns the name that the policy was made with.
+func (p Policy) Name() string { return p.name }
+
+// Belief returns what the policy believes of one candidate.
+func (p Policy) Belief(e *Evidence, skill string, z Context, c Candidate) Belief {
+	return Belief{p.rule.believe(p.params, e, skill, z)(c), e.Observations(Cell{c.Agent, skill, z})}
+}
+
+// Decide answers a handoff. It does not change the evidence.
+func (p Policy) Decide(e *Evidence, h Handoff, rng *rand.Rand) Decision {
+	if len(h.Candidates) == 0 {
+		return Decision{Reason: NobodyEligible, Propensity: 1}
+	}
+	believe := p.rule.believe(p.params, e, h.Skill, h.Context)
+	ratings := make([]Rating, len(h.Candidates))
+	for i, c := range h.Candidates {
+		ratings[i] = Rating{
+			Agent:  c.Agent,
+			Belief: Belief{believe(c), e.Observations(Cell{c.Agent, h.Skill, h.Context})},
+			Cost:   e.expectedCost(c),
+		}
+	}
+	d := p.rule.choose(p.params, e, h, ratings, rng)
+	d.Ratings = ratings
+	if len(ratings) == 1 {
+		d.Reason = OnlyCandidate
+	}
+	return d
+}
+
+func (e *Evidence) expectedCost(c Candidate) *float64 {
+	if agent := e.agents[c.Agent]; agent.Costed > 0 {
+		return &agent.Cost
+	}
+	return c.Cost
+}
