@@ -11,7 +11,9 @@ import (
 // This file holds the paper's baselines (section 5.3 and 5.5).
 
 func believePerSkill(_ Params, e *Evidence, skill string, _ Context) func(Candidate) Posterior {
-	return func(c Candidate) Posterior { return c.Prior.beta().update(e.skills[Cell{Agent: c.Agent, Skill: skill}]) }
+	return func(c Candidate) Posterior {
+		return c.Prior.beta().update(e.skills[Cell{Agent: c.Agent, Skill: skill}])
+	}
 }
 
 func believePerContext(_ Params, e *Evidence, skill string, z Context) func(Candidate) Posterior {

@@ -1,0 +1,813 @@
+openapi: 3.0.3
+info:
+  title: Cadmas
+  version: "1"
+  description: |
+    Cadmas answers "who should take this task?" and learns from how it went.
+
+    Unknown request fields and query parameters are errors. Clients must tolerate new
+    response fields, reasons, verdicts and error codes. Namespaces share nothing, so a
+    request about a decision names the namespace that the decision was made in.
+  license: {name: Apache-2.0}
+servers:
+  - url: http://127.0.0.1:7480
+security:
+  - {}
+  - bearer: []
+
+paths:
+  /v1/handoffs:
+    post:
+      operationId: handoff
+      summary: Decide who takes one task
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Handoff"}
+            examples:
+              first:
+                summary: Needs no set-up
+                value:
+                  task: {text: Fix the flaky retry test in client.py}
+                  candidates: [fast-editor, deep-reasoner]
+              full:
+                summary: Tagged by the caller, with the framework's own choice
+                value:
+                  task: {text: Fix the flaky retry test, skill: code, context: {difficulty: hard}}
+                  candidates: [fast-editor, deep-reasoner]
+                  from: planner
+                  proposed: fast-editor
+                  session: chat-17
+                  request_id: r-1
+      responses:
+        "200":
+          description: The decision. A null `agent` leaves the choice to the caller.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Decision"}
+              example:
+                id: 019b5658-7a10-7c3e-9a55-3f0c2d7e8b41
+                namespace: default
+                time: "2026-03-01T09:30:00Z"
+                agent: deep-reasoner
+                delegated: true
+                reason: best_score
+                skill: code
+                context: {difficulty: hard}
+                policy: cadmas
+                mode: live
+                propensity: 1
+                tag: {source: request}
+                candidates:
+                  - {agent: deep-reasoner, mean: 0.71, stddev: 0.06, score: 0.68, observations: 52}
+                  - {agent: fast-editor, mean: 0.3, stddev: 0.14, score: 0.23, observations: 8}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/outcomes:
+    post:
+      operationId: outcome
+      summary: Learn how work went
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Outcome"}
+            examples:
+              decided:
+                summary: For a decision
+                value: {decision_id: 019b5658-7a10-7c3e-9a55-3f0c2d7e8b41, success: true, cost: 0.012, latency_ms: 5400}
+              alone:
+                summary: Without a decision, as in an import
+                value:
+                  id: import-1
+                  agent: deep-reasoner
+                  task: {skill: code, context: {difficulty: hard}}
+                  score: 0.75
+      responses:
+        "200":
+          description: The outcome is synced to disk, or was there already.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Receipt"}
+              example:
+                id: import-1
+                duplicate: false
+                score: 0.75
+                credits:
+                  - agent: deep-reasoner
+                    skill: code
+                    context: {difficulty: hard}
+                    learned: true
+                    verdict: success
+                    before: {alpha: 1, beta: 1, mean: 0.5, stddev: 0.289, observations: 0}
+                    after: {alpha: 1.75, beta: 1.25, mean: 0.583, stddev: 0.247, observations: 1}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/retractions:
+    post:
+      operationId: retract
+      summary: Take outcomes back
+      description: Beliefs become what they would have been without those outcomes.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Retraction"}
+            examples:
+              burst:
+                summary: An agent's outcomes while its judge was broken
+                value: {agent: deep-reasoner, since: "2026-03-01T09:00:00Z", until: "2026-03-01T10:00:00Z"}
+              named:
+                summary: By id
+                value: {ids: [import-1]}
+      responses:
+        "200":
+          description: The retraction is synced to disk.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Retracted"}
+              example: {retracted: 40, applied: true}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/agents:
+    get:
+      operationId: listAgents
+      summary: List the registered agents
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+      responses:
+        "200":
+          description: The agents, in order of name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [agents]
+                properties:
+                  agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+              example:
+                agents: [{namespace: default, name: deep-reasoner, skills: [code], disabled: false}]
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/agents/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+      - $ref: "#/components/parameters/Namespace"
+    put:
+      operationId: putAgent
+      summary: Register an agent, replacing what was declared before
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Agent"}
+            examples:
+              specialist:
+                value:
+                  skills: [code, math]
+                  description: Slow, and good across many files
+                  confidence: [{value: 0.6}, {skill: code, context: {difficulty: hard}, value: 0.8}]
+                  cost: 0.02
+                  revision: v3
+      responses:
+        "200": {$ref: "#/components/responses/Agent"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchAgent
+      summary: Change some fields of an agent, registering it if need be
+      description: A field that is given is replaced whole, and a null removes it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Agent"}
+            examples:
+              disable:
+                value: {disabled: true}
+      responses:
+        "200": {$ref: "#/components/responses/Agent"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: getAgent
+      summary: Read an agent
+      responses:
+        "200": {$ref: "#/components/responses/Agent"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteAgent
+      summary: Remove an agent from the registry
+      description: What was learned about it stays.
+      responses:
+        "204": {description: The agent is no longer registered.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/namespaces:
+    get:
+      operationId: listNamespaces
+      summary: List the namespaces that have stored anything
+      responses:
+        "200":
+          description: The namespaces, in order of name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [namespaces]
+                properties:
+                  namespaces: {type: array, items: {$ref: "#/components/schemas/Namespace"}}
+              example:
+                namespaces: [{name: default, mode: live, learning: true}]
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/namespaces/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    put:
+      operationId: putNamespace
+      summary: Set a namespace's mode, or stop its learning
+      description: A field that is left out stays as it is. What is set here outlasts a restart and beats `--mode`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Namespace"}
+            examples:
+              brake:
+                value: {mode: shadow, learning: false}
+      responses:
+        "200": {$ref: "#/components/responses/Namespace"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: getNamespace
+      summary: Read a namespace's mode
+      responses:
+        "200": {$ref: "#/components/responses/Namespace"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/beliefs:
+    get:
+      operationId: listBeliefs
+      summary: List the beliefs for every cell that has an outcome
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - $ref: "#/components/parameters/Agent"
+        - $ref: "#/components/parameters/Skill"
+        - name: context
+          in: query
+          description: Labels that a cell must have.
+          schema: {type: string}
+          example: difficulty=hard,tool_use=yes
+        - name: observer
+          in: query
+          description: Whose beliefs, when they are local. Without it, all outcomes are pooled.
+          schema: {$ref: "#/components/schemas/Name"}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page, in order of skill, context and agent. Without `limit` it holds up to 1,000.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/BeliefPage"}
+              example:
+                beliefs:
+                  - {agent: deep-reasoner, skill: code, context: {difficulty: hard}, alpha: 9, beta: 3, mean: 0.75, stddev: 0.12, observations: 10}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/decisions:
+    get:
+      operationId: listDecisions
+      summary: List past decisions with their outcomes
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - $ref: "#/components/parameters/Agent"
+        - $ref: "#/components/parameters/Skill"
+        - {name: session, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - {name: verdict, in: query, schema: {$ref: "#/components/schemas/Verdict"}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: |
+            A page, the newest first. Without `limit` it holds up to 100. One request does a
+            bounded search, so a page can be short, or empty, and still have a `next_cursor`.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/DecisionPage"}
+              example: {decisions: []}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/decisions/{id}:
+    get:
+      operationId: getDecision
+      summary: Read a decision with its outcomes
+      parameters:
+        - {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+        - $ref: "#/components/parameters/Namespace"
+      responses:
+        "200":
+          description: The decision.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Record"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /healthz:
+    get:
+      operationId: health
+      summary: Say that the process is alive
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /readyz:
+    get:
+      operationId: ready
+      summary: Say that handoffs are answered, and which parts are broken
+      description: A broken part gives `degraded` with 200, since handoffs still get answers.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /openapi.yaml:
+    get:
+      operationId: openapi
+      summary: This file
+      responses:
+        "200":
+          description: The OpenAPI description.
+          content:
+            application/yaml:
+              schema: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: Needed when the sidecar has a `token`.}
+
+  parameters:
+    Name:
+      name: name
+      in: path
+      required: true
+      description: Percent-encoded.
+      schema: {$ref: "#/components/schemas/Name"}
+      example: deep-reasoner
+    Namespace:
+      name: namespace
+      in: query
+      description: "`default` if left out."
+      schema: {$ref: "#/components/schemas/Name"}
+    Agent: {name: agent, in: query, schema: {$ref: "#/components/schemas/Name"}}
+    Skill: {name: skill, in: query, schema: {$ref: "#/components/schemas/Name"}}
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}}
+    Cursor: {name: cursor, in: query, description: The `next_cursor` of the page before., schema: {type: string}}
+
+  responses:
+    Agent:
+      description: The agent as it is registered.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Agent"}
+          example: {namespace: default, name: deep-reasoner, skills: [code], confidence: 0.6, disabled: false}
+    Namespace:
+      description: The namespace's settings.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Namespace"}
+          example: {name: default, mode: live, learning: true}
+    Health:
+      description: The sidecar's state.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Health"}
+          example: {status: ok}
+    Invalid:
+      description: The request is wrong or past a limit. Nothing changed.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example:
+            type: about:blank
+            title: Bad Request
+            status: 400
+            code: unknown_field
+            detail: the field "candidate" is unknown here; did you mean "candidates"?
+    NotFound:
+      description: The namespace has no such thing.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Conflict:
+      description: The request contradicts an earlier one, or reaches past the retention. Nothing changed.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Problem:
+      description: "Any route can answer 401 (no token), 403 (another origin), 413 (over 4 MiB) or 503 (try again)."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+
+  schemas:
+    Name:
+      type: string
+      minLength: 1
+      maxLength: 256
+      description: Up to 256 bytes in any script, without control characters.
+
+    Amount: {type: number, minimum: 0, maximum: 1.0e+15}
+
+    Context:
+      type: object
+      maxProperties: 8
+      description: |
+        Labels, in any case. `difficulty` takes easy, medium or hard; `dependency` takes isolated
+        or chained; `tool_use` takes yes or no. Other labels take any value. `true` and `false`
+        mean yes and no. `{}` is the one context with no labels.
+      additionalProperties:
+        oneOf: [{type: string, minLength: 1, maxLength: 256}, {type: boolean}, {type: number}]
+
+    Task:
+      type: object
+      additionalProperties: false
+      description: A given `skill` or `context` is used whole. The tagger supplies what is missing.
+      properties:
+        text: {type: string, description: Taggers see its first and last 8 KiB.}
+        skill: {$ref: "#/components/schemas/Name"}
+        context: {$ref: "#/components/schemas/Context"}
+        metadata: {type: object, additionalProperties: true, description: For the tagger. It is not stored.}
+
+    Handoff:
+      type: object
+      additionalProperties: false
+      required: [task]
+      properties:
+        namespace: {$ref: "#/components/schemas/Name"}
+        task: {$ref: "#/components/schemas/Task"}
+        candidates:
+          type: array
+          maxItems: 1000
+          items: {$ref: "#/components/schemas/Name"}
+          description: |
+            Agents that can all do the job. They need no registration; one whose declared skills
+            lack the task's drops out. If left out, the agents that declare the skill are eligible.
+        exclude: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}}
+        from:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: Holds the task now. If it is eligible, it keeps the task unless a peer clears the margin.
+        proposed:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: |
+            The framework's own choice. It wins ties. If it is not among `candidates` or, without
+            them, does not declare the skill, it is the answer.
+        session:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: Joins the handoffs of one conversation, for follow-ups and loops.
+        request_id:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: The same id gives the same decision. With another body it is a 409.
+        explore: {type: boolean, default: true, description: False rules out a choice that is made in order to learn.}
+        success_value:
+          allOf: [{$ref: "#/components/schemas/Amount"}]
+          description: What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting.
+        break_loops: {type: boolean, description: Choose another agent rather than repeat a loop. Beats the setting.}
+        dry_run: {type: boolean, description: Answer without recording anything. The decision has no id.}
+
+    Reason:
+      type: string
+      description: docs/routing.md explains each. Later versions may add more.
+      x-extensible-enum:
+        - best_score
+        - within_margin
+        - tie_proposed
+        - tie_random
+        - explore
+        - fixed
+        - only_candidate
+        - nobody_eligible
+        - proposed_unchallenged
+        - shadow
+        - loop_broken
+
+    Mode: {type: string, enum: [live, shadow]}
+
+    Decision:
+      type: object
+      required: [namespace, time, agent, delegated, reason, skill, context, policy, mode, propensity, tag, candidates]
+      properties:
+        id: {type: string, description: Missing only after a dry run.}
+        namespace: {type: string}
+        time: {type: string, format: date-time}
+        agent: {type: string, nullable: true, description: Who should take the task. Null means "you choose".}
+        delegated: {type: boolean, description: The answer is an agent other than `from`.}
+        reason: {$ref: "#/components/schemas/Reason"}
+        changed_by:
+          type: array
+          description: The factors without which the sidecar would have picked another agent.
+          items: {type: string, x-extensible-enum: [uncertainty_penalty, margin, cost]}
+        skill: {type: string}
+        context: {$ref: "#/components/schemas/Context"}
+        policy: {type: string}
+        mode: {$ref: "#/components/schemas/Mode"}
+        propensity: {type: number, minimum: 0, maximum: 1, description: The probability that this was the answer.}
+        trace_id: {type: string, description: Present when tracing is on or the caller sent a `traceparent`.}
+        recommended: {type: string, description: The sidecar's own pick in shadow mode.}
+        recommended_reason: {$ref: "#/components/schemas/Reason"}
+        from: {type: string}
+        proposed: {type: string}
+        session: {type: string}
+        success_value: {type: number}
+        tag: {$ref: "#/components/schemas/Tag"}
+        degraded: {type: boolean, description: The tagger failed and the tag is a guess.}
+        loop: {type: boolean, description: This session has had the same holder and agent for the same text before.}
+        candidates:
+          type: array
+          description: The eligible agents, the best score first.
+          items: {$ref: "#/components/schemas/Candidate"}
+        ineligible:
+          type: array
+          items: {$ref: "#/components/schemas/Ineligible"}
+
+    Tag:
+      type: object
+      required: [source]
+      properties:
+        source: {type: string, x-extensible-enum: [request, tagger, session, fallback]}
+        rules: {type: array, items: {type: string}, description: The tagger's rules that fired.}
+        confidence: {type: number}
+
+    Candidate:
+      type: object
+      required: [agent, mean, stddev, score, observations]
+      properties:
+        agent: {type: string}
+        mean: {type: number}
+        stddev: {type: number}
+        score: {type: number}
+        observations: {type: integer}
+        cost: {type: number, description: The expected cost of the task.}
+
+    Ineligible:
+      type: object
+      required: [agent, reason]
+      properties:
+        agent: {type: string}
+        reason: {type: string, x-extensible-enum: [excluded, disabled, lacks_skill, unavailable, loop]}
+
+    Status:
+      type: string
+      enum: [unavailable, cancelled, declined]
+      description: |
+        `unavailable` is an outage: it says nothing of competence, and the decision stays open.
+        `cancelled` closes the decision and teaches nothing. `declined` means that the agent
+        handed the task back: a failure and a misdelegation.
+
+    Outcome:
+      type: object
+      additionalProperties: false
+      description: |
+        Names exactly one of `decision_id`, `decision_ids`, or `task` with `agent`.
+        Carries exactly one of `success`, `score` and `status`.
+      properties:
+        namespace: {$ref: "#/components/schemas/Name"}
+        id:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: Guards against repeats, and names the outcome in a retraction.
+        decision_id: {$ref: "#/components/schemas/Name"}
+        decision_ids:
+          type: array
+          minItems: 1
+          maxItems: 500
+          items: {$ref: "#/components/schemas/Name"}
+          description: |
+            One verdict on a whole run. It counts once for each agent and cell. Its cost and
+            latency are kept only if one agent did all of it, as a share for each decision.
+        agent:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: The candidate that really did the work. Required after a null answer.
+        task: {$ref: "#/components/schemas/Task"}
+        from:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: The observer of an outcome that stands alone.
+        success: {type: boolean}
+        score: {type: number, minimum: 0, maximum: 1}
+        status: {$ref: "#/components/schemas/Status"}
+        cost: {$ref: "#/components/schemas/Amount"}
+        latency_ms: {$ref: "#/components/schemas/Amount"}
+        occurred_at: {type: string, format: date-time, description: Dates a late report.}
+
+    Receipt:
+      type: object
+      required: [id, duplicate, credits]
+      properties:
+        id: {type: string}
+        duplicate: {type: boolean, description: All of it had been reported before.}
+        score: {type: number}
+        status: {$ref: "#/components/schemas/Status"}
+        credits:
+          type: array
+          description: One for each agent and cell that the outcome is new to.
+          items: {$ref: "#/components/schemas/Credit"}
+
+    Verdict:
+      type: string
+      x-extensible-enum: [success, misdelegation, exploration, saving, hard_for_everyone, failure, outage, cancelled]
+
+    Finding:
+      type: object
+      required: [verdict]
+      properties:
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        cause:
+          type: string
+          x-extensible-enum: [framework_choice, margin, stale_belief, fallback_tag, handed_back, policy]
+        better_agent: {type: string}
+        probability: {type: number, description: How sure the evidence is that `better_agent` was clearly better.}
+        hindsight: {type: boolean, description: A change that was detected later led to this verdict.}
+
+    Credit:
+      allOf:
+        - $ref: "#/components/schemas/Finding"
+        - type: object
+          required: [agent, skill, context, learned, before, after]
+          properties:
+            agent: {type: string}
+            skill: {type: string}
+            context: {$ref: "#/components/schemas/Context"}
+            learned: {type: boolean}
+            before: {$ref: "#/components/schemas/Estimate"}
+            after: {$ref: "#/components/schemas/Estimate"}
+
+    Report:
+      allOf:
+        - $ref: "#/components/schemas/Finding"
+        - type: object
+          required: [id, time, learned]
+          properties:
+            id: {type: string}
+            time: {type: string, format: date-time}
+            agent: {type: string}
+            score: {type: number}
+            status: {$ref: "#/components/schemas/Status"}
+            cost: {type: number}
+            latency_ms: {type: number}
+            learned: {type: boolean}
+            retracted: {type: boolean}
+
+    Record:
+      allOf:
+        - $ref: "#/components/schemas/Decision"
+        - type: object
+          required: [outcomes]
+          properties:
+            text: {type: string, description: The first and last 512 bytes of the task unless `store_text` is off.}
+            outcomes: {type: array, items: {$ref: "#/components/schemas/Report"}}
+
+    DecisionPage:
+      type: object
+      required: [decisions]
+      properties:
+        decisions: {type: array, items: {$ref: "#/components/schemas/Record"}}
+        next_cursor: {type: string}
+
+    Estimate:
+      type: object
+      required: [alpha, beta, mean, stddev, observations]
+      properties:
+        alpha: {type: number, minimum: 0, exclusiveMinimum: true}
+        beta: {type: number, minimum: 0, exclusiveMinimum: true}
+        mean: {type: number}
+        stddev: {type: number}
+        observations:
+          type: integer
+          description: The plain count of this cell's scored outcomes, never discounted or borrowed.
+
+    Belief:
+      allOf:
+        - $ref: "#/components/schemas/Estimate"
+        - type: object
+          required: [agent, skill, context]
+          properties:
+            agent: {type: string}
+            skill: {type: string}
+            context: {$ref: "#/components/schemas/Context"}
+
+    BeliefPage:
+      type: object
+      required: [beliefs]
+      properties:
+        beliefs: {type: array, items: {$ref: "#/components/schemas/Belief"}}
+        next_cursor: {type: string}
+
+    Agent:
+      type: object
+      additionalProperties: false
+      properties:
+        namespace: {$ref: "#/components/schemas/Name"}
+        name:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: In a request it must match the path.
+        skills:
+          type: array
+          nullable: true
+          maxItems: 256
+          items: {$ref: "#/components/schemas/Name"}
+          description: "`*` declares them all."
+        description: {type: string, nullable: true, maxLength: 16384}
+        confidence:
+          nullable: true
+          description: |
+            The agent's own guess at its chance of success: one number, numbers by skill, or
+            claims about skills and contexts. The claim with most labels applies.
+          oneOf:
+            - {type: number, minimum: 0, maximum: 1}
+            - {type: object, additionalProperties: {type: number, minimum: 0, maximum: 1}}
+            - {type: array, maxItems: 256, items: {$ref: "#/components/schemas/Claim"}}
+        cost: {type: number, nullable: true, minimum: 0, description: The cost of a task until outcomes tell.}
+        backbone: {type: string, nullable: true, maxLength: 256, description: The model behind the agent.}
+        revision: {type: string, nullable: true, maxLength: 256, description: Change it when the agent's prompt or model changes.}
+        disabled: {type: boolean, nullable: true}
+        unavailable_until: {type: string, format: date-time, description: The end of a current outage. Ignored in a request.}
+
+    Claim:
+      type: object
+      additionalProperties: false
+      required: [value]
+      properties:
+        skill: {$ref: "#/components/schemas/Name"}
+        context: {$ref: "#/components/schemas/Context"}
+        value: {type: number, minimum: 0, maximum: 1}
+
+    Namespace:
+      type: object
+      additionalProperties: false
+      properties:
+        name:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: In a request it must match the path.
+        mode: {$ref: "#/components/schemas/Mode"}
+        learning: {type: boolean, description: While false outcomes are recorded but never learned from.}
+
+    Retraction:
+      type: object
+      additionalProperties: false
+      description: Either `ids`, or `agent` with `since`.
+      properties:
+        namespace: {$ref: "#/components/schemas/Name"}
+        ids: {type: array, maxItems: 500, items: {$ref: "#/components/schemas/Name"}, description: Ids of outcomes.}
+        agent: {$ref: "#/components/schemas/Name"}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time, description: Now if left out. Both ends are included.}
+
+    Retracted:
+      type: object
+      required: [retracted, applied]
+      properties:
+        retracted: {type: integer, description: The outcomes that this request took back.}
+        applied: {type: boolean, description: Beliefs already show it. If not they soon will.}
+
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string, enum: [ok, degraded]}
+        problems:
+          type: object
+          additionalProperties: {type: string}
+          description: What is wrong with each broken part.
+
+    Problem:
+      type: object
+      description: An RFC 9457 problem document.
+      required: [type, title, status, code, detail]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        code: {type: string, description: Stable. docs/api.md lists them.}
+        detail: {type: string, description: Names the field and the remedy.}

@@ -1,0 +1,106 @@
+package contract
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"cadmas/internal/spelling"
+)
+
+// Decode reads one JSON object into the request that into points to. Unlike
+// json.Unmarshal it refuses unknown fields, and its errors are problems.
+func Decode(body []byte, into any) error {
+	if len(body) > MaxRequestBytes {
+		return TooLarge()
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+		return MalformedJSON.Errorf("the body is not a JSON object; send one, such as {\"field\": \"value\"}")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return decodeProblem(err, reflect.TypeOf(into))
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return MalformedJSON.Errorf("the body goes on after its JSON object; send one object a request")
+	}
+	return nil
+}
+
+// TooLarge is the problem of a request past MaxRequestBytes.
+func TooLarge() error {
+	return RequestTooLarge.Errorf("the request is larger than the limit of %d MiB; send less text", MaxRequestBytes>>20)
+}
+
+func decodeProblem(err error, request reflect.Type) error {
+	if _, ok := errors.AsType[*Problem](err); ok {
+		return err
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return InvalidField.Errorf("%s cannot be this %.40s; use %s", wrong.Field, wrong.Value, jsonKind(wrong.Type))
+	}
+	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+		name, _ := strconv.Unquote(quoted)
+		return UnknownField.Errorf("the field %.80q is unknown here; %s", name,
+			spelling.Hint(name, fieldNames(request), "remove it, or see /openapi.yaml for its place"))
+	}
+	return MalformedJSON.Errorf("the body is not valid JSON: %v", err)
+}
+
+func jsonKind(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	default:
+		return "a number in range"
+	}
+}
+
+// fieldNames lists the JSON names in a request, at any depth.
+func fieldNames(t reflect.Type) []string {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	var names []string
+	for field := range t.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			names = append(append(names, name), fieldNames(field.Type)...)
+		}
+	}
+	return names
+}
+
+// Time is an RFC 3339 time in a request. It differs from time.Time only in
+// letting an error name the field.
+type Time string
+
+// TimeOf returns t as a request gives it.
+func TimeOf(t time.Time) Time { return Time(t.UTC().Format(time.RFC3339Nano)) }
+
+// Value returns the time, or the zero time if it is missing or invalid.
+func (t Time) Value() time.Time {
+	parsed, _ := time.Parse(time.RFC3339, string(t))
+	return parsed
+}
+
+func (t Time) check(field string) error {
+	if _, err := time.Parse(time.RFC3339, string(t)); t != "" && err != nil {
+		return InvalidField.Errorf("%s is %.60q; use an RFC 3339 time with its zone, such as 2026-03-01T09:30:00Z", field, t)
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package contract
+
+import (
+	"cmp"
+	"time"
+)
+
+// Status is how work ended without a score.
+type Status string
+
+// The statuses of an outcome.
+const (
+	Unavailable Status = "unavailable"
+	Cancelled   Status = "cancelled"
+	Declined    Status = "declined"
+)
+
+// Outcome says how work went.
+type Outcome struct {
+	Namespace   string   `json:"namespace,omitempty"`
+	ID          string   `json:"id,omitempty"`
+	DecisionID  string   `json:"decision_id,omitempty"`
+	DecisionIDs []string `json:"decision_ids,omitzero"`
+	Agent       string   `json:"agent,omitempty"`
+	// Task and From belong to an outcome that stands alone.
+	Task       *Task    `json:"task,omitempty"`
+	From       string   `json:"from,omitempty"`
+	Success    *bool    `json:"success,omitempty"`
+	Score      *float64 `json:"score,omitempty"`
+	Status     Status   `json:"status,omitempty"`
+	Cost       *float64 `json:"cost,omitempty"`
+	LatencyMS  *float64 `json:"latency_ms,omitempty"`
+	OccurredAt Time     `json:"occurred_at,omitempty"`
+}
+
+// Validate returns the first problem with the outcome.
+func (o Outcome) Validate() error {
+	return cmp.Or(
+		o.checkSubject(),
+		o.checkResult(),
+		checkOptional("namespace", o.Namespace),
+		checkOptional("id", o.ID),
+		checkOptional("decision_id", o.DecisionID),
+		checkNames("decision_ids", o.DecisionIDs, MaxIDs),
+		checkOptional("agent", o.Agent),
+		checkOptional("from", o.From),
+		checkRange("score", o.Score, 1),
+		checkRange("cost", o.Cost, MaxAmount),
+		checkRange("latency_ms", o.LatencyMS, MaxAmount),
+		o.OccurredAt.check("occurred_at"),
+	)
+}
+
+func (o Outcome) checkSubject() error {
+	switch {
+	case count(o.DecisionID != "", o.DecisionIDs != nil, o.Task != nil) != 1:
+		return InvalidField.Errorf("an outcome needs exactly one of decision_id, decision_ids, or task with agent")
+	case o.DecisionIDs != nil && len(o.DecisionIDs) == 0:
+		return InvalidField.Errorf("decision_ids is empty; name at least one decision")
+	case o.DecisionIDs != nil && o.Agent != "":
+		return InvalidField.Errorf("agent cannot go with decision_ids; report that agent's work under its decision_id")
+	case o.Task == nil && o.From != "":
+		return InvalidField.Errorf("from goes only with task, since a decision knows its observer; leave it out")
+	case o.Task == nil:
+		return nil
+	case o.Agent == "":
+		return InvalidField.Errorf("agent is missing; an outcome without a decision must say who did the task")
+	}
+	return o.Task.check()
+}
+
+func (o Outcome) checkResult() error {
+	if count(o.Success != nil, o.Score != nil, o.Status != "") != 1 {
+		return InvalidField.Errorf("an outcome needs exactly one of success, score and status")
+	}
+	switch o.Status {
+	case "", Unavailable, Cancelled, Declined:
+		return nil
+	}
+	return InvalidField.Errorf("status is %.40q; use unavailable, cancelled or declined, or send success or score instead", o.Status)
+}
+
+func count(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
+
+// Value returns the score to learn from, or nil if the outcome teaches nothing.
+func (o Outcome) Value() *float64 {
+	switch {
+	case o.Success != nil && *o.Success:
+		return new(1.0)
+	case o.Success != nil, o.Status == Declined:
+		return new(0.0)
+	}
+	return o.Score
+}
+
+// Receipt acknowledges an outcome that is on disk.
+type Receipt struct {
+	ID string `json:"id"`
+	// Duplicate says that all of it had been reported before.
+	Duplicate bool     `json:"duplicate"`
+	Score     *float64 `json:"score,omitempty"`
+	Status    Status   `json:"status,omitempty"`
+	// Credits has an entry for each agent and cell that the outcome is new to.
+	Credits []Credit `json:"credits"`
+}
+
+// Credit is what an outcome meant for one agent in one cell.
+type Credit struct {
+	Agent   string `json:"agent"`
+	Skill   string `json:"skill"`
+	Context Labels `json:"context"`
+	Learned bool   `json:"learned"`
+	Finding
+	Before Estimate `json:"before"`
+	After  Estimate `json:"after"`
+}
+
+// Report is a stored outcome, as a decision's history shows it.
+type Report struct {
+	ID        string    `json:"id"`
+	Time      time.Time `json:"time"`
+	Agent     string    `json:"agent,omitempty"`
+	Score     *float64  `json:"score,omitempty"`
+	Status    Status    `json:"status,omitempty"`
+	Cost      *float64  `json:"cost,omitempty"`
+	LatencyMS *float64  `json:"latency_ms,omitempty"`
+	Learned   bool      `json:"learned"`
+	Retracted bool      `json:"retracted,omitempty"`
+	Finding
+}

@@ -1,0 +1,78 @@
+package contract
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"cadmas/core"
+)
+
+// Task is a piece of work. The tagger supplies a missing skill or context.
+type Task struct {
+	Text  string `json:"text,omitempty"`
+	Skill string `json:"skill,omitempty"`
+	// Context is nil when it is missing. An empty one is the bucket with no labels.
+	Context  Labels         `json:"context,omitzero"`
+	Metadata map[string]any `json:"metadata,omitempty"`
+}
+
+func (t *Task) check() error {
+	_, err := t.Context.Parse("task.context")
+	return cmp.Or(checkSkill("task.skill", t.Skill), err)
+}
+
+// AnySkill among an agent's skills declares them all.
+const AnySkill = "*"
+
+// CleanSkill returns the one spelling of a skill.
+func CleanSkill(skill string) string { return strings.ToLower(strings.TrimSpace(skill)) }
+
+func checkSkill(field, skill string) error {
+	if CleanSkill(skill) == AnySkill {
+		return InvalidField.Errorf("%s is %q, which only an agent can declare; name a skill or leave it out", field, AnySkill)
+	}
+	return checkOptional(field, skill)
+}
+
+// Labels is a context as JSON gives it.
+type Labels map[string]string
+
+// UnmarshalJSON takes numbers, true and false as the text that spells them.
+func (l *Labels) UnmarshalJSON(data []byte) error {
+	var raw map[string]json.RawMessage
+	if err := json.Unmarshal(data, &raw); err != nil {
+		return InvalidField.Errorf(`context must be an object of labels, such as {"difficulty": "hard"}`)
+	}
+	if raw == nil {
+		return nil
+	}
+	*l = make(Labels, len(raw))
+	for name, value := range raw {
+		text := string(value)
+		switch value[0] {
+		case '{', '[', 'n':
+			return InvalidField.Errorf("context.%.80s must be a string, a number, true or false", name)
+		case '"':
+			if err := json.Unmarshal(value, &text); err != nil {
+				return err
+			}
+		}
+		(*l)[name] = text
+	}
+	return nil
+}
+
+// Parse returns the context, or a problem that names field.
+func (l Labels) Parse(field string) (core.Context, error) {
+	for name, value := range l {
+		if max(len(name), len(value)) > MaxNameBytes {
+			return core.Context{}, LimitExceeded.Errorf("%s has a label or value longer than the limit of %d bytes; shorten it", field, MaxNameBytes)
+		}
+	}
+	context, err := core.NewContext(l)
+	if err != nil {
+		return core.Context{}, InvalidField.Errorf("%s %v", field, err)
+	}
+	return context, nil
+}

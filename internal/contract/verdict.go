@@ -1,0 +1,56 @@
+package contract
+
+import (
+	"slices"
+	"strings"
+)
+
+// Verdict is what an outcome says about the decision behind it.
+type Verdict string
+
+// The verdicts. docs/misdelegations.md gives the rule.
+const (
+	VerdictSuccess       Verdict = "success"
+	VerdictMisdelegation Verdict = "misdelegation"
+	VerdictExploration   Verdict = "exploration"
+	VerdictSaving        Verdict = "saving"
+	VerdictHard          Verdict = "hard_for_everyone"
+	VerdictFailure       Verdict = "failure"
+	VerdictOutage        Verdict = "outage"
+	VerdictCancelled     Verdict = "cancelled"
+)
+
+func (v Verdict) check() error {
+	all := []string{
+		string(VerdictSuccess), string(VerdictMisdelegation), string(VerdictExploration), string(VerdictSaving),
+		string(VerdictHard), string(VerdictFailure), string(VerdictOutage), string(VerdictCancelled),
+	}
+	if v == "" || slices.Contains(all, string(v)) {
+		return nil
+	}
+	return InvalidField.Errorf("verdict is %.40q; use one of %s", v, strings.Join(all, ", "))
+}
+
+// Cause is why a misdelegation happened.
+type Cause string
+
+// The causes of a misdelegation.
+const (
+	CauseFramework  Cause = "framework_choice"
+	CauseMargin     Cause = "margin"
+	CauseStale      Cause = "stale_belief"
+	CauseFallback   Cause = "fallback_tag"
+	CauseHandedBack Cause = "handed_back"
+	CausePolicy     Cause = "policy"
+)
+
+// Finding is a verdict with its grounds.
+type Finding struct {
+	Verdict     Verdict `json:"verdict"`
+	Cause       Cause   `json:"cause,omitempty"`
+	BetterAgent string  `json:"better_agent,omitempty"`
+	// Probability is how sure the evidence is that BetterAgent was clearly better.
+	Probability float64 `json:"probability,omitempty"`
+	// Hindsight says that a change detected later led to this verdict.
+	Hindsight bool `json:"hindsight,omitempty"`
+}
