@@ -334,6 +334,80 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/teams:
+    post:
+      operationId: planTeam
+      summary: Size a team to a backbone's competence on one query
+      description: |
+        Report how the team did to `/v1/outcomes`, with the plan's `id` as `decision_id`.
+        That outcome is kept with the plan and changes no belief.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TeamRequest"}
+            examples:
+              first:
+                summary: Needs no set-up
+                value: {task: {text: Write a Python function that counts the primes below n}, backbone: small-model}
+      responses:
+        "200":
+          description: The plan.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Team"}
+              example:
+                id: 019b5658-7a10-7c3e-9a55-3f0c2d7e8b42
+                namespace: default
+                time: "2026-03-01T09:30:00Z"
+                backbone: small-model
+                skill: code
+                context: {difficulty: medium}
+                method: heuristic
+                reason: no_model
+                predicted_success: 0.7
+                rounds: 1
+                roles:
+                  - {name: mathematician, activation: 0.6, agent: null, prompt: You are a mathematician.}
+                  - {name: programmer, activation: 1, agent: fast-editor, prompt: You are a programmer.}
+                edges:
+                  - {from: mathematician, to: programmer, probability: 1}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listTeams
+      summary: List recent plans with their outcomes
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page, the newest first. Without `limit` it holds up to 100.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TeamPage"}
+              example: {teams: []}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/teams/{id}:
+    get:
+      operationId: getTeam
+      summary: Read a plan with its outcomes
+      parameters:
+        - {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+        - $ref: "#/components/parameters/Namespace"
+      responses:
+        "200":
+          description: The plan.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TeamRecord"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /healthz:
     get:
       operationId: health
@@ -790,6 +864,83 @@ components:
       properties:
         retracted: {type: integer, description: The outcomes that this request took back.}
         applied: {type: boolean, description: Beliefs already show it. If not they soon will.}
+
+    TeamRequest:
+      type: object
+      additionalProperties: false
+      required: [task, backbone]
+      properties:
+        namespace: {$ref: "#/components/schemas/Name"}
+        task:
+          allOf: [{$ref: "#/components/schemas/Task"}]
+          description: Its `text` is required.
+        backbone:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: The model that will play the roles, as agents and fingerprints name it.
+
+    Team:
+      type: object
+      required: [id, namespace, time, backbone, skill, context, method, predicted_success, rounds, roles, edges]
+      properties:
+        id: {type: string}
+        namespace: {type: string}
+        time: {type: string, format: date-time}
+        backbone: {type: string}
+        skill: {type: string}
+        context: {$ref: "#/components/schemas/Context"}
+        method: {type: string, x-extensible-enum: [model, heuristic], description: docs/teams.md explains each.}
+        reason:
+          type: string
+          x-extensible-enum: [no_model, no_fingerprint, encoder_failed]
+          description: Why the heuristic was used.
+        predicted_success: {type: number, minimum: 0, maximum: 1, description: The chance that the backbone would succeed alone.}
+        rounds: {type: integer, minimum: 1, description: How many times the roles speak. The last role speaks once.}
+        roles:
+          type: array
+          minItems: 1
+          description: The active roles in speaking order. The last one answers, and every other has a path to it.
+          items: {$ref: "#/components/schemas/Role"}
+        edges:
+          type: array
+          description: Each goes from an earlier role to a later one, so there is no cycle.
+          items: {$ref: "#/components/schemas/Edge"}
+        trace_id: {type: string}
+
+    Role:
+      type: object
+      required: [name, activation, agent, prompt]
+      properties:
+        name: {type: string}
+        activation: {type: number, minimum: 0, maximum: 1}
+        agent:
+          type: string
+          nullable: true
+          description: The router's pick among the agents declared with this backbone, or null. One agent may get several roles.
+        prompt: {type: string, description: The role's system message.}
+
+    Edge:
+      type: object
+      required: [from, to, probability]
+      properties:
+        from: {type: string}
+        to: {type: string, description: The role that hears `from`.}
+        probability: {type: number, minimum: 0, maximum: 1}
+
+    TeamRecord:
+      allOf:
+        - $ref: "#/components/schemas/Team"
+        - type: object
+          required: [outcomes]
+          properties:
+            text: {type: string, description: The first and last 512 bytes of the task unless `store_text` is off.}
+            outcomes: {type: array, items: {$ref: "#/components/schemas/Report"}}
+
+    TeamPage:
+      type: object
+      required: [teams]
+      properties:
+        teams: {type: array, items: {$ref: "#/components/schemas/TeamRecord"}}
+        next_cursor: {type: string}
 
     Health:
       type: object
