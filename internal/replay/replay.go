@@ -1,0 +1,146 @@
+// Package replay turns recorded outcomes into episodes.
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/recorded"
+	"cadmas/internal/spelling"
+	"cadmas/internal/trial"
+)
+
+// Options say how episodes are drawn from a file. The zero value plays all
+// tasks in the file's order, with all agents.
+type Options struct {
+	// Agents, if any, are the only ones that play.
+	Agents []string
+	// Team is how many agents to draw for each seed, and Tasks the most tasks to play.
+	Team, Tasks int
+	Shuffle     bool
+	// From is who holds each task, as [trial.Holders] takes it.
+	From string
+	Tags Tags
+	// Labels names the metadata fields that become a task's context.
+	Labels []string
+}
+
+// Set is the playable part of a file: the tasks that all its agents ran.
+type Set struct {
+	options Options
+	agents  []string
+	tasks   []task
+	// costed says that every task has a cost for every agent.
+	costed bool
+	notes  []string
+}
+
+type task struct {
+	recorded.Task
+	// request is what a router is told, and cell the skill and context that it was found to have.
+	request contract.Task
+	cell    string
+}
+
+// New checks the options against the tasks.
+func New(tasks []recorded.Task, o Options) (*Set, error) {
+	s := &Set{options: o, agents: recorded.Agents(tasks)}
+	if len(o.Agents) > 0 {
+		for _, agent := range o.Agents {
+			if !slices.Contains(s.agents, agent) {
+				return nil, fmt.Errorf("--agent: %q has no outcomes; %s", agent, spelling.Hint(agent, s.agents, "use one of "+strings.Join(s.agents, ", ")))
+			}
+		}
+		s.agents = slices.Compact(slices.Sorted(slices.Values(o.Agents)))
+	}
+	if err := cmp.Or(s.checkTeam(), o.checkTags(tasks)); err != nil {
+		return nil, err
+	}
+	costed := 0
+	for _, t := range tasks {
+		if !s.covers(t.Outcomes) {
+			continue
+		}
+		s.tasks = append(s.tasks, task{Task: t, request: o.request(t)})
+		if s.covers(t.Costs) {
+			costed++
+		}
+	}
+	if len(s.tasks) == 0 {
+		return nil, fmt.Errorf("no task has an outcome for each of %s; a replay needs those, so choose agents that ran the same tasks with --agent", strings.Join(s.agents, ", "))
+	}
+	if left := len(tasks) - len(s.tasks); left > 0 {
+		s.notes = append(s.notes, fmt.Sprintf("Left out: %d of %d tasks, which lack an outcome for one of %s.", left, len(tasks), strings.Join(s.agents, ", ")))
+	}
+	s.costed = costed == len(s.tasks)
+	if !s.costed && slices.ContainsFunc(s.tasks, func(t task) bool { return len(t.Costs) > 0 }) {
+		s.notes = append(s.notes, fmt.Sprintf("Costs are ignored, as %d of %d tasks lack one for some agent.", len(s.tasks)-costed, len(s.tasks)))
+	}
+	return s, nil
+}
+
+func (s *Set) checkTeam() error {
+	if s.options.Team > len(s.agents) {
+		return fmt.Errorf("--team is %d, and there are %d agents; ask for no more", s.options.Team, len(s.agents))
+	}
+	if err := trial.CheckHolder(s.options.From, s.agents); err != nil {
+		return fmt.Errorf("--from: %w", err)
+	}
+	return nil
+}
+
+func (s *Set) covers(byAgent map[string]float64) bool {
+	return !slices.ContainsFunc(s.agents, func(agent string) bool { _, ok := byAgent[agent]; return !ok })
+}
+
+// Notes says what of the file is not used as given.
+func (s *Set) Notes() string { return strings.Join(s.notes, " ") }
+
+// order returns the tasks of an episode.
+func (s *Set) order(seed uint64) []*task {
+	tasks := make([]*task, len(s.tasks))
+	for i := range tasks {
+		tasks[i] = &s.tasks[i]
+	}
+	if s.options.Shuffle {
+		trial.Stream(seed, "order").Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
+	}
+	return tasks[:min(cmp.Or(s.options.Tasks, len(tasks)), len(tasks))]
+}
+
+func (s *Set) team(seed uint64) []trial.Member {
+	drawn := trial.Stream(seed, "team").Perm(len(s.agents))[:cmp.Or(s.options.Team, len(s.agents))]
+	slices.Sort(drawn)
+	team := make([]trial.Member, len(drawn))
+	for i, at := range drawn {
+		team[i].Name = s.agents[at]
+	}
+	return team
+}
+
+// Episode draws the team and the tasks of one seed. Regret is against the
+// agent that does best over these tasks, and an agent's true rate is its mean
+// score over those of the same skill and context.
+func (s *Set) Episode(seed uint64) trial.Episode {
+	e := trial.Episode{Seed: seed, Team: s.team(seed)}
+	row := func(byAgent map[string]float64) []float64 {
+		values := make([]float64, len(e.Team))
+		for i, member := range e.Team {
+			values[i] = byAgent[member.Name]
+		}
+		return values
+	}
+	holder := trial.Holders(s.options.From, e.Team, seed)
+	for _, t := range s.order(seed) {
+		step := trial.Step{Task: t.request, Context: t.cell, From: holder(), Scores: row(t.Outcomes)}
+		if s.costed {
+			step.Costs = row(t.Costs)
+		}
+		e.Steps = append(e.Steps, step)
+	}
+	addHindsight(e)
+	return e
+}
