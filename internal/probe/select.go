@@ -1,0 +1,127 @@
+package probe
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"cadmas/internal/recorded"
+)
+
+// Options are the user's choices. What is left empty is worked out from the outcomes.
+type Options struct {
+	// Anchors names four backbones, in any order.
+	Anchors []string
+	// Domains maps the name of a domain to its skills.
+	Domains map[string][]string
+}
+
+// Select picks probes from tasks, which should be distinct and in random order.
+// The notes name each cell that was short.
+func Select(tasks []recorded.Task, options Options) (set Set, notes []string, err error) {
+	if set.Anchors, err = anchors(tasks, options.Anchors); err != nil {
+		return Set{}, nil, err
+	}
+	if set.Domains, err = domains(tasks, options.Domains); err != nil {
+		return Set{}, nil, err
+	}
+	perCell := Count / levels / len(set.Domains)
+	for d := range set.Domains {
+		domain := &set.Domains[d]
+		own := slices.DeleteFunc(slices.Clone(tasks), func(t recorded.Task) bool { return set.DomainOf(t.Skill) != d })
+		cells := cellsOf(own, set.Anchors)
+		if usable := len(slices.Concat(cells[:]...)); usable < perCell*levels {
+			return Set{}, nil, fmt.Errorf("the domain %q needs %d probes, but only %d of its %d tasks are solved by the strongest anchor and "+
+				"failed by no anchor stronger than one that solves them; add tasks, regroup the skills, or name other anchors",
+				domain.Name, perCell*levels, usable, len(own))
+		}
+		for level, cell := range cells {
+			if len(cell) < perCell {
+				notes = append(notes, fmt.Sprintf("domain %q has %d of %d probes at level %d; the nearest levels fill the gap",
+					domain.Name, len(cell), perCell, level+1))
+			}
+		}
+		for _, task := range draw(cells, perCell) {
+			task.Outcomes, task.Costs = map[string]float64{}, nil
+			domain.Probes = append(domain.Probes, task)
+		}
+	}
+	return set, notes, nil
+}
+
+// anchors returns the given backbones, or four spread evenly by rank, weakest first.
+func anchors(tasks []recorded.Task, given []string) ([]string, error) {
+	ranked, strength := recorded.Agents(tasks), Strengths(tasks)
+	if len(ranked) < levels {
+		return nil, fmt.Errorf("probes are graded by %d backbones of different strength, and there are outcomes of %d; collect more", levels, len(ranked))
+	}
+	slices.SortStableFunc(ranked, func(a, b string) int { return cmp.Compare(strength[a], strength[b]) })
+	if len(given) == 0 {
+		last := len(ranked) - 1
+		return []string{ranked[0], ranked[last/3], ranked[last*2/3], ranked[last]}, nil
+	}
+	for _, name := range given {
+		if !slices.Contains(ranked, name) {
+			return nil, fmt.Errorf("the anchor %q has no outcomes; choose among %q", name, ranked)
+		}
+	}
+	ranked = slices.DeleteFunc(ranked, func(name string) bool { return !slices.Contains(given, name) })
+	if len(ranked) != levels {
+		return nil, fmt.Errorf("%d different anchors are named; name %d, or none", len(ranked), levels)
+	}
+	return ranked, nil
+}
+
+// Strengths returns each backbone's mean score over the tasks that it ran.
+func Strengths(tasks []recorded.Task) map[string]float64 {
+	means, counts := map[string]float64{}, map[string]float64{}
+	for _, task := range tasks {
+		for backbone, score := range task.Outcomes {
+			counts[backbone]++
+			means[backbone] += (score - means[backbone]) / counts[backbone]
+		}
+	}
+	return means
+}
+
+// cellsOf sorts one domain's tasks into levels. The tasks that most backbones
+// ran come first, since a backbone needs every probe to have a fingerprint.
+func cellsOf(tasks []recorded.Task, anchors []string) (cells [levels][]recorded.Task) {
+	slices.SortStableFunc(tasks, func(a, b recorded.Task) int { return cmp.Compare(len(b.Outcomes), len(a.Outcomes)) })
+	for _, task := range tasks {
+		if level, ok := levelOf(task, anchors); ok {
+			cells[level] = append(cells[level], task)
+		}
+	}
+	return cells
+}
+
+// levelOf counts the anchors that fail a task, if its pattern (Eq. 19) is
+// monotone and not all failures.
+func levelOf(task recorded.Task, anchors []string) (level int, ok bool) {
+	for i, anchor := range anchors {
+		score, ran := task.Outcomes[anchor]
+		switch {
+		case !ran || score < 0.5 && level < i:
+			return 0, false
+		case score < 0.5:
+			level++
+		}
+	}
+	return level, level < levels
+}
+
+// draw takes perCell tasks for each level, from its own cell first and then
+// from ever farther ones. The cells must hold enough between them.
+func draw(cells [levels][]recorded.Task, perCell int) []recorded.Task {
+	var taken [levels][]recorded.Task
+	for _, offset := range []int{0, -1, 1, -2, 2, -3, 3} {
+		for level := range taken {
+			if from := level + offset; from >= 0 && from < levels {
+				n := min(perCell-len(taken[level]), len(cells[from]))
+				taken[level], cells[from] = append(taken[level], cells[from][:n]...), cells[from][n:]
+			}
+		}
+	}
+	return slices.Concat(taken[:]...)
+}
