@@ -1,0 +1,24 @@
+// Package pluginhost runs taggers and judges as child processes, so that one
+// that crashes, hangs or answers nonsense costs its caller one bounded wait.
+package pluginhost
+
+import (
+	"fmt"
+
+	regextagger "cadmas/plugins/tagger-regex"
+)
+
+var bundled = map[string]func(){
+	"regex": regextagger.Serve,
+}
+
+// ServeBundled turns this process into the named plugin. The host starts one
+// as `<own executable> plugin serve NAME`.
+func ServeBundled(name string) error {
+	serve, ok := bundled[name]
+	if !ok {
+		return fmt.Errorf("no plugin named %q is bundled", name)
+	}
+	serve()
+	return nil
+}

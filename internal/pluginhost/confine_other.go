@@ -1,0 +1,8 @@
+//go:build !linux
+
+package pluginhost
+
+import "os/exec"
+
+// confine does nothing here: a plugin exits when its Start stream ends.
+func confine(*exec.Cmd) {}

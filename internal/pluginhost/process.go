@@ -1,0 +1,152 @@
+package pluginhost
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pluginv1 "cadmas/api/plugin/v1"
+	"cadmas/internal/setting"
+)
+
+const startTimeout = 30 * time.Second
+
+var errExited = errors.New("its process ended")
+
+// process is one life of a plugin.
+type process struct {
+	// life ends, with the cause, when the process is of no more use. That
+	// kills it.
+	life   context.Context
+	end    context.CancelCauseFunc
+	cmd    *exec.Cmd
+	client *plugin.Client
+	conn   *grpc.ClientConn
+	offer  *pluginv1.StartResponse
+	tags   *tagStream // of a tagger
+}
+
+// launch starts a plugin and gives it its settings. The process ends with ctx.
+func launch(ctx context.Context, s Settings, log *slog.Logger) (*process, error) {
+	path, args, err := s.program()
+	if err != nil {
+		return nil, err
+	}
+	// The socket is private, and is unlinked once connected, so that a killed
+	// sidecar leaves nothing behind.
+	sockets, err := os.MkdirTemp("", "cadmas")
+	if err != nil {
+		return nil, fmt.Errorf("make a folder for the plugin's socket: %w", err)
+	}
+	defer os.RemoveAll(sockets)
+
+	p := new(process)
+	p.life, p.end = context.WithCancelCause(ctx)
+	p.cmd = exec.CommandContext(p.life, path, args...)
+	p.cmd.Env = append(s.environment(), plugin.EnvUnixSocketDir+"="+sockets)
+	confine(p.cmd)
+	stderr := &logWriter{log: log}
+	p.client = plugin.NewClient(clientConfig(p.cmd, s, stderr))
+
+	timer := time.AfterFunc(startTimeout, func() { p.end(fmt.Errorf("not ready within %s", startTimeout)) })
+	defer timer.Stop()
+	if err := p.start(s); err != nil {
+		if p.life.Err() != nil {
+			err = context.Cause(p.life)
+		}
+		p.stop()
+		return nil, explainStart(s.Plugin, err, stderr.last())
+	}
+	return p, nil
+}
+
+func clientConfig(cmd *exec.Cmd, s Settings, stderr *logWriter) *plugin.ClientConfig {
+	config := &plugin.ClientConfig{
+		HandshakeConfig: plugin.HandshakeConfig{
+			ProtocolVersion:  pluginv1.Version,
+			MagicCookieKey:   pluginv1.CookieKey,
+			MagicCookieValue: pluginv1.CookieValue,
+		},
+		Plugins:          plugin.PluginSet{},
+		Cmd:              cmd,
+		SkipHostEnv:      true,
+		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
+		GRPCDialOptions:  []grpc.DialOption{grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(pluginv1.MaxMessageBytes))},
+		// With any other level go-plugin parses the plugin's log, and panics
+		// on a line such as {"@message": 1}.
+		Logger:     hclog.New(&hclog.LoggerOptions{Level: hclog.Off}),
+		Stderr:     stderr,
+		SyncStdout: &logWriter{log: stderr.log},
+		SyncStderr: &logWriter{log: stderr.log},
+	}
+	if sum, _ := s.checksum(); len(sum) > 0 {
+		config.SecureConfig = &plugin.SecureConfig{Checksum: sum, Hash: sha256.New()}
+	}
+	return config
+}
+
+func (p *process) start(s Settings) error {
+	protocol, err := p.client.Client()
+	if err != nil {
+		return err
+	}
+	p.conn = protocol.(*plugin.GRPCClient).Conn // no other protocol is allowed
+	config := []byte("{}")
+	if s.Config != nil {
+		if config, err = json.Marshal(s.Config); err != nil {
+			return err
+		}
+	}
+	stream, err := pluginv1.NewPluginClient(p.conn).Start(p.life, &pluginv1.StartRequest{ConfigJson: string(config)})
+	if err != nil {
+		return err
+	}
+	if p.offer, err = stream.Recv(); err != nil {
+		return err
+	}
+	go func() {
+		_, _ = stream.Recv()
+		p.end(errExited)
+	}()
+	if p.offer.GetKind() == pluginv1.Kind_KIND_TAGGER {
+		p.tags, err = openTagStream(p, s.taggerTimeout())
+	}
+	return err
+}
+
+// stop kills the process and waits until it is gone.
+func (p *process) stop() {
+	p.end(errors.New("it was stopped"))
+	if p.cmd.Process != nil {
+		_ = p.cmd.Cancel()
+	}
+	p.client.Kill()
+}
+
+func explainStart(name string, err error, lastWords string) error {
+	switch {
+	case status.Code(err) == codes.InvalidArgument:
+		return setting.Errorf("config", "plugin %s rejected its settings: %s", name, status.Convert(err).Message())
+	case errors.Is(err, plugin.ErrChecksumsDoNotMatch):
+		return setting.Errorf("checksum", "%s has another SHA-256: restore the program or, if you changed it, update the checksum", name)
+	case errors.Is(err, os.ErrPermission):
+		return setting.Errorf("plugin", "%s may not be executed: run chmod +x on it", name)
+	}
+	if lastWords != "" {
+		lastWords = fmt.Sprintf("; it last said %q", lastWords)
+	}
+	return setting.Errorf("plugin", "%s did not start: %s%s. A plugin must call the SDK's serve function before it prints anything",
+		name, firstLine(err.Error()), lastWords)
+}
