@@ -15,7 +15,8 @@ const (
 	Count = 48
 	// MaxDomains is the paper's number of domains.
 	MaxDomains = 4
-	levels     = 4
+	// Levels is the number of anchors, and so of steps in difficulty.
+	Levels = 4
 )
 
 // Set is a fixed choice of probes.

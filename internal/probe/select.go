@@ -25,15 +25,15 @@ func Select(tasks []recorded.Task, options Options) (set Set, notes []string, er
 	if set.Domains, err = domains(tasks, options.Domains); err != nil {
 		return Set{}, nil, err
 	}
-	perCell := Count / levels / len(set.Domains)
+	perCell := Count / Levels / len(set.Domains)
 	for d := range set.Domains {
 		domain := &set.Domains[d]
 		own := slices.DeleteFunc(slices.Clone(tasks), func(t recorded.Task) bool { return set.DomainOf(t.Skill) != d })
 		cells := cellsOf(own, set.Anchors)
-		if usable := len(slices.Concat(cells[:]...)); usable < perCell*levels {
+		if usable := len(slices.Concat(cells[:]...)); usable < perCell*Levels {
 			return Set{}, nil, fmt.Errorf("the domain %q needs %d probes, but only %d of its %d tasks are solved by the strongest anchor and "+
 				"failed by no anchor stronger than one that solves them; add tasks, regroup the skills, or name other anchors",
-				domain.Name, perCell*levels, usable, len(own))
+				domain.Name, perCell*Levels, usable, len(own))
 		}
 		for level, cell := range cells {
 			if len(cell) < perCell {
@@ -52,8 +52,8 @@ func Select(tasks []recorded.Task, options Options) (set Set, notes []string, er
 // anchors returns the given backbones, or four spread evenly by rank, weakest first.
 func anchors(tasks []recorded.Task, given []string) ([]string, error) {
 	ranked, strength := recorded.Agents(tasks), Strengths(tasks)
-	if len(ranked) < levels {
-		return nil, fmt.Errorf("probes are graded by %d backbones of different strength, and there are outcomes of %d; collect more", levels, len(ranked))
+	if len(ranked) < Levels {
+		return nil, fmt.Errorf("probes are graded by %d backbones of different strength, and there are outcomes of %d; collect more", Levels, len(ranked))
 	}
 	slices.SortStableFunc(ranked, func(a, b string) int { return cmp.Compare(strength[a], strength[b]) })
 	if len(given) == 0 {
@@ -66,8 +66,8 @@ func anchors(tasks []recorded.Task, given []string) ([]string, error) {
 		}
 	}
 	ranked = slices.DeleteFunc(ranked, func(name string) bool { return !slices.Contains(given, name) })
-	if len(ranked) != levels {
-		return nil, fmt.Errorf("%d different anchors are named; name %d, or none", len(ranked), levels)
+	if len(ranked) != Levels {
+		return nil, fmt.Errorf("%d different anchors are named; name %d, or none", len(ranked), Levels)
 	}
 	return ranked, nil
 }
@@ -86,7 +86,7 @@ func Strengths(tasks []recorded.Task) map[string]float64 {
 
 // cellsOf sorts one domain's tasks into levels. The tasks that most backbones
 // ran come first, since a backbone needs every probe to have a fingerprint.
-func cellsOf(tasks []recorded.Task, anchors []string) (cells [levels][]recorded.Task) {
+func cellsOf(tasks []recorded.Task, anchors []string) (cells [Levels][]recorded.Task) {
 	slices.SortStableFunc(tasks, func(a, b recorded.Task) int { return cmp.Compare(len(b.Outcomes), len(a.Outcomes)) })
 	for _, task := range tasks {
 		if level, ok := levelOf(task, anchors); ok {
@@ -108,16 +108,16 @@ func levelOf(task recorded.Task, anchors []string) (level int, ok bool) {
 			level++
 		}
 	}
-	return level, level < levels
+	return level, level < Levels
 }
 
 // draw takes perCell tasks for each level, from its own cell first and then
 // from ever farther ones. The cells must hold enough between them.
-func draw(cells [levels][]recorded.Task, perCell int) []recorded.Task {
-	var taken [levels][]recorded.Task
+func draw(cells [Levels][]recorded.Task, perCell int) []recorded.Task {
+	var taken [Levels][]recorded.Task
 	for _, offset := range []int{0, -1, 1, -2, 2, -3, 3} {
 		for level := range taken {
-			if from := level + offset; from >= 0 && from < levels {
+			if from := level + offset; from >= 0 && from < Levels {
 				n := min(perCell-len(taken[level]), len(cells[from]))
 				taken[level], cells[from] = append(taken[level], cells[from][:n]...), cells[from][n:]
 			}
