@@ -1,0 +1,180 @@
+package ledger
+
+import (
+	"cadmas/internal/contract"
+)
+
+const (
+	// maxQueue bounds the appends that wait for the disk.
+	maxQueue = 8192
+	// commitBytes ends a commit well before Badger's cap on a transaction.
+	commitBytes = 512 << 10
+)
+
+// request is one call of Append.
+type request struct {
+	namespace string
+	events    []Event
+	effects   []Effect
+	err       error
+	done      chan struct{}
+}
+
+// Append stores events in a namespace, all or none, and returns once they are
+// synced and folded. It fills in their times and ids. An event that has a Time
+// is a late report; if that is beyond the horizon, it counts as new.
+//
+// Concurrent calls share a commit: whoever gets the turn writes for all that wait.
+func (l *Ledger) Append(namespace string, events ...Event) ([]Effect, error) {
+	r := &request{namespace: namespace, events: events, done: make(chan struct{})}
+	l.queueMu.Lock()
+	if len(l.queue) >= maxQueue {
+		l.queueMu.Unlock()
+		return nil, contract.StorageUnavailable.Errorf("%d writes are waiting for the disk; try again shortly", maxQueue)
+	}
+	l.queue = append(l.queue, r)
+	l.queueMu.Unlock()
+	for {
+		select {
+		case <-r.done:
+			return r.effects, r.err
+		case l.turn <- struct{}{}:
+			l.commit()
+			<-l.turn
+		}
+	}
+}
+
+// commit writes as many waiting requests as fit in one transaction.
+func (l *Ledger) commit() {
+	b := batch{values: map[string][]byte{}}
+	for b.bytes < commitBytes {
+		r := l.dequeue()
+		if r == nil {
+			break
+		}
+		if r.err = l.admit(r); r.err != nil {
+			close(r.done)
+			continue
+		}
+		b.requests = append(b.requests, r)
+		for i := range r.events {
+			l.stamp(r.namespace, &r.events[i])
+			l.stage(&b, r.events[i])
+		}
+	}
+	if len(b.requests) == 0 {
+		return
+	}
+	b.put(clockKey, l.clock)
+	err := b.write(l.kv)
+	l.mu.Lock()
+	l.failure = err
+	l.mu.Unlock()
+	for _, r := range b.requests {
+		if err != nil {
+			r.err = contract.StorageUnavailable.Errorf("nothing was stored, so send it again later: %v", err)
+		} else {
+			l.absorb(r)
+		}
+		close(r.done)
+	}
+}
+
+func (l *Ledger) dequeue() *request {
+	l.queueMu.Lock()
+	defer l.queueMu.Unlock()
+	if len(l.queue) == 0 {
+		return nil
+	}
+	r := l.queue[0]
+	l.queue[0], l.queue = nil, l.queue[1:]
+	return r
+}
+
+// admit makes the checks that hold only while nothing else is written.
+func (l *Ledger) admit(r *request) error {
+	ns := l.namespaces[r.namespace]
+	if ns == nil {
+		if len(l.namespaces) >= contract.MaxNamespaces {
+			return contract.LimitExceeded.Errorf("namespace %q would pass the limit of %d namespaces; use one that exists", r.namespace, contract.MaxNamespaces)
+		}
+		return nil
+	}
+	floor, first := l.floor(ns), ns.state.FirstOutcome
+	for _, e := range r.events {
+		if e.Retraction != nil && first != 0 && max(e.Retraction.Since, first) < floor {
+			return contract.BeyondHorizon.Errorf("outcomes from before %s are past the retention; retract only later ones",
+				contract.TimeOf(Event{Time: floor}.At()))
+		}
+	}
+	return nil
+}
+
+// floor returns the earliest time that an event can still alter. ns may be nil.
+func (l *Ledger) floor(ns *namespace) int64 {
+	floor := l.opts.Now().Add(-l.opts.Horizon).UnixNano()
+	if ns != nil {
+		floor = max(floor, ns.floor)
+	}
+	return floor
+}
+
+func (l *Ledger) stamp(namespace string, e *Event) {
+	floor := l.floor(l.namespaces[namespace])
+	l.clock.Seq++
+	l.clock.Time = max(l.opts.Now().UnixNano(), l.clock.Time+1, floor)
+	e.Namespace, e.Origin, e.Seq, e.Recorded = namespace, l.clock.Origin, l.clock.Seq, l.clock.Time
+	if e.Time < floor || e.Time > e.Recorded || e.Time == 0 {
+		e.Time = e.Recorded
+	}
+}
+
+// stage adds an event to the batch, with everything that must change with it.
+func (l *Ledger) stage(b *batch, e Event) {
+	at := string(e.position())
+	b.put(eventPrefix(e.Namespace)+at, e)
+	if e.Retraction != nil {
+		b.put(retractionPrefix(e.Namespace)+at, e)
+	}
+	for _, key := range e.indexKeys() {
+		b.extend(l.kv, key, at)
+	}
+	if ns := l.namespaces[e.Namespace]; ns == nil {
+		b.set(namespacePrefix+e.Namespace, []byte{})
+	} else if ns.snapshot.covers(e) {
+		// A restart from this snapshot would never see the event.
+		b.set(imageKey(e.Namespace, snapshotKind), nil)
+	}
+}
+
+// absorb folds a request that is on disk.
+func (l *Ledger) absorb(r *request) {
+	ns := l.namespaces[r.namespace]
+	if ns == nil {
+		ns = &namespace{name: r.namespace, state: newState(l.opts.Rules)}
+		l.mu.Lock()
+		l.namespaces[r.namespace] = ns
+		l.mu.Unlock()
+	}
+	ns.mu.Lock()
+	defer ns.mu.Unlock()
+	for _, e := range r.events {
+		if e.Retraction != nil {
+			ns.retractions.add(e)
+		}
+		if ns.snapshot.covers(e) {
+			ns.snapshot = nil
+		}
+		if e.reach() < ns.state.Head {
+			ns.stale = true
+		}
+		if ns.meanwhile != nil {
+			ns.meanwhile = append(ns.meanwhile, e)
+		}
+		ns.unsaved++
+		effect := ns.state.apply(e)
+		l.cells.Add(int64(effect.Cells))
+		r.effects = append(r.effects, effect)
+	}
+}

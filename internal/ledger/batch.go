@@ -1,0 +1,51 @@
+package ledger
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"cadmas/internal/store"
+)
+
+// batch gathers one transaction. It keeps its first error for write to return.
+type batch struct {
+	requests []*request
+	values   map[string][]byte
+	bytes    int
+	err      error
+}
+
+func (b *batch) set(key string, value []byte) {
+	b.values[key] = value
+	b.bytes += len(key) + len(value)
+}
+
+func (b *batch) put(key string, value any) {
+	data, err := json.Marshal(value)
+	b.err = cmp.Or(b.err, err)
+	b.set(key, data)
+}
+
+// extend adds a position to an index entry.
+func (b *batch) extend(kv store.KV, key, at string) {
+	list, staged := b.values[key]
+	if !staged {
+		var err error
+		list, err = kv.Get(key)
+		b.err = cmp.Or(b.err, err)
+	}
+	b.values[key] = append(slices.Clip(list), " "+at...)
+	b.bytes += len(key) + len(at)
+}
+
+func (b *batch) write(kv store.KV) error {
+	if b.err != nil {
+		return b.err
+	}
+	changes := make([]store.Change, 0, len(b.values))
+	for key, value := range b.values {
+		changes = append(changes, store.Change{Key: key, Value: value})
+	}
+	return kv.Write(changes)
+}

@@ -1,0 +1,74 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"cadmas/internal/store"
+)
+
+// advanceCheckpoint folds the events beyond the horizon into the checkpoint and
+// then deletes them.
+func (l *Ledger) advanceCheckpoint(ctx context.Context, ns *namespace) error {
+	var before int64
+	l.withTurn(func() { before = l.floor(ns) })
+	if old, err := l.oldest(ns.name, "", before, 1); len(old) == 0 || err != nil {
+		return err
+	}
+	var job foldJob
+	l.withTurn(func() {
+		ns.floor = before
+		job = l.beginFold(ns, ns.checkpoint, before)
+	})
+	adopted := false
+	err := l.saveImage(ctx, ns, checkpointKind, job, func(im *image, _ int) {
+		ns.mu.Lock()
+		defer ns.mu.Unlock()
+		ns.checkpoint, ns.retractions, adopted = im, ns.retractions.after(justBefore(before)), true
+	})
+	for past := position(""); adopted && err == nil; {
+		var old []Event
+		if old, err = l.oldest(ns.name, past, before, 500); len(old) == 0 {
+			break
+		}
+		past = old[len(old)-1].position()
+		l.withTurn(func() { err = errors.Join(err, l.expire(old), ctx.Err()) })
+	}
+	return err
+}
+
+// oldest returns the first events in a range, up to about limit keys' worth.
+func (l *Ledger) oldest(namespace string, past position, before int64, limit int) (events []Event, err error) {
+	err = l.scan(eventPrefix(namespace), past, before, func(e Event) error {
+		events = append(events, e)
+		if limit -= 1 + len(e.indexKeys()); limit <= 0 {
+			return store.Stop
+		}
+		return nil
+	})
+	return events, err
+}
+
+// expire deletes events, and the index entries that list no later one.
+func (l *Ledger) expire(events []Event) error {
+	var changes []store.Change
+	for _, e := range events {
+		at := string(e.position())
+		changes = append(changes, store.Change{Key: eventPrefix(e.Namespace) + at})
+		if e.Retraction != nil {
+			changes = append(changes, store.Change{Key: retractionPrefix(e.Namespace) + at})
+		}
+		for _, key := range e.indexKeys() {
+			list, err := l.kv.Get(key)
+			if err != nil {
+				return err
+			}
+			if !slices.ContainsFunc(strings.Fields(string(list)), func(other string) bool { return other > at }) {
+				changes = append(changes, store.Change{Key: key})
+			}
+		}
+	}
+	return l.kv.Write(changes)
+}

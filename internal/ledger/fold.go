@@ -1,0 +1,141 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	"cadmas/internal/store"
+)
+
+const endOfTime = math.MaxInt64
+
+// foldJob is all that a fold needs, copied so that it runs without a lock.
+type foldJob struct {
+	namespace   string
+	base        *image
+	retractions retractions
+	// lastSeq is the last event that was on disk when the job was made.
+	lastSeq uint64
+	before  int64
+}
+
+// base returns the latest image that a fold can start from, or nil.
+func (l *Ledger) base(ns *namespace) *image {
+	if s := ns.snapshot; s != nil && s.Rules == l.opts.Rules && (ns.checkpoint == nil || s.Before >= ns.checkpoint.Before) {
+		return s
+	}
+	return ns.checkpoint
+}
+
+// beginFold needs the turn. The caller ends the fold by setting ns.meanwhile to nil.
+func (l *Ledger) beginFold(ns *namespace, base *image, before int64) foldJob {
+	ns.meanwhile = []Event{}
+	return foldJob{ns.name, base, ns.retractions.after(""), l.clock.Seq, before}
+}
+
+// fold returns the job's state, and how many events it read.
+func (l *Ledger) fold(ctx context.Context, job foldJob) (state *State, events int, err error) {
+	if state, err = l.readState(job.namespace, job.base); err != nil {
+		return nil, 0, err
+	}
+	var from position
+	if job.base != nil {
+		from = justBefore(job.base.Before)
+	}
+	err = l.scan(eventPrefix(job.namespace), from, job.before, func(e Event) error {
+		if events++; e.Seq <= job.lastSeq && !job.retractions.cover(e) {
+			state.apply(e)
+		}
+		return ctx.Err()
+	})
+	return state, events, err
+}
+
+// scan visits in order the events under a prefix, past a position and before a time.
+func (l *Ledger) scan(prefix string, past position, before int64, visit func(Event) error) error {
+	end := prefix + string(justBefore(before))
+	return l.kv.Scan(store.Range{Prefix: prefix, Past: prefix + string(past)}, func(key string, value []byte) error {
+		if key > end {
+			return store.Stop
+		}
+		var e Event
+		if err := json.Unmarshal(value, &e); err != nil {
+			return fmt.Errorf("read event %q: %w", key, err)
+		}
+		return visit(e)
+	})
+}
+
+// refold replaces a stale state with one that was folded in order.
+func (l *Ledger) refold(ctx context.Context, ns *namespace) error {
+	var job foldJob
+	var waiting []chan struct{}
+	l.withTurn(func() {
+		job = l.beginFold(ns, l.base(ns), endOfTime)
+		ns.stale, waiting, ns.waiting = false, ns.waiting, nil
+	})
+	state, events, err := l.fold(ctx, job)
+	l.withTurn(func() {
+		defer func() { ns.meanwhile = nil }()
+		if err != nil {
+			ns.stale, ns.waiting = true, append(ns.waiting, waiting...)
+			return
+		}
+		// If one of these is out of order, absorb has marked the namespace again.
+		for _, e := range ns.meanwhile {
+			state.apply(e)
+		}
+		l.cells.Add(int64(state.cells() - ns.state.cells()))
+		ns.mu.Lock()
+		ns.state, ns.unsaved = state, events+len(ns.meanwhile)
+		ns.mu.Unlock()
+		for _, done := range waiting {
+			close(done)
+		}
+	})
+	return err
+}
+
+// saveSnapshot stores the fold of the events before a time. It folds them anew
+// rather than copy the live state, so that no handoff waits for it.
+func (l *Ledger) saveSnapshot(ctx context.Context, ns *namespace, before int64) error {
+	var job foldJob
+	l.withTurn(func() {
+		base := l.base(ns)
+		if base != nil {
+			before = max(before, base.Before)
+		}
+		job = l.beginFold(ns, base, before)
+	})
+	return l.saveImage(ctx, ns, snapshotKind, job, func(im *image, events int) {
+		ns.snapshot, ns.unsaved = im, max(ns.unsaved-events, 0)
+	})
+}
+
+// saveImage folds and stores a job, and calls adopt with the turn held unless an
+// event has outdated the result.
+func (l *Ledger) saveImage(ctx context.Context, ns *namespace, kind string, job foldJob, adopt func(im *image, events int)) error {
+	var im *image
+	state, events, err := l.fold(ctx, job)
+	if err == nil {
+		im, err = l.writeChunks(ns.name, state, job.before)
+	}
+	var keep []*image
+	l.withTurn(func() {
+		if err == nil && !slices.ContainsFunc(ns.meanwhile, im.covers) {
+			b := batch{values: map[string][]byte{}}
+			b.put(imageKey(ns.name, kind), im)
+			if err = b.write(l.kv); err == nil {
+				adopt(im, events)
+			}
+		}
+		ns.meanwhile, keep = nil, []*image{ns.checkpoint, ns.snapshot}
+	})
+	if err != nil {
+		return err
+	}
+	return l.sweepChunks(ns.name, keep...)
+}

@@ -1,0 +1,38 @@
+package ledger
+
+// The keys of the synced store. A name holds no control character, so a zero
+// byte ends it.
+const (
+	clockKey        = "clock"
+	namespacePrefix = "n/" // + namespace: marks that it exists
+)
+
+// eventPrefix + position holds an event.
+func eventPrefix(namespace string) string { return "e/" + namespace + "\x00" }
+
+// retractionPrefix + position holds a copy of a retraction, so that all can be
+// read before the events that they take back.
+func retractionPrefix(namespace string) string { return "r/" + namespace + "\x00" }
+
+// outcomeKey and decisionKey hold the positions of the events for an id, with
+// spaces between.
+func outcomeKey(namespace, id string) string  { return "o/" + namespace + "\x00" + id }
+func decisionKey(namespace, id string) string { return "d/" + namespace + "\x00" + id }
+
+// imageKey holds the header of a namespace's checkpoint or snapshot.
+func imageKey(namespace, kind string) string { return "i/" + namespace + "\x00" + kind }
+
+// chunkPrefix + an image's id + a number holds a part of that image.
+func chunkPrefix(namespace string) string { return "c/" + namespace + "\x00" }
+
+// indexKeys returns the keys under which an event can be found.
+func (e Event) indexKeys() []string {
+	if e.Outcome == nil {
+		return nil
+	}
+	keys := []string{outcomeKey(e.Namespace, e.Outcome.ID)}
+	for _, id := range e.Outcome.Decisions {
+		keys = append(keys, decisionKey(e.Namespace, id))
+	}
+	return keys
+}

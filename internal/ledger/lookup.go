@@ -1,0 +1,69 @@
+package ledger
+
+import (
+	"strings"
+	"time"
+)
+
+// Entry is a stored outcome event.
+type Entry struct {
+	Event
+	Retracted bool
+}
+
+// ByID returns the events of one reported outcome.
+func (l *Ledger) ByID(namespace, id string) ([]Entry, error) {
+	return l.indexed(namespace, outcomeKey(namespace, id))
+}
+
+// ByDecision returns a decision's outcomes, in the order of their arrival.
+func (l *Ledger) ByDecision(namespace, id string) ([]Entry, error) {
+	return l.indexed(namespace, decisionKey(namespace, id))
+}
+
+func (l *Ledger) indexed(namespace, key string) ([]Entry, error) {
+	list, err := l.kv.Get(key)
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for at := range strings.FieldsSeq(string(list)) {
+		var e Event
+		if found, err := l.get(eventPrefix(namespace)+at, &e); err != nil {
+			return nil, err
+		} else if found {
+			entries = append(entries, l.entry(e))
+		}
+	}
+	return entries, nil
+}
+
+// Outcomes visits in order the outcomes from since up to and including until,
+// in Unix nanoseconds. It ends at visit's first error, as a scan of the store does.
+func (l *Ledger) Outcomes(namespace string, since, until int64, visit func(Entry) error) error {
+	return l.scan(eventPrefix(namespace), justBefore(since), until+1, func(e Event) error {
+		if e.Outcome == nil {
+			return nil
+		}
+		return visit(l.entry(e))
+	})
+}
+
+func (l *Ledger) entry(e Event) Entry {
+	ns := l.namespace(e.Namespace)
+	if ns == nil {
+		return Entry{Event: e}
+	}
+	ns.mu.RLock()
+	defer ns.mu.RUnlock()
+	return Entry{e, ns.retractions.cover(e)}
+}
+
+// HasExpired reports whether the namespace has outcomes beyond the horizon,
+// whose ids may no longer be known.
+func (l *Ledger) HasExpired(namespace string) (expired bool) {
+	l.View(namespace, func(s *State) {
+		expired = s.FirstOutcome != 0 && time.Unix(0, s.FirstOutcome).Before(l.opts.Now().Add(-l.opts.Horizon))
+	})
+	return expired
+}

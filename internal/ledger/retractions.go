@@ -1,0 +1,43 @@
+package ledger
+
+// retractions says quickly whether an outcome has been taken back.
+type retractions struct {
+	all     []Event
+	byID    map[string]int64 // to the time of the retraction
+	byAgent map[string][]Event
+}
+
+func (r *retractions) add(e Event) {
+	if r.all == nil {
+		r.byID, r.byAgent = map[string]int64{}, map[string][]Event{}
+	}
+	r.all = append(r.all, e)
+	for _, id := range e.Retraction.IDs {
+		r.byID[id] = max(r.byID[id], e.Recorded)
+	}
+	if agent := e.Retraction.Agent; agent != "" {
+		r.byAgent[agent] = append(r.byAgent[agent], e)
+	}
+}
+
+// after returns a copy without the retractions up to p.
+func (r *retractions) after(p position) (rest retractions) {
+	for _, e := range r.all {
+		if p < e.position() {
+			rest.add(e)
+		}
+	}
+	return rest
+}
+
+func (r *retractions) cover(e Event) bool {
+	if e.Outcome == nil {
+		return false
+	}
+	for _, by := range r.byAgent[e.Outcome.Agent] {
+		if e.Recorded < by.Recorded && by.Retraction.Since <= e.Time && e.Time <= by.Retraction.Until {
+			return true
+		}
+	}
+	return e.Recorded < r.byID[e.Outcome.ID]
+}

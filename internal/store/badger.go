@@ -1,0 +1,152 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// database is a KV in Badger.
+type database struct {
+	db *badger.DB
+	// room returns an error while the disk is too full to write to.
+	room func() error
+}
+
+// openDatabase opens a database that syncs either every write or none, since
+// that is the only choice that Badger keeps reliably.
+func openDatabase(dir string, synced bool, room func() error, log *slog.Logger) (*database, error) {
+	if err := removeEmptyLogs(dir); err != nil {
+		return nil, err
+	}
+	// Badger's defaults suit a database server, and take some 400 MB.
+	options := badger.DefaultOptions(dir).
+		WithSyncWrites(synced).
+		WithDetectConflicts(false).
+		WithMetricsEnabled(false).
+		WithMemTableSize(16 << 20).
+		WithNumMemtables(2).
+		WithNumCompactors(2).
+		WithBlockCacheSize(8 << 20).
+		WithIndexCacheSize(16 << 20).
+		WithValueThreshold(2 << 10).
+		WithValueLogFileSize(32 << 20).
+		WithLogger(badgerLog{log})
+	options.LmaxCompaction = true // or expired keys in the last level would stay for good
+	db, err := badger.Open(options)
+	if err != nil {
+		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
+	}
+	return &database{db, room}, nil
+}
+
+// removeEmptyLogs clears away what a crash leaves between creating a log file
+// and sizing it. Such a file holds nothing, yet Badger will not open beside it.
+func removeEmptyLogs(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		kind := filepath.Ext(entry.Name())
+		if info, statErr := entry.Info(); statErr == nil && info.Size() == 0 && (kind == ".mem" || kind == ".vlog") {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+func (d *database) Get(key string) (value []byte, err error) {
+	err = d.db.View(func(txn *badger.Txn) error {
+		item, err := txn.Get([]byte(key))
+		if err == nil {
+			value, err = item.ValueCopy([]byte{})
+		}
+		return err
+	})
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return nil, nil
+	}
+	return value, err
+}
+
+func (d *database) Scan(r Range, visit func(string, []byte) error) error {
+	start := r.Past
+	if start == "" {
+		start = r.Prefix
+		if r.Reverse {
+			start += "\xff" // past every key, since keys are UTF-8
+		}
+	}
+	return unlessStop(d.db.View(func(txn *badger.Txn) error {
+		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(r.Prefix), Reverse: r.Reverse})
+		defer it.Close()
+		for it.Seek([]byte(start)); it.Valid(); it.Next() {
+			key := string(it.Item().Key())
+			if key == r.Past {
+				continue
+			}
+			if err := it.Item().Value(func(value []byte) error { return visit(key, value) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+func (d *database) Write(changes []Change) error {
+	if err := d.room(); err != nil {
+		return err
+	}
+	return d.db.Update(func(txn *badger.Txn) error {
+		for _, c := range changes {
+			if err := c.addTo(txn); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c Change) addTo(txn *badger.Txn) error {
+	if c.Value == nil {
+		return txn.Delete([]byte(c.Key))
+	}
+	entry := badger.NewEntry([]byte(c.Key), c.Value)
+	if c.TTL > 0 {
+		entry = entry.WithTTL(c.TTL)
+	}
+	return txn.SetEntry(entry)
+}
+
+// collect rewrites the value logs that are at least half stale. Badger does
+// that only when asked.
+func (d *database) collect() error {
+	for d.room() == nil {
+		if err := d.db.RunValueLogGC(0.5); errors.Is(err, badger.ErrNoRewrite) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// badgerLog passes on Badger's warnings and drops its running commentary.
+type badgerLog struct{ log *slog.Logger }
+
+func (l badgerLog) Errorf(format string, args ...any) {
+	l.log.Error("badger: " + strings.TrimSpace(fmt.Sprintf(format, args...)))
+}
+
+func (l badgerLog) Warningf(format string, args ...any) {
+	l.log.Warn("badger: " + strings.TrimSpace(fmt.Sprintf(format, args...)))
+}
+
+func (badgerLog) Infof(string, ...any)  {}
+func (badgerLog) Debugf(string, ...any) {}
