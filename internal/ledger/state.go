@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"slices"
 	"time"
 
 	"cadmas/core"
@@ -23,18 +22,18 @@ type Rules struct {
 type State struct {
 	rules Rules
 	summary
-	agents   map[string]contract.Agent
-	names    []string                  // of agents, in order
+	registry
 	evidence map[string]*core.Evidence // by observer; "" pools them all
 }
 
 // summary is the small part of a state.
 type summary struct {
 	// Head is the latest position that was folded.
-	Head         position           `json:"head"`
-	FirstOutcome int64              `json:"first_outcome"`
-	Brake        contract.Namespace `json:"brake"`
-	Outages      map[string]outage  `json:"outages"`
+	Head         position `json:"head"`
+	FirstOutcome int64    `json:"first_outcome"`
+	// Brake holds what has been set for the namespace, and no defaults.
+	Brake   contract.Namespace `json:"brake"`
+	Outages map[string]outage  `json:"outages"`
 	// Seen holds the agents that have an outcome, registered or not.
 	Seen map[string]bool `json:"seen"`
 }
@@ -51,22 +50,10 @@ func newState(rules Rules) *State {
 	return &State{
 		rules:    rules,
 		summary:  summary{Outages: map[string]outage{}, Seen: map[string]bool{}},
-		agents:   map[string]contract.Agent{},
+		registry: registry{agents: map[string]contract.Agent{}, declarers: map[string]int{}},
 		evidence: map[string]*core.Evidence{},
 	}
 }
-
-// Settings returns what has been set for the namespace. Its other fields are empty.
-func (s *State) Settings() contract.Namespace { return s.Brake }
-
-// Agent returns a registry entry.
-func (s *State) Agent(name string) (agent contract.Agent, registered bool) {
-	agent, registered = s.agents[name]
-	return agent, registered
-}
-
-// Registered returns the names in the registry, in order. Do not change or keep it.
-func (s *State) Registered() []string { return s.names }
 
 // Evidence returns what an observer has seen: everything, unless beliefs are local.
 func (s *State) Evidence(observer string) *core.Evidence {
@@ -114,8 +101,7 @@ func (s *State) apply(e Event) Effect {
 	case e.Registered != nil:
 		s.register(*e.Registered)
 	case e.Removed != "":
-		delete(s.agents, e.Removed)
-		s.names = slices.DeleteFunc(s.names, func(name string) bool { return name == e.Removed })
+		s.remove(e.Removed)
 	case e.Brake != nil:
 		if e.Brake.Mode != "" {
 			s.Brake.Mode = e.Brake.Mode
@@ -125,13 +111,6 @@ func (s *State) apply(e Event) Effect {
 		}
 	}
 	return Effect{}
-}
-
-func (s *State) register(a contract.Agent) {
-	s.agents[a.Name] = a
-	if at, known := slices.BinarySearch(s.names, a.Name); !known {
-		s.names = slices.Insert(s.names, at, a.Name)
-	}
 }
 
 func (s *State) applyOutcome(at int64, o *Outcome) (effect Effect) {

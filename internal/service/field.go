@@ -1,0 +1,118 @@
+package service
+
+import (
+	"slices"
+	"time"
+
+	"cadmas/core"
+	"cadmas/internal/contract"
+	"cadmas/internal/ledger"
+)
+
+// field is who may take a task.
+type field struct {
+	eligible   []core.Candidate
+	ineligible []contract.Ineligible
+	// proposed is the framework's choice, unless the handoff rules it out.
+	proposed string
+	// unchallenged says that nobody was put up against the proposed agent.
+	unchallenged bool
+}
+
+// field applies the rules of eligibility in docs/routing.md.
+func (s *Service) field(state *ledger.State, h contract.Handoff, tag tag, now time.Time) field {
+	names, asserted := h.Candidates, h.Candidates != nil
+	if !asserted {
+		names = state.Registered()
+	}
+	excluded := make(map[string]bool, len(h.Exclude))
+	for _, name := range h.Exclude {
+		excluded[name] = true
+	}
+	var f field
+	entered := make(map[string]bool, len(h.Candidates))
+	for _, name := range names {
+		agent, _ := state.Agent(name)
+		declares := agent.Declares(tag.skill)
+		if entered[name] || !asserted && !declares {
+			continue
+		}
+		entered[name] = true
+		switch {
+		case excluded[name]:
+			f.drop(name, contract.Excluded)
+		case !declares && len(agent.Skills) > 0:
+			f.drop(name, contract.LacksSkill)
+		case agent.Disabled:
+			f.drop(name, contract.Disabled)
+		case !state.OutageEnd(name, now).IsZero():
+			f.drop(name, contract.InOutage)
+		default:
+			f.eligible = append(f.eligible, s.candidate(state, name, tag.skill, tag.context))
+		}
+	}
+	s.open.count(bucket{h.Namespace, tag.skill, tag.context}, f.eligible, now)
+	if !excluded[h.Proposed] {
+		f.proposed, f.unchallenged = h.Proposed, !entered[h.Proposed]
+	}
+	return f
+}
+
+func (f *field) drop(agent, reason string) {
+	f.ineligible = append(f.ineligible, contract.Ineligible{Agent: agent, Reason: reason})
+}
+
+// without drops the agents that would repeat a loop.
+func (f field) without(tried []string) field {
+	f.eligible = slices.DeleteFunc(f.eligible, func(c core.Candidate) bool {
+		looped := slices.Contains(tried, c.Agent)
+		if looped {
+			f.drop(c.Agent, contract.InLoop)
+		}
+		return looped
+	})
+	if slices.Contains(tried, f.proposed) {
+		f.proposed = ""
+	}
+	return f
+}
+
+// candidate returns what an agent, registered or not, brings to one cell.
+func (s *Service) candidate(state *ledger.State, name, skill string, context core.Context) core.Candidate {
+	agent, _ := state.Agent(name)
+	return core.Candidate{
+		Agent:      name,
+		Revision:   agent.Revision,
+		Prior:      s.prior(agent, skill, context),
+		Cost:       agent.Cost,
+		Generalist: slices.Contains(agent.Skills, contract.AnySkill),
+	}
+}
+
+// prior is Eq. 3's confidence and κ for an agent in one cell.
+func (s *Service) prior(agent contract.Agent, skill string, context core.Context) core.Prior {
+	confidence, claimed := agent.Confidence.For(skill, context)
+	if !claimed {
+		confidence = s.settings.Learning.Confidence
+	}
+	return core.Prior{Confidence: confidence, Strength: s.settings.Learning.Kappa}
+}
+
+// revisions notes the revision of every agent that an outcome could name.
+func revisions(state *ledger.State, h contract.Handoff, f field) map[string]string {
+	all := map[string]string{}
+	note := func(name string) {
+		if agent, _ := state.Agent(name); agent.Revision != "" {
+			all[name] = agent.Revision
+		}
+	}
+	note(h.From)
+	note(h.Proposed)
+	for _, c := range f.eligible {
+		note(c.Agent)
+	}
+	for _, out := range f.ineligible {
+		note(out.Agent)
+	}
+	return all
+}

@@ -1,0 +1,47 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/ledger"
+)
+
+// PutNamespace sets the fields that n gives, at once and for good.
+func (s *Service) PutNamespace(ctx context.Context, name string, n contract.Namespace) (contract.Namespace, error) {
+	err := agree("name", n.Name, name)
+	n.Name = name
+	if err := cmp.Or(err, n.Validate()); err != nil {
+		return contract.Namespace{}, err
+	}
+	if _, err := s.ledger.Append(name, ledger.Event{Brake: &n}); err != nil {
+		return contract.Namespace{}, err
+	}
+	return s.Namespace(ctx, name)
+}
+
+// Namespace returns a namespace's mode. One that is yet to be used has the default.
+func (s *Service) Namespace(_ context.Context, name string) (n contract.Namespace, err error) {
+	s.ledger.View(name, func(state *ledger.State) { n = s.brake(state) })
+	n.Name = name
+	return n, n.Validate()
+}
+
+// Namespaces returns the namespaces that have stored anything.
+func (s *Service) Namespaces(ctx context.Context) (contract.NamespaceList, error) {
+	list := contract.NamespaceList{Namespaces: []contract.Namespace{}}
+	for _, name := range s.ledger.Namespaces() {
+		n, err := s.Namespace(ctx, name)
+		if err != nil {
+			return list, err
+		}
+		list.Namespaces = append(list.Namespaces, n)
+	}
+	return list, nil
+}
+
+// brake completes what was set for a namespace with the defaults.
+func (s *Service) brake(state *ledger.State) contract.Namespace {
+	return contract.Namespace{Mode: cmp.Or(state.Brake.Mode, s.settings.Mode), Learning: cmp.Or(state.Brake.Learning, new(true))}
+}

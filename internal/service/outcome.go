@@ -1,0 +1,103 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/ledger"
+)
+
+// clockSkew is how far ahead a caller's clock may be.
+const clockSkew = 5 * time.Minute
+
+// Outcome learns how work went. It returns once the outcome is synced to disk.
+func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Receipt, error) {
+	if err := o.Validate(); err != nil {
+		return contract.Receipt{}, err
+	}
+	started := s.now()
+	if o.OccurredAt.Value().After(started.Add(clockSkew)) {
+		return contract.Receipt{}, contract.InvalidField.Errorf("occurred_at is in the future; check its time zone, or leave it out")
+	}
+	o.Namespace = namespaceOf(o.Namespace)
+	defer s.locks.lock(outcomeLocks(o)...)()
+
+	credits, repeatOf, err := s.credits(ctx, o)
+	if err != nil {
+		return contract.Receipt{}, err
+	}
+	receipt := contract.Receipt{ID: repeatOf, Duplicate: true, Score: o.Value(), Status: o.Status, Credits: []contract.Credit{}}
+	if len(credits) == 0 {
+		return receipt, nil
+	}
+	receipt.ID, receipt.Duplicate = cmp.Or(o.ID, newID()), false
+	if err := s.learn(o, receipt.ID, credits); err != nil {
+		return contract.Receipt{}, err
+	}
+	for _, c := range credits {
+		receipt.Credits = append(receipt.Credits, c.summary())
+		s.traceOutcome(ctx, started, o.Namespace, c)
+		for _, id := range c.Decisions {
+			s.open.close(id)
+			s.mark(o.Namespace, id, c.Verdict)
+		}
+	}
+	return receipt, nil
+}
+
+func outcomeLocks(o contract.Outcome) []lockKey {
+	var keys []lockKey
+	if o.ID != "" {
+		keys = append(keys, lockKey{o.Namespace, "outcome", o.ID})
+	}
+	for _, id := range decisionIDs(o) {
+		keys = append(keys, lockKey{o.Namespace, "decision", id})
+	}
+	return keys
+}
+
+// learn stores the credits, and notes in each its verdict and what it changed.
+func (s *Service) learn(o contract.Outcome, id string, credits []*credit) (err error) {
+	events := make([]ledger.Event, len(credits))
+	s.ledger.View(o.Namespace, func(state *ledger.State) {
+		learning := *s.brake(state).Learning
+		for i, c := range credits {
+			c.ID, c.Learned = id, learning && c.Score != nil
+			c.before, c.Finding = s.belief(state, c.Observer, c.Cell), s.assess(state, c)
+			events[i] = ledger.Event{Time: c.occurred(o.OccurredAt.Value()), Outcome: &c.Outcome}
+			err = cmp.Or(err, s.checkRoom(state, c))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := s.ledger.Append(o.Namespace, events...); err != nil {
+		return err
+	}
+	s.ledger.View(o.Namespace, func(state *ledger.State) {
+		for _, c := range credits {
+			c.after = s.belief(state, c.Observer, c.Cell)
+		}
+	})
+	return nil
+}
+
+func (s *Service) checkRoom(state *ledger.State, c *credit) error {
+	if c.Status != contract.Cancelled && !state.HasRoomFor(c.Agent) {
+		return contract.LimitExceeded.Errorf("agent %q would pass the limit of %d agents a namespace; use another namespace",
+			c.Agent, contract.MaxAgents)
+	}
+	if c.Learned && c.before.Observations == 0 && s.ledger.Cells() >= contract.MaxCells {
+		return contract.LimitExceeded.Errorf("a new agent, skill and context would pass the limit of %d cells; use coarser contexts",
+			contract.MaxCells)
+	}
+	return nil
+}
+
+func (s *Service) mark(namespace, decision string, v contract.Verdict) {
+	if err := s.history.Mark(namespace, decision, v); err != nil {
+		s.log.Warn("could not index a verdict", "decision", decision, "error", err)
+	}
+}

@@ -1,0 +1,105 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/ledger"
+	"cadmas/internal/spelling"
+)
+
+// PutAgent registers an agent, replacing what was declared before.
+func (s *Service) PutAgent(ctx context.Context, namespace, name string, a contract.Agent) (contract.Agent, error) {
+	return s.changeAgent(ctx, namespace, name, func(contract.Agent) (contract.Agent, error) { return a, nil })
+}
+
+// PatchAgent changes some fields of an agent, registering it if need be.
+func (s *Service) PatchAgent(ctx context.Context, namespace, name string, p contract.AgentPatch) (contract.Agent, error) {
+	return s.changeAgent(ctx, namespace, name, p.Apply)
+}
+
+func (s *Service) changeAgent(ctx context.Context, namespace, name string, change func(contract.Agent) (contract.Agent, error)) (contract.Agent, error) {
+	namespace = namespaceOf(namespace)
+	defer s.locks.lock(lockKey{namespace, "registry", ""})()
+	var (
+		old              contract.Agent
+		registered, full bool
+	)
+	s.ledger.View(namespace, func(state *ledger.State) {
+		old, registered = state.Agent(name)
+		full = len(state.Registered()) >= contract.MaxAgents
+	})
+	a, err := change(old)
+	if err := cmp.Or(err, agree("name", a.Name, name), agree("namespace", a.Namespace, namespace)); err != nil {
+		return contract.Agent{}, err
+	}
+	a.Namespace, a.Name = namespace, name
+	if a, err = a.Clean(); err != nil {
+		return contract.Agent{}, err
+	}
+	if !registered && full {
+		return contract.Agent{}, contract.LimitExceeded.Errorf("agent %q would pass the limit of %d agents a namespace; delete one, or use another namespace",
+			name, contract.MaxAgents)
+	}
+	if digest(a) != digest(old) { // every start of a program registers its agents again
+		if _, err := s.ledger.Append(namespace, ledger.Event{Registered: &a}); err != nil {
+			return contract.Agent{}, err
+		}
+	}
+	return s.Agent(ctx, namespace, name)
+}
+
+// agree checks a field that both the body and the address may give.
+func agree(field, inBody, inAddress string) error {
+	if inBody == "" || inBody == inAddress {
+		return nil
+	}
+	return contract.InvalidField.Errorf("%s is %.80q in the body but %.80q in the address; leave one out", field, inBody, inAddress)
+}
+
+// Agent returns a registry entry.
+func (s *Service) Agent(_ context.Context, namespace, name string) (agent contract.Agent, err error) {
+	namespace = namespaceOf(namespace)
+	s.ledger.View(namespace, func(state *ledger.State) {
+		var registered bool
+		if agent, registered = s.registered(state, name); !registered {
+			err = noSuchAgent(namespace, name, state.Registered())
+		}
+	})
+	return agent, err
+}
+
+// Agents returns a namespace's registry.
+func (s *Service) Agents(_ context.Context, namespace string) (contract.AgentList, error) {
+	list := contract.AgentList{Agents: []contract.Agent{}}
+	s.ledger.View(namespaceOf(namespace), func(state *ledger.State) {
+		for _, name := range state.Registered() {
+			agent, _ := s.registered(state, name)
+			list.Agents = append(list.Agents, agent)
+		}
+	})
+	return list, nil
+}
+
+func (s *Service) registered(state *ledger.State, name string) (contract.Agent, bool) {
+	agent, registered := state.Agent(name)
+	agent.UnavailableUntil = state.OutageEnd(name, s.now())
+	return agent, registered
+}
+
+// DeleteAgent removes an agent from the registry. What was learned of it stays.
+func (s *Service) DeleteAgent(ctx context.Context, namespace, name string) error {
+	namespace = namespaceOf(namespace)
+	defer s.locks.lock(lockKey{namespace, "registry", ""})()
+	if _, err := s.Agent(ctx, namespace, name); err != nil {
+		return err
+	}
+	_, err := s.ledger.Append(namespace, ledger.Event{Removed: name})
+	return err
+}
+
+func noSuchAgent(namespace, name string, known []string) error {
+	return contract.AgentNotFound.Errorf("namespace %.80q has no agent %.80q; %s", namespace, name,
+		spelling.Hint(name, known, "check the name and the namespace"))
+}

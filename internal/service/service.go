@@ -1,0 +1,126 @@
+// Package service tags, decides, records and learns. HTTP, replays and
+// simulations all go through it, so that a benchmark measures the product.
+//
+// Its methods are safe for concurrent use. An error that is the caller's to mend
+// is a [contract.Problem], and means that nothing changed.
+package service
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+
+	"cadmas/core"
+	"cadmas/internal/contract"
+	"cadmas/internal/history"
+	"cadmas/internal/ledger"
+	"cadmas/internal/store"
+	"cadmas/plugins/sdk"
+	regextagger "cadmas/plugins/tagger-regex"
+)
+
+// Options are the parts that a service works with. Each has a default.
+type Options struct {
+	// Tagger defaults to the default rules, in this process.
+	Tagger sdk.Tagger
+	// Seed makes the random choices repeatable, unless it is zero.
+	Seed    uint64
+	Tracing trace.TracerProvider
+	Log     *slog.Logger
+	Now     func() time.Time
+}
+
+// Service is the sidecar without its transports.
+type Service struct {
+	settings Settings
+	policy   core.Policy
+	tagger   sdk.Tagger
+	fallback sdk.Tagger
+	tracer   trace.Tracer
+	log      *slog.Logger
+	now      func() time.Time
+	rng      *rand.Rand
+
+	ledger   *ledger.Ledger
+	history  *history.History
+	sessions *sessions
+	open     *openDecisions
+	locks    *keyLocks
+}
+
+// New returns a service on two stores: one for events, which syncs its writes,
+// and one for decisions, whose writes must not wait.
+func New(settings Settings, events, decisions store.KV, opts Options) (*Service, error) {
+	if err := settings.Validate(); err != nil {
+		return nil, err
+	}
+	s := &Service{
+		settings: settings,
+		fallback: regextagger.Default(),
+		tracer:   cmp.Or[trace.TracerProvider](opts.Tracing, noop.NewTracerProvider()).Tracer("cadmas"),
+		log:      cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
+		now:      time.Now,
+		rng:      rand.New(&sharedSource{pcg: rand.NewPCG(cmp.Or(opts.Seed, rand.Uint64()), 0)}),
+		sessions: newSessions(),
+		open:     newOpenDecisions(),
+		locks:    newKeyLocks(),
+	}
+	if s.tagger = opts.Tagger; s.tagger == nil {
+		s.tagger = s.fallback
+	}
+	if opts.Now != nil {
+		s.now = opts.Now
+	}
+	s.history = history.New(decisions, settings.Retention, s.now)
+
+	var err error
+	if s.policy, err = settings.policy(); err != nil {
+		return nil, err
+	}
+	s.ledger, err = ledger.Open(events, ledger.Options{
+		Rules: ledger.Rules{
+			Local:         settings.Learning.Beliefs == localBeliefs,
+			FirstOutage:   settings.Outage.First,
+			LongestOutage: settings.Outage.Longest,
+		},
+		Horizon: settings.Retention,
+		Now:     s.now,
+		Log:     s.log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// InMemory returns a service that keeps nothing on disk. It needs Run only for
+// retractions and late reports.
+func InMemory(settings Settings, opts Options) (*Service, error) {
+	return New(settings, store.Memory(), store.Memory(), opts)
+}
+
+// Run does the background work until ctx ends.
+func (s *Service) Run(ctx context.Context) { s.ledger.Run(ctx) }
+
+// Err returns why the last write to the event log failed, or nil.
+func (s *Service) Err() error { return s.ledger.Err() }
+
+func namespaceOf(given string) string { return cmp.Or(given, contract.DefaultNamespace) }
+
+// sharedSource lets goroutines share one seeded generator.
+type sharedSource struct {
+	mu  sync.Mutex
+	pcg *rand.PCG
+}
+
+func (s *sharedSource) Uint64() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.pcg.Uint64()
+}

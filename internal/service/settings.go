@@ -1,0 +1,103 @@
+package service
+
+import (
+	"time"
+
+	"cadmas/core"
+	"cadmas/internal/contract"
+	"cadmas/internal/setting"
+)
+
+// Settings shape routing and learning.
+type Settings struct {
+	Policy       string        `yaml:"policy" doc:"The policy that decides; docs/policies.md compares them."`
+	Mode         contract.Mode `yaml:"mode" doc:"live or shadow, for namespaces whose mode has not been set through the API."`
+	SuccessValue float64       `yaml:"success_value" doc:"What a success is worth, in the unit of cost; 0 ignores cost."`
+	BreakLoops   bool          `yaml:"break_loops" doc:"Choose another agent rather than repeat a loop in a session."`
+	Retention    time.Duration `yaml:"retention" doc:"How long decisions are kept and outcomes can be retracted; beliefs never expire."`
+	StoreText    bool          `yaml:"store_text" doc:"Keep the first and last 512 bytes of each task's text with its decision."`
+	TraceText    bool          `yaml:"trace_text" doc:"Put that text in spans too."`
+	Learning     Learning      `yaml:"learning"`
+	Outage       Outage        `yaml:"outage"`
+}
+
+// Learning holds the paper's constants.
+type Learning struct {
+	Gamma      float64 `yaml:"gamma" doc:"γ, the weight of the uncertainty penalty."`
+	Delta      float64 `yaml:"delta" doc:"δ, the margin by which a peer must beat the agent that holds the task."`
+	Kappa      float64 `yaml:"kappa" doc:"κ, how many outcomes a declared confidence is worth."`
+	Transfer   float64 `yaml:"transfer" doc:"m, how many outcomes the adjacent contexts are worth under the cadmas policy."`
+	Confidence float64 `yaml:"confidence" doc:"The confidence of an agent that declares none."`
+	Beliefs    string  `yaml:"beliefs" doc:"shared, or local to each observer as in the paper."`
+}
+
+// Outage says how long an agent that was reported unavailable is left out.
+type Outage struct {
+	First   time.Duration `yaml:"first" doc:"How long an unavailable agent is left out; it doubles each time that the outage recurs."`
+	Longest time.Duration `yaml:"longest" doc:"Where that doubling stops."`
+}
+
+const (
+	sharedBeliefs = "shared"
+	localBeliefs  = "local"
+)
+
+// DefaultSettings returns the settings of a sidecar that was given none.
+func DefaultSettings() Settings {
+	return Settings{
+		Policy:    "cadmas",
+		Mode:      contract.Live,
+		Retention: 7 * 24 * time.Hour,
+		StoreText: true,
+		Learning:  Learning{Gamma: 0.5, Delta: 0.05, Kappa: 2, Transfer: 2, Confidence: 0.5, Beliefs: sharedBeliefs},
+		Outage:    Outage{First: 10 * time.Second, Longest: 5 * time.Minute},
+	}
+}
+
+// Validate reports the first wrong setting.
+func (s Settings) Validate() error {
+	if _, err := s.policy(); err != nil {
+		return setting.Errorf("policy", "%v", err)
+	}
+	const century = 100 * 365 * 24 * time.Hour
+	switch {
+	case s.Mode != contract.Live && s.Mode != contract.Shadow:
+		return setting.Errorf("mode", "%q is no mode; use live or shadow", s.Mode)
+	case contract.CheckSuccessValue("", &s.SuccessValue) != nil:
+		return setting.Errorf("success_value", "%v is out of range; use a positive number, or 0 to ignore cost", s.SuccessValue)
+	case s.Retention < time.Second || s.Retention > century:
+		return setting.Errorf("retention", "%v is out of range; use 1s to 100 years, such as 7d", s.Retention)
+	case s.TraceText && !s.StoreText:
+		return setting.Errorf("trace_text", "spans show the stored text, and store_text is off; turn that on or this off")
+	case s.Outage.First <= 0:
+		return setting.Errorf("outage.first", "%v is too short; use a positive time, such as 10s", s.Outage.First)
+	case s.Outage.Longest < s.Outage.First || s.Outage.Longest > century:
+		return setting.Errorf("outage.longest", "%v is out of range; use at least outage.first, %v", s.Outage.Longest, s.Outage.First)
+	}
+	return setting.Under("learning", s.Learning.validate())
+}
+
+func (l Learning) validate() error {
+	for _, n := range []struct {
+		key                string
+		value, least, most float64
+	}{
+		{"gamma", l.Gamma, 0, 100},
+		{"delta", l.Delta, 0, 1},
+		{"kappa", l.Kappa, 0.001, 1e6},
+		{"transfer", l.Transfer, 0, 1e6},
+		{"confidence", l.Confidence, 0, 1},
+	} {
+		if inRange := n.value >= n.least && n.value <= n.most; !inRange {
+			return setting.Errorf(n.key, "%v is out of range; use a number from %v to %.0f", n.value, n.least, n.most)
+		}
+	}
+	if l.Beliefs != sharedBeliefs && l.Beliefs != localBeliefs {
+		return setting.Errorf("beliefs", "%q is unknown; use shared or local", l.Beliefs)
+	}
+	return nil
+}
+
+func (s Settings) policy() (core.Policy, error) {
+	return core.NewPolicy(s.Policy, core.Params{Gamma: s.Learning.Gamma, Delta: s.Learning.Delta, Transfer: s.Learning.Transfer})
+}

@@ -1,0 +1,107 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"go.opentelemetry.io/otel/codes"
+
+	"cadmas/core"
+	"cadmas/internal/contract"
+	"cadmas/internal/ledger"
+	"cadmas/plugins/sdk"
+)
+
+const (
+	// taggedText is how much of each end of a text a tagger sees.
+	taggedText = 8 << 10
+	// maxRules bounds the names of rules that a decision repeats.
+	maxRules = 32
+	// generalSkill is what the default rules give a text that fits no other.
+	generalSkill = "general"
+)
+
+// guessedContext takes the place of a context that the tagger failed to give,
+// so that what is learned from a guess stays out of the real contexts.
+var guessedContext, _ = core.NewContext(map[string]string{"fallback": "yes"})
+
+// tag is a task's skill and context, and where they came from.
+type tag struct {
+	skill   string
+	context core.Context
+	origin  contract.Tag
+}
+
+func (t tag) guessed() bool { return t.origin.Source == contract.TagFallback }
+
+// tag completes a valid task's skill and context. last is the tag of the task
+// before it in the session, or nil.
+func (s *Service) tag(ctx context.Context, namespace string, task contract.Task, last *tag) tag {
+	skill := contract.CleanSkill(task.Skill)
+	t := tag{origin: contract.Tag{Source: contract.TagGiven}}
+	if skill == "" || task.Context == nil {
+		t = s.askTagger(ctx, namespace, task)
+		if last != nil && (skill == "" || skill == last.skill) && followsUp(task.Text, t.skill, last.skill) {
+			t = tag{last.skill, last.context, contract.Tag{Source: contract.TagSession}}
+		}
+	}
+	t.skill = cmp.Or(skill, t.skill)
+	if task.Context != nil {
+		t.context, _ = core.NewContext(task.Context)
+	}
+	return t
+}
+
+// askTagger falls back on the default rules for a skill if the tagger fails.
+func (s *Service) askTagger(ctx context.Context, namespace string, task contract.Task) tag {
+	ctx, span := s.startSpan(ctx, tagSpan)
+	defer span.End()
+	question := s.pluginTask(namespace, task)
+	answer, err := s.tagger.Tag(ctx, question)
+	var t tag
+	if err == nil {
+		t, err = checkTag(answer)
+	}
+	if err != nil {
+		span.SetStatus(codes.Error, err.Error())
+		s.log.Debug("the tagger failed, so guessing", "error", err)
+		guess, _ := s.fallback.Tag(context.WithoutCancel(ctx), question)
+		t = tag{cmp.Or(guess.Skill, generalSkill), guessedContext, contract.Tag{Source: contract.TagFallback}}
+	}
+	traceTag(span, t)
+	return t
+}
+
+// pluginTask is a task as plugins see it.
+func (s *Service) pluginTask(namespace string, task contract.Task) sdk.Task {
+	question := sdk.Task{Text: clip(task.Text, taggedText), Metadata: task.Metadata}
+	s.ledger.View(namespace, func(state *ledger.State) { question.Skills = state.Skills() })
+	return question
+}
+
+// checkTag holds a tagger to the rules that hold for a request.
+func checkTag(answer sdk.Tag) (tag, error) {
+	skill := contract.CleanSkill(answer.Skill)
+	context, err := contract.Labels(answer.Context).Parse("the tagger's context")
+	if err := cmp.Or(err, contract.CheckName("the tagger's skill", skill)); err != nil {
+		return tag{}, err
+	}
+	if inRange := answer.Confidence >= 0 && answer.Confidence <= 1; !inRange || skill == contract.AnySkill {
+		return tag{}, fmt.Errorf("the tagger gave the skill %q with the confidence %v", skill, answer.Confidence)
+	}
+	origin := contract.Tag{Source: contract.TagTagger, Confidence: answer.Confidence}
+	for _, rule := range answer.Rules[:min(len(answer.Rules), maxRules)] {
+		origin.Rules = append(origin.Rules, clip(rule, contract.MaxNameBytes/2))
+	}
+	return tag{skill, context, origin}, nil
+}
+
+// clip keeps n bytes of each end of a text, since the question often comes last.
+func clip(text string, n int) string {
+	if len(text) <= 2*n {
+		return text
+	}
+	return strings.ToValidUTF8(text[:n]+"\n…\n"+text[len(text)-n:], "")
+}
