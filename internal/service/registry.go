@@ -11,12 +11,16 @@ import (
 
 // PutAgent registers an agent, replacing what was declared before.
 func (s *Service) PutAgent(ctx context.Context, namespace, name string, a contract.Agent) (contract.Agent, error) {
-	return s.changeAgent(ctx, namespace, name, func(contract.Agent) (contract.Agent, error) { return a, nil })
+	return s.changeAgent(ctx, cmp.Or(namespace, a.Namespace), name, func(contract.Agent) (contract.Agent, error) { return a, nil })
 }
 
 // PatchAgent changes some fields of an agent, registering it if need be.
 func (s *Service) PatchAgent(ctx context.Context, namespace, name string, p contract.AgentPatch) (contract.Agent, error) {
-	return s.changeAgent(ctx, namespace, name, p.Apply)
+	given, err := p.Apply(contract.Agent{})
+	if err != nil {
+		return contract.Agent{}, err
+	}
+	return s.changeAgent(ctx, cmp.Or(namespace, given.Namespace), name, p.Apply)
 }
 
 func (s *Service) changeAgent(ctx context.Context, namespace, name string, change func(contract.Agent) (contract.Agent, error)) (contract.Agent, error) {

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"cadmas/core"
+	"cadmas/internal/config"
+	"cadmas/internal/sidecar"
+)
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Answer handoffs and learn from outcomes",
+		Long: `Answer handoffs and learn from outcomes, until interrupted.
+
+Flags beat CADMAS_* variables, which beat the YAML file. Nothing is required.
+docs/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
+		Args: cobra.NoArgs,
+	}
+	settings, flags := sidecar.DefaultSettings(), cmd.Flags()
+	file := flags.String("config", os.Getenv("CADMAS_CONFIG"), "YAML `file` of settings")
+	flags.String("listen", settings.HTTP.Listen, "`address` to serve HTTP on")
+	flags.String("data", settings.Data, "`folder` that holds what was learned")
+	flags.String("policy", settings.Service.Policy, "`name` of the policy: "+strings.Join(core.Policies(), ", "))
+	flags.String("mode", string(settings.Service.Mode), "live, or shadow to answer what the framework proposed and only learn")
+	flags.String("tagger", settings.Tagger.Plugin, "`name` of a bundled tagger, or the path of a plugin")
+	flags.Bool("allow-unauthenticated", false, "serve other machines without a token")
+	keys := map[string]string{
+		"listen":                "listen",
+		"data":                  "data",
+		"policy":                "policy",
+		"mode":                  "mode",
+		"tagger":                "tagger.plugin",
+		"allow-unauthenticated": "allow_unauthenticated",
+	}
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		sources := config.Sources{File: *file, Environ: os.Environ()}
+		flags.Visit(func(f *pflag.Flag) {
+			if key, ok := keys[f.Name]; ok {
+				sources.Flags = append(sources.Flags, config.Flag{Name: f.Name, Key: key, Value: f.Value.String()})
+			}
+		})
+		loaded, err := config.Load(&settings, sources)
+		if err != nil {
+			return err
+		}
+		log := settings.Log.Logger(cmd.ErrOrStderr())
+		for _, warning := range loaded.Unknown {
+			log.Warn(warning)
+		}
+		return loaded.Locate(sidecar.Run(cmd.Context(), settings, log, func(url string) {
+			log.Info("serving", "url", url, "policy", settings.Service.Policy, "mode", settings.Service.Mode, "data", settings.Data)
+		}))
+	}
+	return cmd
+}

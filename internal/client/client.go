@@ -1,0 +1,141 @@
+// Package client calls a running sidecar over HTTP. Its methods mirror the
+// service's, and return the same problems.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/propagation"
+
+	"cadmas/internal/contract"
+)
+
+// DefaultURL is where a sidecar with no settings listens.
+const DefaultURL = "http://127.0.0.1:7480"
+
+// Client is safe for concurrent use.
+type Client struct {
+	base, token string
+	http        *http.Client
+}
+
+// New returns a client of the sidecar at base. The token may be empty.
+func New(base, token string) *Client {
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = 64
+	return &Client{strings.TrimRight(base, "/"), token, &http.Client{Transport: transport, Timeout: time.Minute}}
+}
+
+// Close ends the idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Handoff decides who takes a task.
+func (c *Client) Handoff(ctx context.Context, h contract.Handoff) (contract.Decision, error) {
+	return call[contract.Decision](ctx, c, http.MethodPost, "/v1/handoffs", h)
+}
+
+// Outcome reports how work went.
+func (c *Client) Outcome(ctx context.Context, o contract.Outcome) (contract.Receipt, error) {
+	return call[contract.Receipt](ctx, c, http.MethodPost, "/v1/outcomes", o)
+}
+
+// Retract takes outcomes back.
+func (c *Client) Retract(ctx context.Context, r contract.Retraction) (contract.Retracted, error) {
+	return call[contract.Retracted](ctx, c, http.MethodPost, "/v1/retractions", r)
+}
+
+// PutAgent registers an agent.
+func (c *Client) PutAgent(ctx context.Context, namespace, name string, a contract.Agent) (contract.Agent, error) {
+	return call[contract.Agent](ctx, c, http.MethodPut, address("/v1/agents/", namespace, name), a)
+}
+
+// PutNamespace sets a namespace's mode or learning.
+func (c *Client) PutNamespace(ctx context.Context, name string, n contract.Namespace) (contract.Namespace, error) {
+	return call[contract.Namespace](ctx, c, http.MethodPut, address("/v1/namespaces/", "", name), n)
+}
+
+// Namespaces lists the namespaces that have stored anything.
+func (c *Client) Namespaces(ctx context.Context) (contract.NamespaceList, error) {
+	return call[contract.NamespaceList](ctx, c, http.MethodGet, "/v1/namespaces", nil)
+}
+
+// Beliefs returns a page of beliefs.
+func (c *Client) Beliefs(ctx context.Context, q contract.BeliefQuery) (contract.BeliefPage, error) {
+	return call[contract.BeliefPage](ctx, c, http.MethodGet, "/v1/beliefs?"+encodeQuery(q), nil)
+}
+
+// Decisions returns a page of past decisions.
+func (c *Client) Decisions(ctx context.Context, q contract.DecisionQuery) (contract.DecisionPage, error) {
+	return call[contract.DecisionPage](ctx, c, http.MethodGet, "/v1/decisions?"+encodeQuery(q), nil)
+}
+
+// Decision returns a past decision with its outcomes.
+func (c *Client) Decision(ctx context.Context, namespace, id string) (contract.Record, error) {
+	return call[contract.Record](ctx, c, http.MethodGet, address("/v1/decisions/", namespace, id), nil)
+}
+
+func address(route, namespace, name string) string {
+	if namespace == "" {
+		return route + url.PathEscape(name)
+	}
+	return route + url.PathEscape(name) + "?namespace=" + url.QueryEscape(namespace)
+}
+
+// encodeQuery writes the fields that are set, by their form tags.
+func encodeQuery(query any) string {
+	values := url.Values{}
+	for field, value := range reflect.ValueOf(query).Fields() {
+		if !value.IsZero() {
+			values.Set(field.Tag.Get("form"), fmt.Sprint(value))
+		}
+	}
+	return values.Encode()
+}
+
+func call[Answer any](ctx context.Context, c *Client, method, path string, body any) (answer Answer, err error) {
+	var payload []byte
+	if body != nil {
+		if payload, err = json.Marshal(body); err != nil {
+			return answer, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(payload))
+	if err != nil {
+		return answer, fmt.Errorf("%q is no address of a sidecar; write it as %s", c.base, DefaultURL)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(request.Header))
+	response, err := c.http.Do(request)
+	if err != nil {
+		return answer, fmt.Errorf("no sidecar answers at %s (%w); start one with `sidecar serve`, or give its address with --url", c.base, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
+	if err != nil {
+		return answer, fmt.Errorf("read the sidecar's answer: %w", err)
+	}
+	var problem contract.Problem
+	switch {
+	case response.StatusCode < http.StatusMultipleChoices && json.Unmarshal(data, &answer) == nil:
+		return answer, nil
+	case json.Unmarshal(data, &problem) == nil && problem.Code != "":
+		return answer, &problem
+	}
+	return answer, fmt.Errorf("%s answered %s, but not as a sidecar does; check --url", c.base, response.Status)
+}

@@ -1,0 +1,105 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+	"go.opentelemetry.io/otel/propagation"
+
+	"cadmas/internal/contract"
+)
+
+// noContent is an answer without a body.
+type noContent struct{}
+
+// handle makes a route of a call. Q lists the query parameters that it takes.
+func handle[Q, Answer any](call func(context.Context, *gin.Context, Q) (Answer, error)) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		var query Q
+		if err := readQuery(c, &query); err != nil {
+			fail(c, err)
+			return
+		}
+		ctx := propagation.TraceContext{}.Extract(c.Request.Context(), propagation.HeaderCarrier(c.Request.Header))
+		answer, err := call(ctx, c, query)
+		if err != nil {
+			fail(c, err)
+		} else if _, empty := any(answer).(noContent); empty {
+			c.Status(http.StatusNoContent)
+		} else {
+			c.JSON(http.StatusOK, answer)
+		}
+	}
+}
+
+func withQuery[Q, Answer any](call func(context.Context, Q) (Answer, error)) gin.HandlerFunc {
+	return handle(func(ctx context.Context, _ *gin.Context, q Q) (Answer, error) { return call(ctx, q) })
+}
+
+func withBody[Body, Answer any](call func(context.Context, Body) (Answer, error)) gin.HandlerFunc {
+	return handle(func(ctx context.Context, c *gin.Context, _ struct{}) (none Answer, _ error) {
+		var body Body
+		if err := readBody(c, &body); err != nil {
+			return none, err
+		}
+		return call(ctx, body)
+	})
+}
+
+// inNamespace is the query of a route that takes only a namespace.
+type inNamespace struct {
+	Namespace string `form:"namespace"`
+}
+
+// named makes a route for one thing in a namespace.
+func named[Answer any](call func(ctx context.Context, namespace, name string) (Answer, error)) gin.HandlerFunc {
+	return handle(func(ctx context.Context, c *gin.Context, q inNamespace) (Answer, error) {
+		return call(ctx, q.Namespace, nameIn(c))
+	})
+}
+
+func namedWithBody[Body, Answer any](call func(ctx context.Context, namespace, name string, body Body) (Answer, error)) gin.HandlerFunc {
+	return handle(func(ctx context.Context, c *gin.Context, q inNamespace) (none Answer, _ error) {
+		var body Body
+		if err := readBody(c, &body); err != nil {
+			return none, err
+		}
+		return call(ctx, q.Namespace, nameIn(c), body)
+	})
+}
+
+func nameIn(c *gin.Context) string { return strings.TrimPrefix(c.Param("name"), "/") }
+
+func fail(c *gin.Context, err error) {
+	problem := contract.ProblemOf(err)
+	if problem.Status == http.StatusServiceUnavailable {
+		c.Header("Retry-After", "1")
+	}
+	if problem.Code == contract.Internal.Name && !errors.Is(err, context.Canceled) {
+		_ = c.Error(err) // for report to log
+	}
+	c.Header("Content-Type", "application/problem+json")
+	c.AbortWithStatusJSON(problem.Status, problem)
+}
+
+// report logs what is the sidecar's own fault, panics included.
+func report(log *slog.Logger) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				_ = c.Error(fmt.Errorf("%v\n%s", cause, debug.Stack()))
+				fail(c, errors.New("the sidecar met a bug; its log has the details"))
+			}
+			if len(c.Errors) > 0 {
+				log.Error("a request failed", "route", c.FullPath(), "error", c.Errors[0])
+			}
+		}()
+		c.Next()
+	}
+}

@@ -1,0 +1,70 @@
+// Package httpapi serves api/openapi.yaml. It is a thin skin on the service.
+package httpapi
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"cadmas/api"
+	"cadmas/internal/contract"
+	"cadmas/internal/service"
+)
+
+// Parts are what the routes answer from.
+type Parts struct {
+	Service *service.Service
+	Health  func() contract.Health
+	Log     *slog.Logger
+}
+
+// Handler returns all of the routes.
+func Handler(settings Settings, p Parts) *gin.Engine {
+	gin.SetMode(gin.ReleaseMode)
+	r := gin.New()
+	r.RedirectTrailingSlash, r.HandleMethodNotAllowed = false, true
+	r.Use(report(p.Log))
+	r.NoRoute(func(c *gin.Context) {
+		fail(c, contract.RouteNotFound.Errorf("there is no route %.80q; /openapi.yaml lists them", c.Request.URL.Path))
+	})
+	r.NoMethod(func(c *gin.Context) {
+		fail(c, contract.MethodNotAllowed.Errorf("this route takes no %.20s; use %s", c.Request.Method, c.Writer.Header().Get("Allow")))
+	})
+
+	r.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, contract.Health{Status: "ok"}) })
+	r.GET("/readyz", func(c *gin.Context) { c.JSON(http.StatusOK, p.Health()) })
+
+	s, guarded := p.Service, r.Group("", guard(settings))
+	guarded.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", api.OpenAPI) })
+
+	v1 := guarded.Group("/v1")
+	v1.POST("/handoffs", withBody(s.Handoff))
+	v1.POST("/outcomes", withBody(s.Outcome))
+	v1.POST("/retractions", withBody(s.Retract))
+	v1.GET("/beliefs", withQuery(s.Beliefs))
+	v1.GET("/decisions", withQuery(s.Decisions))
+	v1.GET("/decisions/:name", named(s.Decision))
+
+	// A name can hold slashes, so it is the whole rest of the path.
+	v1.GET("/agents", withQuery(func(ctx context.Context, q inNamespace) (contract.AgentList, error) { return s.Agents(ctx, q.Namespace) }))
+	v1.GET("/agents/*name", named(s.Agent))
+	v1.PUT("/agents/*name", namedWithBody(s.PutAgent))
+	v1.PATCH("/agents/*name", namedWithBody(s.PatchAgent))
+	v1.DELETE("/agents/*name", named(func(ctx context.Context, namespace, name string) (noContent, error) {
+		return noContent{}, s.DeleteAgent(ctx, namespace, name)
+	}))
+
+	v1.GET("/namespaces", withQuery(func(ctx context.Context, _ struct{}) (contract.NamespaceList, error) { return s.Namespaces(ctx) }))
+	v1.GET("/namespaces/*name", handle(func(ctx context.Context, c *gin.Context, _ struct{}) (contract.Namespace, error) {
+		return s.Namespace(ctx, nameIn(c))
+	}))
+	v1.PUT("/namespaces/*name", handle(func(ctx context.Context, c *gin.Context, _ struct{}) (n contract.Namespace, err error) {
+		if err := readBody(c, &n); err != nil {
+			return n, err
+		}
+		return s.PutNamespace(ctx, nameIn(c), n)
+	}))
+	return r
+}

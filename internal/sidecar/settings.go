@@ -1,0 +1,71 @@
+package sidecar
+
+import (
+	"cmp"
+	"io"
+	"log/slog"
+
+	"cadmas/internal/httpapi"
+	"cadmas/internal/pluginhost"
+	"cadmas/internal/service"
+	"cadmas/internal/setting"
+)
+
+// Settings are the whole YAML file. Each part belongs to the package that uses it.
+type Settings struct {
+	HTTP    httpapi.Settings          `yaml:",inline"`
+	Data    string                    `yaml:"data" doc:"The folder that holds what was learned; it is made if it is missing."`
+	Service service.Settings          `yaml:",inline"`
+	Tagger  pluginhost.TaggerSettings `yaml:"tagger"`
+	Log     LogSettings               `yaml:"log"`
+}
+
+// DefaultSettings returns the settings of a sidecar that was given none.
+func DefaultSettings() Settings {
+	return Settings{
+		HTTP:    httpapi.DefaultSettings(),
+		Data:    "cadmas-data",
+		Service: service.DefaultSettings(),
+		Tagger:  pluginhost.DefaultTaggerSettings(),
+		Log:     LogSettings{Level: "info", Format: "text"},
+	}
+}
+
+// Validate reports the first wrong setting.
+func (s *Settings) Validate() error {
+	if s.Data == "" {
+		return setting.Errorf("data", "it is empty; name a folder")
+	}
+	return cmp.Or(
+		s.HTTP.Validate(),
+		s.Service.Validate(),
+		setting.Under("tagger", s.Tagger.Validate()),
+		setting.Under("log", s.Log.validate()),
+	)
+}
+
+// LogSettings shape the log.
+type LogSettings struct {
+	Level  string `yaml:"level" doc:"debug, info, warn or error."`
+	Format string `yaml:"format" doc:"text or json."`
+}
+
+func (s LogSettings) validate() error {
+	if new(slog.Level).UnmarshalText([]byte(s.Level)) != nil {
+		return setting.Errorf("level", "%q is unknown; use debug, info, warn or error", s.Level)
+	}
+	if s.Format != "text" && s.Format != "json" {
+		return setting.Errorf("format", "%q is unknown; use text or json", s.Format)
+	}
+	return nil
+}
+
+// Logger returns a log that writes to w.
+func (s LogSettings) Logger(w io.Writer) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(s.Level)) // validated
+	if s.Format == "json" {
+		return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level}))
+	}
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))
+}

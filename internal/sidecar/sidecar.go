@@ -1,0 +1,77 @@
+// Package sidecar builds a running sidecar from its settings, and owns the
+// lifetime of every part.
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+
+	"cadmas/internal/httpapi"
+	"cadmas/internal/pluginhost"
+	"cadmas/internal/service"
+	"cadmas/internal/setting"
+	"cadmas/internal/store"
+	"cadmas/internal/telemetry"
+)
+
+// Run serves until ctx ends. It calls ready with the sidecar's URL once
+// handoffs can be answered. Parts stop in the reverse of the order below, so
+// that every request under way can finish and nothing queued is lost.
+func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url string)) (err error) {
+	tracing, stopTracing, err := telemetry.StartTracing(ctx, log)
+	if err != nil {
+		return err
+	}
+	defer stopTracing()
+
+	dir, err := store.Open(s.Data, log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, dir.Close()) }()
+	defer background(dir.Run)()
+	decisions := store.NewQueue(dir.History())
+	defer background(decisions.Run)()
+
+	tagger, err := pluginhost.StartTagger(ctx, s.Tagger, log)
+	if err != nil {
+		return setting.Under("tagger", err)
+	}
+	defer func() { err = errors.Join(err, tagger.Close()) }()
+
+	svc, err := service.New(s.Service, dir.Events(), decisions, service.Options{Tagger: tagger, Tracing: tracing, Log: log})
+	if err != nil {
+		return err
+	}
+	defer background(svc.Run)()
+
+	health := checks{
+		"disk":      dir.Room,
+		"events":    svc.Err,
+		"decisions": func() error { _, err := decisions.Status(); return err },
+		"tagger":    running(tagger.Healthy),
+	}
+	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: health.report, Log: log})
+	listener, err := net.Listen("tcp", s.HTTP.Listen)
+	if err != nil {
+		return setting.Errorf("listen", "%v; choose another address with --listen", err)
+	}
+	ready("http://" + listener.Addr().String())
+	return httpapi.Serve(ctx, listener, handler, log)
+}
+
+// background starts a loop. The function that it returns ends it and waits.
+func background(loop func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		loop(ctx)
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
