@@ -48,7 +48,9 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1.GET("/decisions/:name", named(s.Decision))
 
 	// A name can hold slashes, so it is the whole rest of the path.
-	v1.GET("/agents", withQuery(func(ctx context.Context, q inNamespace) (contract.AgentList, error) { return s.Agents(ctx, q.Namespace) }))
+	v1.GET("/agents", withQuery(func(ctx context.Context, q inNamespace) (contract.AgentList, error) {
+		return s.Agents(ctx, q.Namespace)
+	}))
 	v1.GET("/agents/*name", named(s.Agent))
 	v1.PUT("/agents/*name", namedWithBody(s.PutAgent))
 	v1.PATCH("/agents/*name", namedWithBody(s.PatchAgent))
