@@ -86,6 +86,12 @@ paths:
                   agent: deep-reasoner
                   task: {skill: code, context: {difficulty: hard}}
                   score: 0.75
+              judged:
+                summary: A result for a judge to grade
+                value:
+                  decision_id: 019b5658-7a10-7c3e-9a55-3f0c2d7e8b41
+                  result: {files: {solution.py: "def add(a, b): return a + b"}}
+                  judge: python
       responses:
         "200":
           description: The outcome is synced to disk, or was there already.
@@ -104,8 +110,41 @@ paths:
                     verdict: success
                     before: {alpha: 1, beta: 1, mean: 0.5, stddev: 0.289, observations: 0}
                     after: {alpha: 1.75, beta: 1.25, mean: 0.583, stddev: 0.247, observations: 1}
+        "202":
+          description: The result is synced to disk and waits for its judge.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Receipt"}
+              example: {id: 019b5658-9c21-7f60-8d1e-52a7c0b3e9f4, duplicate: false, pending: true, credits: []}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "502":
+          description: With `wait`, the judge could not tell. Nothing was learned, and the result can be sent again.
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tasks:
+    post:
+      operationId: delegate
+      summary: Pick an entry agent, split the task and decide each subtask
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TaskRequest"}
+            example:
+              task: {text: "1. Fix the flaky retry test\n2. Draft the release notes"}
+              candidates: [fast-editor, deep-reasoner]
+      responses:
+        "200":
+          description: The decisions, all in one trace. Report an outcome for each subtask, and none for the entry.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Delegation"}
+        "400": {$ref: "#/components/responses/Invalid"}
         "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Problem"}
 
@@ -666,7 +705,7 @@ components:
       additionalProperties: false
       description: |
         Names exactly one of `decision_id`, `decision_ids`, or `task` with `agent`.
-        Carries exactly one of `success`, `score` and `status`.
+        Carries exactly one of `success`, `score`, `status` and `result`.
       properties:
         namespace: {$ref: "#/components/schemas/Name"}
         id:
@@ -694,6 +733,71 @@ components:
         cost: {$ref: "#/components/schemas/Amount"}
         latency_ms: {$ref: "#/components/schemas/Amount"}
         occurred_at: {type: string, format: date-time, description: Dates a late report.}
+        result: {$ref: "#/components/schemas/Result"}
+        judge:
+          allOf: [{$ref: "#/components/schemas/Name"}]
+          description: One of the configured judges. It may be left out if there is only one, or one named after the skill.
+        wait: {type: boolean, description: Answer with the judge's verdict instead of 202.}
+
+    Result:
+      type: object
+      additionalProperties: false
+      description: What the agent made, for a judge to grade.
+      properties:
+        text: {type: string}
+        files:
+          type: object
+          maxProperties: 1000
+          additionalProperties: {type: string}
+          description: Contents by relative path, with `/` between folders and no `..`.
+        metadata: {type: object, additionalProperties: true, description: The judge sees it as the task's metadata.}
+
+    Judging:
+      type: object
+      required: [judge, state]
+      description: What became of the last result that was sent for a decision.
+      properties:
+        judge: {type: string}
+        state: {type: string, x-extensible-enum: [pending, judged, failed]}
+        detail: {type: string, description: "The judge's reason, or its error."}
+
+    TaskRequest:
+      type: object
+      additionalProperties: false
+      required: [task]
+      description: The fields that a handoff also has mean the same, for the entry and for each subtask.
+      properties:
+        namespace: {$ref: "#/components/schemas/Name"}
+        task: {$ref: "#/components/schemas/Task"}
+        subtasks:
+          type: array
+          minItems: 1
+          maxItems: 64
+          items: {$ref: "#/components/schemas/Task"}
+          description: The caller's own steps. If left out, the tagger splits the task.
+        candidates: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}}
+        exclude: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}}
+        request_id: {$ref: "#/components/schemas/Name"}
+        explore: {type: boolean, default: true}
+        success_value: {$ref: "#/components/schemas/Amount"}
+
+    Delegation:
+      type: object
+      required: [entry, subtasks]
+      properties:
+        entry: {$ref: "#/components/schemas/Decision"}
+        subtasks:
+          type: array
+          description: In order. A task that does not split is its own one subtask.
+          items:
+            allOf:
+              - $ref: "#/components/schemas/Decision"
+              - type: object
+                required: [text]
+                properties:
+                  text: {type: string}
+        degraded: {type: boolean, description: "The tagger failed to split the task, so the default rules did."}
+        trace_id: {type: string}
 
     Receipt:
       type: object
@@ -701,6 +805,8 @@ components:
       properties:
         id: {type: string}
         duplicate: {type: boolean, description: All of it had been reported before.}
+        pending: {type: boolean, description: The result waits for its judge.}
+        detail: {type: string, description: The judge's reason for the score.}
         score: {type: number}
         status: {$ref: "#/components/schemas/Status"}
         credits:
@@ -760,6 +866,7 @@ components:
           required: [outcomes]
           properties:
             text: {type: string, description: The first and last 512 bytes of the task unless `store_text` is off.}
+            judging: {$ref: "#/components/schemas/Judging"}
             outcomes: {type: array, items: {$ref: "#/components/schemas/Report"}}
 
     DecisionPage:
