@@ -12,12 +12,12 @@ import (
 
 func believePerSkill(_ Params, e *Evidence, skill string, _ Context) func(Candidate) Posterior {
 	return func(c Candidate) Posterior {
-		return c.Prior.beta().update(e.skills[Cell{Agent: c.Agent, Skill: skill}])
+		return c.Prior.beta().update(e.skillTally(c.Agent, skill))
 	}
 }
 
 func believePerContext(_ Params, e *Evidence, skill string, z Context) func(Candidate) Posterior {
-	return func(c Candidate) Posterior { return c.Prior.beta().update(e.cells[Cell{c.Agent, skill, z}]) }
+	return func(c Candidate) Posterior { return c.Prior.beta().update(e.cellTally(Cell{c.Agent, skill, z})) }
 }
 
 func chooseByMean(p Params, e *Evidence, h Handoff, ratings []Rating, rng *rand.Rand) Decision {
@@ -31,7 +31,7 @@ func chooseOneForAll(_ Params, e *Evidence, h Handoff, ratings []Rating, rng *ra
 	rank := make([]float64, len(ratings))
 	for i, c := range h.Candidates {
 		ratings[i].Score = ratings[i].Mean()
-		done := float64(e.agents[c.Agent].Count)
+		done := float64(e.agentTally(c.Agent).Count)
 		rank[i] = done / (done + 1)
 		if c.Agent == h.Proposed {
 			rank[i]++

@@ -57,3 +57,10 @@ func (t tally) minus(u tally) tally { return tally{t.Count - u.Count, t.Successe
 func (b Posterior) update(t tally) Posterior {
 	return Posterior{b.Alpha + t.Successes, b.Beta + (float64(t.Count) - t.Successes)}
 }
+
+func (b Posterior) add(c counts) Posterior {
+	return Posterior{b.Alpha + c.Successes, b.Beta + c.Failures}
+}
+
+// strength is the number of outcomes that the belief is worth.
+func (b Posterior) strength() float64 { return b.Alpha + b.Beta }

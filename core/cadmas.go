@@ -11,10 +11,10 @@ import (
 func believeWithTransfer(p Params, e *Evidence, skill string, z Context) func(Candidate) Posterior {
 	steps, families := z.steps(), z.families()
 	return func(c Candidate) Posterior {
-		own := e.cells[Cell{c.Agent, skill, z}]
+		own := e.cellTally(Cell{c.Agent, skill, z})
 		var adjacent tally
 		for _, step := range steps {
-			adjacent = adjacent.plus(e.cells[Cell{c.Agent, skill, step}])
+			adjacent = adjacent.plus(e.cellTally(Cell{c.Agent, skill, step}))
 		}
 		for _, family := range families {
 			adjacent = adjacent.plus(e.families[Cell{c.Agent, skill, family}].minus(own))
@@ -56,15 +56,6 @@ func chooseCautiously(p Params, _ *Evidence, h Handoff, ratings []Rating, rng *r
 	without(Margin, actual, 0)
 	without(Cost, scores(p.Gamma, 0), p.Delta)
 	return d
-}
-
-// price is the expected cost in units of success. An unknown cost counts as
-// none, so that the agent is tried and its cost learned.
-func (r Rating) price(successValue float64) float64 {
-	if r.Cost == nil || successValue == 0 {
-		return 0
-	}
-	return *r.Cost / successValue
 }
 
 // tolerance is the difference below which two scores are equal: rounding must

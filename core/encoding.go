@@ -6,55 +6,98 @@ import (
 )
 
 // record is one stored part of the evidence.
-type record struct {
-	Kind  string         `json:"kind"`
-	Name  string         `json:"agent"`
-	Skill string         `json:"skill,omitempty"`
-	Key   string         `json:"context,omitempty"`
-	Tally tally          `json:"tally,omitzero"`
-	Agent *agentEvidence `json:"totals,omitempty"`
+type record[State any] struct {
+	Kind    string `json:"kind"`
+	Agent   string `json:"agent,omitempty"`
+	Skill   string `json:"skill,omitempty"`
+	Context string `json:"context,omitempty"`
+	State   State  `json:"state"`
 }
 
-func (e *Evidence) tallies() map[string]map[Cell]tally {
-	return map[string]map[Cell]tally{"cell": e.cells, "family": e.families, "skill": e.skills}
-}
+// The kinds of record.
+const (
+	cellRecord        = "cell"
+	skillRecord       = "skill"
+	agentRecord       = "agent"
+	familyRecord      = "family"
+	contextEaseRecord = "context_ease"
+	skillEaseRecord   = "skill_ease"
+	easeRecord        = "ease"
+	spreadsRecord     = "spreads"
+)
 
 // Encode passes the evidence to emit as small JSON records, so that a large
 // one is never held twice.
 func (e *Evidence) Encode(emit func(record json.RawMessage) error) error {
-	write := func(r record) error {
-		data, err := json.Marshal(r)
+	var err error
+	write := func(kind string, c Cell, state any) {
 		if err != nil {
-			return err
+			return
 		}
-		return emit(data)
-	}
-	for kind, tallies := range e.tallies() {
-		for c, t := range tallies {
-			if err := write(record{Kind: kind, Name: c.Agent, Skill: c.Skill, Key: c.Context.key, Tally: t}); err != nil {
-				return err
-			}
+		var data []byte
+		if data, err = json.Marshal(record[any]{kind, c.Agent, c.Skill, c.Context.key, state}); err == nil {
+			err = emit(data)
 		}
 	}
-	for name, agent := range e.agents {
-		if err := write(record{Kind: "agent", Name: name, Agent: &agent}); err != nil {
-			return err
-		}
+	// The cells come first and in order, since decoding them rebuilds the trees.
+	for _, c := range e.order {
+		write(cellRecord, c.name(), c)
+	}
+	for name, s := range e.skills {
+		write(skillRecord, name, s)
+	}
+	for name, a := range e.agents {
+		write(agentRecord, Cell{Agent: name}, a)
+	}
+	for name, t := range e.families {
+		write(familyRecord, name, t)
+	}
+	for name, context := range e.contextEase {
+		write(contextEaseRecord, name, context)
+	}
+	for name, skill := range e.skillEase {
+		write(skillEaseRecord, Cell{Skill: name}, skill)
+	}
+	write(easeRecord, Cell{}, &e.ease)
+	write(spreadsRecord, Cell{}, &e.spreads)
+	return err
+}
+
+// Decode restores one record that Encode gave. Pass them in the same order, to
+// new evidence. It skips kinds and fields that it does not know.
+func (e *Evidence) Decode(data json.RawMessage) error {
+	var r record[json.RawMessage]
+	err := json.Unmarshal(data, &r)
+	if err == nil {
+		err = e.restore(r.Kind, Cell{r.Agent, r.Skill, Context{r.Context}}, r.State)
+	}
+	if err != nil {
+		return fmt.Errorf("decode evidence: %w", err)
 	}
 	return nil
 }
 
-// Decode restores one record that Encode gave. Pass them in the same order, to
-// new evidence.
-func (e *Evidence) Decode(data json.RawMessage) error {
-	var r record
-	if err := json.Unmarshal(data, &r); err != nil {
-		return fmt.Errorf("decode evidence: %w", err)
-	}
-	if tallies, ok := e.tallies()[r.Kind]; ok {
-		tallies[Cell{r.Name, r.Skill, Context{r.Key}}] = r.Tally
-	} else if r.Agent != nil {
-		e.agents[r.Name] = *r.Agent
+func (e *Evidence) restore(kind string, name Cell, state []byte) error {
+	switch kind {
+	case cellRecord:
+		return json.Unmarshal(state, e.cell(name))
+	case skillRecord:
+		return json.Unmarshal(state, e.skills[name])
+	case agentRecord:
+		return json.Unmarshal(state, e.agents[name.Agent])
+	case familyRecord:
+		var t tally
+		err := json.Unmarshal(state, &t)
+		e.families[name] = t
+		return err
+	case contextEaseRecord:
+		return json.Unmarshal(state, e.contextEase[name])
+	case skillEaseRecord:
+		return json.Unmarshal(state, e.skillEase[name.Skill])
+	case easeRecord:
+		return json.Unmarshal(state, &e.ease)
+	case spreadsRecord:
+		return json.Unmarshal(state, &e.spreads)
 	}
 	return nil
 }

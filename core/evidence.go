@@ -1,6 +1,9 @@
 package core
 
-import "iter"
+import (
+	"iter"
+	"maps"
+)
 
 // Cell is one agent doing one skill in one context.
 type Cell struct {
@@ -20,64 +23,173 @@ type Outcome struct {
 	Cost *float64
 }
 
-// Evidence is the fold of a sequence of outcomes. It holds no prior, so every
-// policy can read it. Any number of goroutines may read it while none learns.
+// Evidence is the fold of a sequence of outcomes: the same ones in the same
+// order give the same state. It holds no prior, so every policy can read it. Any
+// number of goroutines may read it while none learns.
 type Evidence struct {
-	cells    map[Cell]tally
+	agents   map[string]*agentEvidence
+	skills   map[Cell]*skillEvidence // keyed without the context
+	cells    map[Cell]*cellEvidence
 	families map[Cell]tally // keyed by Context.families
-	skills   map[Cell]tally // keyed without the context
-	agents   map[string]agentEvidence
+	// order holds the cells by their first outcome.
+	order []*cellEvidence
+
+	ease        ease
+	skillEase   map[string]*ease
+	contextEase map[Cell]*ease // keyed without the agent
+	spreads     spreads
+}
+
+type spreads struct {
+	Ability [levels]spread `json:"ability"`
+	Ease    [levels]spread `json:"ease"`
 }
 
 type agentEvidence struct {
-	Count  int     `json:"count"`
-	Costed int     `json:"costed"`
-	Cost   float64 `json:"cost"`
+	ability
+	revisions
+	name string
+	Cost meanCost `json:"cost,omitzero"`
 }
+
+type skillEvidence struct {
+	ability
+	agent *agentEvidence
+	name  string
+	Cost  meanCost `json:"cost,omitzero"`
+}
+
+func (c *cellEvidence) name() Cell { return Cell{c.skill.agent.name, c.skill.name, c.context} }
 
 // NewEvidence returns the evidence of no outcomes.
 func NewEvidence() *Evidence {
-	return &Evidence{
-		cells:    map[Cell]tally{},
-		families: map[Cell]tally{},
-		skills:   map[Cell]tally{},
-		agents:   map[string]agentEvidence{},
+	e := &Evidence{
+		agents:      map[string]*agentEvidence{},
+		skills:      map[Cell]*skillEvidence{},
+		cells:       map[Cell]*cellEvidence{},
+		families:    map[Cell]tally{},
+		skillEase:   map[string]*ease{},
+		contextEase: map[Cell]*ease{},
 	}
+	for level := range levels {
+		e.spreads.Ability[level], e.spreads.Ease[level] = newSpread(), newSpread()
+	}
+	e.spreads.Ease[topLevel] = spread{Variance: flatVariance, fixed: true}
+	e.ease.spread = &e.spreads.Ease[topLevel]
+	return e
 }
 
-// Learn adds an outcome.
-func (e *Evidence) Learn(o Outcome) {
+// Learn adds an outcome. If that reveals that the agent has changed, in this cell
+// or more widely, it returns a Change for each cell with an outcome since.
+//
+// It takes constant time, but for a change or a new revision, which visit each
+// cell that they affect.
+func (e *Evidence) Learn(o Outcome) []Change {
+	c := e.cell(o.Cell)
+	agent := c.skill.agent
+	isNewest := agent.admit(o.Revision)
+	e.count(c, o)
+	if !isNewest {
+		c.Superseded, agent.Superseded = c.Superseded.plus(scored(o.Score)), agent.Superseded.plus(scored(o.Score))
+		return nil
+	}
+	if o.Cost != nil {
+		agent.Cost.add(*o.Cost)
+		c.skill.Cost.add(*o.Cost)
+	}
+
+	forecast := Posterior{1, 1}.add(c.evidence()).Mean()
+	c.skill.ease.compare(o.Score, forecast)
+	c.add(o.Score)
+	c.Last, agent.Newest = agent.Tally.Count, agent.Newest.plus(scored(o.Score))
+	changes := c.detect(observation{o.Score, forecast, c.Last})
+	c.share()
+	// What an idle cell shared goes stale, so each outcome renews one in turn.
+	e.order[e.ease.Outcomes%len(e.order)].share()
+	return changes
+}
+
+// count keeps the plain tallies, which the paper's policies read.
+func (e *Evidence) count(c *cellEvidence, o Outcome) {
 	one := tally{1, o.Score}
-	e.cells[o.Cell] = e.cells[o.Cell].plus(one)
-	skill := Cell{Agent: o.Agent, Skill: o.Skill}
-	e.skills[skill] = e.skills[skill].plus(one)
+	for a := &c.ability; a != nil; a = a.above {
+		a.Tally = a.Tally.plus(one)
+		a.ease.Outcomes++
+	}
 	for _, context := range o.Context.families() {
 		family := Cell{o.Agent, o.Skill, context}
 		e.families[family] = e.families[family].plus(one)
 	}
+}
 
-	agent := e.agents[o.Agent]
-	agent.Count++
-	if o.Cost != nil {
-		agent.Costed++
-		agent.Cost += (*o.Cost - agent.Cost) / float64(agent.Costed)
+// cell finds or makes a cell, and all that lies above it.
+func (e *Evidence) cell(name Cell) *cellEvidence {
+	if c := e.cells[name]; c != nil {
+		return c
 	}
-	e.agents[o.Agent] = agent
+	c := &cellEvidence{context: name.Context, skill: e.skill(name.Agent, name.Skill)}
+	work := Cell{Skill: c.skill.name, Context: name.Context}
+	if e.contextEase[work] == nil {
+		e.contextEase[work] = &ease{effect: effect{parent: &c.skill.ease.effect, spread: &e.spreads.Ease[contextLevel]}}
+	}
+	c.cell, c.spread, c.ease = c, &e.spreads.Ability[contextLevel], e.contextEase[work]
+	c.ease.agents++
+	c.skill.adopt(&c.ability)
+	e.cells[c.name()], e.order = c, append(e.order, c)
+	return c
+}
+
+func (e *Evidence) skill(agent, name string) *skillEvidence {
+	key := Cell{Agent: agent, Skill: name}
+	if s := e.skills[key]; s != nil {
+		return s
+	}
+	if e.skillEase[name] == nil {
+		e.skillEase[name] = &ease{effect: effect{parent: &e.ease.effect, spread: &e.spreads.Ease[skillLevel]}}
+	}
+	s := &skillEvidence{agent: e.agent(agent), name: name}
+	s.spread, s.ease = &e.spreads.Ability[skillLevel], e.skillEase[name]
+	s.agent.adopt(&s.ability)
+	e.skills[key] = s
+	return s
+}
+
+func (e *Evidence) agent(name string) *agentEvidence {
+	if a := e.agents[name]; a != nil {
+		return a
+	}
+	a := &agentEvidence{name: name}
+	a.spread, a.ease = &e.spreads.Ability[topLevel], &e.ease
+	e.agents[name] = a
+	return a
+}
+
+func (e *Evidence) cellTally(c Cell) tally {
+	if cell := e.cells[c]; cell != nil {
+		return cell.Tally
+	}
+	return tally{}
+}
+
+func (e *Evidence) skillTally(agent, skill string) tally {
+	if s := e.skills[Cell{Agent: agent, Skill: skill}]; s != nil {
+		return s.Tally
+	}
+	return tally{}
+}
+
+func (e *Evidence) agentTally(agent string) tally {
+	if a := e.agents[agent]; a != nil {
+		return a.Tally
+	}
+	return tally{}
 }
 
 // Len returns the number of cells with an outcome.
 func (e *Evidence) Len() int { return len(e.cells) }
 
 // Observations returns the number of outcomes in a cell.
-func (e *Evidence) Observations(c Cell) int { return e.cells[c].Count }
+func (e *Evidence) Observations(c Cell) int { return e.cellTally(c).Count }
 
 // Cells yields the cells with an outcome, in no order.
-func (e *Evidence) Cells() iter.Seq[Cell] {
-	return func(yield func(Cell) bool) {
-		for cell := range e.cells {
-			if !yield(cell) {
-				return
-			}
-		}
-	}
-}
+func (e *Evidence) Cells() iter.Seq[Cell] { return maps.Keys(e.cells) }

@@ -52,6 +52,8 @@ type Rating struct {
 	// Cost is the expected cost of the task, or nil if nothing is known of it.
 	Cost  *float64
 	Score float64
+
+	costReports int
 }
 
 // Decision is a policy's answer.
@@ -83,6 +85,7 @@ type rule struct {
 }
 
 var rules = map[string]rule{
+	"adaptive":    {believeAdaptively, chooseHopefully},
 	"cadmas":      {believeWithTransfer, chooseCautiously},
 	"monolithic":  {believePerContext, chooseOneForAll},
 	"static":      {believePerSkill, chooseByMean},
@@ -118,11 +121,8 @@ func (p Policy) Decide(e *Evidence, h Handoff, rng *rand.Rand) Decision {
 	believe := p.rule.believe(p.params, e, h.Skill, h.Context)
 	ratings := make([]Rating, len(h.Candidates))
 	for i, c := range h.Candidates {
-		ratings[i] = Rating{
-			Agent:  c.Agent,
-			Belief: Belief{believe(c), e.Observations(Cell{c.Agent, h.Skill, h.Context})},
-			Cost:   e.expectedCost(c),
-		}
+		ratings[i] = Rating{Agent: c.Agent, Belief: Belief{believe(c), e.Observations(Cell{c.Agent, h.Skill, h.Context})}}
+		ratings[i].Cost, ratings[i].costReports = e.expectedCost(c, h.Skill)
 	}
 	d := p.rule.choose(p.params, e, h, ratings, rng)
 	d.Ratings = ratings
@@ -130,11 +130,4 @@ func (p Policy) Decide(e *Evidence, h Handoff, rng *rand.Rand) Decision {
 		d.Reason = OnlyCandidate
 	}
 	return d
-}
-
-func (e *Evidence) expectedCost(c Candidate) *float64 {
-	if agent := e.agents[c.Agent]; agent.Costed > 0 {
-		return &agent.Cost
-	}
-	return c.Cost
 }

@@ -1,0 +1,114 @@
+package core
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// optimism is how many standard deviations an agent is given the benefit of.
+const optimism = 1.7
+
+// believeAdaptively adds to the prior a cell's own recent outcomes and those
+// that it borrows through the hierarchy.
+func believeAdaptively(_ Params, e *Evidence, skill string, z Context) func(Candidate) Posterior {
+	ease := e.easeOf(skill, z)
+	return func(c Candidate) Posterior {
+		var (
+			evidence, setAside counts
+			narrowest          *ability
+			agent              *agentEvidence
+		)
+		name := Cell{c.Agent, skill, z}
+		if cell := e.cells[name]; cell != nil {
+			evidence, setAside, narrowest, agent = cell.evidence(), cell.Superseded, &cell.ability, cell.skill.agent
+		} else {
+			var implied normal
+			narrowest, implied = e.nearest(name)
+			agent = e.agents[c.Agent]
+			evidence = borrow(implied.plus(ease), agent)
+		}
+		if agent == nil {
+			return c.Prior.beta().add(evidence)
+		}
+		switch agent.standing(c.Revision) {
+		case unseen:
+			return c.Prior.beta().add(evidence.atMost(hearsay))
+		case superseded:
+			return c.Prior.beta().add(evidence.atMost(hearsay).plus(setAside))
+		case newest:
+		}
+		b := c.Prior.beta().add(evidence)
+		for a := narrowest; a != nil; a = a.above {
+			if a.Slump != nil {
+				b = a.hope(b)
+			}
+		}
+		return b
+	}
+}
+
+// chooseHopefully takes the agent that could plausibly be best. The holder keeps
+// the task unless a peer could also plausibly clear the margin.
+func chooseHopefully(p Params, e *Evidence, h Handoff, ratings []Rating, rng *rand.Rand) Decision {
+	if !h.Explore {
+		return chooseCautiously(p, e, h, ratings, rng)
+	}
+	hopes, holder := e.hopes(h, ratings), h.position(h.From)
+	scores := func(successValue, delta float64) []float64 {
+		all := make([]float64, len(ratings))
+		for i, r := range ratings {
+			all[i] = hopes[i] - r.hopefulPrice(successValue)
+			if i == holder && delta > 0 {
+				all[i] = max(all[i], r.Mean()-r.price(successValue)+delta)
+			}
+		}
+		return all
+	}
+	actual, expected := scores(h.SuccessValue, p.Delta), make([]float64, len(ratings))
+	for i, r := range ratings {
+		ratings[i].Score, expected[i] = actual[i], r.Mean()-r.price(h.SuccessValue)
+	}
+	tied, reason := winners(h, actual, 0)
+	chosen := tied[rng.IntN(len(tied))]
+	d := Decision{Agent: ratings[chosen].Agent, Reason: reason, Propensity: 1 / float64(len(tied))}
+
+	wins := func(scores []float64, delta float64) bool {
+		all, _ := winners(h, scores, delta)
+		return slices.Contains(all, chosen)
+	}
+	if chosen == holder && !wins(scores(h.SuccessValue, 0), 0) {
+		d.Reason, d.ChangedBy = WithinMargin, []Factor{Margin}
+	} else if !wins(expected, p.Delta) {
+		d.Reason = Explore
+	}
+	if h.SuccessValue != 0 && !wins(scores(0, p.Delta), 0) {
+		d.ChangedBy = append(d.ChangedBy, Cost)
+	}
+	return d
+}
+
+// hopes returns the highest plausible chance of success of each candidate.
+func (e *Evidence) hopes(h Handoff, ratings []Rating) []float64 {
+	var open, known float64
+	for i, r := range ratings {
+		open, known = open+float64(h.Candidates[i].Open), known+r.strength()
+	}
+	hopes := make([]float64, len(ratings))
+	for i, c := range h.Candidates {
+		hope := func(b Posterior) float64 {
+			// An agent loses optimism as its open decisions outgrow its evidence
+			// faster than the team's do. Outcomes that never come burden all alike.
+			crowding := math.Log((1 + float64(c.Open)/b.strength()) / (1 + open/known))
+			return b.Score(crowding - optimism)
+		}
+		hopes[i] = hope(ratings[i].Posterior)
+		// A new revision is tried like a new agent, or a repair would go unnoticed.
+		if agent := e.agents[c.Agent]; agent != nil {
+			if own, onTrial := agent.trial(c.Revision); onTrial {
+				hopes[i] = max(hopes[i], hope(c.Prior.beta().add(own)))
+			}
+		}
+	}
+	return hopes
+}

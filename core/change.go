@@ -1,0 +1,178 @@
+package core
+
+import "math"
+
+const (
+	// hazard is the prior chance, at each outcome, that an ability has just
+	// dropped, and likewise that it has just risen.
+	hazard = 1.0 / 2000
+	// jump is the size of the changes that are watched for, in log-odds: from
+	// 0.9 to 0.55, say. Larger ones are found sooner, smaller ones later.
+	jump = 2
+	// conviction is the odds at which a change is taken as fact.
+	conviction = 10
+	// resilience is the chance that a slump ends while its age grows e-fold.
+	resilience = 0.4
+	// briefSlump is the age, in outcomes, with which a slump starts.
+	briefSlump = 20
+)
+
+// Change says that an agent has become better or worse in a cell.
+type Change struct {
+	Cell
+	// Rose is true for a change for the better.
+	Rose bool
+	// Outcomes estimates how many of the cell's latest outcomes came after the
+	// change. It is at least 1.
+	Outcomes int
+}
+
+// watch follows the hypothesis that an ability has changed in one direction, at
+// an unknown time (Shiryaev's rule). All but Odds are means over that time.
+type watch struct {
+	Odds float64 `json:"odds"`
+	// Onset is the agent's count of outcomes at the first one after the change.
+	Onset float64 `json:"onset"`
+	// Since then there were Outcomes, which scored Successes against Forecast.
+	Outcomes  float64 `json:"outcomes"`
+	Successes float64 `json:"successes"`
+	Forecast  float64 `json:"forecast"`
+}
+
+// observation is an outcome beside what was expected of it.
+type observation struct {
+	score, forecast float64
+	// number is the agent's count of outcomes, this one included.
+	number int
+}
+
+// see weighs an observation, given the odds that the ability has moved by shift
+// since the last one.
+func (w *watch) see(o observation, shift, fresh float64) {
+	odds := w.Odds + fresh
+	earlier := w.Odds / odds
+	*w = watch{
+		Odds:      odds * math.Exp(shift*o.score) / (1 + o.forecast*math.Expm1(shift)),
+		Onset:     earlier*w.Onset + (1-earlier)*float64(o.number),
+		Outcomes:  earlier*w.Outcomes + 1,
+		Successes: earlier*w.Successes + o.score,
+		Forecast:  earlier*w.Forecast + o.forecast,
+	}
+}
+
+// shift estimates the change in log-odds. One outcome at the old rate keeps it finite.
+func (w watch) shift() float64 {
+	before := w.Forecast / w.Outcomes
+	return logit((w.Successes+before)/(w.Outcomes+1)) - logit(before)
+}
+
+func logit(p float64) float64 { return math.Log(p / (1 - p)) }
+
+// slump remembers that an ability was once greater. Its times are counts of all
+// agents' outcomes in the same work.
+type slump struct {
+	Former float64 `json:"former"`
+	Began  int     `json:"began"`
+	Seen   int     `json:"seen"`
+}
+
+// comeback returns how far a slumped ability lies below its former level, and
+// the odds that it has returned there unseen. The longer a slump has lasted, the
+// longer it is expected to go on, so it is probed at growing intervals.
+func (a *ability) comeback() (depth, odds float64) {
+	idle, age := a.ease.Outcomes-a.Slump.Seen, a.Slump.Seen-a.Slump.Began+briefSlump
+	return a.Slump.Former - a.posterior().mean, hazard + (1+a.Rise.Odds)*resilience*float64(idle)/float64(age)
+}
+
+// shallowSlump is the depth, in log-odds, at which a slump is over.
+const shallowSlump = jump / 4.0
+
+func (a *ability) see(o observation) {
+	a.Drop.see(o, -jump, hazard)
+	if a.Slump != nil {
+		if depth, odds := a.comeback(); depth > shallowSlump {
+			a.Rise.see(o, depth, odds)
+			a.Slump.Seen = a.ease.Outcomes
+			return
+		}
+		a.Slump, a.Rise = nil, watch{}
+	}
+	a.Rise.see(o, jump, hazard)
+}
+
+func (a *ability) watch(rise bool) watch {
+	if rise {
+		return a.Rise
+	}
+	return a.Drop
+}
+
+// detect shows an observation to the cell, its skill and its agent. If one of
+// them has changed, it restarts the likeliest, or the narrowest of equals.
+func (c *cellEvidence) detect(o observation) []Change {
+	var changed *ability
+	rose, odds := false, float64(conviction)
+	for a := &c.ability; a != nil; a = a.above {
+		a.see(o)
+		for _, rise := range [...]bool{false, true} {
+			// A wider change is the bolder claim, and needs twice the odds.
+			if w := a.watch(rise); w.Odds > odds {
+				changed, rose, odds = a, rise, 2*w.Odds
+			}
+		}
+	}
+	if changed == nil {
+		return nil
+	}
+	changes := changed.changes(rose)
+	changed.accept(rose)
+	return changes
+}
+
+// changes lists the cells that have had an outcome since the ability changed.
+func (a *ability) changes(rose bool) []Change {
+	var all []Change
+	whole := a.watch(rose)
+	a.cells(func(c *cellEvidence) {
+		if float64(c.Last) >= math.Round(whole.Onset) {
+			outcomes := min(c.watch(rose).Outcomes, whole.Outcomes)
+			all = append(all, Change{c.name(), rose, max(int(math.Round(outcomes)), 1)})
+		}
+	})
+	return all
+}
+
+// accept takes a suspected change as fact.
+func (a *ability) accept(rose bool) {
+	former, now := a.posterior().mean, a.ease.Outcomes
+	if a.Slump != nil {
+		former = a.Slump.Former
+	}
+	a.restart(a.watch(rose).shift())
+	a.Slump = nil
+	if !rose {
+		a.Slump = &slump{former, now, now}
+	}
+	for above := a.above; above != nil; above = above.above {
+		above.Drop, above.Rise = watch{}, watch{}
+	}
+}
+
+// hope mixes into a belief the chance that a slump has ended, and returns the
+// Beta with the mixture's mean and variance.
+func (a *ability) hope(b Posterior) Posterior {
+	depth, odds := a.comeback()
+	if depth <= shallowSlump {
+		return b
+	}
+	odds += a.Rise.Odds
+	back, low := odds/(1+odds), b.Mean()
+	high := low / (low + (1-low)*math.Exp(-min(depth, widestOdds)))
+	mean := low + back*(high-low)
+	within := ((1-back)*low*(1-low) + back*high*(1-high)) / (b.Alpha + b.Beta + 1)
+	between := back * (1 - back) * (high - low) * (high - low)
+	strength := mean*(1-mean)/(within+between) - 1
+	// No Beta with a peak is as wide as two far-apart ones; stop short of a U.
+	strength = max(strength, 1)
+	return Posterior{mean * strength, (1 - mean) * strength}
+}

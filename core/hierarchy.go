@@ -1,0 +1,213 @@
+package core
+
+import "math"
+
+// The log-odds of success in a cell are the sum of two effects, each a leaf of a
+// tree: the ease of the work (all work > skill > context), which every agent
+// shares, and the agent's ability (agent > skill > context).
+
+const (
+	// memory is the number of rounds after which an outcome counts 1/e. A round
+	// is as many outcomes in a context as it has agents, so a large team is not
+	// re-examined at a greater cost than a small one.
+	memory = 500
+	// hearsay is the most outcomes that indirect evidence is worth: that of an
+	// agent's peers, or of its earlier revisions.
+	hearsay = 8
+	// steadiest is the most verdicts of pass or fail that one graded score is worth.
+	steadiest = 4
+	// flatVariance is about that of the log-odds of a uniform chance.
+	flatVariance = 4
+)
+
+// The levels of either tree.
+const (
+	topLevel = iota
+	skillLevel
+	contextLevel
+	levels
+)
+
+// ease is how well agents at large do all work, a skill, or a skill in a context.
+type ease struct {
+	effect
+	// Outcomes is the clock against which an agent is idle.
+	Outcomes int `json:"outcomes"`
+
+	// A context counts its rounds.
+	agents int
+	Rounds float64 `json:"rounds,omitzero"`
+
+	// A skill sums the squared errors of its forecasts, and what they would have
+	// been had each score been a pass or a fail.
+	Errors       float64 `json:"errors,omitzero"`
+	BinaryErrors float64 `json:"binary_errors,omitzero"`
+}
+
+// weight is what one of a skill's scores is worth: more than a verdict of pass
+// or fail if the scores scatter less.
+func (s *ease) weight() float64 { return min((s.BinaryErrors+1)/(s.Errors+1), steadiest) }
+
+func (s *ease) compare(score, forecast float64) {
+	squared := (score - forecast) * (score - forecast)
+	s.Errors += squared
+	s.BinaryErrors += squared + score*(1-score)
+}
+
+// ability is how much better than its peers an agent does all work, a skill, or
+// a skill in a context.
+type ability struct {
+	effect
+	above *ability
+	below []*ability
+	cell  *cellEvidence // at the context level
+	ease  *ease         // of the same work
+
+	// Tally is plain: never weighed, faded or reset.
+	Tally tally  `json:"tally"`
+	Drop  watch  `json:"drop,omitzero"`
+	Rise  watch  `json:"rise,omitzero"`
+	Slump *slump `json:"slump,omitempty"`
+}
+
+func (a *ability) adopt(child *ability) {
+	child.above, child.parent = a, &a.effect
+	a.below = append(a.below, child)
+}
+
+// cellEvidence ties the two trees together.
+type cellEvidence struct {
+	ability
+	context Context
+	skill   *skillEvidence
+
+	// Recent holds the outcomes since the last restart, faded up to Round.
+	Recent counts  `json:"recent,omitzero"`
+	Round  float64 `json:"round,omitzero"`
+	// Superseded holds the outcomes of earlier revisions since the newest came.
+	Superseded counts `json:"superseded,omitzero"`
+	// Lent is what Recent says about the ease of the context, and Left what
+	// outcomes before a restart said, which still holds.
+	Lent message `json:"lent,omitzero"`
+	Left message `json:"left,omitzero"`
+	// Last is the agent's count of outcomes at the cell's latest.
+	Last int `json:"last"`
+}
+
+// fading is the share of Recent that time has left.
+func (c *cellEvidence) fading() float64 { return math.Exp((c.Round - c.ease.Rounds) / memory) }
+
+func (c *cellEvidence) own() counts { return c.Recent.times(c.fading() * c.skill.ease.weight()) }
+
+// elsewhere returns the two effects as all other cells see them.
+func (c *cellEvidence) elsewhere() (ability, ease normal) {
+	return c.prior(), c.ease.prior().given(c.ease.Heard.minus(c.Lent))
+}
+
+// evidence returns what the cell borrows together with its own outcomes.
+func (c *cellEvidence) evidence() counts {
+	ability, ease := c.elsewhere()
+	return borrow(ability.plus(ease), c.skill.agent).plus(c.own())
+}
+
+// borrow turns a forecast into the outcomes that would lead to it from a uniform
+// prior. Beta(a+½, b+½) has about the log-odds of a successes and b failures.
+func borrow(forecast normal, agent *agentEvidence) counts {
+	c := forecast.counts()
+	c = counts{max(c.Successes-0.5, 0), max(c.Failures-0.5, 0)}
+	if agent == nil {
+		return c.atMost(hearsay)
+	}
+	return c.atMost(hearsay + agent.Newest.total()*steadiest)
+}
+
+// add counts an outcome of the agent's newest revision.
+func (c *cellEvidence) add(score float64) {
+	c.fade()
+	c.Recent = c.Recent.plus(scored(score))
+	c.ease.Rounds += 1 / float64(c.ease.agents)
+}
+
+func (c *cellEvidence) fade() {
+	fading := c.fading()
+	c.Recent, c.Round = c.Recent.times(fading), c.ease.Rounds
+	if left := c.Left; left != (message{}) {
+		c.Left = left.times(fading)
+		c.ease.hear(left, c.Left)
+	}
+}
+
+// share tells each tree what the cell's outcomes say, given the other tree
+// (one step of expectation propagation).
+func (c *cellEvidence) share() {
+	ability, ease := c.elsewhere()
+	before := ability.plus(ease).counts()
+	likelihood := before.plus(c.own()).message().minus(before.message())
+	c.hear(c.Heard, likelihood.without(ease))
+	lent := c.Lent
+	c.Lent = likelihood.without(ability)
+	c.ease.hear(lent, c.Lent)
+}
+
+// restart makes what is known of an ability, moved by shift, the starting point
+// for new evidence. Its profile over skills and contexts stays; the certainty goes.
+func (a *ability) restart(shift float64) {
+	var parent float64
+	if a.parent != nil {
+		parent = a.parent.posterior().mean
+	}
+	told := a.Told
+	a.forget(parent)
+	a.Offset, a.Changed, a.Told = a.Offset+shift, true, told
+	a.hear(message{}, message{})
+}
+
+func (a *ability) forget(parent float64) {
+	level := a.posterior().mean
+	for _, child := range a.below {
+		child.forget(level)
+	}
+	a.Offset, a.Heard, a.Told = level-parent, message{}, message{}
+	a.Drop, a.Rise = watch{}, watch{}
+	if c := a.cell; c != nil {
+		c.fade()
+		c.Recent, c.Lent, c.Left = counts{}, message{}, c.Left.plus(c.Lent)
+	}
+}
+
+// cells visits the cells at or below an ability.
+func (a *ability) cells(visit func(*cellEvidence)) {
+	if a.cell != nil {
+		visit(a.cell)
+	}
+	for _, child := range a.below {
+		child.cells(visit)
+	}
+}
+
+// easeOf returns the ease of any work, seen or not.
+func (e *Evidence) easeOf(skill string, z Context) normal {
+	unseen := e.spreads.Ease[contextLevel].Variance
+	if context := e.contextEase[Cell{Skill: skill, Context: z}]; context != nil {
+		return context.posterior()
+	}
+	if skill := e.skillEase[skill]; skill != nil {
+		return skill.posterior().plus(normal{variance: unseen})
+	}
+	return e.ease.posterior().plus(normal{variance: unseen + e.spreads.Ease[skillLevel].Variance})
+}
+
+// nearest returns the narrowest ability that is known of a cell without
+// outcomes, or nil, and the ability that it implies there.
+func (e *Evidence) nearest(c Cell) (*ability, normal) {
+	unseen := normal{variance: e.spreads.Ability[contextLevel].Variance}
+	if skill := e.skills[Cell{Agent: c.Agent, Skill: c.Skill}]; skill != nil {
+		return &skill.ability, skill.posterior().plus(unseen)
+	}
+	unseen.variance += e.spreads.Ability[skillLevel].Variance
+	if agent := e.agents[c.Agent]; agent != nil {
+		return &agent.ability, agent.posterior().plus(unseen)
+	}
+	unseen.variance += e.spreads.Ability[topLevel].Variance
+	return nil, unseen
+}

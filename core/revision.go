@@ -1,0 +1,90 @@
+package core
+
+import "slices"
+
+const (
+	// knownRevisions is how many of an agent's revisions are remembered.
+	knownRevisions = 16
+	// rollback is how many outcomes in a row make an earlier revision the newest again.
+	rollback = 100
+)
+
+// standing is how a revision relates to the evidence about its agent.
+type standing int
+
+const (
+	newest standing = iota
+	superseded
+	unseen
+)
+
+// revisions follows which of an agent's revisions the evidence is about.
+type revisions struct {
+	// Known ends with the newest.
+	Known []string `json:"revisions,omitempty"`
+	// Newest and Superseded sum the outcomes of each kind since the newest came,
+	// and Streak counts the superseded ones since the last of the newest.
+	Newest     counts `json:"newest,omitzero"`
+	Superseded counts `json:"superseded,omitzero"`
+	Streak     int    `json:"streak,omitzero"`
+}
+
+// standing takes a revision that is not named to be the newest.
+func (r *revisions) standing(revision string) standing {
+	switch at := slices.Index(r.Known, revision); {
+	case revision == "" || at >= 0 && at == len(r.Known)-1:
+		return newest
+	case at >= 0:
+		return superseded
+	}
+	return unseen
+}
+
+// admit notes the revision of an outcome, and reports whether it is the newest.
+// The outcomes of others are set aside, so neither a late report nor a rolling
+// deploy disturbs what is being learned about the newest.
+func (a *agentEvidence) admit(revision string) bool {
+	switch a.standing(revision) {
+	case unseen:
+		a.promote(revision, 0)
+	case superseded:
+		if a.Streak++; a.Streak < rollback {
+			return false
+		}
+		a.promote(revision, 1)
+	case newest:
+	}
+	a.Streak = 0
+	return true
+}
+
+// promote makes a revision the newest. The outcomes that were set aside count
+// for it with the given weight.
+func (a *agentEvidence) promote(revision string, setAside float64) {
+	a.Known = append(slices.DeleteFunc(a.Known, func(known string) bool { return known == revision }), revision)
+	a.Known = a.Known[max(len(a.Known)-knownRevisions, 0):]
+	if a.Tally.Count == 0 {
+		return
+	}
+	a.restart(0)
+	a.Newest, a.Superseded = a.Superseded.times(setAside), counts{}
+	a.Cost.weaken()
+	a.cells(func(c *cellEvidence) {
+		c.Recent, c.Superseded = c.Superseded.times(setAside), counts{}
+		c.skill.Cost.weaken()
+	})
+}
+
+// trial returns the outcomes of a revision, if they are still too few to
+// outweigh what the agent's other revisions did.
+func (a *agentEvidence) trial(revision string) (counts, bool) {
+	var own counts
+	switch a.standing(revision) {
+	case newest:
+		own = a.Newest
+	case superseded:
+		own = a.Superseded
+	case unseen:
+	}
+	return own, own.total() < hearsay && own.total() < float64(a.Tally.Count)-0.5
+}
