@@ -9,7 +9,7 @@ import (
 
 // Drive plays one episode through a running sidecar, which does its own
 // tagging. It returns the figures and each task's decision.
-func (s *Set) Drive(ctx context.Context, name string, player trial.Player, seed uint64) (trial.Comparison, []report.Decision, error) {
+func (s *Set) Drive(ctx context.Context, player trial.Player, seed uint64) (trial.Comparison, []report.Decision, error) {
 	var (
 		tasks     = s.order(seed)
 		decisions []report.Decision
@@ -32,6 +32,6 @@ func (s *Set) Drive(ctx context.Context, name string, player trial.Player, seed 
 	e := s.Episode(seed) // again, now that the contexts are known
 	round := trial.Benchmarks(e)
 	round.Contenders = []trial.Result{trial.Score(e, moves)}
-	c := trial.Case{Name: name, About: s.Notes(), Seeds: 1, Contenders: []trial.Contender{{Name: policy}}}
+	c := s.Case(1, trial.Contender{Name: policy})
 	return trial.Comparison{Case: c, Tasks: len(e.Steps), Team: len(e.Team), Rounds: []trial.Round{round}}, decisions, nil
 }

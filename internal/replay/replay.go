@@ -4,6 +4,8 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,7 +21,7 @@ type Options struct {
 	// Agents, if any, are the only ones that play.
 	Agents []string
 	// Team is how many agents to draw for each seed, and Tasks the most tasks to play.
-	Team, Tasks int
+	Team, Tasks uint
 	Shuffle     bool
 	// From is who holds each task, as [trial.Holders] takes it.
 	From string
@@ -30,6 +32,7 @@ type Options struct {
 
 // Set is the playable part of a file: the tasks that all its agents ran.
 type Set struct {
+	name    string
 	options Options
 	agents  []string
 	tasks   []task
@@ -45,9 +48,30 @@ type task struct {
 	cell    string
 }
 
-// New checks the options against the tasks.
-func New(tasks []recorded.Task, o Options) (*Set, error) {
-	s := &Set{options: o, agents: recorded.Agents(tasks)}
+// Read returns a set for each file.
+func Read(paths []string, o Options) ([]*Set, error) {
+	var sets []*Set
+	for _, path := range paths {
+		tasks, err := recorded.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		s, err := newSet(filepath.Base(path), tasks, o)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		sets = append(sets, s)
+	}
+	for _, field := range o.Labels {
+		if !slices.ContainsFunc(sets, func(s *Set) bool { return s.hasMetadata(field) }) {
+			return nil, fmt.Errorf("--label: no task has the metadata field %q; check its name", field)
+		}
+	}
+	return sets, nil
+}
+
+func newSet(name string, tasks []recorded.Task, o Options) (*Set, error) {
+	s := &Set{name: name, options: o, agents: recorded.Agents(tasks)}
 	if len(o.Agents) > 0 {
 		for _, agent := range o.Agents {
 			if !slices.Contains(s.agents, agent) {
@@ -83,7 +107,7 @@ func New(tasks []recorded.Task, o Options) (*Set, error) {
 }
 
 func (s *Set) checkTeam() error {
-	if s.options.Team > len(s.agents) {
+	if s.options.Team > uint(len(s.agents)) {
 		return fmt.Errorf("--team is %d, and there are %d agents; ask for no more", s.options.Team, len(s.agents))
 	}
 	if err := trial.CheckHolder(s.options.From, s.agents); err != nil {
@@ -96,8 +120,10 @@ func (s *Set) covers(byAgent map[string]float64) bool {
 	return !slices.ContainsFunc(s.agents, func(agent string) bool { _, ok := byAgent[agent]; return !ok })
 }
 
-// Notes says what of the file is not used as given.
-func (s *Set) Notes() string { return strings.Join(s.notes, " ") }
+// Case returns the set as a case, whose description says what of the file is not used.
+func (s *Set) Case(seeds int, contenders ...trial.Contender) trial.Case {
+	return trial.Case{Name: s.name, About: strings.Join(s.notes, " "), Episode: s.Episode, Seeds: seeds, Contenders: contenders}
+}
 
 // order returns the tasks of an episode.
 func (s *Set) order(seed uint64) []*task {
@@ -108,11 +134,11 @@ func (s *Set) order(seed uint64) []*task {
 	if s.options.Shuffle {
 		trial.Stream(seed, "order").Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
 	}
-	return tasks[:min(cmp.Or(s.options.Tasks, len(tasks)), len(tasks))]
+	return tasks[:min(cmp.Or(s.options.Tasks, math.MaxInt), uint(len(tasks)))]
 }
 
 func (s *Set) team(seed uint64) []trial.Member {
-	drawn := trial.Stream(seed, "team").Perm(len(s.agents))[:cmp.Or(s.options.Team, len(s.agents))]
+	drawn := trial.Stream(seed, "team").Perm(len(s.agents))[:cmp.Or(int(s.options.Team), len(s.agents))]
 	slices.Sort(drawn)
 	team := make([]trial.Member, len(drawn))
 	for i, at := range drawn {

@@ -61,8 +61,7 @@ func (o Options) request(t recorded.Task) contract.Task {
 	return request
 }
 
-// HasMetadata reports whether some task has this metadata field.
-func (s *Set) HasMetadata(field string) bool {
+func (s *Set) hasMetadata(field string) bool {
 	return slices.ContainsFunc(s.tasks, func(t task) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Keys(t.Metadata)), func(name string) bool { return strings.EqualFold(name, field) })
 	})

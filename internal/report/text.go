@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -32,8 +33,23 @@ func (r Report) Text(w io.Writer) error {
 		r.Overall.table().write(&out)
 		paragraph(&out, r.Overall.worst())
 	}
+	if s := r.Sidecar; s != nil {
+		where := "--url " + quoted(s.URL) + " --namespace " + quoted(s.Namespace)
+		fmt.Fprintf(&out, "\nThe sidecar keeps these decisions; --json lists their ids. To see the last, and what was learned:\n"+
+			"  sidecar explain %s %s\n  sidecar beliefs %[2]s\n", quoted(s.Decisions[len(s.Decisions)-1].ID), where)
+	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+var shellWord = regexp.MustCompile(`^[\w./:-]+$`)
+
+// quoted makes one word of a shell command.
+func quoted(text string) string {
+	if shellWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(plain(text), "'", `'\''`) + "'"
 }
 
 func (t table) write(out *strings.Builder) {

@@ -123,7 +123,7 @@ func Parse(name string, text []byte) (Scenario, error) {
 	for i, own := range f.Cases {
 		w := own.over(f.World)
 		w.Name = cmp.Or(w.Name, fmt.Sprint("case ", i+1))
-		if err := w.Validate(); err != nil {
+		if err := w.validate(); err != nil {
 			if len(f.Cases) > 1 {
 				err = fmt.Errorf("case %q: %w", w.Name, err)
 			}

@@ -94,7 +94,7 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		team + "mix: {hard: 1}":                 `mix names the context "hard"; use one of easy`,
 		team + "mix: {easy: 0}":                 "no task would be scored",
 		team + "from: b":                        `"b" is not one of the agents`,
-		team + "tasks: 1000000000":              "from 1 to 1000000",
+		team + "tasks: 1000000000":              "from 1 to 200000",
 		team + "noise: .nan":                    "from 0 to 1",
 		team + "contexts: {easy: {}, hard: {}}": `no rate for the context "hard"`,
 		team + "cases: [{}, {seeds: -1}]":       `case "case 2": seeds is -1`,

@@ -17,11 +17,10 @@ import (
 const (
 	maxAgents = 1000
 	maxDraws  = 5_000_000
-	maxTasks  = 1_000_000
+	maxTasks  = 200_000
 )
 
-// Validate says what is wrong with a world, if anything.
-func (w World) Validate() error {
+func (w World) validate() error {
 	contexts := w.contexts()
 	for _, name := range keys(w.Agents) {
 		if err := w.Agents[name].validate(contexts); err != nil {

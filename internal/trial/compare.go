@@ -32,7 +32,7 @@ type Round struct {
 }
 
 // Compare plays every contender through every episode of the case, whose seeds
-// count up from first. It calls progress, from any goroutine, after each step.
+// count up from first. It calls progress, if set, from any goroutine after each step.
 func Compare(ctx context.Context, c Case, first uint64, progress func()) (Comparison, error) {
 	sample := c.Episode(first)
 	all := Comparison{Case: c, Tasks: len(sample.Steps), Team: len(sample.Team), Rounds: make([]Round, c.Seeds)}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"cadmas/core"
+	"cadmas/internal/config"
+	"cadmas/internal/report"
+	"cadmas/internal/sidecar"
+	"cadmas/internal/trial"
+)
+
+// comparing is the flags that replay and simulate share.
+type comparing struct {
+	policies     []string
+	seeds        uint
+	seed         uint64
+	from         string
+	config, html string
+	json         bool
+}
+
+func comparingFlags(cmd *cobra.Command, seedsUsage string) *comparing {
+	var c comparing
+	flags := cmd.Flags()
+	flags.StringSliceVar(&c.policies, "policy", nil,
+		"`names` of the policies to compare, or all; options follow a name, as in cadmas:gamma=0.1 ("+strings.Join(core.Policies(), ", ")+")")
+	flags.UintVar(&c.seeds, "seeds", 0, seedsUsage)
+	flags.Uint64Var(&c.seed, "seed", 1, "the first seed's `number`")
+	flags.StringVar(&c.from, "from", "", "`who` holds each task: an agent, or fixed, rotating or previous")
+	flags.StringVar(&c.config, "config", os.Getenv("CADMAS_CONFIG"), "YAML `file` of settings, as for serve")
+	flags.StringVar(&c.html, "html", "", "also write a report with charts to this `file`")
+	flags.BoolVar(&c.json, "json", false, "print JSON instead of tables")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return c.check() }
+	return &c
+}
+
+// check refuses before a long run what would fail after it.
+func (c *comparing) check() error {
+	if c.seeds > trial.MaxSeeds {
+		return fmt.Errorf("--seeds is %d, and the limit is %d", c.seeds, trial.MaxSeeds)
+	}
+	if c.html == "" {
+		return nil
+	}
+	if !strings.HasPrefix(strings.ToLower(filepath.Ext(c.html)), ".htm") {
+		return fmt.Errorf("--html would overwrite %q; name a file that ends in .html", c.html)
+	}
+	if _, err := os.Stat(filepath.Dir(c.html)); err != nil {
+		return fmt.Errorf("--html: %w; make that folder first", err)
+	}
+	return nil
+}
+
+func (c *comparing) settings() (sidecar.Settings, error) {
+	settings := sidecar.DefaultSettings()
+	_, err := config.Load(&settings, config.Sources{File: c.config, Environ: os.Environ()})
+	return settings, err
+}
+
+func (c *comparing) compare(cmd *cobra.Command, cases []trial.Case) ([]trial.Comparison, error) {
+	steps := 0
+	for _, one := range cases {
+		steps += one.Seeds * len(one.Contenders) * len(one.Episode(c.seed).Steps)
+	}
+	step, done := progress("routing", steps)
+	defer done()
+	var all []trial.Comparison
+	for _, one := range cases {
+		comparison, err := trial.Compare(cmd.Context(), one, c.seed, step)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", one.Name, err)
+		}
+		all = append(all, comparison)
+	}
+	return all, nil
+}
+
+func (c *comparing) print(cmd *cobra.Command, r report.Report) error {
+	write := r.Text
+	if c.json {
+		write = r.JSON
+	}
+	if err := write(cmd.OutOrStdout()); err != nil || c.html == "" {
+		return err
+	}
+	var page bytes.Buffer
+	if err := cmp.Or(r.HTML(&page), os.WriteFile(c.html, page.Bytes(), 0o644)); err != nil {
+		return fmt.Errorf("write the report: %w", err)
+	}
+	return nil
+}
+
+// progress draws a bar on standard error, if that is a terminal.
+func progress(doing string, steps int) (step, done func()) {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return func() {}, func() {}
+	}
+	bar := progressbar.NewOptions(steps, progressbar.OptionSetDescription(doing), progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	return func() { _ = bar.Add(1) }, func() { _ = bar.Finish() }
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cadmas/internal/client"
+	"cadmas/internal/pluginhost"
+	"cadmas/internal/replay"
+	"cadmas/internal/report"
+	"cadmas/internal/service"
+	"cadmas/internal/sidecar"
+	"cadmas/internal/trial"
+)
+
+type replaying struct {
+	*comparing
+	options        replay.Options
+	rivals         []string
+	url, namespace string
+}
+
+func replayCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "replay FILE...",
+		Short: "Route recorded tasks, and see how well the sidecar would have done",
+		Long: `Route recorded tasks from a cold start, revealing only the chosen agent's outcome.
+
+FILE is JSON Lines or a spreadsheet's CSV with each agent's score on each task;
+docs/replay.md describes both. Nothing is stored unless --url is given.`,
+		Example: `  sidecar replay examples/made-up-outcomes.csv
+  sidecar replay examples/made-up-outcomes.csv --policy all --seeds 30 --html report.html
+  sidecar replay examples/made-up-outcomes.csv --url ` + client.DefaultURL,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name a file of recorded outcomes, such as examples/made-up-outcomes.csv")
+			}
+			return nil
+		},
+	}
+	r := replaying{comparing: comparingFlags(cmd, "play this `number` of shuffled episodes, instead of one in the file's order")}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&r.options.Agents, "agent", nil, "play only the agent with this `name`; repeat it for each")
+	flags.UintVar(&r.options.Team, "team", 0, "draw a team of this `size` for each episode")
+	flags.UintVar(&r.options.Tasks, "tasks", 0, "play at most this `number` of tasks in an episode")
+	flags.StringVar((*string)(&r.options.Tags), "tags", string(replay.Both), "`source` of skills and contexts: file, tagger, or both with the file's first")
+	flags.StringSliceVar(&r.options.Labels, "label", nil, "take a task's context from this metadata `field`")
+	flags.StringArrayVar(&r.rivals, "rival", nil, "also play the router in this `program`")
+	flags.StringVar(&r.url, "url", "", "drive the running sidecar at this `address`; its token comes from CADMAS_TOKEN")
+	flags.StringVarP(&r.namespace, "namespace", "n", "", "with --url, teach the namespace with this `name` instead of a new one")
+
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if err := r.checkTarget(cmd, paths); err != nil {
+			return err
+		}
+		r.options.From, r.options.Shuffle = r.from, r.seeds > 0
+		sets, err := replay.Read(paths, r.options)
+		if err != nil {
+			return err
+		}
+		if r.url != "" {
+			return r.drive(cmd, sets[0])
+		}
+		return r.inMemory(cmd, sets)
+	}
+	return cmd
+}
+
+func (r replaying) checkTarget(cmd *cobra.Command, paths []string) error {
+	switch {
+	case r.url == "" && (r.namespace != "" || cmd.Flags().Changed("url")):
+		return errors.New("give the address of the sidecar with --url")
+	case r.url == "":
+		return nil
+	case len(paths) > 1 || r.seeds > 1 || r.rivals != nil:
+		return errors.New("--url plays one episode of one file; leave it out to compare over files, seeds or rivals")
+	case r.policies != nil || cmd.Flags().Changed("config"):
+		return errors.New("a running sidecar has its own policy and settings; give those to serve, or leave out --url")
+	}
+	return nil
+}
+
+func (r replaying) inMemory(cmd *cobra.Command, sets []*replay.Set) error {
+	settings, err := r.settings()
+	if err != nil {
+		return err
+	}
+	contenders, err := trial.Policies(settings.Service, r.policies)
+	if err != nil {
+		return err
+	}
+	for _, program := range r.rivals {
+		rival, err := trial.StartRival(cmd.Context(), program, cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		defer rival.Close()
+		contenders = append(contenders, rival.Contender())
+	}
+	if err := tagSets(cmd, settings, sets); err != nil {
+		return err
+	}
+	var cases []trial.Case
+	for _, set := range sets {
+		cases = append(cases, set.Case(max(int(r.seeds), 1), contenders...))
+	}
+	comparisons, err := r.compare(cmd, cases)
+	if err != nil {
+		return err
+	}
+	return r.print(cmd, report.New("Replay of recorded outcomes", comparisons))
+}
+
+func tagSets(cmd *cobra.Command, settings sidecar.Settings, sets []*replay.Set) error {
+	tagger, err := pluginhost.StartTagger(cmd.Context(), settings.Tagger, settings.Log.Logger(cmd.ErrOrStderr()))
+	if err != nil {
+		return fmt.Errorf("start the tagger: %w", err)
+	}
+	defer tagger.Close()
+	router, err := service.InMemory(settings.Service, service.Options{Tagger: tagger})
+	for i := 0; i < len(sets) && err == nil; i++ {
+		step, done := progress("tagging", sets[i].Len())
+		err = sets[i].Tag(cmd.Context(), router, step)
+		done()
+	}
+	return err
+}
+
+// drive never takes its namespace from the environment, where it may be that of real traffic.
+func (r replaying) drive(cmd *cobra.Command, set *replay.Set) error {
+	if r.namespace == "" {
+		r.namespace = "replay-" + time.Now().Format("20060102-") + strings.ToLower(rand.Text()[:6])
+	}
+	router := client.New(r.url, os.Getenv("CADMAS_TOKEN"))
+	defer router.Close()
+	step, done := progress("routing", len(set.Episode(r.seed).Steps))
+	comparison, decisions, err := set.Drive(cmd.Context(), trial.Player{Router: router, Namespace: r.namespace, Progress: step}, r.seed)
+	done()
+	if err != nil {
+		return err
+	}
+	result := report.New("Replay of recorded outcomes", []trial.Comparison{comparison})
+	result.Sidecar = &report.Sidecar{URL: r.url, Namespace: r.namespace, Decisions: decisions}
+	return r.print(cmd, result)
+}
