@@ -101,9 +101,10 @@ func (m *Model) fitReader(examples []Example, domains int) []Query {
 	for k := range domains + 1 {
 		target := make([]float64, len(examples))
 		for i, e := range examples {
-			if k == domains {
+			switch k {
+			case domains:
 				target[i] = stat.Mean(slices.Sorted(maps.Values(e.Success)), nil)
-			} else if k == e.Domain {
+			case e.Domain:
 				target[i] = 1
 			}
 		}

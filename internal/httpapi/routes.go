@@ -46,6 +46,9 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1.GET("/beliefs", withQuery(s.Beliefs))
 	v1.GET("/decisions", withQuery(s.Decisions))
 	v1.GET("/decisions/:name", named(s.Decision))
+	v1.POST("/teams", withBody(s.PlanTeam))
+	v1.GET("/teams", withQuery(s.Teams))
+	v1.GET("/teams/:name", named(s.Team))
 
 	// A name can hold slashes, so it is the whole rest of the path.
 	v1.GET("/agents", withQuery(func(ctx context.Context, q inNamespace) (contract.AgentList, error) {

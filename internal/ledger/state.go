@@ -117,7 +117,7 @@ func (s *State) applyOutcome(at int64, o *Outcome) (effect Effect) {
 	if s.FirstOutcome == 0 || at < s.FirstOutcome {
 		s.FirstOutcome = at
 	}
-	if o.Status == contract.Cancelled {
+	if o.Status == contract.Cancelled || o.Agent == "" { // a team's outcome names no agent
 		return effect
 	}
 	s.Seen[o.Agent] = true

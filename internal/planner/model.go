@@ -56,7 +56,7 @@ func ReadModel(path string) (*Model, error) {
 func (m *Model) whole() bool {
 	domains := len(m.Probes.Domains)
 	uneven := func(d probe.Domain) bool { return len(d.Probes)*domains != probe.Count }
-	if domains == 0 || len(m.Fingerprints) == 0 || slices.ContainsFunc(m.Probes.Domains, uneven) {
+	if domains == 0 || len(m.Fingerprints) == 0 || m.Fingerprints[""] != nil || slices.ContainsFunc(m.Probes.Domains, uneven) {
 		return false
 	}
 	for _, fingerprint := range m.Fingerprints {

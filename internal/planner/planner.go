@@ -46,6 +46,13 @@ func newState(model *Model, pool roles.Pool) *state {
 	return s
 }
 
+// Untrained returns a planner with the built-in roles and no model.
+func Untrained() *Planner {
+	p := &Planner{settings: DefaultSettings()}
+	p.current.Store(newState(nil, roles.Default()))
+	return p
+}
+
 // Open returns a planner for the files that the settings name.
 func Open(settings Settings, log *slog.Logger) (*Planner, error) {
 	p := &Planner{settings: settings, encoder: settings.Encoder.Encoder(), log: log}

@@ -110,7 +110,11 @@ func TestPriors(t *testing.T) {
 	settings := withModel(t)
 	prior := func(source, query, backbone string) float64 {
 		settings.Prior = source
-		prior, known := must(open(settings)).Priors(t.Context(), query)(backbone)
+		p := must(open(settings))
+		prior, known := p.Prior(backbone)
+		if predictions := p.Predictions(query); predictions != nil {
+			prior, known = predictions(backbone)
+		}
 		if known != (prior.Strength == 40) {
 			t.Errorf("got %+v, %v", prior, known)
 		}

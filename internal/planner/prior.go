@@ -4,34 +4,38 @@ import (
 	"context"
 
 	"cadmas/core"
-	"cadmas/internal/competence"
 )
 
-// Priors gives the prior of an agent with this backbone, if there is one.
+// Prior returns the prior of an agent with this backbone, if it has a
+// fingerprint: the plain mean of its probes.
+func (p *Planner) Prior(backbone string) (core.Prior, bool) {
+	model := p.current.Load().model
+	if model == nil || p.settings.Prior == NoPrior || model.Fingerprints[backbone] == nil {
+		return core.Prior{}, false
+	}
+	return core.Prior{Confidence: model.Fingerprints[backbone].Mean(), Strength: p.settings.PriorStrength}, true
+}
+
+// Priors gives the prior of an agent with this backbone on one query. It never blocks.
 type Priors func(backbone string) (core.Prior, bool)
 
-// Priors returns the priors for one query, which may be empty. It encodes the
-// query at once if that is needed, so the result never blocks.
-func (p *Planner) Priors(ctx context.Context, query string) Priors {
+// Predictions returns the priors that the model predicts for a query, or nil if
+// the settings do not ask for them or the query cannot be encoded in time.
+func (p *Planner) Predictions(query string) Priors {
 	model := p.current.Load().model
-	if model == nil || p.settings.Prior == NoPrior {
-		return func(string) (core.Prior, bool) { return core.Prior{}, false }
+	if model == nil || p.settings.Prior != FromPrediction || query == "" {
+		return nil
 	}
-	var read competence.Query
-	if p.settings.Prior == FromPrediction && query != "" {
-		if vector := p.encode(ctx, model, query); vector != nil {
-			read = model.Competence.Read(vector)
-		}
+	vector := p.encode(context.Background(), model, query)
+	if vector == nil {
+		return nil
 	}
+	read := model.Competence.Read(vector)
 	return func(backbone string) (core.Prior, bool) {
 		fingerprint := model.Fingerprints[backbone]
 		if fingerprint == nil {
 			return core.Prior{}, false
 		}
-		prior := core.Prior{Confidence: fingerprint.Mean(), Strength: p.settings.PriorStrength}
-		if read != nil {
-			prior.Confidence = model.Competence.Estimate(read, fingerprint).Success
-		}
-		return prior, true
+		return core.Prior{Confidence: model.Competence.Estimate(read, fingerprint).Success, Strength: p.settings.PriorStrength}, true
 	}
 }

@@ -89,8 +89,12 @@ func (s *Service) candidate(state *ledger.State, name, skill string, context cor
 	}
 }
 
-// prior is Eq. 3's confidence and κ for an agent in one cell.
+// prior is Eq. 3's confidence and κ for an agent in one cell. A backbone's
+// fingerprint was measured, so it beats what the agent claims.
 func (s *Service) prior(agent contract.Agent, skill string, context core.Context) core.Prior {
+	if measured, known := s.planner.Prior(agent.Backbone); known {
+		return measured
+	}
 	confidence, claimed := agent.Confidence.For(skill, context)
 	if !claimed {
 		confidence = s.settings.Learning.Confidence

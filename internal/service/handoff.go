@@ -76,9 +76,11 @@ func (s *Service) decide(h contract.Handoff, tag tag, tried []string) *history.E
 		Degraded:     tag.guessed(),
 	}}
 	breakLoops := *cmp.Or(h.BreakLoops, &s.settings.BreakLoops)
+	predictions := s.planner.Predictions(h.Task.Text)
 	s.ledger.View(h.Namespace, func(state *ledger.State) {
 		e.Mode = s.brake(state).Mode
 		field := s.field(state, h, tag, e.Time)
+		foresee(state, field.eligible, predictions)
 		pick := s.pick(state, h, tag, field, e.SuccessValue)
 		if e.Loop = slices.Contains(tried, pick.Agent); e.Loop && breakLoops {
 			field = field.without(tried)

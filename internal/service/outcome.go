@@ -25,6 +25,9 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 	defer s.locks.lock(outcomeLocks(o)...)()
 
 	credits, repeatOf, err := s.credits(ctx, o)
+	if contract.DecisionNotFound.Is(err) {
+		return s.teamOutcome(ctx, o, err)
+	}
 	if err != nil {
 		return contract.Receipt{}, err
 	}

@@ -20,6 +20,7 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/history"
 	"cadmas/internal/ledger"
+	"cadmas/internal/planner"
 	"cadmas/internal/store"
 	"cadmas/plugins/sdk"
 	regextagger "cadmas/plugins/tagger-regex"
@@ -29,6 +30,8 @@ import (
 type Options struct {
 	// Tagger defaults to the default rules, in this process.
 	Tagger sdk.Tagger
+	// Planner defaults to one with no trained model.
+	Planner *planner.Planner
 	// Seed makes the random choices repeatable, unless it is zero.
 	Seed    uint64
 	Tracing trace.TracerProvider
@@ -42,6 +45,7 @@ type Service struct {
 	policy   core.Policy
 	tagger   sdk.Tagger
 	fallback sdk.Tagger
+	planner  *planner.Planner
 	tracer   trace.Tracer
 	log      *slog.Logger
 	now      func() time.Time
@@ -73,6 +77,9 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 	}
 	if s.tagger = opts.Tagger; s.tagger == nil {
 		s.tagger = s.fallback
+	}
+	if s.planner = opts.Planner; s.planner == nil {
+		s.planner = planner.Untrained()
 	}
 	if opts.Now != nil {
 		s.now = opts.Now

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"cadmas/internal/httpapi"
+	"cadmas/internal/planner"
 	"cadmas/internal/pluginhost"
 	"cadmas/internal/service"
 	"cadmas/internal/setting"
@@ -17,6 +18,7 @@ type Settings struct {
 	Data    string                    `yaml:"data" doc:"The folder that holds what was learned; it is made if it is missing."`
 	Service service.Settings          `yaml:",inline"`
 	Tagger  pluginhost.TaggerSettings `yaml:"tagger"`
+	Teams   planner.Settings          `yaml:"teams"`
 	Log     LogSettings               `yaml:"log"`
 }
 
@@ -27,6 +29,7 @@ func DefaultSettings() Settings {
 		Data:    "cadmas-data",
 		Service: service.DefaultSettings(),
 		Tagger:  pluginhost.DefaultTaggerSettings(),
+		Teams:   planner.DefaultSettings(),
 		Log:     LogSettings{Level: "info", Format: "text"},
 	}
 }
@@ -40,6 +43,7 @@ func (s *Settings) Validate() error {
 		s.HTTP.Validate(),
 		s.Service.Validate(),
 		setting.Under("tagger", s.Tagger.Validate()),
+		setting.Under("teams", s.Teams.Validate()),
 		setting.Under("log", s.Log.validate()),
 	)
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 
 	"cadmas/internal/httpapi"
+	"cadmas/internal/planner"
 	"cadmas/internal/pluginhost"
 	"cadmas/internal/service"
 	"cadmas/internal/setting"
@@ -41,7 +42,13 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	}
 	defer func() { err = errors.Join(err, tagger.Close()) }()
 
-	svc, err := service.New(s.Service, dir.Events(), decisions, service.Options{Tagger: tagger, Tracing: tracing, Log: log})
+	teams, err := planner.Open(s.Teams, log)
+	if err != nil {
+		return setting.Under("teams", err)
+	}
+	defer background(teams.Watch)()
+
+	svc, err := service.New(s.Service, dir.Events(), decisions, service.Options{Tagger: tagger, Planner: teams, Tracing: tracing, Log: log})
 	if err != nil {
 		return err
 	}

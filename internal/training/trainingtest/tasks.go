@@ -14,9 +14,10 @@ import (
 
 // The backbones at the ends of m0 to m7, and queries at the ends of the scale.
 const (
-	Weak, Strong = "m0", "m7"
-	Easy         = "Calculate the total of this trivial sum"
-	Hard         = "Calculate the total of this fiendish sum"
+	Weak   = "m0"
+	Strong = "m7"
+	Easy   = "Calculate the total of this trivial sum"
+	Hard   = "Calculate the total of this fiendish sum"
 )
 
 // Tasks returns 400 tasks in two skills. One word in each text gives its

@@ -1,0 +1,76 @@
+package service
+
+import (
+	"context"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"cadmas/internal/history"
+)
+
+// The spans that docs/teams.md describes.
+const (
+	teamSpan        = "cadmas.team"
+	teamOutcomeSpan = "cadmas.team.outcome"
+)
+
+// tracePlan describes a plan on its span, and notes the span in the plan.
+func (s *Service) tracePlan(ctx context.Context, span trace.Span, p *history.Plan) {
+	if sc := span.SpanContext(); sc.IsValid() {
+		carrier := propagation.MapCarrier{}
+		propagation.TraceContext{}.Inject(ctx, carrier)
+		p.TraceID, p.TraceParent = sc.TraceID().String(), carrier[traceParent]
+	}
+	if !span.IsRecording() {
+		return
+	}
+	span.SetAttributes(s.planAttributes(p)...)
+	for _, role := range p.Roles {
+		attributes := []attribute.KeyValue{attribute.String("name", role.Name), attribute.Float64("activation", role.Activation)}
+		if role.Agent != nil {
+			attributes = append(attributes, attribute.String("agent", *role.Agent))
+		}
+		span.AddEvent("role", trace.WithAttributes(attributes...))
+	}
+	edges := make([]string, len(p.Edges))
+	for i, edge := range p.Edges {
+		edges[i] = edge.From + " → " + edge.To
+	}
+	span.SetAttributes(attribute.StringSlice("cadmas.team.edges", edges))
+}
+
+func (s *Service) traceTeamOutcome(ctx context.Context, p *history.Plan, c *credit) {
+	ctx, links := joinDecision(ctx, c.decision)
+	_, span := s.tracer.Start(ctx, teamOutcomeSpan, trace.WithSpanKind(trace.SpanKindServer), trace.WithLinks(links...))
+	defer span.End()
+	span.SetAttributes(present(s.planAttributes(p),
+		attribute.String("cadmas.outcome.id", c.ID),
+		attribute.String("cadmas.status", string(c.Status)),
+		attribute.String("cadmas.verdict", string(c.Verdict)),
+	)...)
+	for key, value := range map[string]*float64{"cadmas.score": c.Score, "cadmas.cost": c.Cost, "cadmas.latency_ms": c.LatencyMS} {
+		if value != nil {
+			span.SetAttributes(attribute.Float64(key, *value))
+		}
+	}
+}
+
+// planAttributes are on both of a plan's spans.
+func (s *Service) planAttributes(p *history.Plan) []attribute.KeyValue {
+	attributes := present(cellAttributes(p.Skill, p.Context),
+		attribute.String("cadmas.namespace", p.Namespace),
+		attribute.String("cadmas.team.id", p.ID),
+		attribute.String("cadmas.team.backbone", p.Backbone),
+		attribute.String("cadmas.team.method", p.Method),
+		attribute.String("cadmas.team.reason", p.Reason),
+		attribute.Float64("cadmas.team.predicted_success", p.PredictedSuccess),
+		attribute.Int("cadmas.team.size", len(p.Roles)),
+		attribute.Int("cadmas.team.rounds", p.Rounds),
+	)
+	if s.settings.TraceText {
+		attributes = append(attributes, attribute.String("cadmas.task.text", p.Text))
+	}
+	return attributes
+}
