@@ -332,6 +332,64 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/matrix:
+    get:
+      operationId: getMatrix
+      summary: Set agents against the busiest contexts
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - $ref: "#/components/parameters/Skill"
+      responses:
+        "200":
+          description: The 24 busiest contexts, by skill and from easy to hard.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Matrix"}
+              example: {skills: [], contexts: 0, columns: []}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/cell:
+    get:
+      operationId: getCell
+      summary: Read one belief with its history and its rivals
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - {name: agent, in: query, required: true, schema: {$ref: "#/components/schemas/Name"}, example: deep-reasoner}
+        - {name: skill, in: query, required: true, schema: {$ref: "#/components/schemas/Name"}, example: code}
+        - name: context
+          in: query
+          description: All of the cell's labels, as a JSON object. Without it, the bucket with no labels.
+          schema: {type: string}
+          example: '{"difficulty":"hard"}'
+      responses:
+        "200":
+          description: The cell. One without outcomes has its prior and no runs.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CellHistory"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/activity:
+    get:
+      operationId: getActivity
+      summary: Read success, cost and share of work over time
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - name: seconds
+          in: query
+          description: How far to reach back from the latest outcome. Without it, up to 90 days.
+          schema: {type: integer, minimum: 1, maximum: 7776000}
+      responses:
+        "200":
+          description: The scored outcomes, in whole periods whose length suits the span and the traffic.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Activity"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/decisions:
     get:
       operationId: listDecisions
@@ -897,6 +955,142 @@ components:
             agent: {type: string}
             skill: {type: string}
             context: {$ref: "#/components/schemas/Context"}
+
+    AgentEstimate:
+      allOf:
+        - $ref: "#/components/schemas/Estimate"
+        - type: object
+          required: [agent]
+          properties:
+            agent: {type: string}
+            last_change: {$ref: "#/components/schemas/Change"}
+
+    Change:
+      type: object
+      required: [time, rose, outcomes]
+      properties:
+        time: {type: string, format: date-time, description: When it was detected.}
+        rose: {type: boolean, description: Whether the agent became better.}
+        outcomes: {type: integer, description: About how many of the cell's outcomes it took to notice.}
+
+    Matrix:
+      type: object
+      required: [skills, contexts, columns]
+      properties:
+        skills: {type: array, items: {type: string}, description: "The namespace's skills, the busiest first, up to 256."}
+        contexts: {type: integer, description: "How many match the query, shown or not."}
+        columns:
+          type: array
+          items:
+            type: object
+            required: [skill, context, agents]
+            properties:
+              skill: {type: string}
+              context: {$ref: "#/components/schemas/Context"}
+              agents:
+                type: array
+                description: Those with an outcome here, the highest mean first.
+                items: {$ref: "#/components/schemas/AgentEstimate"}
+
+    CellHistory:
+      allOf:
+        - $ref: "#/components/schemas/Belief"
+        - type: object
+          required: [rivals, runs, changes]
+          properties:
+            changes: {type: array, items: {$ref: "#/components/schemas/Change"}, description: "The latest 8, the oldest first."}
+            rivals:
+              type: array
+              description: The other agents with an outcome in this skill and context, the highest mean first.
+              items: {$ref: "#/components/schemas/AgentEstimate"}
+            runs:
+              type: array
+              description: The cell's outcomes in up to 24 stretches, the oldest first. Kept for a namespace's first 20,000 cells.
+              items:
+                type: object
+                required: [first, last, outcomes, success]
+                properties:
+                  first: {type: string, format: date-time}
+                  last: {type: string, format: date-time}
+                  outcomes: {type: integer}
+                  success: {type: number, description: The mean score.}
+
+    Work:
+      type: object
+      required: [outcomes, misdelegations]
+      properties:
+        outcomes: {type: integer, description: Those with a score.}
+        misdelegations: {type: integer}
+        success: {type: number, description: The mean score.}
+        cost: {type: number, description: The mean of the costs that were reported.}
+
+    Advice:
+      type: object
+      required: [disagreed, untried, gain]
+      properties:
+        disagreed: {type: integer, description: Outcomes of work that the sidecar would have given to another agent.}
+        untried: {type: integer, description: Those of them for which it picked an agent with no outcome in that context.}
+        gain: {type: number, description: "An estimate: the further successes that it expected, by its beliefs at each decision."}
+
+    Activity:
+      allOf:
+        - $ref: "#/components/schemas/Work"
+        - type: object
+          required: [agents, step_seconds, periods, changes]
+          properties:
+            agents:
+              type: array
+              description: The busiest first.
+              items:
+                allOf:
+                  - $ref: "#/components/schemas/Work"
+                  - {type: object, required: [agent], properties: {agent: {type: string}}}
+            step_seconds: {type: number}
+            periods:
+              type: array
+              description: In order, without gaps.
+              items:
+                allOf:
+                  - $ref: "#/components/schemas/Work"
+                  - type: object
+                    required: [start, by_agent]
+                    properties:
+                      start: {type: string, format: date-time}
+                      by_agent: {type: array, items: {type: integer}, description: The outcomes of each of the first 8 `agents`.}
+            changes:
+              type: array
+              description: The latest 50 in these periods, the oldest first, each with the cell in which it was noticed.
+              items:
+                allOf:
+                  - $ref: "#/components/schemas/Change"
+                  - type: object
+                    required: [agent, skill, context, cells]
+                    properties:
+                      agent: {type: string}
+                      skill: {type: string}
+                      context: {$ref: "#/components/schemas/Context"}
+                      cells: {type: integer, description: How many of the agent's cells it applies to.}
+            shadow:
+              description: All scored work that was ever decided in shadow mode, if there is any.
+              allOf:
+                - $ref: "#/components/schemas/Advice"
+                - type: object
+                  required: [outcomes, disagreements]
+                  properties:
+                    outcomes: {type: integer}
+                    disagreements:
+                      type: array
+                      description: The 20 with the largest gain.
+                      items:
+                        allOf:
+                          - $ref: "#/components/schemas/Advice"
+                          - type: object
+                            required: [agent, skill, context, recommended]
+                            properties:
+                              agent: {type: string}
+                              skill: {type: string}
+                              context: {$ref: "#/components/schemas/Context"}
+                              recommended: {type: string}
 
     BeliefPage:
       type: object

@@ -46,6 +46,8 @@ type Outcome struct {
 	Fallback bool `json:"fallback,omitempty"`
 	// Learned says that there is a score and that the namespace was learning.
 	Learned bool `json:"learned"`
+	// Advice is set if the decision was made in shadow mode.
+	Advice *Advice `json:"advice,omitempty"`
 	contract.Finding
 }
 

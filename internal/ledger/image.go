@@ -35,6 +35,7 @@ const (
 	agentLine    = 'a'
 	observerLine = 'o' // whose evidence follows
 	evidenceLine = 'e'
+	trendsLine   = 't'
 
 	chunkBytes = 256 << 10
 )
@@ -62,6 +63,7 @@ func (l *Ledger) writeChunks(namespace string, s *State, before int64) (*image, 
 	for _, agent := range s.agents {
 		w.value(agentLine, agent)
 	}
+	s.Trends.encode(func(record trendsRecord) { w.value(trendsLine, record) })
 	for observer, evidence := range s.evidence {
 		w.value(observerLine, observer)
 		if err := evidence.Encode(func(record json.RawMessage) error { return w.line(evidenceLine, record) }); err != nil {
@@ -137,6 +139,8 @@ func (r *stateReader) read(kind byte, data []byte) error {
 			return err
 		}
 		r.state.register(agent)
+	case trendsLine:
+		return r.state.Trends.decode(data)
 	case observerLine:
 		return json.Unmarshal(data, &r.observer)
 	case evidenceLine:

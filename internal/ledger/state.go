@@ -24,6 +24,7 @@ type State struct {
 	summary
 	registry
 	evidence map[string]*core.Evidence // by observer; "" pools them all
+	Trends   Trends
 }
 
 // summary is the small part of a state.
@@ -52,6 +53,7 @@ func newState(rules Rules) *State {
 		summary:  summary{Outages: map[string]outage{}, Seen: map[string]bool{}},
 		registry: registry{agents: map[string]contract.Agent{}, declarers: map[string]int{}},
 		evidence: map[string]*core.Evidence{},
+		Trends:   newTrends(),
 	}
 }
 
@@ -122,6 +124,7 @@ func (s *State) applyOutcome(at int64, o *Outcome) (effect Effect) {
 	}
 	s.Seen[o.Agent] = true
 	s.trackOutage(at, o)
+	s.Trends.add(at, o)
 	if !o.Learned {
 		return effect
 	}
@@ -132,7 +135,10 @@ func (s *State) applyOutcome(at int64, o *Outcome) (effect Effect) {
 	for _, observer := range observers {
 		evidence := s.evidenceToLearn(observer)
 		before := evidence.Len()
-		evidence.Learn(core.Outcome{Cell: o.Cell, Revision: o.Revision, Score: *o.Score, Cost: o.Cost})
+		changes := evidence.Learn(core.Outcome{Cell: o.Cell, Revision: o.Revision, Score: *o.Score, Cost: o.Cost})
+		if observer == "" {
+			s.Trends.mark(at, o.Cell, changes)
+		}
 		effect.Cells += evidence.Len() - before
 	}
 	return effect

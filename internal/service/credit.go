@@ -136,6 +136,7 @@ func (s *Service) creditDecision(o contract.Outcome, id string) (c *credit, repe
 		Score:     o.Value(),
 		Status:    o.Status,
 		Fallback:  d.Degraded,
+		Advice:    adviceOn(d.Decision, agent),
 	}}, "", err
 }
 

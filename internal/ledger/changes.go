@@ -1,0 +1,57 @@
+package ledger
+
+import (
+	"slices"
+
+	"cadmas/core"
+)
+
+const (
+	// keptChanges bounds the changes that are kept for a namespace, and
+	// keptCellChanges those for each cell.
+	keptChanges     = 50
+	keptCellChanges = 8
+)
+
+// Detection says that an agent was found to have become better or worse.
+type Detection struct {
+	// At is in Unix nanoseconds.
+	At   int64 `json:"at"`
+	Rose bool  `json:"rose,omitempty"`
+	// Outcomes estimates how many of the cell's outcomes had come after the change.
+	Outcomes int `json:"n"`
+}
+
+// CellDetection is a detection and the cell whose outcome led to it.
+type CellDetection struct {
+	core.Cell
+	Detection
+	// Cells counts the cells that it applies to.
+	Cells int `json:"cells"`
+}
+
+// mark notes the changes that an outcome in one cell revealed.
+func (t *Trends) mark(at int64, in core.Cell, changes []core.Change) {
+	for _, change := range changes {
+		d := Detection{at, change.Rose, change.Outcomes}
+		if trail := t.trails[change.Cell]; trail != nil {
+			trail.changes = keepLast(append(trail.changes, d), keptCellChanges)
+		}
+		if change.Cell == in {
+			t.changes = keepLast(append(t.changes, CellDetection{in, d, len(changes)}), keptChanges)
+		}
+	}
+}
+
+func keepLast[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }
+
+// Changes returns the namespace's latest changes, the oldest first.
+func (t *Trends) Changes() []CellDetection { return slices.Clone(t.changes) }
+
+// ChangesIn returns a cell's latest changes, the oldest first.
+func (t *Trends) ChangesIn(c core.Cell) []Detection {
+	if trail := t.trails[c]; trail != nil {
+		return slices.Clone(trail.changes)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package ledger
+
+import (
+	"encoding/json"
+	"iter"
+	"maps"
+	"time"
+
+	"cadmas/core"
+)
+
+// Trends is the part of a state that says how things went over time. Being part
+// of the fold, it survives restarts, follows retractions and is the same across
+// a fleet. Its size does not grow with the number of outcomes.
+type Trends struct {
+	timelines [len(resolutions)]timeline
+	buckets   map[Bucket]int
+	trails    map[core.Cell]*trail
+	changes   []CellDetection
+	shadow    shadow
+}
+
+// Bucket is a skill in a context.
+type Bucket struct {
+	Skill   string       `json:"skill"`
+	Context core.Context `json:"context"`
+}
+
+func newTrends() Trends {
+	return Trends{buckets: map[Bucket]int{}, trails: map[core.Cell]*trail{}}
+}
+
+func (t *Trends) add(at int64, o *Outcome) {
+	if o.Score == nil {
+		return
+	}
+	t.count(at, o.Agent, tallyOf(o))
+	t.shadow.add(o)
+	if o.Learned {
+		t.buckets[Bucket{o.Skill, o.Context}]++
+		t.extendTrail(o.Cell, at, *o.Score)
+	}
+}
+
+// Buckets yields, in no order, how many outcomes each bucket has taught.
+func (t *Trends) Buckets() iter.Seq2[Bucket, int] { return maps.All(t.buckets) }
+
+// trendsRecord is one line of stored trends. One group of its fields is set.
+type trendsRecord struct {
+	Step   time.Duration `json:"step,omitempty"`
+	Period *Period       `json:"period,omitempty"`
+
+	Bucket   *Bucket `json:"bucket,omitempty"`
+	Outcomes int     `json:"outcomes,omitempty"`
+
+	Cell    *core.Cell  `json:"cell,omitempty"`
+	Runs    []Run       `json:"runs,omitempty"`
+	Changes []Detection `json:"changes,omitempty"`
+
+	Change *CellDetection `json:"change,omitempty"`
+
+	Shadow       *Advised      `json:"shadow,omitempty"`
+	Disagreement *Disagreement `json:"disagreement,omitempty"`
+}
+
+func (t *Trends) encode(write func(trendsRecord)) {
+	for i, line := range t.timelines {
+		for _, period := range line {
+			write(trendsRecord{Step: resolutions[i].step, Period: &period})
+		}
+	}
+	for bucket, outcomes := range t.buckets {
+		write(trendsRecord{Bucket: &bucket, Outcomes: outcomes})
+	}
+	for cell, trail := range t.trails {
+		write(trendsRecord{Cell: &cell, Runs: trail.runs, Changes: trail.changes})
+	}
+	for _, change := range t.changes {
+		write(trendsRecord{Change: &change})
+	}
+	write(trendsRecord{Shadow: &t.shadow.total})
+	for _, d := range t.shadow.disagreements {
+		write(trendsRecord{Disagreement: d})
+	}
+}
+
+func (t *Trends) decode(data []byte) error {
+	var r trendsRecord
+	if err := json.Unmarshal(data, &r); err != nil {
+		return err
+	}
+	switch {
+	case r.Period != nil:
+		for i, resolution := range resolutions {
+			if resolution.step == r.Step {
+				t.timelines[i] = append(t.timelines[i], *r.Period)
+			}
+		}
+	case r.Bucket != nil:
+		t.buckets[*r.Bucket] = r.Outcomes
+	case r.Cell != nil:
+		t.trails[*r.Cell] = trailOf(r.Runs)
+		t.trails[*r.Cell].changes = r.Changes
+	case r.Change != nil:
+		t.changes = append(t.changes, *r.Change)
+	case r.Shadow != nil:
+		t.shadow.total = *r.Shadow
+	case r.Disagreement != nil:
+		t.shadow.list(r.Disagreement)
+	}
+	return nil
+}

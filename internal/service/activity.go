@@ -1,0 +1,118 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/ledger"
+)
+
+const (
+	// namedAgents is how many agents a period tells apart.
+	namedAgents = 8
+	// Periods are joined until they hold steadyPeriod outcomes on average, unless
+	// that would leave fewer than fewestPeriods.
+	steadyPeriod  = 30
+	fewestPeriods = 8
+)
+
+// Activity returns success, cost and share of work over time.
+func (s *Service) Activity(_ context.Context, q contract.ActivityQuery) (contract.Activity, error) {
+	if err := q.Validate(); err != nil {
+		return contract.Activity{}, err
+	}
+	var step time.Duration
+	var periods []ledger.Period
+	var changes []ledger.CellDetection
+	var advised ledger.Advised
+	var disagreements []ledger.Disagreement
+	s.ledger.View(namespaceOf(q.Namespace), func(state *ledger.State) {
+		step, periods = state.Trends.Periods(time.Duration(q.Seconds) * time.Second)
+		changes = state.Trends.Changes()
+		advised, disagreements = state.Trends.Shadow()
+	})
+
+	var total ledger.Tally
+	byAgent := map[string]ledger.Tally{}
+	for _, period := range periods {
+		for agent, tally := range period.Agents {
+			total, byAgent[agent] = total.Plus(tally), byAgent[agent].Plus(tally)
+		}
+	}
+	agents := slices.SortedFunc(maps.Keys(byAgent), func(a, b string) int {
+		return cmp.Or(byAgent[b].Outcomes-byAgent[a].Outcomes, strings.Compare(a, b))
+	})
+	step = steadyStep(step, periods, total.Outcomes)
+	activity := contract.Activity{
+		Work:        workOf(total),
+		Agents:      make([]contract.AgentWork, len(agents)),
+		StepSeconds: step.Seconds(),
+		Periods:     joinPeriods(periods, step, agents[:min(len(agents), namedAgents)]),
+		Changes:     []contract.CellChange{},
+		Shadow:      shadowEstimate(advised, disagreements),
+	}
+	for i, agent := range agents {
+		activity.Agents[i] = contract.AgentWork{Agent: agent, Work: workOf(byAgent[agent])}
+	}
+	for _, c := range changes {
+		if len(periods) > 0 && c.At >= periods[0].Start {
+			activity.Changes = append(activity.Changes, contract.CellChange{
+				Agent: c.Agent, Skill: c.Skill, Context: c.Context.Labels(), Change: changeOf(c.Detection), Cells: c.Cells,
+			})
+		}
+	}
+	return activity, nil
+}
+
+func changeOf(d ledger.Detection) contract.Change {
+	return contract.Change{Time: time.Unix(0, d.At).UTC(), Rose: d.Rose, Outcomes: d.Outcomes}
+}
+
+// steadyStep doubles the step until a period's success rate is more than noise.
+func steadyStep(step time.Duration, periods []ledger.Period, outcomes int) time.Duration {
+	if len(periods) == 0 {
+		return step
+	}
+	count := int((periods[len(periods)-1].Start-periods[0].Start)/int64(step)) + 1
+	for ; count >= 2*fewestPeriods && outcomes < steadyPeriod*count; count /= 2 {
+		step *= 2
+	}
+	return step
+}
+
+func joinPeriods(periods []ledger.Period, step time.Duration, named []string) []contract.Period {
+	joined := []contract.Period{}
+	if len(periods) == 0 {
+		return joined
+	}
+	for start := periods[0].Start - periods[0].Start%int64(step); len(periods) > 0; start += int64(step) {
+		var sum ledger.Tally
+		byAgent := make([]int, len(named))
+		for ; len(periods) > 0 && periods[0].Start < start+int64(step); periods = periods[1:] {
+			for _, tally := range periods[0].Agents {
+				sum = sum.Plus(tally)
+			}
+			for i, agent := range named {
+				byAgent[i] += periods[0].Agents[agent].Outcomes
+			}
+		}
+		joined = append(joined, contract.Period{Start: time.Unix(0, start).UTC(), Work: workOf(sum), ByAgent: byAgent})
+	}
+	return joined
+}
+
+func workOf(t ledger.Tally) contract.Work {
+	work := contract.Work{Outcomes: t.Outcomes, Misdelegations: t.Misdelegations}
+	if t.Outcomes > 0 {
+		work.Success = new(t.Score / float64(t.Outcomes))
+	}
+	if t.Costed > 0 {
+		work.Cost = new(t.Cost / float64(t.Costed))
+	}
+	return work
+}

@@ -1,0 +1,108 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"cadmas/core"
+	"cadmas/internal/contract"
+	"cadmas/internal/ledger"
+)
+
+const matrixColumns = 24
+
+// Matrix returns what is believed of every agent in the busiest contexts.
+func (s *Service) Matrix(_ context.Context, q contract.MatrixQuery) (contract.Matrix, error) {
+	if err := q.Validate(); err != nil {
+		return contract.Matrix{}, err
+	}
+	namespace, skill := namespaceOf(q.Namespace), contract.CleanSkill(q.Skill)
+	type traffic struct {
+		ledger.Bucket
+		outcomes int
+	}
+	var buckets []traffic
+	bySkill := map[string]int{}
+	s.ledger.View(namespace, func(state *ledger.State) {
+		for b, outcomes := range state.Trends.Buckets() {
+			if bySkill[b.Skill] += outcomes; skill == "" || b.Skill == skill {
+				buckets = append(buckets, traffic{b, outcomes})
+			}
+		}
+	})
+	skills := slices.SortedFunc(maps.Keys(bySkill), func(a, b string) int { return cmp.Or(bySkill[b]-bySkill[a], strings.Compare(a, b)) })
+	matrix := contract.Matrix{
+		Skills:   append([]string{}, skills[:min(len(skills), contract.MaxSkills)]...),
+		Contexts: len(buckets),
+		Columns:  []contract.Column{},
+	}
+
+	slices.SortFunc(buckets, func(a, b traffic) int {
+		return cmp.Or(b.outcomes-a.outcomes, strings.Compare(a.Skill, b.Skill), a.Context.Compare(b.Context))
+	})
+	buckets = buckets[:min(len(buckets), matrixColumns)]
+	slices.SortFunc(buckets, func(a, b traffic) int {
+		return cmp.Or(strings.Compare(a.Skill, b.Skill), difficulty(a.Context)-difficulty(b.Context), a.Context.Compare(b.Context))
+	})
+	for _, b := range buckets {
+		// One view a column, so that no outcome waits for the whole matrix.
+		s.ledger.View(namespace, func(state *ledger.State) {
+			matrix.Columns = append(matrix.Columns, contract.Column{Skill: b.Skill, Context: b.Context.Labels(), Agents: s.estimates(state, b.Bucket)})
+		})
+	}
+	return matrix, nil
+}
+
+func difficulty(c core.Context) int {
+	return slices.Index([]string{"easy", "medium", "hard"}, c.Labels()["difficulty"])
+}
+
+// estimates rates the agents that have an outcome in a bucket, the best first.
+func (s *Service) estimates(state *ledger.State, b ledger.Bucket) []contract.AgentEstimate {
+	all := []contract.AgentEstimate{}
+	for agent := range state.Seen {
+		if c := (core.Cell{Agent: agent, Skill: b.Skill, Context: b.Context}); state.Evidence("").Observations(c) > 0 {
+			e := contract.AgentEstimate{Agent: agent, Estimate: contract.EstimateOf(s.belief(state, "", c))}
+			if changes := state.Trends.ChangesIn(c); len(changes) > 0 {
+				e.LastChange = new(changeOf(changes[len(changes)-1]))
+			}
+			all = append(all, e)
+		}
+	}
+	slices.SortFunc(all, func(a, b contract.AgentEstimate) int {
+		return cmp.Or(cmp.Compare(b.Mean, a.Mean), strings.Compare(a.Agent, b.Agent))
+	})
+	return all
+}
+
+// Cell returns one belief with its history and its rivals.
+func (s *Service) Cell(_ context.Context, q contract.CellQuery) (contract.CellHistory, error) {
+	c, err := q.Cell()
+	if err != nil {
+		return contract.CellHistory{}, err
+	}
+	history := contract.CellHistory{
+		Belief:  contract.Belief{Agent: c.Agent, Skill: c.Skill, Context: c.Context.Labels()},
+		Runs:    []contract.Run{},
+		Changes: []contract.Change{},
+	}
+	s.ledger.View(namespaceOf(q.Namespace), func(state *ledger.State) {
+		history.Estimate = contract.EstimateOf(s.belief(state, "", c))
+		history.Rivals = slices.DeleteFunc(s.estimates(state, ledger.Bucket{Skill: c.Skill, Context: c.Context}),
+			func(e contract.AgentEstimate) bool { return e.Agent == c.Agent })
+		for _, d := range state.Trends.ChangesIn(c) {
+			history.Changes = append(history.Changes, changeOf(d))
+		}
+		for _, run := range state.Trends.Trail(c) {
+			history.Runs = append(history.Runs, contract.Run{
+				First: time.Unix(0, run.First).UTC(), Last: time.Unix(0, run.Last).UTC(),
+				Outcomes: run.Outcomes, Success: run.Score / float64(run.Outcomes),
+			})
+		}
+	})
+	return history, nil
+}

@@ -1,0 +1,49 @@
+package service
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/ledger"
+)
+
+const shownDisagreements = 20
+
+// adviceOn returns what the sidecar would have done instead of giving the task
+// to worker, or nil if it had no pick of its own or was not in shadow mode. It
+// goes by the beliefs at the decision, which the outcome has not yet moved.
+func adviceOn(d contract.Decision, worker string) *ledger.Advice {
+	rating := func(agent string) int {
+		return slices.IndexFunc(d.Candidates, func(c contract.Candidate) bool { return c.Agent == agent })
+	}
+	if d.Recommended == "" {
+		return nil
+	}
+	advice := &ledger.Advice{Agent: d.Recommended}
+	if own, theirs := rating(d.Recommended), rating(worker); own >= 0 && theirs >= 0 && own != theirs {
+		advice.Gain = d.Candidates[own].Mean - d.Candidates[theirs].Mean
+		advice.Untried = d.Candidates[own].Observations == 0
+	}
+	return advice
+}
+
+func shadowEstimate(total ledger.Advised, disagreements []ledger.Disagreement) *contract.ShadowEstimate {
+	if total.Outcomes == 0 {
+		return nil
+	}
+	advice := func(a ledger.Advised) contract.Advice {
+		return contract.Advice{Disagreed: a.Disagreed, Untried: a.Untried, Gain: a.Gain}
+	}
+	slices.SortFunc(disagreements, func(a, b ledger.Disagreement) int {
+		return cmp.Or(cmp.Compare(b.Gain, a.Gain), compareCells(a.Cell, b.Cell), strings.Compare(a.Recommended, b.Recommended))
+	})
+	estimate := &contract.ShadowEstimate{Outcomes: total.Outcomes, Advice: advice(total), Disagreements: []contract.Disagreement{}}
+	for _, d := range disagreements[:min(len(disagreements), shownDisagreements)] {
+		estimate.Disagreements = append(estimate.Disagreements, contract.Disagreement{
+			Agent: d.Agent, Skill: d.Skill, Context: d.Context.Labels(), Recommended: d.Recommended, Advice: advice(d.Advised),
+		})
+	}
+	return estimate
+}
