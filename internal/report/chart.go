@@ -13,7 +13,7 @@ import (
 // The plotting area, in the units of the SVG in page.html.
 const (
 	left, right = 52.0, 500.0
-	top, bottom = 12.0, 262.0
+	top, bottom = 16.0, 262.0
 )
 
 type chart struct {
@@ -34,6 +34,8 @@ type series struct {
 	Name, Tip, Class string
 	Points           string
 	X, Y             float64
+	// Number labels a single agent, whose name would overlap its neighbours'.
+	Number int
 }
 
 // axis maps values to positions.
@@ -134,7 +136,7 @@ func (c Case) frontierChart() chart {
 	for i, r := range rows {
 		s := series{Name: r.Name, Class: class(i), X: x.at(costs[i]), Y: y.at(successes[i])}
 		if i >= len(c.Policies) {
-			s.Class = "benchmark"
+			s.Class, s.Number = "benchmark", i+1-len(c.Policies)
 		}
 		s.Tip = fmt.Sprintf("%s: %.1f%% at %s a task", r.Name, successes[i], significant(costs[i]))
 		out.Series = append(out.Series, s)

@@ -120,7 +120,7 @@ func (c Case) comparison(brief bool) table {
 			return cell{Text: format(metric, *r.Published)}
 		})
 		if c.Seeds > 1 {
-			add("less "+c.Policies[0].Name+"'s", func(r Row) cell { return figure(metric, r.Differences[metric]) })
+			add(string(metric)+" vs "+c.Policies[0].Name, func(r Row) cell { return figure(metric, r.Differences[metric]) })
 		}
 	}
 	return t
@@ -192,7 +192,7 @@ func (o Overall) table() table {
 	first := o.Policies[0].Name
 	t := table{Head: []string{"policy", "summed regret, points"}}
 	if len(o.Policies) > 1 {
-		t.Head = append(t.Head, first+"'s over it", "geometric mean of that ratio")
+		t.Head = append(t.Head, "ratio, "+first+" to it", "geometric mean of the cases' ratios")
 	}
 	for _, p := range o.Policies {
 		row := []cell{{Text: p.Name}, figure(trial.Regret, p.Regret), ratio(p.Ratio), ratio(p.GeometricRatio)}
