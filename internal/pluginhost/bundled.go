@@ -5,11 +5,15 @@ package pluginhost
 import (
 	"fmt"
 
+	testjudge "cadmas/plugins/judge-tests"
+	llmtagger "cadmas/plugins/tagger-llm"
 	regextagger "cadmas/plugins/tagger-regex"
 )
 
 var bundled = map[string]func(){
 	"regex": regextagger.Serve,
+	"llm":   llmtagger.Serve,
+	"tests": testjudge.Serve,
 }
 
 // ServeBundled turns this process into the named plugin. The host starts one

@@ -1,0 +1,88 @@
+package pluginhost
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pluginv1 "cadmas/api/plugin/v1"
+	"cadmas/plugins/sdk"
+)
+
+const maxDetail = 4 << 10
+
+// Judge is a judge's process. It is safe for concurrent use.
+type Judge struct{ supervisor *supervisor }
+
+// StartJudge fails, with a [setting.Error], if the plugin does not start or
+// rejects its settings. ctx bounds the start alone; Close ends the process.
+func StartJudge(ctx context.Context, s Settings, log *slog.Logger) (*Judge, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	v, err := supervise(ctx, s, pluginv1.Kind_KIND_JUDGE, log)
+	if err != nil {
+		return nil, err
+	}
+	return &Judge{v}, nil
+}
+
+// Judge returns a score from 0 to 1. An error says nothing about the agent.
+func (j *Judge) Judge(ctx context.Context, task sdk.Task, result sdk.Result) (sdk.Verdict, error) {
+	p, err := j.supervisor.running()
+	if err != nil {
+		return sdk.Verdict{}, j.supervisor.failed(err)
+	}
+	verdict, err := p.judge(ctx, j.supervisor.settings.judgeTimeout(), task, result)
+	if err != nil {
+		return sdk.Verdict{}, j.supervisor.failed(err)
+	}
+	j.supervisor.answered.Store(true)
+	return verdict, nil
+}
+
+func (p *process) judge(ctx context.Context, timeout time.Duration, task sdk.Task, result sdk.Result) (sdk.Verdict, error) {
+	wire, err := wireTask(task)
+	if err != nil {
+		return sdk.Verdict{}, err
+	}
+	request := &pluginv1.JudgeRequest{Task: wire, Text: wireText(result.Text), Files: result.Files, Traceparent: traceparent(ctx)}
+	call, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	response, err := pluginv1.NewJudgeClient(p.conn).Judge(call, request)
+	switch {
+	case ctx.Err() != nil:
+		return sdk.Verdict{}, ctx.Err()
+	case status.Code(err) == codes.DeadlineExceeded:
+		err = fmt.Errorf("it gave no answer within %s", timeout)
+		p.end(err)
+		return sdk.Verdict{}, err
+	case status.Code(err) == codes.Unavailable:
+		p.end(errExited)
+		return sdk.Verdict{}, context.Cause(p.life)
+	case err != nil:
+		return sdk.Verdict{}, errors.New(shorten(status.Convert(err).Message()))
+	case !isFraction(response.GetScore()):
+		return sdk.Verdict{}, fmt.Errorf("its score %v is not from 0 to 1", response.GetScore())
+	}
+	return sdk.Verdict{Score: response.GetScore(), Detail: shorten(response.GetDetail())}, nil
+}
+
+func shorten(detail string) string { return wireText(detail[:min(len(detail), maxDetail)]) }
+
+func (s Settings) judgeTimeout() time.Duration { return cmp.Or(s.Timeout, 5*time.Minute) }
+
+// Healthy says whether the process is running.
+func (j *Judge) Healthy() bool { return j.supervisor.healthy() }
+
+// Close ends the process and waits until it is gone.
+func (j *Judge) Close() error {
+	j.supervisor.close()
+	return nil
+}

@@ -1,0 +1,71 @@
+package llmtagger
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+)
+
+const maxLabels = 8
+
+// Settings are the plugin's `config` section.
+type Settings struct {
+	URL         string              `yaml:"url" doc:"The base URL of an OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1."`
+	Model       string              `yaml:"model" doc:"The model's name at that endpoint."`
+	KeyVariable string              `yaml:"key_variable" doc:"The variable that holds the key, which the plugin's env must name; empty means OPENAI_API_KEY if that is passed."`
+	Skills      []string            `yaml:"skills" doc:"The skills to choose from while no agent declares any."`
+	Labels      map[string][]string `yaml:"labels" doc:"Each label of the context with its values; the default is the paper's three."`
+	Concurrency int                 `yaml:"concurrency" doc:"How many requests may be open at once."`
+	Retries     int                 `yaml:"retries" doc:"How often a failed request is tried again within the timeout."`
+	Cache       int                 `yaml:"cache" doc:"How many answers are remembered."`
+	Temperature *float64            `yaml:"temperature" doc:"Null leaves it to the endpoint, for models that refuse 0."`
+	MaxTokens   int64               `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
+}
+
+// DefaultSettings lack only the endpoint and the model.
+func DefaultSettings() Settings {
+	return Settings{
+		Skills:      []string{"code", "math", "research", "writing", "data", "general"},
+		Concurrency: 4,
+		Retries:     2,
+		Cache:       4096,
+		Temperature: new(0.0),
+		MaxTokens:   2048,
+	}
+}
+
+// paperLabels stand in for labels that are left out. As a default they would
+// be merged with the user's instead of replaced by them.
+var paperLabels = map[string][]string{
+	"difficulty": {"easy", "medium", "hard"},
+	"dependency": {"isolated", "chained"},
+	"tool_use":   {"no", "yes"},
+}
+
+func (s Settings) validate() error {
+	if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return errors.New("url must be an endpoint's base URL, such as http://127.0.0.1:8080/v1")
+	}
+	switch {
+	case s.Model == "":
+		return errors.New("model is missing: name one that the endpoint serves")
+	case len(s.Skills) == 0 || slices.Contains(s.Skills, ""):
+		return errors.New("skills must name at least one skill, and no empty one")
+	case len(s.Labels) > maxLabels:
+		return fmt.Errorf("labels has %d entries: a context holds at most %d", len(s.Labels), maxLabels)
+	case s.Concurrency < 1 || s.Cache < 1 || s.MaxTokens < 1:
+		return errors.New("concurrency, cache and max_tokens must each be at least 1")
+	case s.Retries < 0:
+		return errors.New("retries cannot be negative")
+	}
+	for label, values := range s.Labels {
+		if len(values) == 0 || slices.Contains(values, "") {
+			return fmt.Errorf("labels.%s must list its values", label)
+		}
+		if allowed, ok := paperLabels[label]; ok && slices.ContainsFunc(values, func(v string) bool { return !slices.Contains(allowed, v) }) {
+			return fmt.Errorf("labels.%s takes only %v: use another name for a label with other values", label, allowed)
+		}
+	}
+	return nil
+}
