@@ -8,6 +8,7 @@ type Record struct {
 	// Text is the start and the end of the task's text, if the store keeps it.
 	Text     string   `json:"text,omitempty"`
 	Outcomes []Report `json:"outcomes"`
+	Judging  *Judging `json:"judging,omitempty"`
 }
 
 // DecisionQuery selects a page of decisions, the newest first.

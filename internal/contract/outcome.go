@@ -31,6 +31,10 @@ type Outcome struct {
 	Cost       *float64 `json:"cost,omitempty"`
 	LatencyMS  *float64 `json:"latency_ms,omitempty"`
 	OccurredAt Time     `json:"occurred_at,omitempty"`
+	// Judge and Wait belong to a Result.
+	Result *Result `json:"result,omitempty"`
+	Judge  string  `json:"judge,omitempty"`
+	Wait   bool    `json:"wait,omitempty"`
 }
 
 // Validate returns the first problem with the outcome.
@@ -38,6 +42,7 @@ func (o Outcome) Validate() error {
 	return cmp.Or(
 		o.checkSubject(),
 		o.checkResult(),
+		o.checkJudging(),
 		checkOptional("namespace", o.Namespace),
 		checkOptional("id", o.ID),
 		checkOptional("decision_id", o.DecisionID),
@@ -70,8 +75,8 @@ func (o Outcome) checkSubject() error {
 }
 
 func (o Outcome) checkResult() error {
-	if count(o.Success != nil, o.Score != nil, o.Status != "") != 1 {
-		return InvalidField.Errorf("an outcome needs exactly one of success, score and status")
+	if count(o.Success != nil, o.Score != nil, o.Status != "", o.Result != nil) != 1 {
+		return InvalidField.Errorf("an outcome needs exactly one of success, score, status and result")
 	}
 	switch o.Status {
 	case "", Unavailable, Cancelled, Declined:
@@ -107,6 +112,10 @@ type Receipt struct {
 	Duplicate bool     `json:"duplicate"`
 	Score     *float64 `json:"score,omitempty"`
 	Status    Status   `json:"status,omitempty"`
+	// Pending says that a result waits for its judge, and Detail gives the
+	// judge's reason once it has one.
+	Pending bool   `json:"pending,omitempty"`
+	Detail  string `json:"detail,omitempty"`
 	// Credits has an entry for each agent and cell that the outcome is new to.
 	Credits []Credit `json:"credits"`
 }

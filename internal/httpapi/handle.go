@@ -32,6 +32,8 @@ func handle[Q, Answer any](call func(context.Context, *gin.Context, Q) (Answer, 
 			fail(c, err)
 		} else if _, empty := any(answer).(noContent); empty {
 			c.Status(http.StatusNoContent)
+		} else if receipt, ok := any(answer).(contract.Receipt); ok && receipt.Pending {
+			c.JSON(http.StatusAccepted, answer)
 		} else {
 			c.JSON(http.StatusOK, answer)
 		}

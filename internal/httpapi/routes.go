@@ -42,6 +42,7 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1 := guarded.Group("/v1")
 	v1.POST("/handoffs", withBody(s.Handoff))
 	v1.POST("/outcomes", withBody(s.Outcome))
+	v1.POST("/tasks", withBody(s.Delegate))
 	v1.POST("/retractions", withBody(s.Retract))
 	v1.GET("/beliefs", withQuery(s.Beliefs))
 	v1.GET("/activity", withQuery(s.Activity))

@@ -37,6 +37,20 @@ type Link struct {
 	Below    float64 `yaml:"below" doc:"This tagger is asked when the confidence so far is below this; 0 means 0.5."`
 }
 
+// JudgeSettings are one entry of the `judges` section.
+type JudgeSettings struct {
+	Settings `yaml:",inline"`
+	Workers  int `yaml:"workers" doc:"How many results this judge grades at once; 0 means 2."`
+}
+
+// Validate reports the first wrong setting. Config is left to the plugin.
+func (s JudgeSettings) Validate() error {
+	if s.Workers < 0 || s.Workers > 256 {
+		return setting.Errorf("workers", "%d is out of range: use 1 to 256", s.Workers)
+	}
+	return s.Settings.Validate()
+}
+
 // DefaultTaggerSettings run the bundled regex tagger with its default rules.
 func DefaultTaggerSettings() TaggerSettings {
 	return TaggerSettings{Settings: Settings{Plugin: "regex"}}
@@ -53,7 +67,7 @@ func (s TaggerSettings) Validate() error {
 			err = setting.Errorf("below", "%v is no confidence: use a number from 0 to 1", link.Below)
 		}
 		if err != nil {
-			return setting.Under(fmt.Sprintf("chain.%d", i), err)
+			return setting.Under(fmt.Sprintf("chain[%d]", i), err)
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package pluginhost
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -37,7 +38,7 @@ func StartTagger(ctx context.Context, s TaggerSettings, log *slog.Logger) (*Tagg
 		if err != nil {
 			_ = t.Close()
 			if i > 0 {
-				err = setting.Under(fmt.Sprintf("chain.%d", i-1), err)
+				err = setting.Under(fmt.Sprintf("chain[%d]", i-1), err)
 			}
 			return nil, err
 		}
@@ -83,8 +84,12 @@ func (l link) tag(ctx context.Context, task *pluginv1.Task) (sdk.Tag, error) {
 }
 
 // Decompose returns the steps of the first tagger that finds any, and none if
-// the task is a single step. A step without a skill is yet to be tagged.
+// the task is a single step. A step without a skill is yet to be tagged. The
+// error is [errors.ErrUnsupported] if no tagger of the chain decomposes.
 func (t *Tagger) Decompose(ctx context.Context, task sdk.Task) ([]sdk.Subtask, error) {
+	if !slices.ContainsFunc(t.links, link.decomposes) {
+		return nil, errors.ErrUnsupported
+	}
 	wire, err := wireTask(task)
 	if err != nil {
 		return nil, err
@@ -112,8 +117,10 @@ func (t *Tagger) unsure(i int, tag sdk.Tag) bool {
 	return slices.ContainsFunc(t.links[i+1:], func(l link) bool { return tag.Confidence < l.below })
 }
 
+func (l link) decomposes() bool { return l.latest.Load().offer.GetDecomposes() }
+
 func (l link) decompose(ctx context.Context, task *pluginv1.Task) ([]sdk.Subtask, error) {
-	if !l.latest.Load().offer.GetDecomposes() {
+	if !l.decomposes() {
 		return nil, nil
 	}
 	p, err := l.running()

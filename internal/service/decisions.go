@@ -54,6 +54,7 @@ func (s *Service) decision(namespace, id string) (*history.Entry, error) {
 
 func (s *Service) withOutcomes(e *history.Entry) (contract.Record, error) {
 	record := contract.Record{Decision: e.Decision, Text: e.Text, Outcomes: []contract.Report{}}
+	record.Judging = s.history.Judging(e.Namespace, e.ID)
 	stored, err := s.ledger.ByDecision(e.Namespace, e.ID)
 	for _, entry := range stored {
 		o := entry.Outcome

@@ -22,6 +22,9 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 		return contract.Receipt{}, contract.InvalidField.Errorf("occurred_at is in the future; check its time zone, or leave it out")
 	}
 	o.Namespace = namespaceOf(o.Namespace)
+	if o.Result != nil {
+		return s.submit(ctx, o)
+	}
 	defer s.locks.lock(outcomeLocks(o)...)()
 
 	credits, repeatOf, err := s.credits(ctx, o)

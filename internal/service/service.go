@@ -19,6 +19,7 @@ import (
 	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/history"
+	"cadmas/internal/judging"
 	"cadmas/internal/ledger"
 	"cadmas/internal/planner"
 	"cadmas/internal/store"
@@ -32,6 +33,8 @@ type Options struct {
 	Tagger sdk.Tagger
 	// Planner defaults to one with no trained model.
 	Planner *planner.Planner
+	// Judges grade results, by name. Without any, results are refused.
+	Judges map[string]judging.Judge
 	// Seed makes the random choices repeatable, unless it is zero.
 	Seed    uint64
 	Tracing trace.TracerProvider
@@ -56,6 +59,7 @@ type Service struct {
 	sessions *sessions
 	open     *openDecisions
 	locks    *keyLocks
+	results  *judging.Queue
 }
 
 // New returns a service on two stores: one for events, which syncs its writes,
@@ -87,6 +91,9 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 	s.history = history.New(decisions, settings.Retention, s.now)
 
 	var err error
+	if s.results, err = judging.Open(events, opts.Judges, settings.Retention, s.log); err != nil {
+		return nil, err
+	}
 	if s.policy, err = settings.policy(); err != nil {
 		return nil, err
 	}

@@ -67,8 +67,13 @@ func (s *Service) askTagger(ctx context.Context, namespace string, task contract
 	if err != nil {
 		span.SetStatus(codes.Error, err.Error())
 		s.log.Debug("the tagger failed, so guessing", "error", err)
-		guess, _ := s.fallback.Tag(context.WithoutCancel(ctx), question)
-		t = tag{cmp.Or(guess.Skill, generalSkill), guessedContext, contract.Tag{Source: contract.TagFallback}}
+		// A chain that broke half way still has its earlier, unsure tag.
+		guess, unfit := checkTag(answer)
+		if unfit != nil {
+			answer, _ = s.fallback.Tag(context.WithoutCancel(ctx), question)
+			guess.skill = answer.Skill
+		}
+		t = tag{cmp.Or(guess.skill, generalSkill), guessedContext, contract.Tag{Source: contract.TagFallback}}
 	}
 	traceTag(span, t)
 	return t

@@ -14,12 +14,13 @@ import (
 
 // Settings are the whole YAML file. Each part belongs to the package that uses it.
 type Settings struct {
-	HTTP    httpapi.Settings          `yaml:",inline"`
-	Data    string                    `yaml:"data" doc:"The folder that holds what was learned; it is made if it is missing."`
-	Service service.Settings          `yaml:",inline"`
-	Tagger  pluginhost.TaggerSettings `yaml:"tagger"`
-	Teams   planner.Settings          `yaml:"teams"`
-	Log     LogSettings               `yaml:"log"`
+	HTTP    httpapi.Settings                    `yaml:",inline"`
+	Data    string                              `yaml:"data" doc:"The folder that holds what was learned; it is made if it is missing."`
+	Service service.Settings                    `yaml:",inline"`
+	Tagger  pluginhost.TaggerSettings           `yaml:"tagger"`
+	Judges  map[string]pluginhost.JudgeSettings `yaml:"judges" doc:"The judges that grade results, by name; none runs unless it is here."`
+	Teams   planner.Settings                    `yaml:"teams"`
+	Log     LogSettings                         `yaml:"log"`
 }
 
 // DefaultSettings returns the settings of a sidecar that was given none.
@@ -44,6 +45,7 @@ func (s *Settings) Validate() error {
 		s.Service.Validate(),
 		setting.Under("tagger", s.Tagger.Validate()),
 		setting.Under("teams", s.Teams.Validate()),
+		validateJudges(s.Judges),
 		setting.Under("log", s.Log.validate()),
 	)
 }

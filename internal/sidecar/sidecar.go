@@ -41,6 +41,11 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 		return setting.Under("tagger", err)
 	}
 	defer func() { err = errors.Join(err, tagger.Close()) }()
+	judges, stopJudges, err := startJudges(ctx, s.Judges, log)
+	if err != nil {
+		return err
+	}
+	defer stopJudges()
 
 	teams, err := planner.Open(s.Teams, log)
 	if err != nil {
@@ -48,17 +53,19 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	}
 	defer background(teams.Watch)()
 
-	svc, err := service.New(s.Service, dir.Events(), decisions, service.Options{Tagger: tagger, Planner: teams, Tracing: tracing, Log: log})
+	svc, err := service.New(s.Service, dir.Events(), decisions, service.Options{Tagger: tagger, Judges: judges, Planner: teams, Tracing: tracing, Log: log})
 	if err != nil {
 		return err
 	}
 	defer background(svc.Run)()
+	defer background(svc.RunJudges)()
 
 	health := checks{
 		"disk":      dir.Room,
 		"events":    svc.Err,
 		"decisions": func() error { _, err := decisions.Status(); return err },
 		"tagger":    running(tagger.Healthy),
+		"judges":    svc.JudgesErr,
 	}
 	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: health.report, Log: log})
 	listener, err := net.Listen("tcp", s.HTTP.Listen)

@@ -11,6 +11,9 @@ import (
 	"cadmas/plugins/sdk"
 )
 
+// maxSteps is the most that the sidecar takes. A longer list is data.
+const maxSteps = 64
+
 var (
 	listItem   = regexp.MustCompile(`^(\s*)(?:(?i:step) *\d+ *[.:)-]?|\(?\d{1,3}[.)]|[-*+•](?: \[[ xX]\])?)\s+(\S.*)`)
 	inlineItem = regexp.MustCompile(`(?:^|\s)(?:(?i:step) *\d+:|\(?\d[.)])\s`)
@@ -18,17 +21,19 @@ var (
 
 // Decompose splits an explicit list of two or more steps, numbered or bulleted,
 // and tags each (Eq. 6).
-func (t *Tagger) Decompose(_ context.Context, task sdk.Task) ([]sdk.Subtask, error) {
+func (t *Tagger) Decompose(ctx context.Context, task sdk.Task) ([]sdk.Subtask, error) {
 	steps := listedSteps(task.Text)
 	if len(steps) < 2 {
 		steps = inlineSteps(task.Text)
 	}
-	if len(steps) < 2 {
+	if len(steps) < 2 || len(steps) > maxSteps {
 		return nil, nil
 	}
 	subtasks := make([]sdk.Subtask, len(steps))
 	for i, step := range steps {
-		subtasks[i] = sdk.Subtask{Text: step, Tag: t.tag(step, task)}
+		task.Text = step
+		tag, _ := t.Tag(ctx, task)
+		subtasks[i] = sdk.Subtask{Text: step, Tag: tag}
 	}
 	return subtasks, nil
 }
@@ -36,7 +41,7 @@ func (t *Tagger) Decompose(_ context.Context, task sdk.Task) ([]sdk.Subtask, err
 // listedSteps returns the outermost items of a list with a line for each. What
 // is indented under an item belongs to it, and fenced code holds no item.
 func listedSteps(text string) []string {
-	var steps []string
+	var steps [][]string // the lines of each
 	var indent int
 	var fenced, inItem bool
 	for line := range strings.Lines(text) {
@@ -47,19 +52,23 @@ func listedSteps(text string) []string {
 		item := listItem.FindStringSubmatch(line)
 		switch {
 		case item != nil && !fenced && (len(steps) == 0 || len(item[1]) <= indent):
-			steps, indent, inItem = append(steps, item[2]), len(item[1]), true
+			steps, indent, inItem = append(steps, []string{item[2]}), len(item[1]), true
 		case inItem && (fenced || fence || len(line)-len(content) > indent):
-			steps[len(steps)-1] += "\n" + line
+			steps[len(steps)-1] = append(steps[len(steps)-1], line)
 		case content != "":
 			inItem = false
 		}
 	}
-	return steps
+	joined := make([]string, len(steps))
+	for i, lines := range steps {
+		joined[i] = strings.Join(lines, "\n")
+	}
+	return joined
 }
 
 // inlineSteps splits "1) this 2) that", if the numbers count up from 1.
 func inlineSteps(text string) []string {
-	if strings.Contains(text, "```") {
+	if len(text) > longText || strings.Contains(text, "```") {
 		return nil
 	}
 	var steps []string

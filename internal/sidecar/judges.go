@@ -1,0 +1,43 @@
+package sidecar
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/judging"
+	"cadmas/internal/pluginhost"
+	"cadmas/internal/setting"
+)
+
+func validateJudges(judges map[string]pluginhost.JudgeSettings) error {
+	for _, name := range slices.Sorted(maps.Keys(judges)) {
+		if err := cmp.Or(contract.CheckName("the name", name), judges[name].Validate()); err != nil {
+			return setting.Under("judges."+name, err)
+		}
+	}
+	return nil
+}
+
+func startJudges(ctx context.Context, settings map[string]pluginhost.JudgeSettings, log *slog.Logger) (_ map[string]judging.Judge, stop func(), _ error) {
+	judges := map[string]judging.Judge{}
+	var started []*pluginhost.Judge
+	stop = func() {
+		for _, judge := range started {
+			_ = judge.Close()
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		judge, err := pluginhost.StartJudge(ctx, settings[name].Settings, log.With("judge", name))
+		if err != nil {
+			stop()
+			return nil, nil, setting.Under("judges."+name, err)
+		}
+		started = append(started, judge)
+		judges[name] = judging.Judge{Judge: judge, Healthy: judge.Healthy, Workers: cmp.Or(settings[name].Workers, 2)}
+	}
+	return judges, stop, nil
+}
