@@ -45,7 +45,7 @@ const (
 // DefaultSettings returns the settings of a sidecar that was given none.
 func DefaultSettings() Settings {
 	return Settings{
-		Policy:    "cadmas",
+		Policy:    "adaptive",
 		Mode:      contract.Live,
 		Retention: 7 * 24 * time.Hour,
 		StoreText: true,
