@@ -926,6 +926,7 @@ components:
             text: {type: string, description: The first and last 512 bytes of the task unless `store_text` is off.}
             judging: {$ref: "#/components/schemas/Judging"}
             outcomes: {type: array, items: {$ref: "#/components/schemas/Report"}}
+            explanation: {type: array, items: {type: string}, description: Plain sentences for people. Left out of a list.}
 
     DecisionPage:
       type: object

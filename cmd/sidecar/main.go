@@ -34,6 +34,9 @@ func rootCommand() *cobra.Command {
 		serveCommand(),
 		replayCommand(),
 		simulateCommand(),
+		demoCommand(),
+		beliefsCommand(),
+		explainCommand(),
 		pluginCommand(),
 	)
 	return root

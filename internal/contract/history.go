@@ -9,6 +9,8 @@ type Record struct {
 	Text     string   `json:"text,omitempty"`
 	Outcomes []Report `json:"outcomes"`
 	Judging  *Judging `json:"judging,omitempty"`
+	// Explanation is left out of a list.
+	Explanation []string `json:"explanation,omitempty"`
 }
 
 // DecisionQuery selects a page of decisions, the newest first.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/explain"
 	"cadmas/internal/history"
 )
 
@@ -15,7 +16,9 @@ func (s *Service) Decision(_ context.Context, namespace, id string) (contract.Re
 	if err != nil {
 		return contract.Record{}, err
 	}
-	return s.withOutcomes(e)
+	record, err := s.withOutcomes(e)
+	record.Explanation = explain.Sentences(record)
+	return record, err
 }
 
 // Decisions returns a page of past decisions, the newest first.
