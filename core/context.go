@@ -9,8 +9,8 @@ import (
 	"unicode"
 )
 
-// maxLabels keeps a context coarse: every further label splits the evidence.
-const maxLabels = 8
+// MaxLabels keeps a context coarse: every further label splits the evidence.
+const MaxLabels = 8
 
 // paperLabels lists the values of the paper's three labels, in their order.
 var paperLabels = map[string][]string{
@@ -34,8 +34,8 @@ type Context struct {
 // NewContext returns the context with these labels. Case and outer spaces do
 // not matter, and true and false mean yes and no.
 func NewContext(labels map[string]string) (Context, error) {
-	if len(labels) > maxLabels {
-		return Context{}, fmt.Errorf("has %d labels, and the limit is %d", len(labels), maxLabels)
+	if len(labels) > MaxLabels {
+		return Context{}, fmt.Errorf("has %d labels, and the limit is %d", len(labels), MaxLabels)
 	}
 	clean := make(map[string]string, len(labels))
 	for _, given := range slices.Sorted(maps.Keys(labels)) {

@@ -65,6 +65,9 @@ func (l *Labels) UnmarshalJSON(data []byte) error {
 
 // Parse returns the context, or a problem that names field.
 func (l Labels) Parse(field string) (core.Context, error) {
+	if len(l) > core.MaxLabels {
+		return core.Context{}, LimitExceeded.Errorf("%s has %d labels, and the limit is %d; keep those that matter most", field, len(l), core.MaxLabels)
+	}
 	for name, value := range l {
 		if max(len(name), len(value)) > MaxNameBytes {
 			return core.Context{}, LimitExceeded.Errorf("%s has a label or value longer than the limit of %d bytes; shorten it", field, MaxNameBytes)
