@@ -37,6 +37,10 @@ func rootCommand() *cobra.Command {
 		demoCommand(),
 		beliefsCommand(),
 		explainCommand(),
+		collectCommand(),
+		trainCommand(),
+		fingerprintCommand(),
+		teamCommand(),
 		pluginCommand(),
 	)
 	return root

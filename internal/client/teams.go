@@ -12,7 +12,7 @@ func (c *Client) PlanTeam(ctx context.Context, r contract.TeamRequest) (contract
 	return call[contract.Team](ctx, c, http.MethodPost, "/v1/teams", r)
 }
 
-// Team returns a past plan with its outcomes.
-func (c *Client) Team(ctx context.Context, namespace, id string) (contract.TeamRecord, error) {
-	return call[contract.TeamRecord](ctx, c, http.MethodGet, address("/v1/teams/", namespace, id), nil)
+// Teams returns a page of past plans.
+func (c *Client) Teams(ctx context.Context, q contract.TeamQuery) (contract.TeamPage, error) {
+	return call[contract.TeamPage](ctx, c, http.MethodGet, "/v1/teams?"+encodeQuery(q), nil)
 }

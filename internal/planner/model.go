@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -65,6 +66,25 @@ func (m *Model) whole() bool {
 		}
 	}
 	return m.Competence.Fits(domains) && m.Topology.Whole() && len(m.RoleVectors) == len(m.Topology.Pool.Roles)
+}
+
+// Inherit keeps the fingerprints that only an earlier model has, which may be
+// nil. If its probes were others they cannot be kept, and it returns their names.
+func (m *Model) Inherit(earlier *Model) (lost []string) {
+	if earlier == nil {
+		return nil
+	}
+	same := slices.EqualFunc(m.Probes.Tasks(), earlier.Probes.Tasks(), func(a, b recorded.Task) bool { return a.Text == b.Text })
+	for _, name := range slices.Sorted(maps.Keys(earlier.Fingerprints)) {
+		switch fingerprint := earlier.Fingerprints[name]; {
+		case m.Fingerprints[name] != nil:
+		case same && m.Probes.Fits(fingerprint):
+			m.Fingerprints[name] = fingerprint
+		default:
+			lost = append(lost, name)
+		}
+	}
+	return lost
 }
 
 // Write replaces the file at path in one step, so that a running sidecar never

@@ -20,8 +20,8 @@ const (
 )
 
 // StartRouter returns a router that has learned nothing and takes its priors
-// from a planner, and a function to call when done with it.
-type StartRouter func(priors *planner.Planner, seed uint64) (trial.Router, func(), error)
+// from a planner.
+type StartRouter func(priors *planner.Planner, seed uint64) (trial.Router, error)
 
 // Priors replays the first tasks of a team of unseen backbones, and counts the
 // points of success that the router loses to the best of them. settings gives
@@ -88,12 +88,11 @@ func (p *split) episodes() []trial.Episode {
 func pointsLost(ctx context.Context, played []trial.Episode, best int, priors *planner.Planner, start StartRouter) (float64, error) {
 	var lost float64
 	for _, e := range played {
-		router, stop, err := start(priors, e.Seed)
+		router, err := start(priors, e.Seed)
 		if err != nil {
 			return 0, err
 		}
 		moves, err := trial.Player{Router: router}.Play(ctx, e)
-		stop()
 		if err != nil {
 			return 0, err
 		}

@@ -64,6 +64,7 @@ func (s Study) each(ctx context.Context, measure func(*split) error) error {
 }
 
 func (s Study) repeat(run func(training.Options, *rand.Rand) error) error {
+	s.Options.Encoder = memo{s.Options.Encoder, map[string]encoder.Vector{}}
 	for i := range s.Splits {
 		options := s.Options
 		options.Seed += uint64(i)

@@ -18,6 +18,9 @@ import (
 	"cadmas/internal/training"
 )
 
+// repeats is how often the simulator runs each team.
+const repeats = 5
+
 // Teams trains both stages, and returns the sizes of the teams that they plan
 // and how those and the baselines do in the simulator.
 func (s Study) Teams(ctx context.Context) (sizes, results *Table, err error) {
@@ -39,13 +42,19 @@ func (s Study) Teams(ctx context.Context) (sizes, results *Table, err error) {
 			plans = append(plans, plan{shape.name, func(int, string) core.Team { return shape.team() }})
 		}
 		for _, plan := range plans {
-			p.simulate(results, plan.name, groups, func(i int, backbone string) rollout.Result {
-				result, _ := simulator.Run(ctx, plan.team(i, backbone), backbone, p.test[i]) // it never fails
-				return result
+			p.simulate(results, plan.name, groups, func(i int, backbone string) (runs [repeats]rollout.Result) {
+				team := plan.team(i, backbone)
+				for k := range runs {
+					runs[k], _ = simulator.Run(ctx, team, backbone, p.test[i]) // it never fails
+				}
+				return runs
 			})
 		}
-		p.simulate(results, "self-consistency, 5 samples", groups, func(i int, backbone string) rollout.Result {
-			return simulator.Vote(5, backbone, p.test[i])
+		p.simulate(results, "self-consistency, 5 samples", groups, func(i int, backbone string) (runs [repeats]rollout.Result) {
+			for k := range runs {
+				runs[k] = simulator.Vote(5, backbone, p.test[i])
+			}
+			return runs
 		})
 		return nil
 	})
@@ -69,7 +78,17 @@ func (p *split) planners(ctx context.Context) ([]plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	blind, err := p.corpus.Topology(ctx, blinded(cases))
+	var mean float64
+	for _, c := range cases {
+		mean += c.Success / float64(len(cases))
+	}
+	blind, err := p.corpus.Topology(ctx, blinded(cases, mean))
+	if err != nil {
+		return nil, err
+	}
+	// Told that no query is solved alone, Stage II activates every role and only
+	// learns the edges, much like the paper's main rival, G-Designer.
+	full, err := p.corpus.Topology(ctx, blinded(cases, 0))
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +110,9 @@ func (p *split) planners(ctx context.Context) ([]plan, error) {
 		{"competence-blind", func(i int, _ string) core.Team {
 			return blind.Plan(topology.Query{Relevance: relevance[i], State: make([]float64, competence.Width)})
 		}},
+		{"competence-blind, all roles", func(i int, _ string) core.Team {
+			return full.Plan(topology.Query{Relevance: relevance[i], State: make([]float64, competence.Width)})
+		}},
 		{"heuristic, with settled beliefs", func(i int, backbone string) core.Team {
 			var pool []core.Role
 			for k, role := range p.options.Pool.Roles {
@@ -101,15 +123,11 @@ func (p *split) planners(ctx context.Context) ([]plan, error) {
 	}, nil
 }
 
-// blinded takes the competence out of each case, and the solo rate out of its losses.
-func blinded(cases []training.Case) []training.Case {
-	var mean float64
-	for _, c := range cases {
-		mean += c.Success / float64(len(cases))
-	}
+// blinded takes the competence out of each case, and gives all one solo rate.
+func blinded(cases []training.Case, success float64) []training.Case {
 	blind, nothing := slices.Clone(cases), make([]float64, competence.Width)
 	for i := range blind {
-		blind[i].State, blind[i].Success = nothing, mean
+		blind[i].State, blind[i].Success = nothing, success
 	}
 	return blind
 }
@@ -135,13 +153,15 @@ func (p *split) measureSizes(table *Table, groups []group, trained plan) {
 	}
 }
 
-func (p *split) simulate(table *Table, row string, groups []group, run func(query int, backbone string) rollout.Result) {
+func (p *split) simulate(table *Table, row string, groups []group, run func(query int, backbone string) [repeats]rollout.Result) {
 	for _, g := range groups {
 		var scores, tokens []float64
 		for i, task := range p.test {
 			for _, backbone := range g.backbones {
-				if _, ran := task.Outcomes[backbone]; ran {
-					result := run(i, backbone)
+				if _, ran := task.Outcomes[backbone]; !ran {
+					continue
+				}
+				for _, result := range run(i, backbone) {
 					scores, tokens = append(scores, result.Score), append(tokens, float64(result.Tokens))
 				}
 			}

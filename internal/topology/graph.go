@@ -99,8 +99,9 @@ type Utility func(example int, team core.Team) (float64, error)
 
 // TrainGraph fits the generator on at most budget rollouts, and leaves role
 // activation as it is. Examples that get one role have no graph, and cost none.
+// A query whose rollout fails is passed over, unless several fail in a row.
 func (m *Model) TrainGraph(ctx context.Context, examples []Example, budget int, utility Utility, rng *rand.Rand) error {
-	const rate, steps = 0.005, 300
+	const rate, steps, patience = 0.005, 300, 5
 	tape, adam := new(neural.Tape), neural.NewAdam(m.Generator.layers(), rate, 0)
 	var teamed []int
 	for _, i := range rng.Perm(len(examples)) {
@@ -109,15 +110,17 @@ func (m *Model) TrainGraph(ctx context.Context, examples []Example, budget int, 
 		}
 	}
 	batchSize := max(1, budget/samples/steps)
-	for done := 0; done < budget/samples && len(teamed) > 0 && ctx.Err() == nil; {
+	for done, failures := 0, 0; done < budget/samples && len(teamed) > 0 && ctx.Err() == nil; {
 		i := teamed[done%len(teamed)]
 		active := m.cast(examples[i].Query)
 		links := m.Generator.links(tape, examples[i].Query, active)
 		trials, err := m.try(active, links, func(team core.Team) (float64, error) { return utility(i, team) }, rng)
-		if err != nil {
+		if err == nil {
+			failures = 0
+			graphLoss(links, trials, examples[i].Success)
+		} else if failures++; failures == min(patience, budget/samples) {
 			return err
 		}
-		graphLoss(links, trials, examples[i].Success)
 		tape.Backward()
 		if done++; done%batchSize == 0 {
 			adam.Step()

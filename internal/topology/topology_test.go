@@ -94,7 +94,7 @@ func TestReinforceKeepsTheEdgeThatHelpsAndDropsThoseThatOnlyCost(t *testing.T) {
 	}
 }
 
-func TestRolloutsAreSpentOnlyOnTeamsAndStopAtAnError(t *testing.T) {
+func TestRolloutsAreSpentOnlyOnTeamsAndStopWhenAllFail(t *testing.T) {
 	broken := errors.New("the endpoint is down")
 	for bias, want := range map[float64]error{-9: nil, 9: broken} {
 		rng := rand.New(rand.NewPCG(3, 3))
@@ -102,5 +102,19 @@ func TestRolloutsAreSpentOnlyOnTeamsAndStopAtAnError(t *testing.T) {
 		if err := m.TrainGraph(t.Context(), []Example{e}, 40, func(int, core.Team) (float64, error) { return 0, broken }, rng); !errors.Is(err, want) {
 			t.Errorf("bias %v: got %v, want %v", bias, err, want)
 		}
+	}
+}
+
+func TestOneFailedRolloutDoesNotWasteTheOthers(t *testing.T) {
+	rng, runs := rand.New(rand.NewPCG(3, 3)), 0
+	m, e := untrained(9, rng)
+	err := m.TrainGraph(t.Context(), []Example{e}, 40, func(int, core.Team) (float64, error) {
+		if runs++; runs == 8 {
+			return 0, errors.New("the context is full")
+		}
+		return 1, nil
+	}, rng)
+	if err != nil || runs != 40 {
+		t.Errorf("got %d rollouts, error %v", runs, err)
 	}
 }

@@ -61,7 +61,8 @@ func (c *Corpus) Topology(ctx context.Context, cases []Case) (*topology.Model, e
 		task := c.tasks[cases[i].task]
 		result, err := runner.Run(ctx, team, cases[i].backbone, task)
 		if err != nil {
-			return 0, fmt.Errorf("roll out a team on task %q: %w", task.ID, err)
+			o.reportf("A rollout on task %q failed: %v", task.ID, err)
+			return 0, fmt.Errorf("rollouts keep failing, last on task %q: %w", task.ID, err)
 		}
 		runs, tokens, scores = runs+1, tokens+result.Tokens, scores+result.Score
 		if o.Progress != nil {

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"cadmas/internal/config"
+	"cadmas/internal/planner"
+	"cadmas/internal/recorded"
+	"cadmas/internal/service"
+	"cadmas/internal/sidecar"
+	"cadmas/internal/teameval"
+	"cadmas/internal/trial"
+)
+
+func teamEvaluateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "evaluate STUDY OUTCOMES",
+		Short: "Measure team planning on queries and backbones that training never saw",
+		Long: `Measure team planning on queries and backbones that training never saw.
+
+STUDY is one of:
+  competence  how well solo success is predicted
+  ablations   the same, beside the model without the task or the fingerprint
+  priors      what fingerprints save the router in its first 200 tasks
+  teams       team sizes, and simulated accuracy and tokens beside the baselines
+  escalation  recorded accuracy and cost when predictions choose --solo or --team
+
+Each figure is a mean over the splits, with its standard error.`,
+		Args: cobra.ExactArgs(2),
+	}
+	e := evaluating{choices: trainingFlags(cmd)}
+	cmd.Flags().IntVar(&e.study.Splits, "splits", 5, "random splits to train and test on")
+	cmd.Flags().StringVar(&e.solo, "solo", "", "`name` of the agent that is a single call, for escalation")
+	cmd.Flags().StringVar(&e.team, "team", "", "`name` of the agent that is a team, for escalation")
+	cmd.Flags().StringVar(&e.config, "config", os.Getenv("CADMAS_CONFIG"), "the sidecar's YAML `file`, for the router's settings in priors")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if err := within("splits", e.study.Splits, 1, 1000); err != nil {
+			return err
+		}
+		if e.study.Options, err = e.choices.options(); err != nil {
+			return err
+		}
+		if e.study.Tasks, err = recorded.Read(args[1]); err != nil {
+			return err
+		}
+		step, done := progress("splits", e.study.Splits)
+		e.study.Progress = step
+		report, err := e.run(cmd.Context(), args[0])
+		if done(); err == nil {
+			fmt.Fprint(cmd.OutOrStdout(), report)
+		}
+		return err
+	}
+	return cmd
+}
+
+// evaluating is the flags of `team evaluate`.
+type evaluating struct {
+	choices            *trainingChoices
+	study              teameval.Study
+	solo, team, config string
+}
+
+func (e *evaluating) run(ctx context.Context, study string) (report any, err error) {
+	switch study {
+	case "competence", "ablations":
+		return e.study.Competence(ctx, study == "ablations")
+	case "priors":
+		return e.priors(ctx)
+	case "teams":
+		sizes, results, err := e.study.Teams(ctx)
+		return fmt.Sprint(sizes, "\n", results), err
+	case "escalation":
+		if e.solo == e.team || e.solo == "" || e.team == "" {
+			return nil, fmt.Errorf("escalation needs --solo and --team; name two of %q", recorded.Agents(e.study.Tasks))
+		}
+		return e.study.Escalation(ctx, e.solo, e.team)
+	}
+	return nil, fmt.Errorf("there is no study %q; use competence, ablations, priors, teams or escalation", study)
+}
+
+func (e *evaluating) priors(ctx context.Context) (*teameval.Table, error) {
+	settings := sidecar.DefaultSettings()
+	if _, err := config.Load(&settings, config.Sources{File: e.config, Environ: os.Environ()}); err != nil {
+		return nil, err
+	}
+	priors := planner.Settings{PriorStrength: settings.Teams.PriorStrength, Encoder: e.choices.encoder}
+	return e.study.Priors(ctx, priors, func(p *planner.Planner, seed uint64) (trial.Router, error) {
+		return service.InMemory(settings.Service, service.Options{Planner: p, Seed: seed})
+	})
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"cadmas/internal/planner"
+	"cadmas/internal/recorded"
+	"cadmas/internal/rollout"
+	"cadmas/internal/training"
+)
+
+// liveRollouts is the paper's 240 training queries. Simulated ones are free.
+const liveRollouts = 240
+
+func trainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "train OUTCOMES",
+		Short: "Train the team model on recorded outcomes",
+		Long: `Train the team model on recorded outcomes: pick the probes, then fit competence,
+role activation and the graph generator.
+
+The graph generator learns from teams that --backbone really plays. With no
+backbone it learns from a simulator, and the same seed gives the same file.`,
+		Example: "  sidecar train outcomes.jsonl --domain math=algebra,geometry --domain code=python --out teams.json",
+		Args:    cobra.ExactArgs(1),
+	}
+	choices, calls := trainingFlags(cmd), callingFlags(cmd, 0)
+	out := cmd.Flags().StringP("out", "o", "teams.json", "model `file` to write")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		tasks, err := recorded.Read(args[0])
+		if err != nil {
+			return err
+		}
+		options, err := choices.options()
+		if err != nil {
+			return err
+		}
+		earlier, err := modelToReplace(*out)
+		if err != nil {
+			return err
+		}
+		meter := newMeter(cmd, "rollouts")
+		defer meter.close()
+		options.Report = func(line string) { meter.close(); fmt.Fprintln(cmd.OutOrStdout(), line) }
+		if len(calls.backbones) > 0 || calls.endpoint != "" {
+			stop, err := rollOutLive(cmd, calls, tasks, &options, meter)
+			if err != nil {
+				return err
+			}
+			defer stop()
+		}
+		model, err := training.Train(cmd.Context(), tasks, options)
+		if err != nil {
+			return err
+		}
+		for _, name := range model.Inherit(earlier) {
+			options.Report(fmt.Sprintf("The probes have changed, so %s needs `sidecar fingerprint` again.", name))
+		}
+		if err := model.Write(*out); err != nil {
+			return err
+		}
+		options.Report(fmt.Sprintf("Wrote %s. Serve it with the setting teams.model.", *out))
+		return nil
+	}
+	return cmd
+}
+
+// modelToReplace returns the model at path, or nil if there is no file. It
+// refuses before training what would fail, or destroy another file, after it.
+func modelToReplace(path string) (*planner.Model, error) {
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return nil, fmt.Errorf("--out: %w; make that folder first", err)
+	}
+	model, err := planner.ReadModel(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("--out would overwrite %s, which is no team model that this sidecar reads; name another file, or remove it", path)
+	}
+	return model, nil
+}
+
+// rollOutLive has training run real teams.
+func rollOutLive(cmd *cobra.Command, calls *calling, tasks []recorded.Task, options *training.Options, meter *meter) (stop func(), err error) {
+	live := rollout.Live{Prompts: options.Pool.Prompts()}
+	if live.Chats, err = calls.chats(); err != nil {
+		return nil, err
+	}
+	if live.Grade, stop, err = calls.grader(cmd, tasks...); err != nil {
+		return nil, err
+	}
+	if !cmd.Flags().Changed("rollouts") {
+		options.Rollouts = liveRollouts
+	}
+	var done, spent int
+	options.Runner, options.Backbones = live, slices.Sorted(maps.Keys(live.Chats))
+	options.Progress = func(tokens int) {
+		done, spent = done+1, spent+tokens
+		meter.show(done, options.Rollouts, spent)
+	}
+	return stop, nil
+}
