@@ -524,6 +524,42 @@ paths:
         "200": {$ref: "#/components/responses/Health"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /:
+    get:
+      operationId: dashboard
+      summary: The dashboard's page, which holds no data
+      security: []
+      responses:
+        "200": {description: The page.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /assets/{name}:
+    get:
+      operationId: dashboardAsset
+      summary: One of the dashboard's files, whose names may change in any version
+      security: []
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}, example: app.js}
+      responses:
+        "200": {description: The file.}
+        "404": {description: There is no such file.}
+
+  /v1/dashboard:
+    get:
+      operationId: getDashboardSettings
+      summary: Read the dashboard's settings
+      responses:
+        "200":
+          description: The settings.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jaeger_url]
+                properties:
+                  jaeger_url: {type: string, description: "Where Jaeger's UI is, or empty."}
+        default: {$ref: "#/components/responses/Problem"}
+
   /openapi.yaml:
     get:
       operationId: openapi

@@ -10,14 +10,16 @@ import (
 
 	"cadmas/api"
 	"cadmas/internal/contract"
+	"cadmas/internal/dashboard"
 	"cadmas/internal/service"
 )
 
 // Parts are what the routes answer from.
 type Parts struct {
-	Service *service.Service
-	Health  func() contract.Health
-	Log     *slog.Logger
+	Service   *service.Service
+	Health    func() contract.Health
+	Dashboard dashboard.Settings
+	Log       *slog.Logger
 }
 
 // Handler returns all of the routes.
@@ -35,6 +37,9 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 
 	r.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, contract.Health{Status: "ok"}) })
 	r.GET("/readyz", func(c *gin.Context) { c.JSON(http.StatusOK, p.Health()) })
+	// The page holds no data, and must load in order to ask for the token.
+	r.GET("/", gin.WrapH(dashboard.Handler()))
+	r.GET("/assets/:name", gin.WrapH(dashboard.Handler()))
 
 	s, guarded := p.Service, r.Group("", guard(settings))
 	guarded.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", api.OpenAPI) })
@@ -48,6 +53,7 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1.GET("/activity", withQuery(s.Activity))
 	v1.GET("/matrix", withQuery(s.Matrix))
 	v1.GET("/cell", withQuery(s.Cell))
+	v1.GET("/dashboard", func(c *gin.Context) { c.JSON(http.StatusOK, p.Dashboard) })
 	v1.GET("/decisions", withQuery(s.Decisions))
 	v1.GET("/decisions/:name", named(s.Decision))
 	v1.POST("/teams", withBody(s.PlanTeam))

@@ -15,7 +15,7 @@ const day = 24 * time.Hour
 // reaches back from the latest outcome.
 var resolutions = [...]struct{ step, reach time.Duration }{
 	{250 * time.Millisecond, 20 * time.Second},
-	{2 * time.Second, 2 * time.Minute},
+	{time.Second, 2 * time.Minute},
 	{15 * time.Second, 15 * time.Minute},
 	{2 * time.Minute, 2 * time.Hour},
 	{20 * time.Minute, day},

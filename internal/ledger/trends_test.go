@@ -70,7 +70,7 @@ func TestTimelinesAreBoundedAndIgnoreTheOrderOfOutcomes(t *testing.T) {
 		t.Error("the timelines differ")
 	}
 	for i, line := range ordered.timelines {
-		if len(line) > 90 {
+		if len(line) > 120 {
 			t.Errorf("the timeline with a step of %v has %d periods", resolutions[i].step, len(line))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 
+	"cadmas/internal/dashboard"
 	"cadmas/internal/httpapi"
 	"cadmas/internal/planner"
 	"cadmas/internal/pluginhost"
@@ -14,24 +15,26 @@ import (
 
 // Settings are the whole YAML file. Each part belongs to the package that uses it.
 type Settings struct {
-	HTTP    httpapi.Settings                    `yaml:",inline"`
-	Data    string                              `yaml:"data" doc:"The folder that holds what was learned; it is made if it is missing."`
-	Service service.Settings                    `yaml:",inline"`
-	Tagger  pluginhost.TaggerSettings           `yaml:"tagger"`
-	Judges  map[string]pluginhost.JudgeSettings `yaml:"judges" doc:"The judges that grade results, by name; none runs unless it is here."`
-	Teams   planner.Settings                    `yaml:"teams"`
-	Log     LogSettings                         `yaml:"log"`
+	HTTP      httpapi.Settings                    `yaml:",inline"`
+	Data      string                              `yaml:"data" doc:"The folder that holds what was learned; it is made if it is missing."`
+	Service   service.Settings                    `yaml:",inline"`
+	Tagger    pluginhost.TaggerSettings           `yaml:"tagger"`
+	Judges    map[string]pluginhost.JudgeSettings `yaml:"judges" doc:"The judges that grade results, by name; none runs unless it is here."`
+	Teams     planner.Settings                    `yaml:"teams"`
+	Dashboard dashboard.Settings                  `yaml:"dashboard"`
+	Log       LogSettings                         `yaml:"log"`
 }
 
 // DefaultSettings returns the settings of a sidecar that was given none.
 func DefaultSettings() Settings {
 	return Settings{
-		HTTP:    httpapi.DefaultSettings(),
-		Data:    "cadmas-data",
-		Service: service.DefaultSettings(),
-		Tagger:  pluginhost.DefaultTaggerSettings(),
-		Teams:   planner.DefaultSettings(),
-		Log:     LogSettings{Level: "info", Format: "text"},
+		HTTP:      httpapi.DefaultSettings(),
+		Data:      "cadmas-data",
+		Service:   service.DefaultSettings(),
+		Tagger:    pluginhost.DefaultTaggerSettings(),
+		Teams:     planner.DefaultSettings(),
+		Dashboard: dashboard.DefaultSettings(),
+		Log:       LogSettings{Level: "info", Format: "text"},
 	}
 }
 
@@ -46,6 +49,7 @@ func (s *Settings) Validate() error {
 		setting.Under("tagger", s.Tagger.Validate()),
 		setting.Under("teams", s.Teams.Validate()),
 		validateJudges(s.Judges),
+		setting.Under("dashboard", s.Dashboard.Validate()),
 		setting.Under("log", s.Log.validate()),
 	)
 }

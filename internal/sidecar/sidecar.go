@@ -67,7 +67,7 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 		"tagger":    running(tagger.Healthy),
 		"judges":    svc.JudgesErr,
 	}
-	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: health.report, Log: log})
+	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: health.report, Dashboard: s.Dashboard, Log: log})
 	listener, err := net.Listen("tcp", s.HTTP.Listen)
 	if err != nil {
 		return setting.Errorf("listen", "%v; choose another address with --listen", err)

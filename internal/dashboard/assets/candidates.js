@@ -1,0 +1,27 @@
+// How the policy saw each candidate for one task.
+
+import { fromMoments, interval } from "./beta.js";
+import { h } from "./dom.js";
+import { amount, count, decimal, percent } from "./format.js";
+import { badge, card, name, nothing, table } from "./parts.js";
+import { whisker } from "./plot.js";
+import { toCell } from "./route.js";
+import { ineligibility } from "./words.js";
+
+export function candidatesCard(d, note, better) {
+  const parts = [[d.agent, "chosen", "info"], [better, "better", "good"], [d.recommended, "Cadmas picks", "info"], [d.proposed, "proposed"], [d.from, "holder"]];
+  const who = ({ agent }) => h("span", { class: "tags" },
+    h("a", { href: toCell({ ...d, agent }) }, name(agent)),
+    parts.map(([whose, part, tone]) => whose === agent && badge(part, tone)));
+  return card({ title: "Candidates", id: "candidates", note },
+    d.candidates.length === 0 ? nothing("No agent was eligible.") : table([
+      ["Agent", who],
+      ["Chance of success", (c) => whisker(c.mean, interval(fromMoments(c))), "fill"],
+      ["Mean ± s.d.", (c) => `${percent(c.mean)} ± ${count(100 * c.stddev)}`, "number"],
+      ["Outcomes", (c) => count(c.observations), "number"],
+      d.candidates.some((c) => c.cost != null) && ["Cost", (c) => amount(c.cost), "number"],
+      ["Score", (c) => h("strong", {}, decimal(c.score)), "number"],
+    ], d.candidates, { class: "scroll capped" }),
+    d.ineligible && h("p", { class: "small" }, "Not eligible: ",
+      d.ineligible.map((out, i) => [i > 0 && ", ", name(out.agent), ` (${ineligibility(out.reason)})`])));
+}

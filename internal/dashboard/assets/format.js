@@ -1,0 +1,43 @@
+// Writes numbers, times and contexts for people.
+
+const number = (options) => {
+  const format = new Intl.NumberFormat("en", options);
+  return (value) => (value == null ? "–" : format.format(value));
+};
+
+export const count = number({ maximumFractionDigits: 0 });
+export const percent = number({ style: "percent" });
+export const finePercent = number({ style: "percent", minimumFractionDigits: 1 });
+export const amount = number({ maximumSignificantDigits: 3, notation: "compact" });
+export const decimal = number({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
+export const signed = number({ minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "exceptZero" });
+export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const range = ([low, high]) => `${count(100 * low)}–${percent(high)}`;
+
+const [minute, hour, day] = [60e3, 3600e3, 86400e3];
+const date = (options) => {
+  const format = new Intl.DateTimeFormat("en", { hourCycle: "h23", ...options });
+  return (time) => format.format(new Date(time));
+};
+const [days, minutes] = [{ month: "short", day: "numeric" }, { hour: "2-digit", minute: "2-digit" }];
+const [toDay, toMinute, toSecond] = [date(days), date(minutes), date({ ...minutes, second: "2-digit" })];
+const toDayAndMinute = date({ ...days, ...minutes });
+
+// moment leaves out the date of a time today.
+export const moment = (time) => (toDay(time) === toDay(Date.now()) ? toSecond(time) : `${toDay(time)}, ${toSecond(time)}`);
+
+// clockFor returns the format that suits an axis of this many milliseconds.
+export const clockFor = (span) => (span < 20 * minute ? toSecond : span < 20 * hour ? toMinute : span < 4 * day ? toDayAndMinute : toDay);
+
+export function duration(ms) {
+  const [size, unit] = [[day, "d"], [hour, "h"], [minute, "min"], [1000, "s"]].find(([size]) => ms >= size) ?? [1, "ms"];
+  return `${Number((ms / size).toFixed(ms < 10 * size ? 1 : 0))} ${unit}`;
+}
+
+// labels spells a context. The three default labels need no names.
+export function labels({ difficulty, dependency, tool_use: tools, ...own }) {
+  const all = [difficulty, dependency, tools && (tools === "yes" ? "tools" : "no tools"), ...Object.entries(own).map((pair) => pair.join(": "))];
+  return all.some(Boolean) ? all.filter(Boolean) : ["no labels"];
+}
+
+export const bucket = ({ skill, context }) => `${skill} (${labels(context).join(", ")})`;
