@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"maps"
 	"regexp"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -57,13 +58,23 @@ func TestEveryExampleInTheSpecIsUnderstood(t *testing.T) {
 			}
 			for _, body := range bodies {
 				// An example may name an id that this sidecar never gave.
-				answer := s.Call(t, method+" "+parameter.ReplaceAllString(path, "deep-reasoner"), body)
+				answer := s.Call(t, method+" "+parameter.ReplaceAllString(path, "deep-reasoner")+requiredQuery(operation), body)
 				if answer.Status >= 300 && (answer.Status != 404 || strings.Contains(string(answer.Body), "route_not_found")) {
 					t.Errorf("%s %s %s: %s", method, path, body, answer.Body)
 				}
 			}
 		}
 	}
+}
+
+func requiredQuery(operation *openapi3.Operation) string {
+	query := url.Values{}
+	for _, p := range operation.Parameters {
+		if example, ok := p.Value.Example.(string); ok && p.Value.Required && p.Value.In == "query" {
+			query.Set(p.Value.Name, example)
+		}
+	}
+	return "?" + query.Encode()
 }
 
 func examples(operation *openapi3.Operation) (bodies []string) {
