@@ -25,11 +25,10 @@ func believeAdaptively(_ Params, e *Evidence, skill string, z Context) func(Cand
 		} else {
 			var implied normal
 			narrowest, implied = e.nearest(name)
-			agent = e.agents[c.Agent]
-			evidence = borrow(implied.plus(ease), agent)
-		}
-		if agent == nil {
-			return c.Prior.beta().add(evidence)
+			if agent = e.agents[c.Agent]; agent == nil {
+				return c.Prior.beta().add(borrow(implied.plus(ease), 0))
+			}
+			evidence = borrow(implied.plus(ease), agent.Newest.total())
 		}
 		switch agent.standing(c.Revision) {
 		case unseen:
@@ -90,24 +89,21 @@ func chooseHopefully(p Params, e *Evidence, h Handoff, ratings []Rating, rng *ra
 
 // hopes returns the highest plausible chance of success of each candidate.
 func (e *Evidence) hopes(h Handoff, ratings []Rating) []float64 {
-	var open, known float64
+	var open, closed int
 	for i, r := range ratings {
-		open, known = open+float64(h.Candidates[i].Open), known+r.strength()
+		open, closed = open+h.Candidates[i].Open, closed+r.Observations
 	}
 	hopes := make([]float64, len(ratings))
 	for i, c := range h.Candidates {
+		// An agent loses optimism as its open decisions outgrow its evidence. Where
+		// its peers have a backlog too, outcomes are rare, and that is allowed for.
+		backlog := 1 + float64(open-c.Open)/float64(closed-ratings[i].Observations+2)
 		hope := func(b Posterior) float64 {
-			// An agent loses optimism as its open decisions outgrow its evidence
-			// faster than the team's do. Outcomes that never come burden all alike.
-			crowding := math.Log((1 + float64(c.Open)/b.strength()) / (1 + open/known))
-			return b.Score(crowding - optimism)
+			return b.Score(math.Log1p(float64(c.Open)/backlog/b.strength()) - optimism)
 		}
 		hopes[i] = hope(ratings[i].Posterior)
-		// A new revision is tried like a new agent, or a repair would go unnoticed.
-		if agent := e.agents[c.Agent]; agent != nil {
-			if own, onTrial := agent.trial(c.Revision); onTrial {
-				hopes[i] = max(hopes[i], hope(c.Prior.beta().add(own)))
-			}
+		if own, onTrial := e.trial(c, h.Skill, h.Context); onTrial {
+			hopes[i] = max(hopes[i], hope(c.Prior.beta().add(own)))
 		}
 	}
 	return hopes

@@ -11,7 +11,7 @@ const (
 	jump = 2
 	// conviction is the odds at which a change is taken as fact.
 	conviction = 10
-	// resilience is the chance that a slump ends while its age grows e-fold.
+	// resilience is the odds that a slump ends while its age doubles.
 	resilience = 0.4
 	// briefSlump is the age, in outcomes, with which a slump starts.
 	briefSlump = 20
@@ -49,8 +49,10 @@ type observation struct {
 // see weighs an observation, given the odds that the ability has moved by shift
 // since the last one.
 func (w *watch) see(o observation, shift, fresh float64) {
-	odds := w.Odds + fresh
-	earlier := w.Odds / odds
+	// A suspicion that outcomes neither confirm nor refute must not pile up.
+	kept := w.Odds * (1 - 1.0/memory)
+	odds := kept + fresh
+	earlier := kept / odds
 	*w = watch{
 		Odds:      odds * math.Exp(shift*o.score) / (1 + o.forecast*math.Expm1(shift)),
 		Onset:     earlier*w.Onset + (1-earlier)*float64(o.number),
@@ -68,19 +70,18 @@ func (w watch) shift() float64 {
 
 func logit(p float64) float64 { return math.Log(p / (1 - p)) }
 
-// slump remembers that an ability was once greater. Its times are counts of all
-// agents' outcomes in the same work.
+// slump remembers that an ability was once greater. It began at a count of
+// the ease's outcomes.
 type slump struct {
 	Former float64 `json:"former"`
 	Began  int     `json:"began"`
-	Seen   int     `json:"seen"`
 }
 
 // comeback returns how far a slumped ability lies below its former level, and
 // the odds that it has returned there unseen. The longer a slump has lasted, the
 // longer it is expected to go on, so it is probed at growing intervals.
 func (a *ability) comeback() (depth, odds float64) {
-	idle, age := a.ease.Outcomes-a.Slump.Seen, a.Slump.Seen-a.Slump.Began+briefSlump
+	idle, age := a.ease.Outcomes-a.Seen, max(a.Seen-a.Slump.Began, 0)+briefSlump
 	return a.Slump.Former - a.posterior().mean, hazard + (1+a.Rise.Odds)*resilience*float64(idle)/float64(age)
 }
 
@@ -92,7 +93,6 @@ func (a *ability) see(o observation) {
 	if a.Slump != nil {
 		if depth, odds := a.comeback(); depth > shallowSlump {
 			a.Rise.see(o, depth, odds)
-			a.Slump.Seen = a.ease.Outcomes
 			return
 		}
 		a.Slump, a.Rise = nil, watch{}
@@ -114,6 +114,7 @@ func (c *cellEvidence) detect(o observation) []Change {
 	rose, odds := false, float64(conviction)
 	for a := &c.ability; a != nil; a = a.above {
 		a.see(o)
+		a.attend(o.score)
 		for _, rise := range [...]bool{false, true} {
 			// A wider change is the bolder claim, and needs twice the odds.
 			if w := a.watch(rise); w.Odds > odds {
@@ -125,33 +126,43 @@ func (c *cellEvidence) detect(o observation) []Change {
 		return nil
 	}
 	changes := changed.changes(rose)
-	changed.accept(rose)
+	// Near 0 and 1 the trees lie further out than the forecast, which has a prior.
+	excess := c.posterior().mean + c.ease.posterior().mean - logit(o.forecast)
+	changed.accept(rose, changed.watch(rose).shift()-excess)
 	return changes
 }
 
-// changes lists the cells that have had an outcome since the ability changed.
+// changes lists the cells that have had an outcome since the ability changed,
+// and divides those outcomes among them as all their work has been divided.
 func (a *ability) changes(rose bool) []Change {
-	var all []Change
-	whole := a.watch(rose)
+	var (
+		since    = a.watch(rose)
+		affected []*cellEvidence
+		work     int
+	)
 	a.cells(func(c *cellEvidence) {
-		if float64(c.Last) >= math.Round(whole.Onset) {
-			outcomes := min(c.watch(rose).Outcomes, whole.Outcomes)
-			all = append(all, Change{c.name(), rose, max(int(math.Round(outcomes)), 1)})
+		if float64(c.Last) >= math.Round(since.Onset) {
+			affected, work = append(affected, c), work+c.Tally.Count
 		}
 	})
+	all := make([]Change, len(affected))
+	for i, c := range affected {
+		outcomes := since.Outcomes * float64(c.Tally.Count) / float64(work)
+		all[i] = Change{c.name(), rose, max(int(math.Round(outcomes)), 1)}
+	}
 	return all
 }
 
 // accept takes a suspected change as fact.
-func (a *ability) accept(rose bool) {
+func (a *ability) accept(rose bool, shift float64) {
 	former, now := a.posterior().mean, a.ease.Outcomes
 	if a.Slump != nil {
 		former = a.Slump.Former
 	}
-	a.restart(a.watch(rose).shift())
+	a.restart(shift)
 	a.Slump = nil
 	if !rose {
-		a.Slump = &slump{former, now, now}
+		a.Slump = &slump{former, now}
 	}
 	for above := a.above; above != nil; above = above.above {
 		above.Drop, above.Rise = watch{}, watch{}

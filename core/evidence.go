@@ -149,6 +149,7 @@ func (e *Evidence) skill(agent, name string) *skillEvidence {
 	}
 	s := &skillEvidence{agent: e.agent(agent), name: name}
 	s.spread, s.ease = &e.spreads.Ability[skillLevel], e.skillEase[name]
+	s.ease.agents++
 	s.agent.adopt(&s.ability)
 	e.skills[key] = s
 	return s
@@ -160,6 +161,7 @@ func (e *Evidence) agent(name string) *agentEvidence {
 	}
 	a := &agentEvidence{name: name}
 	a.spread, a.ease = &e.spreads.Ability[topLevel], &e.ease
+	a.ease.agents++
 	e.agents[name] = a
 	return a
 }

@@ -10,7 +10,7 @@ const (
 	// memory is the number of rounds after which an outcome counts 1/e. A round
 	// is as many outcomes in a context as it has agents, so a large team is not
 	// re-examined at a greater cost than a small one.
-	memory = 500
+	memory = 1000
 	// hearsay is the most outcomes that indirect evidence is worth: that of an
 	// agent's peers, or of its earlier revisions.
 	hearsay = 8
@@ -34,8 +34,9 @@ type ease struct {
 	// Outcomes is the clock against which an agent is idle.
 	Outcomes int `json:"outcomes"`
 
-	// A context counts its rounds.
 	agents int
+
+	// A context counts its rounds.
 	Rounds float64 `json:"rounds,omitzero"`
 
 	// A skill sums the squared errors of its forecasts, and what they would have
@@ -64,7 +65,12 @@ type ability struct {
 	ease  *ease         // of the same work
 
 	// Tally is plain: never weighed, faded or reset.
-	Tally tally  `json:"tally"`
+	Tally tally `json:"tally"`
+	// Seen is the ease's count of outcomes at this agent's latest.
+	Seen int `json:"seen"`
+	// Retried holds the outcomes since the agent was last neglected, while they are few.
+	Retried counts `json:"retried,omitzero"`
+
 	Drop  watch  `json:"drop,omitzero"`
 	Rise  watch  `json:"rise,omitzero"`
 	Slump *slump `json:"slump,omitempty"`
@@ -107,18 +113,16 @@ func (c *cellEvidence) elsewhere() (ability, ease normal) {
 // evidence returns what the cell borrows together with its own outcomes.
 func (c *cellEvidence) evidence() counts {
 	ability, ease := c.elsewhere()
-	return borrow(ability.plus(ease), c.skill.agent).plus(c.own())
+	shown := max(c.skill.agent.Newest.total()-c.Recent.total(), 0) * c.skill.ease.weight()
+	return borrow(ability.plus(ease), shown).plus(c.own())
 }
 
 // borrow turns a forecast into the outcomes that would lead to it from a uniform
-// prior. Beta(a+½, b+½) has about the log-odds of a successes and b failures.
-func borrow(forecast normal, agent *agentEvidence) counts {
+// prior: Beta(a+½, b+½) has about the log-odds of a successes and b failures.
+// Beyond hearsay, they are no more than the agent has shown in other cells.
+func borrow(forecast normal, shown float64) counts {
 	c := forecast.counts()
-	c = counts{max(c.Successes-0.5, 0), max(c.Failures-0.5, 0)}
-	if agent == nil {
-		return c.atMost(hearsay)
-	}
-	return c.atMost(hearsay + agent.Newest.total()*steadiest)
+	return counts{max(c.Successes-0.5, 0), max(c.Failures-0.5, 0)}.atMost(hearsay + shown)
 }
 
 // add counts an outcome of the agent's newest revision.

@@ -22,6 +22,8 @@ const (
 type revisions struct {
 	// Known ends with the newest.
 	Known []string `json:"revisions,omitempty"`
+	// Revised says that there are outcomes from before the newest.
+	Revised bool `json:"revised,omitzero"`
 	// Newest and Superseded sum the outcomes of each kind since the newest came,
 	// and Streak counts the superseded ones since the last of the newest.
 	Newest     counts `json:"newest,omitzero"`
@@ -67,24 +69,11 @@ func (a *agentEvidence) promote(revision string, setAside float64) {
 		return
 	}
 	a.restart(0)
+	a.Revised = true
 	a.Newest, a.Superseded = a.Superseded.times(setAside), counts{}
 	a.Cost.weaken()
 	a.cells(func(c *cellEvidence) {
 		c.Recent, c.Superseded = c.Superseded.times(setAside), counts{}
 		c.skill.Cost.weaken()
 	})
-}
-
-// trial returns the outcomes of a revision, if they are still too few to
-// outweigh what the agent's other revisions did.
-func (a *agentEvidence) trial(revision string) (counts, bool) {
-	var own counts
-	switch a.standing(revision) {
-	case newest:
-		own = a.Newest
-	case superseded:
-		own = a.Superseded
-	case unseen:
-	}
-	return own, own.total() < hearsay && own.total() < float64(a.Tally.Count)-0.5
 }
