@@ -23,7 +23,11 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 	}
 	o.Namespace = namespaceOf(o.Namespace)
 	if o.Result != nil {
-		return s.submit(ctx, o)
+		receipt, err := s.submit(ctx, o)
+		if contract.DecisionNotFound.Is(err) {
+			return s.teamOutcome(ctx, o, err)
+		}
+		return receipt, err
 	}
 	defer s.locks.lock(outcomeLocks(o)...)()
 

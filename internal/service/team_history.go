@@ -85,6 +85,9 @@ func (s *Service) planOf(o contract.Outcome) (*history.Plan, error) {
 		if p != nil && (len(ids) > 1 || o.Agent != "") {
 			return nil, contract.InvalidField.Errorf("%s is a team's plan; report it by itself, as decision_id and with no agent", id)
 		}
+		if p != nil && o.Result != nil {
+			return nil, contract.InvalidField.Errorf("%s is a team's plan, whose result no judge grades here; send success, score or status", id)
+		}
 		if p != nil || err != nil {
 			return p, err
 		}

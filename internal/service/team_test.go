@@ -82,19 +82,19 @@ func TestOnDayOneATeamFollowsTheBeliefAboutItsBackbone(t *testing.T) {
 
 func TestRolesAreStaffedByTheRouter(t *testing.T) {
 	r := newTeamRig(t, service.Options{}, map[string]contract.Agent{
-		"better": {Backbone: "m"}, "worse": {Backbone: "m"}, "Scholar": {Backbone: "m"}, "elsewhere": {Backbone: "other"},
-		"checker": {Backbone: "m", Skills: []string{"Reviewer"}},
-		"resting": {Backbone: "m", Skills: []string{"scientist"}, Disabled: true},
+		"better": {Backbone: "m"}, "worse": {Backbone: "m"}, "Programmer": {Backbone: "m"}, "elsewhere": {Backbone: "other"},
+		"counter": {Backbone: "m", Skills: []string{"Mathematician"}},
+		"resting": {Backbone: "m", Skills: []string{"analyst"}, Disabled: true},
 	})
 	r.teach("elsewhere", true, 20)
 	r.teach("better", true, 8)
 	r.teach("worse", false, 100)
-	r.teach("Scholar", false, 100)
-	want := map[string]string{
-		"analyst": "better", "mathematician": "better", "programmer": "better", "scientist": "better", "scholar": "Scholar", "reviewer": "checker",
-	}
-	if got := staffOf(r.plan("m")); !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	r.teach("Programmer", false, 100)
+	staff := staffOf(r.plan("m"))
+	for role, want := range map[string]string{"analyst": "better", "mathematician": "counter", "programmer": "Programmer", "scientist": "better"} {
+		if staff[role] != want {
+			t.Errorf("the %s is %q, want %q", role, staff[role], want)
+		}
 	}
 	r.ok(r.PutNamespace(t.Context(), "default", contract.Namespace{Mode: contract.Shadow}))
 	if got := staffOf(r.plan("m")); len(got) > 0 {
@@ -130,6 +130,9 @@ func TestATeamsOutcomeIsKeptAndTracedButChangesNoBelief(t *testing.T) {
 		t.Errorf("the team's outcome taught %+v", page.Beliefs)
 	}
 
+	if _, err := r.Outcome(t.Context(), contract.Outcome{DecisionID: team.ID, Result: &contract.Result{Text: "x"}}); !contract.InvalidField.Is(err) {
+		t.Errorf("got %v for a result", err)
+	}
 	for code, outcome := range map[contract.Code]contract.Outcome{
 		contract.OutcomeConflict:  {DecisionID: team.ID, Success: new(false)},
 		contract.InvalidField:     {DecisionID: team.ID, Agent: "solo", Success: new(true)},
