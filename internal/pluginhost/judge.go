@@ -17,6 +17,9 @@ import (
 
 const maxDetail = 4 << 10
 
+// ErrNoVerdict is a judge's own report that it could not tell.
+var ErrNoVerdict = errors.New("no verdict")
+
 // Judge is a judge's process. It is safe for concurrent use.
 type Judge struct{ supervisor *supervisor }
 
@@ -66,8 +69,10 @@ func (p *process) judge(ctx context.Context, timeout time.Duration, task sdk.Tas
 	case status.Code(err) == codes.Unavailable:
 		p.end(errExited)
 		return sdk.Verdict{}, context.Cause(p.life)
+	case status.Code(err) == codes.Unimplemented:
+		return sdk.Verdict{}, plain(err)
 	case err != nil:
-		return sdk.Verdict{}, errors.New(shorten(status.Convert(err).Message()))
+		return sdk.Verdict{}, fmt.Errorf("%w: %s", ErrNoVerdict, shorten(status.Convert(err).Message()))
 	case !isFraction(response.GetScore()):
 		return sdk.Verdict{}, fmt.Errorf("its score %v is not from 0 to 1", response.GetScore())
 	}

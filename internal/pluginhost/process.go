@@ -21,16 +21,19 @@ import (
 	"cadmas/internal/setting"
 )
 
-const startTimeout = 30 * time.Second
+const (
+	startTimeout = 30 * time.Second
+	exitPatience = 5 * time.Second
+)
 
 var errExited = errors.New("its process ended")
 
 // process is one life of a plugin.
 type process struct {
-	// life ends, with the cause, when the process is of no more use. That
-	// kills it.
+	// life ends, with the cause, when the process is of no more use.
 	life   context.Context
 	end    context.CancelCauseFunc
+	kill   context.CancelFunc
 	cmd    *exec.Cmd
 	client *plugin.Client
 	conn   *grpc.ClientConn
@@ -38,7 +41,8 @@ type process struct {
 	tags   *tagStream // of a tagger
 }
 
-// launch starts a plugin and gives it its settings. The process ends with ctx.
+// launch starts a plugin and gives it its settings. Its life ends with ctx, and
+// the caller must stop it.
 func launch(ctx context.Context, s Settings, log *slog.Logger) (*process, error) {
 	path, args, err := s.program()
 	if err != nil {
@@ -54,7 +58,8 @@ func launch(ctx context.Context, s Settings, log *slog.Logger) (*process, error)
 
 	p := new(process)
 	p.life, p.end = context.WithCancelCause(ctx)
-	p.cmd = exec.CommandContext(p.life, path, args...)
+	running, kill := context.WithCancel(context.Background())
+	p.cmd, p.kill = exec.CommandContext(running, path, args...), kill
 	p.cmd.Env = append(s.environment(), plugin.EnvUnixSocketDir+"="+sockets)
 	confine(p.cmd)
 	stderr := &logWriter{log: log}
@@ -62,6 +67,7 @@ func launch(ctx context.Context, s Settings, log *slog.Logger) (*process, error)
 
 	timer := time.AfterFunc(startTimeout, func() { p.end(fmt.Errorf("not ready within %s", startTimeout)) })
 	defer timer.Stop()
+	defer context.AfterFunc(p.life, kill)() // go-plugin's own start takes no context
 	if err := p.start(s); err != nil {
 		if p.life.Err() != nil {
 			err = context.Cause(p.life)
@@ -129,10 +135,21 @@ func (p *process) start(s Settings) error {
 // stop kills the process and waits until it is gone.
 func (p *process) stop() {
 	p.end(errors.New("it was stopped"))
+	p.kill()
 	if p.cmd.Process != nil {
-		_ = p.cmd.Cancel()
+		_ = p.cmd.Cancel() // for its children, if it has ended by itself
 	}
-	p.client.Kill()
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		p.client.Kill()
+	}()
+	// Kill waits for the plugin's output to close, which a child that left its
+	// process group can keep open.
+	select {
+	case <-gone:
+	case <-time.After(exitPatience):
+	}
 }
 
 func explainStart(name string, err error, lastWords string) error {

@@ -56,7 +56,7 @@ func TestDefaultRulesOnPublicData(t *testing.T) {
 		{"SWE-bench", "swebench-lite.jsonl", nil, code, 0.9, 1},
 		{"HumanEval", "humaneval-problems.jsonl", nil, code, 0.9, 1},
 		{"MBPP", "paretobandit.jsonl", []string{"mbpp"}, code, 0.9, 1},
-		{"APPS and xCodeEval", "team-methods.jsonl", []string{"apps", "xcodeeval"}, code, 0, 1},
+		{"APPS and xCodeEval", "team-methods.jsonl", []string{"apps", "xcodeeval"}, code, 0.7, 1},
 		{"GSM8K", "zeroeval.jsonl", []string{"math-word-problems"}, math, 0.85, 1},
 		{"MATH", "zeroeval.jsonl", []string{"math-competition"}, math, 0.85, 1},
 		{"MMLU-Pro history", "mmlu-pro.jsonl", []string{"history"}, either, 0, 0.1},

@@ -29,7 +29,7 @@ func (p *phrases) add(phrase string, rule int) bool {
 		root, phrase = &p.opening, rest
 	}
 	at := root
-	for token := range tokens(strings.ToLower(phrase)) {
+	for token := range tokens(lowerCase(phrase)) {
 		if at.next == nil {
 			at.next = make(map[string]*node)
 		}
@@ -139,3 +139,6 @@ func wordLength(text string) int {
 }
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
+
+// lowerCase also maps ſ, which regexp takes for an s when it ignores case.
+func lowerCase(text string) string { return strings.ReplaceAll(strings.ToLower(text), "ſ", "s") }

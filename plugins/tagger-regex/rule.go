@@ -13,6 +13,8 @@ import (
 // default rules give any skill.
 const usersWeight = 100
 
+const maxWeight = 1_000_000
+
 // paperLabels are the labels that accept only these values.
 var paperLabels = map[string][]string{
 	"difficulty": {"easy", "medium", "hard"},
@@ -37,6 +39,9 @@ func (t *Tagger) add(source Rule) (err error) {
 	r.Skill, r.Weight = normal(r.Skill), cmp.Or(r.Weight, usersWeight)
 	if r.Name = cmp.Or(r.Name, r.Skill); r.Name == "" {
 		return errors.New("give it a name or a skill")
+	}
+	if inRange := r.Weight > 0 && r.Weight <= maxWeight; !inRange {
+		return fmt.Errorf("its weight %v is out of range: use a positive number up to %d", r.Weight, maxWeight)
 	}
 	if r.labels, err = readLabels(r.Context); err != nil {
 		return err

@@ -18,14 +18,15 @@ rules:
   - name: code-definition
     skill: code
     weight: 6
-    pattern: '^\s*(async )?(def|func|fn|function) [\w(].*[(:{]|^\s*class \w+ ?[(:{]|^\s*from [\w.]+ import |^\s*import [\w.]+( as \w+)?;?$|^#include'
+    pattern: '^\s*((async )?(def|func|fn|function) [\w(].*[(:{]|class \w+ ?[(:{]|from [\w.]+ import |import [\w.]+( as \w+)?;?$|#include)'
   - name: code-syntax
     skill: code
     weight: 1
     up_to: 4
     words: ["()", ">>>", "==", "!=", "=>", "->", "::", "&&", "self.", "=true", "=false", "=none", "= [", '="', "='", "('", '("', "])", ");", "</", "print(", "console.log", "__init__", "in [0]:", "assert", "elif", "kwargs"]
     unless: [has-choices]
-  - {name: code-identifier, skill: code, weight: 1.5, pattern: '[a-z]{2}_[a-z]{2}', unless: [has-choices]}
+  - {name: code-identifier, skill: code, weight: 1.5, pattern: '_[a-z]{2}', unless: [has-choices]}
+  - {name: code-camel-case, skill: code, weight: 1.5, pattern: '\b(get|set|fetch|use|handle|create|update|parse)[A-Z][a-z]{2}', max_length: 300}
   - {name: code-inline, skill: code, weight: 1.5, pattern: '`[\w.:/-]+(\(.*\))?`'}
   - {name: code-exception, skill: code, weight: 3, pattern: '[A-Za-z](Error|Exception|Warning)\b'}
   - name: code-file
@@ -36,18 +37,24 @@ rules:
     skill: code
     weight: 2
     up_to: 3
-    words: [python, javascript, typescript, golang, c++, c#, kotlin, php, bash, powershell, html, css, node.js, django, flask, fastapi, pytest, npm, pip, git, github, docker, kubernetes, terraform, nginx, webpack, regex, regular expression, refactor, refactoring, debug, debugging, traceback, stack trace, segfault, segmentation fault, null pointer, nil pointer, memory leak, race condition, deadlock, unit test, integration test, failing test, flaky, test suite, pull request, code review, codebase, source code, this code, the code, my code, compiler, linter, docstring, endpoint, middleware, goroutine, async, mutex, standard input, stdin, stdout, steps to reproduce, to reproduce, expected behavior, expected behaviour, merge conflict, linked list, binary search, recursion, time complexity, in rust, in go, in java, programming, coding, shell script, command line, repo, subclass, bug, hotfix, ci]
+    words: [python, javascript, typescript, golang, c++, c#, kotlin, php, bash, powershell, html, css, node.js, django, flask, fastapi, pytest, npm, pip, git, github, docker, kubernetes, terraform, nginx, webpack, regex, regular expression, refactor, refactoring, debug, debugging, traceback, stack trace, segfault, segmentation fault, null pointer, nil pointer, memory leak, race condition, deadlock, unit test, integration test, failing test, flaky, test suite, pull request, code review, codebase, source code, this code, the code, my code, compiler, linter, docstring, endpoint, middleware, goroutine, async, mutex, standard input, stdin, stdout, steps to reproduce, to reproduce, expected behavior, expected behaviour, merge conflict, linked list, binary search, recursion, time complexity, in rust, in go, in java, programming, coding, shell script, command line, repo, subclass, bug, hotfix, ci, pr 0, this pr, the pr, my pr, build fails, build is failing, tests fail, tests are failing, test fails, not a function, spring boot, rails, angular, vue, next.js, graphql, oauth, webhook, websocket, rest api, cron job, pipeline fails, github actions, rebase, gradle, maven, cmake, numpy, pytorch, type error, syntax error, null check, error handling, feature flag, status code, http 0]
   - name: code-hints
     skill: code
     weight: 0.5
     up_to: 4
-    words: &code-hints [code, function, method, class, module, package, library, api, cli, sdk, script, program, algorithm, array, string, variable, parameter, argument, attribute, exception, error, crash, crashes, compile, build, commit, branch, repository, deploy, server, backend, frontend, database, cache, config, parser, handler, component, test, import, deprecated, migration, dependency, dependencies, react, rust, java, ruby, swift, json, http, url, login, button, app, input, output, loop, timeout, retry, implement, patch]
+    words: &code-hints [code, function, method, class, module, package, library, api, cli, sdk, script, program, algorithm, array, string, variable, parameter, argument, attribute, exception, error, crash, crashes, compile, build, commit, branch, repository, deploy, server, backend, frontend, database, cache, config, parser, handler, component, test, import, deprecated, migration, dependency, dependencies, react, rust, java, ruby, swift, json, http, url, login, button, app, input, output, loop, timeout, retry, implement, patch, undefined, plugin, framework, logging, thread, queue, lint, types, interface, hook, service, route]
     unless: [has-choices]
   - {name: code-request, skill: code, weight: 1.5, words: *code-hints, with: [asks-to-make], unless: [has-choices]}
   - name: code-ask
     skill: code
     weight: 4
     words: [^implement, ^refactor, ^debug, write a function, write a program, write a script, write a class, write code, write the code, write tests, write a test, write unit tests, python function, python script, fix the bug, fix this bug, fix a bug]
+
+  - name: code-contest
+    skill: code
+    weight: 5
+    up_to: 2
+    words: [first line contains, first line of the input, first line of input, line of input, lines contains, test cases follow, number of test cases, sample input, sample output, input format, output format, print a single, print one, output a single, "example 0: input", "constraints:"]
 
   # math
   - name: math-notation
@@ -66,12 +73,12 @@ rules:
     skill: math
     weight: 2
     up_to: 3
-    words: [math, mathematics, equation, polynomial, quadratic, integral, derivative of, theorem, eigenvalue, determinant, logarithm, factorial, square root, prime number, primes, positive integer, real number, complex number, divisible, divisor, remainder when, modulo, irrational, probability that, probability of, expected value, triangle, rectangle, polygon, hypotenuse, perimeter, circumference, radius, parabola, how many ways, solve for, algebra, geometry, calculus, compound interest, least common multiple, arithmetic sequence, geometric series]
+    words: [math, mathematics, equation, polynomial, quadratic, integral, derivative of, theorem, eigenvalue, determinant, logarithm, factorial, square root, prime number, primes, positive integer, real number, complex number, divisible, divisor, remainder when, modulo, irrational, probability that, probability of, expected value, triangle, rectangle, polygon, hypotenuse, perimeter, circumference, radius, parabola, how many ways, solve for, algebra, geometry, calculus, compound interest, least common multiple, arithmetic sequence, geometric series, the matrix, a matrix, inequality, sin x, cos x, standard deviation of 0, greatest common, gcd, lcm, pythagorean, permutations of, the limit of]
     unless: [code-definition]
   - name: math-ask
     skill: math
     weight: 1.5
-    words: [^solve, ^compute, ^calculate, ^simplify, ^evaluate, ^integrate, ^differentiate, ^factor, ^multiply, ^divide, find the, find all, determine the]
+    words: [^solve, ^compute, ^calculate, ^simplify, ^evaluate, ^integrate, ^differentiate, ^factor, ^multiply, ^divide, ^convert 0, ^add 0, ^subtract, ^round, ^expand, ^split, ^work out, find the, find all, determine the]
     with: [has-number]
   - {name: math-proof, skill: math, weight: 2.5, words: [^prove, ^show that]}
   - name: math-word-problem
@@ -96,27 +103,28 @@ rules:
     up_to: 3
     words: [csv, tsv, xlsx, excel, spreadsheet, parquet, dataset, data set, dataframe, pandas, sql, etl, pivot table, group by, histogram, scatter plot, bar chart, line chart, pie chart, heatmap, dashboard, outlier, missing values, time series, data warehouse, bigquery, snowflake, tableau, a/b test, linear regression, logistic regression, cohort, churn, conversion rate, deduplicate, dedupe, kpi, the data, this data, sales data, survey results, survey responses]
     unless: [has-choices, code-definition, code-exception]
-  - {name: data-query, skill: data, weight: 4, pattern: '\bSELECT\b.+\bFROM\b|(?i:^select .+ from \w+ (where|join|group))', unless: [code-definition, code-exception]}
+  - {name: data-query, skill: data, weight: 4, pattern: 'SELECT .+ FROM |^select .+ from \w+ (where|join|group)', unless: [code-definition, code-exception]}
   - name: data-hints
     skill: data
     weight: 0.5
     up_to: 4
-    words: [data, table, column, row, record, query, chart, graph, metric, revenue, sales, trend, forecast, median, correlation, distribution, statistics, by region, by month, by country, per month, monthly, weekly, quarterly, top 0, duplicate, signup, retention]
+    words: [data, table, column, row, record, query, chart, graph, metric, revenue, sales, trend, forecast, median, correlation, distribution, statistics, by region, by month, by country, per month, monthly, weekly, quarterly, top 0, last week, last month, last quarter, per day, average, breakdown, orders, users, duplicate, signup, retention]
     unless: [has-choices, math-word-problem]
   - name: data-ask
     skill: data
     weight: 1.5
-    words: [^analyze, ^analyse, ^plot, ^chart, ^visualize, ^visualise, ^aggregate, ^forecast, ^extract, ^clean, ^join, ^query, ^group, ^filter, ^load, sql query]
+    words: [^analyze, ^analyse, ^plot, ^chart, ^visualize, ^visualise, ^aggregate, ^forecast, ^extract, ^clean, ^join, ^query, ^group, ^filter, ^load, ^break down, ^segment, ^count, sql query, correlation between, these two tables, how many users, how many customers, how many orders]
+    unless: [has-choices, math-word-problem]
 
   # writing
   - name: writing-ask
     skill: writing
     weight: 4
-    words: [^draft, ^compose, ^proofread, ^paraphrase, ^rephrase, ^reword, ^translate, ^summarize, ^summarise, ^copyedit, ^shorten, ^condense, "tl;dr"]
+    words: [^draft, ^compose, ^proofread, ^paraphrase, ^rephrase, ^reword, ^translate, ^summarize, ^summarise, ^copyedit, ^shorten, ^condense, ^reply to, ^respond to, "tl;dr"]
   - name: writing-form
     skill: writing
     weight: 5
-    words: [essay, poem, haiku, sonnet, limerick, story, blog, article, email, e-mail, letter, memo, speech, toast, newsletter, press release, announcement, tweet, linkedin post, a post, caption, slogan, tagline, headline, paragraph, summary, abstract, introduction, bio, resume, proposal, report, product description, job description, ad copy, lyrics, song, chapter, release notes, readme, documentation, apology, invitation, a reply, a note]
+    words: [essay, poem, haiku, sonnet, limerick, story, blog, article, email, e-mail, letter, memo, speech, toast, newsletter, press release, announcement, tweet, linkedin post, a post, caption, slogan, tagline, headline, paragraph, summary, abstract, introduction, bio, resume, proposal, report, product description, job description, ad copy, lyrics, song, chapter, release notes, readme, documentation, apology, invitation, title, message, review of, outline, agenda, eulogy, faq, copy for, a reply, a note]
     with: [asks-to-write]
     unless: [code-ask, code-definition, code-exception, has-choices]
     max_length: 1500
@@ -133,7 +141,7 @@ rules:
     skill: research
     weight: 3
     up_to: 2
-    words: [^research, ^look up, ^look into, ^search, ^find out, ^fact-check, ^fact check, search the web, search online, find papers, find sources, find articles, find studies, find information, recent papers, recent studies, literature, state of the art, with sources, cite, citation, latest news, latest research, market research, competitor, what is known]
+    words: [^research, ^look up, ^look into, ^search, ^find out, ^fact-check, ^fact check, search the web, search online, find papers, find sources, find articles, find studies, find information, recent papers, recent studies, literature, state of the art, with sources, cite, citation, latest news, latest research, market research, competitor, what is known, background on, ^check whether, ^verify whether, ^is it true, any evidence, any studies, what do studies]
     unless: [code-definition]
   - name: research-hints
     skill: research
@@ -144,7 +152,7 @@ rules:
   - name: research-question
     skill: research
     weight: 1
-    words: [^who is, ^who was, ^who were, ^who won, ^who invented, ^who wrote, ^who discovered, ^what is the, "^what's the", ^what are the, ^what was, ^what were, ^what caused, ^what causes, ^when did, ^when was, ^where is, ^where was, ^why did, ^why do, ^why is, ^why are, ^how does, ^how did, ^which]
+    words: [^who is, ^who was, ^who were, ^who won, ^who invented, ^who wrote, ^who discovered, ^what is the, "^what's the", ^what are the, ^what was, ^what were, ^what caused, ^what causes, ^when did, ^when was, ^where is, ^where was, ^why did, ^why do, ^why is, ^why are, ^how does, ^how did, ^which, ^what does, ^what happened, ^who are, ^who founded, ^when is, ^where are, ^why does, ^why was, ^how many people, ^how is, ^how was]
     min_length: 20
   - {name: research-quiz, skill: research, weight: 2, with: [has-choices]}
 

@@ -67,7 +67,7 @@ func (t *Tagger) Tag(_ context.Context, task sdk.Task) (sdk.Tag, error) {
 }
 
 func (t *Tagger) tag(text string, task sdk.Task) sdk.Tag {
-	p := &passage{text: text, lower: strings.ToLower(text), length: utf8.RuneCountInString(text), metadata: task.Metadata}
+	p := &passage{text: text, lower: lowerCase(text), length: utf8.RuneCountInString(text), metadata: task.Metadata}
 	found := t.findWords(p.lower)
 	tag := sdk.Tag{Skill: fallbackSkill, Context: make(map[string]string, len(paperLabels)), Rules: make([]string, 0, 12)}
 	skills, labels := make(poll[string], 0, 8), make(poll[label], 0, 8)
@@ -93,7 +93,7 @@ func (t *Tagger) tag(text string, task sdk.Task) sdk.Tag {
 	}
 	skills = append(skills.ranked(), tally[string]{}, tally[string]{})
 	if best := skills[0]; best.votes >= minVotes {
-		tag.Skill, tag.Confidence = best.choice, best.votes/(best.votes+max(skills[1].votes, 0)+sureVotes)
+		tag.Skill, tag.Confidence = best.choice, best.votes/(best.votes+skills[1].votes+sureVotes)
 	}
 	for _, l := range slices.Backward(labels.ranked()) {
 		tag.Context[l.choice.name] = l.choice.value

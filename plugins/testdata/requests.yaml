@@ -1,0 +1,97 @@
+# Everyday requests to agents, by skill. A model wrote and labelled them.
+code:
+  - Fix the flaky retry test
+  - Why does my React component render twice?
+  - Add pagination to the /users endpoint
+  - Write a bash script that backs up my home folder every night
+  - The build fails on main since yesterday, can you take a look?
+  - Convert this class to use async/await
+  - How do I reverse a string in Go?
+  - Review the changes in PR 482
+  - "Getting 'undefined is not a function' when I click save"
+  - Implement an LRU cache with O(1) operations
+  - Our Docker image is 2 GB, make it smaller
+  - Rename getUser to fetchUser everywhere
+  - Write tests for the payment module
+  - Upgrade the project to the latest version of Spring Boot
+  - The app crashes on startup on Android 14
+math:
+  - What is 17 * 23?
+  - Solve 2x + 5 = 17
+  - What's the derivative of x^3 sin x?
+  - Prove that the square root of 2 is irrational
+  - If I invest $5,000 at 4% for 10 years, how much will I have?
+  - What is 15% of 240?
+  - Two dice are rolled. What is the probability of getting a seven?
+  - Find the area of a circle with radius 3
+  - A recipe for 4 needs 300 g of flour. How much for 7?
+  - Convert 5 miles to kilometres
+  - Is 391 a prime?
+  - Invert the matrix [[1, 2], [3, 4]]
+  - Split a bill of 187.40 between six people with a 15% tip
+  - Integrate e^x cos x
+  - In how many ways can five people sit at a round table?
+research:
+  - Find recent papers on retrieval-augmented generation
+  - Who won the 2018 World Cup?
+  - What are the side effects of ibuprofen?
+  - Compare the three biggest CRM vendors and their pricing
+  - Look up the opening hours of the Louvre
+  - What caused the 2008 financial crisis?
+  - Is there any evidence that standing desks improve health?
+  - Tell me about the history of the Hanseatic League
+  - How does mRNA vaccination work?
+  - Research our competitors in the German market
+  - What does the GDPR say about data retention?
+  - Check whether this claim about coffee and cancer is true
+  - Which laptops have the best battery life this year?
+  - Explain the difference between a virus and a bacterium
+  - Gather background on Acme Corp before Thursday's call
+writing:
+  - Draft an email to the landlord about the broken heater
+  - Write a haiku about autumn
+  - Summarize this article in three sentences
+  - Translate the following into French
+  - Make this paragraph sound more professional
+  - Write a blog post about why we moved to Python
+  - Proofread my cover letter
+  - Come up with five names for our newsletter
+  - Rewrite the introduction so that it is less dry
+  - I need a toast for my sister's wedding
+  - Turn these bullet points into a short announcement
+  - Can you fix the grammar in this sentence?
+  - Write a product description for a steel water bottle
+  - Reply to this customer and apologise for the delay
+  - Give me a catchy title for a talk on sleep
+data:
+  - Plot monthly revenue from sales.csv
+  - Write a SQL query for the top 10 customers by spend
+  - Clean this spreadsheet and remove the duplicates
+  - What was our churn rate last quarter by plan?
+  - Analyze the survey results and show the main trends
+  - Build a dashboard of daily active users
+  - Is the difference in the A/B test significant?
+  - Merge these two tables on customer id
+  - Forecast next quarter's demand from the last three years of orders
+  - Find the outliers in the sensor readings
+  - Make a pivot table of expenses by department
+  - How many users signed up last week?
+  - Extract the invoice numbers and totals into a table
+  - Show the correlation between price and rating
+  - Load the parquet files and count rows per day
+general:
+  - Hello!
+  - go on
+  - Thanks, that was helpful
+  - Book a table for two at 7 pm
+  - Remind me to call Sam tomorrow
+  - I want to cancel my subscription
+  - How are you today?
+  - Yes, do that
+  - Tell me a joke
+  - My order has not arrived yet
+  - Plan a weekend in Lisbon
+  - Can you try again?
+  - Schedule a meeting with the design team
+  - I forgot my password
+  - What can you do?
