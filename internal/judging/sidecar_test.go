@@ -197,3 +197,19 @@ func TestNoJudgeRunsUnlessConfigured(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheAnswersFitTheContract(t *testing.T) {
+	b := newBench(t)
+	for _, c := range []struct {
+		text   string
+		wait   bool
+		status int
+	}{{"1", false, http.StatusAccepted}, {"1", true, http.StatusOK}, {"error", true, http.StatusBadGateway}} {
+		id := b.result("", false).DecisionID
+		body := fmt.Sprintf(`{"decision_id": %q, "result": {"text": %q}, "judge": "python", "wait": %v}`, id, c.text, c.wait)
+		if answer := b.Call(t, "POST /v1/outcomes", body); answer.Status != c.status {
+			t.Errorf("%s got %+v", body, answer)
+		}
+		b.Call(t, "GET /v1/decisions/"+id, "")
+	}
+}

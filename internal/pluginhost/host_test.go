@@ -68,7 +68,7 @@ func TestAPluginSeesTheTaskTheTraceAndOnlyTheNamedVariables(t *testing.T) {
 }
 
 func TestAWrongAnswerCostsOneCallAndNoRestart(t *testing.T) {
-	tagger, _ := startTagger(t, puppetSettings(t, "tagger"))
+	tagger, log := startTagger(t, puppetSettings(t, "tagger"))
 	pid := mustTag(t, tagger, "").Rules[0]
 	for text, want := range map[string]string{"panic": "oh no", "error": "cannot", "no skill": "no skill", "NaN": "not from 0 to 1"} {
 		if _, err := tagger.Tag(t.Context(), sdk.Task{Text: text}); err == nil || !strings.Contains(err.Error(), want) {
@@ -77,6 +77,9 @@ func TestAWrongAnswerCostsOneCallAndNoRestart(t *testing.T) {
 	}
 	if mustTag(t, tagger, "").Rules[0] != pid {
 		t.Error("the plugin was restarted")
+	}
+	if !log.has("handoffs are degraded") {
+		t.Error("the log does not show the failures")
 	}
 }
 

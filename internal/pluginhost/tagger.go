@@ -8,6 +8,9 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	pluginv1 "cadmas/api/plugin/v1"
 	"cadmas/internal/setting"
@@ -22,7 +25,8 @@ type Tagger struct {
 
 type link struct {
 	*supervisor
-	below float64
+	below      float64
+	complaints *rate.Sometimes
 }
 
 // StartTagger starts every tagger of the chain. It fails, with a
@@ -42,7 +46,7 @@ func StartTagger(ctx context.Context, s TaggerSettings, log *slog.Logger) (*Tagg
 			}
 			return nil, err
 		}
-		t.links = append(t.links, link{v, cmp.Or(next.Below, 0.5)})
+		t.links = append(t.links, link{v, cmp.Or(next.Below, 0.5), &rate.Sometimes{Interval: 10 * time.Second}})
 	}
 	return t, nil
 }
@@ -63,11 +67,19 @@ func (t *Tagger) Tag(ctx context.Context, task sdk.Task) (sdk.Tag, error) {
 		}
 		next, err := l.tag(ctx, wire)
 		if err != nil {
+			l.complain(ctx, err)
 			return tag, l.failed(err)
 		}
 		tag = next
 	}
 	return tag, nil
+}
+
+// complain logs a running plugin's failures, but not one for each handoff.
+func (l link) complain(ctx context.Context, err error) {
+	if ctx.Err() == nil && l.healthy() {
+		l.complaints.Do(func() { l.log.Warn("the tagger failed, so handoffs are degraded", "error", err) })
+	}
 }
 
 func (l link) tag(ctx context.Context, task *pluginv1.Task) (sdk.Tag, error) {

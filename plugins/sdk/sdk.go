@@ -10,7 +10,7 @@ import "context"
 
 // Task is a piece of work for an agent.
 type Task struct {
-	// Text is untrusted. Of a long text, a tagger sees the start and the end.
+	// Text is untrusted. Of a long text, Tag sees the start and the end.
 	Text string
 	// Metadata is whatever JSON the caller attached.
 	Metadata map[string]any
