@@ -259,7 +259,7 @@ paths:
   /v1/namespaces:
     get:
       operationId: listNamespaces
-      summary: List the namespaces that have stored anything
+      summary: List the namespaces that have stored anything, if only a decision
       responses:
         "200":
           description: The namespaces, in order of name.
@@ -558,6 +558,18 @@ paths:
                 required: [jaeger_url]
                 properties:
                   jaeger_url: {type: string, description: "Where Jaeger's UI is, or empty."}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics
+      responses:
+        "200":
+          description: The metrics that docs/tracing.md lists.
+          content:
+            text/plain:
+              schema: {type: string}
         default: {$ref: "#/components/responses/Problem"}
 
   /openapi.yaml:
@@ -919,7 +931,7 @@ components:
         verdict: {$ref: "#/components/schemas/Verdict"}
         cause:
           type: string
-          x-extensible-enum: [framework_choice, margin, stale_belief, fallback_tag, handed_back, policy]
+          x-extensible-enum: [framework_choice, margin, stale_belief, fallback_tag, handed_back]
         better_agent: {type: string}
         probability: {type: number, description: How sure the evidence is that `better_agent` was clearly better.}
         hindsight: {type: boolean, description: A change that was detected later led to this verdict.}

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -47,8 +50,7 @@ func decodeProblem(err error, request reflect.Type) error {
 	}
 	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		name, _ := strconv.Unquote(quoted)
-		return UnknownField.Errorf("the field %.80q is unknown here; %s", name,
-			spelling.Hint(name, fieldNames(request), "remove it, or see /openapi.yaml for its place"))
+		return UnknownField.Errorf("the field %.80q is unknown here; %s", name, fieldHint(name, request))
 	}
 	return MalformedJSON.Errorf("the body is not valid JSON: %v", err)
 }
@@ -68,21 +70,39 @@ func jsonKind(t reflect.Type) string {
 	}
 }
 
-// fieldNames lists the JSON names in a request, at any depth.
-func fieldNames(t reflect.Type) []string {
+// fieldHint guesses what was meant by a field that a request does not have, at
+// the top or one level down.
+func fieldHint(name string, request reflect.Type) string {
+	top := fields(request)
+	if top[name] != nil {
+		return "move it to the top level"
+	}
+	all := slices.Sorted(maps.Keys(top))
+	for _, parent := range slices.Clone(all) {
+		inner := fields(top[parent])
+		if inner[name] != nil {
+			return spelling.Hint(name, all, fmt.Sprintf("move it inside %q", parent))
+		}
+		all = append(all, slices.Sorted(maps.Keys(inner))...)
+	}
+	return spelling.Hint(name, all, "remove it, or see /openapi.yaml")
+}
+
+// fields returns the types of an object's fields by their JSON names.
+func fields(t reflect.Type) map[string]reflect.Type {
 	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
 	if t.Kind() != reflect.Struct {
 		return nil
 	}
-	var names []string
-	for field := range t.Fields() {
+	types := map[string]reflect.Type{}
+	for _, field := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			names = append(append(names, name), fieldNames(field.Type)...)
+			types[name] = field.Type
 		}
 	}
-	return names
+	return types
 }
 
 // Time is an RFC 3339 time in a request. It differs from time.Time only in

@@ -41,7 +41,6 @@ const (
 	CauseStale      Cause = "stale_belief"
 	CauseFallback   Cause = "fallback_tag"
 	CauseHandedBack Cause = "handed_back"
-	CausePolicy     Cause = "policy"
 )
 
 // Finding is a verdict with its grounds.

@@ -3,8 +3,8 @@ package e2e
 import (
 	"log/slog"
 	"maps"
-	"regexp"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"

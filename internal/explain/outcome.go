@@ -59,8 +59,7 @@ func misdelegation(f contract.Finding) string {
 	return text + "." + map[contract.Cause]string{
 		contract.CauseFramework: " The framework made the choice.",
 		contract.CauseMargin:    " The margin kept the task with its holder.",
-		contract.CauseStale:     " The sidecar's belief was out of date when it chose.",
+		contract.CauseStale:     " The policy chose on a belief that lagged behind that evidence.",
 		contract.CauseFallback:  " The sidecar chose on a guessed tag.",
-		contract.CausePolicy:    " The policy did not use that evidence.",
 	}[f.Cause]
 }

@@ -5,6 +5,7 @@ package history
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"cadmas/internal/contract"
@@ -38,8 +39,10 @@ func New(kv store.KV, retention time.Duration, now func() time.Time) *History {
 	return &History{kv, retention, now}
 }
 
+const decisionsKey = "d/"
+
 // Decision ids sort by time, so each of these prefixes + id lists them in order.
-func decisionPrefix(namespace string) string { return "d/" + namespace + "\x00" }
+func decisionPrefix(namespace string) string { return decisionsKey + namespace + "\x00" }
 
 func sessionPrefix(namespace, session string) string {
 	return "s/" + namespace + "\x00" + session + "\x00"
@@ -97,6 +100,20 @@ func (h *History) ByRequest(namespace, requestID string) (*Entry, error) {
 		return nil, err
 	}
 	return h.Get(namespace, string(id))
+}
+
+// Namespaces returns up to limit namespaces that have a decision, in order.
+func (h *History) Namespaces(limit int) (names []string, err error) {
+	r := store.Range{Prefix: decisionsKey}
+	for found := true; found && err == nil && len(names) < limit; {
+		found = false
+		err = h.kv.Scan(r, func(key string, _ []byte) error {
+			name, _, _ := strings.Cut(key[len(decisionsKey):], "\x00")
+			names, found, r.Past = append(names, name), true, decisionPrefix(name)+"\xff"
+			return store.Stop
+		})
+	}
+	return names, err
 }
 
 func (h *History) decode(data []byte) (*Entry, error) {

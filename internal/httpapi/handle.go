@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
@@ -13,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/telemetry"
 )
 
 // noContent is an answer without a body.
@@ -83,23 +83,25 @@ func fail(c *gin.Context, err error) {
 	if problem.Status == http.StatusServiceUnavailable {
 		c.Header("Retry-After", "1")
 	}
-	if problem.Code == contract.Internal.Name && !errors.Is(err, context.Canceled) {
-		_ = c.Error(err) // for report to log
-	}
+	_ = c.Error(err) // for report
 	c.Header("Content-Type", "application/problem+json")
 	c.AbortWithStatusJSON(problem.Status, problem)
 }
 
-// report logs what is the sidecar's own fault, panics included.
-func report(log *slog.Logger) gin.HandlerFunc {
+// report counts problems, and logs those that are the sidecar's own fault.
+func report(log *slog.Logger, metrics *telemetry.Metrics) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				_ = c.Error(fmt.Errorf("%v\n%s", cause, debug.Stack()))
+				log.Error("a request panicked", "cause", cause, "stack", string(debug.Stack()))
 				fail(c, errors.New("the sidecar met a bug; its log has the details"))
 			}
-			if len(c.Errors) > 0 {
-				log.Error("a request failed", "route", c.FullPath(), "error", c.Errors[0])
+			if len(c.Errors) == 0 || errors.Is(c.Errors[0], context.Canceled) {
+				return
+			}
+			problem := contract.ProblemOf(c.Errors[0])
+			if metrics.Problem(problem.Code); contract.Internal.Is(problem) {
+				log.Error("a request failed", "route", c.FullPath(), "error", problem)
 			}
 		}()
 		c.Next()

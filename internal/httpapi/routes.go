@@ -12,6 +12,7 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/dashboard"
 	"cadmas/internal/service"
+	"cadmas/internal/telemetry"
 )
 
 // Parts are what the routes answer from.
@@ -19,6 +20,7 @@ type Parts struct {
 	Service   *service.Service
 	Health    func() contract.Health
 	Dashboard dashboard.Settings
+	Metrics   *telemetry.Metrics
 	Log       *slog.Logger
 }
 
@@ -27,7 +29,7 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	gin.SetMode(gin.ReleaseMode)
 	r := gin.New()
 	r.RedirectTrailingSlash, r.HandleMethodNotAllowed = false, true
-	r.Use(report(p.Log))
+	r.Use(report(p.Log, p.Metrics))
 	r.NoRoute(func(c *gin.Context) {
 		fail(c, contract.RouteNotFound.Errorf("there is no route %.80q; /openapi.yaml lists them", c.Request.URL.Path))
 	})
@@ -42,6 +44,7 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	r.GET("/assets/:name", gin.WrapH(dashboard.Handler()))
 
 	s, guarded := p.Service, r.Group("", guard(settings))
+	guarded.GET("/metrics", gin.WrapH(p.Metrics.Handler()))
 	guarded.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", api.OpenAPI) })
 
 	v1 := guarded.Group("/v1")

@@ -8,7 +8,7 @@ import (
 	"cadmas/internal/contract"
 )
 
-// Event is one entry in the log. Exactly one of its last five fields is set; an
+// Event is one entry in the log. Exactly one of its last group of fields is set; an
 // event with none is from a later version and is passed over.
 type Event struct {
 	Namespace string `json:"namespace"`
@@ -26,6 +26,7 @@ type Event struct {
 	Removed    string              `json:"removed,omitempty"`
 	Brake      *contract.Namespace `json:"brake,omitempty"`
 	Retraction *Retraction         `json:"retraction,omitempty"`
+	Hindsight  *Hindsight          `json:"hindsight,omitempty"`
 }
 
 // Outcome is what one report says of one agent in one cell. It needs no

@@ -19,6 +19,9 @@ func retractionPrefix(namespace string) string { return "r/" + namespace + "\x00
 func outcomeKey(namespace, id string) string  { return "o/" + namespace + "\x00" + id }
 func decisionKey(namespace, id string) string { return "d/" + namespace + "\x00" + id }
 
+// hindsightKey holds in the same way the later verdicts on an outcome.
+func hindsightKey(namespace, id string) string { return "h/" + namespace + "\x00" + id }
+
 // imageKey holds the header of a namespace's checkpoint or snapshot.
 func imageKey(namespace, kind string) string { return "i/" + namespace + "\x00" + kind }
 
@@ -27,6 +30,9 @@ func chunkPrefix(namespace string) string { return "c/" + namespace + "\x00" }
 
 // indexKeys returns the keys under which an event can be found.
 func (e Event) indexKeys() []string {
+	if e.Hindsight != nil {
+		return []string{hindsightKey(e.Namespace, e.Hindsight.ID)}
+	}
 	if e.Outcome == nil {
 		return nil
 	}

@@ -34,6 +34,9 @@ func (l *Ledger) indexed(namespace, key string) ([]Entry, error) {
 		} else if found {
 			entries = append(entries, l.entry(e))
 		}
+		if err := l.revise(e); err != nil {
+			return nil, err
+		}
 	}
 	return entries, nil
 }

@@ -31,6 +31,9 @@ func (r *retractions) after(p position) (rest retractions) {
 }
 
 func (r *retractions) cover(e Event) bool {
+	if h := e.Hindsight; h != nil { // it goes with its outcome
+		e.Time, e.Outcome = h.Time, &Outcome{ID: h.ID, Cell: h.Cell}
+	}
 	if e.Outcome == nil {
 		return false
 	}

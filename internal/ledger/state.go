@@ -93,6 +93,8 @@ func (s *State) cells() (n int) {
 type Effect struct {
 	// Cells counts the cells that it added.
 	Cells int
+	// Changes are those that it revealed in the pooled evidence.
+	Changes []core.Change
 }
 
 func (s *State) apply(e Event) Effect {
@@ -100,6 +102,8 @@ func (s *State) apply(e Event) Effect {
 	switch {
 	case e.Outcome != nil:
 		return s.applyOutcome(e.Time, e.Outcome)
+	case e.Hindsight != nil:
+		s.Trends.count(e.Hindsight.Time, e.Hindsight.Agent, Tally{Misdelegations: 1})
 	case e.Registered != nil:
 		s.register(*e.Registered)
 	case e.Removed != "":
@@ -138,6 +142,7 @@ func (s *State) applyOutcome(at int64, o *Outcome) (effect Effect) {
 		changes := evidence.Learn(core.Outcome{Cell: o.Cell, Revision: o.Revision, Score: *o.Score, Cost: o.Cost})
 		if observer == "" {
 			s.Trends.mark(at, o.Cell, changes)
+			effect.Changes = changes
 		}
 		effect.Cells += evidence.Len() - before
 	}

@@ -20,6 +20,8 @@ type credit struct {
 	// decision is the last of Decisions, or nil if the outcome stands alone.
 	decision      *history.Entry
 	before, after core.Belief
+	// revealed lists the changes in the agent that this outcome brought to light.
+	revealed []core.Change
 }
 
 func (c *credit) summary() contract.Credit {

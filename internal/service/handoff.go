@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -42,6 +43,7 @@ func (s *Service) Handoff(ctx context.Context, h contract.Handoff) (contract.Dec
 		}
 	}
 
+	defer s.metrics.Took("handoff", time.Now())
 	ctx, span := s.startHandoffSpan(ctx, h)
 	defer span.End()
 	past := s.sessions.recall(h, s.now())
@@ -139,6 +141,7 @@ func answer(d *contract.Decision, pick core.Decision) {
 
 // record remembers a decision without waiting for the disk.
 func (s *Service) record(h contract.Handoff, tag tag, e *history.Entry) {
+	s.metrics.Decision(&e.Decision)
 	s.sessions.note(h, tag, e.Chosen(), e.Time)
 	s.open.add(e.ID, bucket{h.Namespace, tag.skill, tag.context}, e.Chosen(), e.Time)
 	if err := s.history.Add(e, h.RequestID); err != nil {

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/ledger"
@@ -31,7 +32,11 @@ func (s *Service) Namespace(_ context.Context, name string) (n contract.Namespac
 // Namespaces returns the namespaces that have stored anything.
 func (s *Service) Namespaces(ctx context.Context) (contract.NamespaceList, error) {
 	list := contract.NamespaceList{Namespaces: []contract.Namespace{}}
-	for _, name := range s.ledger.Namespaces() {
+	decided, err := s.history.Namespaces(contract.MaxNamespaces)
+	if err != nil {
+		return list, err
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(append(decided, s.ledger.Namespaces()...)))) {
 		n, err := s.Namespace(ctx, name)
 		if err != nil {
 			return list, err

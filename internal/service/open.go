@@ -27,6 +27,8 @@ type openDecisions struct {
 	mu     sync.Mutex
 	byID   *simplelru.LRU[string, openDecision]
 	counts map[bucket]map[string]int
+	// abandoned counts those that were forgotten while still open.
+	abandoned int
 }
 
 type openDecision struct {
@@ -58,7 +60,9 @@ func (o *openDecisions) add(id string, b bucket, agent string, now time.Time) {
 		o.counts[b] = map[string]int{}
 	}
 	o.counts[b][agent]++
-	o.byID.Add(id, openDecision{b, agent, now})
+	if evicted := o.byID.Add(id, openDecision{b, agent, now}); evicted {
+		o.abandoned++
+	}
 }
 
 func (o *openDecisions) close(id string) {
@@ -78,11 +82,19 @@ func (o *openDecisions) count(b bucket, candidates []core.Candidate, now time.Ti
 	}
 }
 
+func (o *openDecisions) totals(now time.Time) (open, abandoned int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.expire(now)
+	return o.byID.Len(), o.abandoned
+}
+
 func (o *openDecisions) expire(now time.Time) {
 	for {
 		if _, oldest, ok := o.byID.GetOldest(); !ok || now.Sub(oldest.since) < openFor {
 			return
 		}
 		o.byID.RemoveOldest()
+		o.abandoned++
 	}
 }

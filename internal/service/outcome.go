@@ -29,6 +29,7 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 		}
 		return receipt, err
 	}
+	defer s.metrics.Took("outcome", time.Now())
 	defer s.locks.lock(outcomeLocks(o)...)()
 
 	credits, repeatOf, err := s.credits(ctx, o)
@@ -48,10 +49,9 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 	}
 	for _, c := range credits {
 		receipt.Credits = append(receipt.Credits, c.summary())
-		s.traceOutcome(ctx, started, o.Namespace, c)
-		for _, id := range c.Decisions {
-			s.open.close(id)
-			s.mark(o.Namespace, id, c.Verdict)
+		s.announce(ctx, started, o.Namespace, c)
+		if err := s.reconsider(ctx, o.Namespace, c.revealed); err != nil {
+			s.log.Warn("could not judge the failures since a change again", "agent", c.Agent, "error", err)
 		}
 	}
 	return receipt, nil
@@ -83,12 +83,13 @@ func (s *Service) learn(o contract.Outcome, id string, credits []*credit) (err e
 	if err != nil {
 		return err
 	}
-	if _, err := s.ledger.Append(o.Namespace, events...); err != nil {
+	effects, err := s.ledger.Append(o.Namespace, events...)
+	if err != nil {
 		return err
 	}
 	s.ledger.View(o.Namespace, func(state *ledger.State) {
-		for _, c := range credits {
-			c.after = s.belief(state, c.Observer, c.Cell)
+		for i, c := range credits {
+			c.after, c.revealed = s.belief(state, c.Observer, c.Cell), effects[i].Changes
 		}
 	})
 	return nil
@@ -106,8 +107,14 @@ func (s *Service) checkRoom(state *ledger.State, c *credit) error {
 	return nil
 }
 
-func (s *Service) mark(namespace, decision string, v contract.Verdict) {
-	if err := s.history.Mark(namespace, decision, v); err != nil {
-		s.log.Warn("could not index a verdict", "decision", decision, "error", err)
+// announce makes a stored verdict known to traces, metrics and searches.
+func (s *Service) announce(ctx context.Context, started time.Time, namespace string, c *credit) {
+	s.traceOutcome(ctx, started, namespace, c)
+	s.metrics.Verdict(namespace, c.Agent, c.Finding)
+	for _, id := range c.Decisions {
+		s.open.close(id)
+		if err := s.history.Mark(namespace, id, c.Verdict); err != nil {
+			s.log.Warn("could not index a verdict", "decision", id, "error", err)
+		}
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"cadmas/internal/ledger"
 	"cadmas/internal/planner"
 	"cadmas/internal/store"
+	"cadmas/internal/telemetry"
 	"cadmas/plugins/sdk"
 	regextagger "cadmas/plugins/tagger-regex"
 )
@@ -38,6 +39,7 @@ type Options struct {
 	// Seed makes the random choices repeatable, unless it is zero.
 	Seed    uint64
 	Tracing trace.TracerProvider
+	Metrics *telemetry.Metrics
 	Log     *slog.Logger
 	Now     func() time.Time
 }
@@ -46,10 +48,12 @@ type Options struct {
 type Service struct {
 	settings Settings
 	policy   core.Policy
+	assessor core.Policy
 	tagger   sdk.Tagger
 	fallback sdk.Tagger
 	planner  *planner.Planner
 	tracer   trace.Tracer
+	metrics  *telemetry.Metrics
 	log      *slog.Logger
 	now      func() time.Time
 	rng      *rand.Rand
@@ -73,6 +77,7 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		fallback: regextagger.Default(),
 		tracer:   cmp.Or[trace.TracerProvider](opts.Tracing, noop.NewTracerProvider()).Tracer("cadmas"),
 		log:      cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
+		metrics:  opts.Metrics,
 		now:      time.Now,
 		rng:      rand.New(&sharedSource{pcg: rand.NewPCG(cmp.Or(opts.Seed, rand.Uint64()), 0)}),
 		sessions: newSessions(),
@@ -94,7 +99,10 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 	if s.results, err = judging.Open(events, opts.Judges, settings.Retention, s.log); err != nil {
 		return nil, err
 	}
-	if s.policy, err = settings.policy(); err != nil {
+	if s.policy, err = settings.policy(settings.Policy); err != nil {
+		return nil, err
+	}
+	if s.assessor, err = settings.policy(assessingPolicy); err != nil {
 		return nil, err
 	}
 	s.ledger, err = ledger.Open(events, ledger.Options{
@@ -110,6 +118,7 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 	if err != nil {
 		return nil, err
 	}
+	s.publish()
 	return s, nil
 }
 

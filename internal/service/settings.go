@@ -56,7 +56,7 @@ func DefaultSettings() Settings {
 
 // Validate reports the first wrong setting.
 func (s Settings) Validate() error {
-	if _, err := s.policy(); err != nil {
+	if _, err := s.policy(s.Policy); err != nil {
 		return setting.Errorf("policy", "%v", err)
 	}
 	const century = 100 * 365 * 24 * time.Hour
@@ -98,6 +98,6 @@ func (l Learning) validate() error {
 	return nil
 }
 
-func (s Settings) policy() (core.Policy, error) {
-	return core.NewPolicy(s.Policy, core.Params{Gamma: s.Learning.Gamma, Delta: s.Learning.Delta, Transfer: s.Learning.Transfer})
+func (s Settings) policy(name string) (core.Policy, error) {
+	return core.NewPolicy(name, core.Params{Gamma: s.Learning.Gamma, Delta: s.Learning.Delta, Transfer: s.Learning.Transfer})
 }

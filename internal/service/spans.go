@@ -22,6 +22,8 @@ const (
 	handoffSpan = "cadmas.handoff"
 	tagSpan     = "cadmas.tag"
 	outcomeSpan = "cadmas.outcome"
+	// hindsightSpan is a second, late span for an outcome whose verdict changed.
+	hindsightSpan = "cadmas.hindsight"
 )
 
 // tracedCandidates bounds the events of a handoff's span.
@@ -100,7 +102,11 @@ func (s *Service) traceDecision(ctx context.Context, span trace.Span, e *history
 func (s *Service) traceOutcome(ctx context.Context, started time.Time, namespace string, c *credit) {
 	misdelegated := c.Verdict == contract.VerdictMisdelegation
 	ctx, links := joinDecision(ctx, c.decision)
-	_, span := s.tracer.Start(ctx, outcomeSpan, trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(started),
+	name := outcomeSpan
+	if c.Hindsight {
+		name = hindsightSpan
+	}
+	_, span := s.tracer.Start(ctx, name, trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(started),
 		trace.WithLinks(links...), trace.WithAttributes(telemetry.Misdelegation.Bool(misdelegated)))
 	defer span.End()
 	if !span.IsRecording() {

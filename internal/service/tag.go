@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/otel/codes"
 
@@ -56,6 +57,7 @@ func (s *Service) tag(ctx context.Context, namespace string, task contract.Task,
 
 // askTagger falls back on the default rules for a skill if the tagger fails.
 func (s *Service) askTagger(ctx context.Context, namespace string, task contract.Task) tag {
+	defer s.metrics.Took("tag", time.Now())
 	ctx, span := s.startSpan(ctx, tagSpan)
 	defer span.End()
 	question := s.pluginTask(namespace, task)

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/telemetry"
 )
 
 // checks says, by the name of a part, what is wrong with it.
@@ -17,6 +18,17 @@ func (c checks) report() contract.Health {
 		}
 	}
 	return health
+}
+
+func (c checks) publish(metrics *telemetry.Metrics) {
+	for part, check := range c {
+		metrics.Gauge("cadmas_healthy", "1 if a part works, and 0 if /readyz reports it.", map[string]string{"part": part}, func() float64 {
+			if check() != nil {
+				return 0
+			}
+			return 1
+		})
+	}
 }
 
 func running(healthy func() bool) func() error {

@@ -26,6 +26,7 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 		return err
 	}
 	defer stopTracing()
+	metrics := telemetry.NewMetrics()
 
 	dir, err := store.Open(s.Data, log)
 	if err != nil {
@@ -35,6 +36,10 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	defer background(dir.Run)()
 	decisions := store.NewQueue(dir.History())
 	defer background(decisions.Run)()
+	metrics.Counter("cadmas_history_dropped_total", "Writes of decisions that the store could not take in time.", func() float64 {
+		dropped, _ := decisions.Status()
+		return float64(dropped)
+	})
 
 	tagger, err := pluginhost.StartTagger(ctx, s.Tagger, log)
 	if err != nil {
@@ -53,7 +58,9 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	}
 	defer background(teams.Watch)()
 
-	svc, err := service.New(s.Service, dir.Events(), decisions, service.Options{Tagger: tagger, Judges: judges, Planner: teams, Tracing: tracing, Log: log})
+	svc, err := service.New(s.Service, dir.Events(), decisions, service.Options{
+		Tagger: tagger, Judges: judges, Planner: teams, Tracing: tracing, Metrics: metrics, Log: log,
+	})
 	if err != nil {
 		return err
 	}
@@ -67,7 +74,8 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 		"tagger":    running(tagger.Healthy),
 		"judges":    svc.JudgesErr,
 	}
-	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: health.report, Dashboard: s.Dashboard, Log: log})
+	health.publish(metrics)
+	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: health.report, Metrics: metrics, Dashboard: s.Dashboard, Log: log})
 	listener, err := net.Listen("tcp", s.HTTP.Listen)
 	if err != nil {
 		return setting.Errorf("listen", "%v; choose another address with --listen", err)

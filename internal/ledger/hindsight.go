@@ -1,0 +1,77 @@
+package ledger
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"cadmas/core"
+	"cadmas/internal/contract"
+	"cadmas/internal/store"
+)
+
+// lookBack bounds the events that SinceChanges passes over.
+const lookBack = 200_000
+
+// Hindsight gives an earlier outcome the verdict of misdelegation.
+type Hindsight struct {
+	// ID, Cell and Time are those of the outcome.
+	ID string `json:"id"`
+	core.Cell
+	Time int64 `json:"time"`
+	contract.Finding
+}
+
+// Revisable reports whether hindsight can still change a verdict: it is a
+// failure for which nobody was blamed and which was no deliberate risk.
+func Revisable(v contract.Verdict) bool {
+	return v == contract.VerdictFailure || v == contract.VerdictHard
+}
+
+// SinceChanges returns, the oldest first, the learned outcomes that came after
+// some changes of one agent. If beliefs are local, they are the pooled ones.
+func (l *Ledger) SinceChanges(namespace string, changes []core.Change) ([]Entry, error) {
+	wanted := map[core.Cell]int{}
+	for _, c := range changes {
+		wanted[c.Cell] = c.Outcomes
+	}
+	agent, err := json.Marshal(changes[0].Agent)
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	budget := lookBack
+	err = l.kv.Scan(store.Range{Prefix: eventPrefix(namespace), Reverse: true}, func(_ string, value []byte) error {
+		if budget--; budget < 0 || len(wanted) == 0 {
+			return store.Stop
+		}
+		var e Event
+		if !bytes.Contains(value, agent) || json.Unmarshal(value, &e) != nil || e.Outcome == nil || wanted[e.Outcome.Cell] == 0 {
+			return nil
+		}
+		entry := l.entry(e)
+		if e.Outcome.Learned && !entry.Retracted {
+			entries = append(entries, entry)
+			wanted[e.Outcome.Cell]--
+			maps.DeleteFunc(wanted, func(_ core.Cell, left int) bool { return left == 0 })
+		}
+		return l.revise(e)
+	})
+	slices.Reverse(entries)
+	return entries, err
+}
+
+// revise gives an outcome that was read from the store its verdict in hindsight.
+func (l *Ledger) revise(e Event) error {
+	if e.Outcome == nil || !Revisable(e.Outcome.Verdict) {
+		return nil
+	}
+	later, err := l.indexed(e.Namespace, hindsightKey(e.Namespace, e.Outcome.ID))
+	for _, entry := range later {
+		if entry.Hindsight.Cell == e.Outcome.Cell {
+			e.Outcome.Finding = entry.Hindsight.Finding
+		}
+	}
+	return err
+}
