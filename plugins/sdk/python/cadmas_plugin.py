@@ -115,7 +115,9 @@ class _Server:
         handler = logging.StreamHandler()
         handler.setFormatter(_JSONFormatter())
         logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
-        logging.getLogger("__main__").setLevel(logging.DEBUG)  # not libraries, which may log secrets
+        logging.getLogger("__main__").setLevel(
+            logging.DEBUG
+        )  # not libraries, which may log secrets
         server = grpc.server(
             ThreadPoolExecutor(_MAX_CALLS),
             options=[("grpc.max_receive_message_length", _MAX_MESSAGE)],
