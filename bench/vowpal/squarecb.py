@@ -25,14 +25,19 @@ class SquareCB:
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
-        self.workspace = Workspace(f"--cb_explore_adf --squarecb -q sa --quiet --random_seed {seed % 2**31}")
+        self.workspace = Workspace(
+            f"--cb_explore_adf --squarecb -q sa --quiet --random_seed {seed % 2**31}"
+        )
         self.open: dict[str, Choice] = {}
 
     def choose(self, handoff: dict[str, Any]) -> str:
         """Draw an agent from the distribution that SquareCB predicts."""
         agents: list[str] = handoff["candidates"]
         actions = range(len(agents))
-        example = [f"shared |s {features(handoff['task'])}", *(f"|a a{action}" for action in actions)]
+        example = [
+            f"shared |s {features(handoff['task'])}",
+            *(f"|a a{action}" for action in actions),
+        ]
         odds = self.workspace.predict(example)
         (action,) = self.random.choices(actions, odds)
         self.open[handoff["request_id"]] = Choice(example, action, odds[action])

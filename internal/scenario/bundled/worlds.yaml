@@ -1,6 +1,7 @@
 version: 1
 about: Nine worlds that each trouble a learner in another way, all from a cold start.
 policies: [adaptive, thompson, cadmas, bucket-mean, static]
+seeds: 20
 cases:
   - name: flip
     about: The best agent depends on the context.
