@@ -1,0 +1,9 @@
+"""Learned routing for AutoGen AgentChat 0.7."""
+
+from cadmas import Run
+from cadmas.autogen._graph import graph_flow
+from cadmas.autogen._handoffs import route_handoffs
+from cadmas.autogen._pool import Pool
+from cadmas.autogen._selector import selector
+
+__all__ = ["Pool", "Run", "graph_flow", "route_handoffs", "selector"]

@@ -1,0 +1,92 @@
+"""The client for asyncio: the same code, run off the event loop."""
+
+import asyncio
+import contextvars
+import functools
+import os
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from typing_extensions import Self
+
+from cadmas._client import Client
+from cadmas._transport import CONNECTIONS
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@functools.cache
+def _threads(_process: int) -> ThreadPoolExecutor:
+    # Not the loop's default executor, where a handoff would queue behind slow
+    # tools. Threads do not survive a fork, so each process has its own.
+    return ThreadPoolExecutor(CONNECTIONS, thread_name_prefix="cadmas")
+
+
+async def off_loop(call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run a call to the sidecar in a thread, inside the caller's trace."""
+    context = contextvars.copy_context()
+    future = _threads(os.getpid()).submit(lambda: context.run(call, *args, **kwargs))
+    return await asyncio.wrap_future(future)
+
+
+def _awaitable(
+    method: Callable[Concatenate[Client, P], T],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @functools.wraps(method)
+    async def call(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await off_loop(method, self.sync, *args, **kwargs)
+
+    return call
+
+
+class AsyncClient:
+    """Client's methods as coroutines. It is tied to no event loop."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        namespace: str = "default",
+        token: str | None = None,
+        timeout: float = 2.0,
+    ) -> None:
+        """Use CADMAS_URL and CADMAS_TOKEN where no url or token is given."""
+        self.sync = Client(url, namespace=namespace, token=token, timeout=timeout)
+
+    handoff = _awaitable(Client.handoff)
+    report = _awaitable(Client.report)
+    outcome = _awaitable(Client.outcome)
+    retract = _awaitable(Client.retract)
+    delegate = _awaitable(Client.delegate)
+    plan_team = _awaitable(Client.plan_team)
+    list_teams = _awaitable(Client.list_teams)
+    get_team = _awaitable(Client.get_team)
+    list_agents = _awaitable(Client.list_agents)
+    get_agent = _awaitable(Client.get_agent)
+    put_agent = _awaitable(Client.put_agent)
+    patch_agent = _awaitable(Client.patch_agent)
+    delete_agent = _awaitable(Client.delete_agent)
+    list_namespaces = _awaitable(Client.list_namespaces)
+    get_namespace = _awaitable(Client.get_namespace)
+    put_namespace = _awaitable(Client.put_namespace)
+    list_beliefs = _awaitable(Client.list_beliefs)
+    get_matrix = _awaitable(Client.get_matrix)
+    get_cell = _awaitable(Client.get_cell)
+    get_activity = _awaitable(Client.get_activity)
+    list_decisions = _awaitable(Client.list_decisions)
+    get_decision = _awaitable(Client.get_decision)
+    health = _awaitable(Client.health)
+    ready = _awaitable(Client.ready)
+    metrics = _awaitable(Client.metrics)
+    openapi = _awaitable(Client.openapi)
+    get_dashboard_settings = _awaitable(Client.get_dashboard_settings)
+    flush = _awaitable(Client.flush)
+    close = _awaitable(Client.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

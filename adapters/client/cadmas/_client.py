@@ -1,0 +1,274 @@
+"""The sidecar's API, as methods."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+from uuid import uuid4
+
+from pydantic import TypeAdapter
+from typing_extensions import Self, Unpack
+
+from cadmas._errors import UnavailableError
+from cadmas._link import Link
+from cadmas._models import (
+    AgentFields,
+    Context,
+    Decision,
+    Delegation,
+    DelegationFields,
+    Document,
+    HandoffFields,
+    OutcomeFields,
+    ReportFields,
+    Task,
+    Team,
+)
+from cadmas._outbox import Outbox
+from cadmas._requests import check_verdict, path, reports, task_of, whole_task, wire
+from cadmas._transport import HTTPTransport, Request
+
+T = TypeVar("T")
+
+_DEFAULT_URL = "http://127.0.0.1:7480"
+_PAGE = 1000
+# For calls that wait for a judge, or for a tagger to split a task.
+_SLOW_TIMEOUT = 120.0
+
+_DOCUMENT = TypeAdapter(Document)
+_DECISION = TypeAdapter(Decision)
+_DELEGATION = TypeAdapter(Delegation)
+_TEAM = TypeAdapter(Team)
+
+
+class Client:
+    """A connection to one namespace of a sidecar. Share it between threads.
+
+    `handoff` and `report` work while the sidecar is down. The other methods
+    then raise UnavailableError. A request that is wrong raises RefusedError.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        namespace: str = "default",
+        token: str | None = None,
+        timeout: float = 2.0,
+    ) -> None:
+        """Use CADMAS_URL and CADMAS_TOKEN where no url or token is given."""
+        if timeout <= 0:
+            raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
+        url = (url or os.environ.get("CADMAS_URL") or _DEFAULT_URL).strip()
+        token = (token or os.environ.get("CADMAS_TOKEN", "")).strip()
+        self.namespace = namespace
+        self._link = Link(HTTPTransport(url, token), url, timeout)
+        self._outbox = Outbox(self._link)
+        self._announced: dict[str, AgentFields] = {}
+
+    def handoff(self, task: str | Task, **fields: Unpack[HandoffFields]) -> Decision:
+        """Ask who should take a task. With the sidecar down, the answer is `proposed` or None."""
+        task = task_of(task)
+        body = {"task": task, "request_id": uuid4().hex, **wire(fields)}
+        try:
+            decision = self._post("/v1/handoffs", body, _DECISION)
+        except UnavailableError as error:
+            self._link.warn_once(str(error))
+            return Decision._offline(self.namespace, task, fields)
+        self._link.all_well()
+        return decision
+
+    def report(
+        self, decisions: Decision | Sequence[Decision], **fields: Unpack[ReportFields]
+    ) -> None:
+        """Queue the outcome of a decision, or one verdict on several. It never waits."""
+        check_verdict(fields)
+        several = [decisions] if isinstance(decisions, Decision) else decisions
+        for request, standalone in reports(several, fields):
+            self._outbox.put(request, standalone)
+
+    def outcome(self, **fields: Unpack[OutcomeFields]) -> Document:
+        """Send an outcome now, and return the sidecar's receipt."""
+        body = {"id": uuid4().hex, **wire(fields)}
+        timeout = _SLOW_TIMEOUT if fields.get("wait") else None
+        return self._post("/v1/outcomes", body, _DOCUMENT, timeout)
+
+    def retract(
+        self,
+        ids: Sequence[str] | None = None,
+        *,
+        agent: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Document:
+        """Take back outcomes by id, or an agent's in a time range."""
+        body = wire({"ids": ids, "agent": agent, "since": since, "until": until})
+        return self._post("/v1/retractions", body, _DOCUMENT)
+
+    def delegate(self, task: str | Task, **fields: Unpack[DelegationFields]) -> Delegation:
+        """Pick an entry agent, split the task, and decide each step."""
+        body = {"task": whole_task(task), "request_id": uuid4().hex, **wire(fields)}
+        return self._post("/v1/tasks", body, _DELEGATION, _SLOW_TIMEOUT)
+
+    def plan_team(self, task: str | Task, *, backbone: str) -> Team:
+        """Size a team to a backbone's competence on one task."""
+        return self._post("/v1/teams", {"task": task_of(task), "backbone": backbone}, _TEAM)
+
+    def list_teams(self, *, limit: int = 100) -> list[Team]:
+        """Return up to `limit` plans with their outcomes, the newest first."""
+        found = self._pages("teams", {"limit": min(limit, _PAGE)}, limit)
+        return [Team.model_validate(team) for team in found]
+
+    def get_team(self, team_id: str) -> Team:
+        """Return a plan with its outcomes."""
+        return self._read(self._request("GET", path("teams", team_id)), _TEAM)
+
+    def list_agents(self) -> list[Document]:
+        """Return the registered agents."""
+        return self._pages("agents", {})
+
+    def get_agent(self, name: str) -> Document:
+        """Return what is registered about an agent."""
+        return self._get(path("agents", name), {})
+
+    def put_agent(self, name: str, **fields: Unpack[AgentFields]) -> Document:
+        """Register an agent, replacing what was declared before."""
+        return self._read(self._request("PUT", path("agents", name), fields), _DOCUMENT)
+
+    def patch_agent(self, name: str, **fields: Unpack[AgentFields]) -> Document:
+        """Change the given fields of an agent. None removes one."""
+        return self._read(self._request("PATCH", path("agents", name), fields), _DOCUMENT)
+
+    def delete_agent(self, name: str) -> None:
+        """Remove an agent from the registry. What was learned about it stays."""
+        self._link.send(self._request("DELETE", path("agents", name)))
+
+    def list_namespaces(self) -> list[Document]:
+        """Return the settings of every namespace."""
+        return list(self._read(Request("GET", "/v1/namespaces"), _DOCUMENT)["namespaces"])
+
+    def get_namespace(self) -> Document:
+        """Return this namespace's settings."""
+        return self._read(Request("GET", path("namespaces", self.namespace)), _DOCUMENT)
+
+    def put_namespace(
+        self, *, mode: Literal["live", "shadow"] | None = None, learning: bool | None = None
+    ) -> Document:
+        """Set this namespace's mode, or stop its learning."""
+        body = wire({"mode": mode, "learning": learning})
+        return self._read(Request("PUT", path("namespaces", self.namespace), body), _DOCUMENT)
+
+    def list_beliefs(
+        self,
+        *,
+        agent: str | None = None,
+        skill: str | None = None,
+        context: Mapping[str, str] | None = None,
+        observer: str | None = None,
+    ) -> list[Document]:
+        """Return every belief that matches."""
+        labels = ",".join(f"{key}={value}" for key, value in context.items()) if context else None
+        query = {"agent": agent, "skill": skill, "context": labels, "observer": observer}
+        return self._pages("beliefs", query)
+
+    def get_matrix(self, *, skill: str | None = None) -> Document:
+        """Return the agents' beliefs in the busiest contexts."""
+        return self._get("/v1/matrix", {"skill": skill})
+
+    def get_cell(self, agent: str, skill: str, context: Context | None = None) -> Document:
+        """Return one belief with its history and its rivals."""
+        labels = json.dumps(dict(context or {}))
+        return self._get("/v1/cell", {"agent": agent, "skill": skill, "context": labels})
+
+    def get_activity(self, *, seconds: int | None = None) -> Document:
+        """Return success, cost and share of work over time."""
+        return self._get("/v1/activity", {"seconds": seconds})
+
+    def list_decisions(
+        self,
+        *,
+        agent: str | None = None,
+        skill: str | None = None,
+        session: str | None = None,
+        verdict: str | None = None,
+        limit: int = 100,
+    ) -> list[Decision]:
+        """Return up to `limit` decisions with their outcomes, the newest first."""
+        query = {"agent": agent, "skill": skill, "session": session, "verdict": verdict}
+        found = self._pages("decisions", {**query, "limit": min(limit, _PAGE)}, limit)
+        return [Decision.model_validate(decision) for decision in found]
+
+    def get_decision(self, decision_id: str) -> Decision:
+        """Return a decision with its outcomes."""
+        return self._read(self._request("GET", path("decisions", decision_id)), _DECISION)
+
+    def health(self) -> Document:
+        """Ask whether the process is alive."""
+        return self._read(Request("GET", "/healthz"), _DOCUMENT)
+
+    def ready(self) -> Document:
+        """Ask whether handoffs are answered, and which parts are broken."""
+        return self._read(Request("GET", "/readyz"), _DOCUMENT)
+
+    def metrics(self) -> str:
+        """Return the metrics, in Prometheus's text format."""
+        return self._link.send(Request("GET", "/metrics")).decode()
+
+    def openapi(self) -> str:
+        """Return the sidecar's OpenAPI description, as YAML."""
+        return self._link.send(Request("GET", "/openapi.yaml")).decode()
+
+    def get_dashboard_settings(self) -> Document:
+        """Return the dashboard's settings, such as where Jaeger is."""
+        return self._read(Request("GET", "/v1/dashboard"), _DOCUMENT)
+
+    def flush(self, timeout: float = 10.0) -> bool:
+        """Wait until the queued reports are delivered, and say whether they were."""
+        return self._outbox.flush(timeout)
+
+    def close(self) -> None:
+        """Deliver what can be delivered, and release the connections."""
+        self._outbox.finish()
+        self._link.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _announce(self, name: str, fields: AgentFields) -> None:
+        """Register an agent in the background, once however many chats it is built for."""
+        if self._announced.get(name) != fields:
+            self._announced[name] = fields
+            self._outbox.put(self._request("PATCH", path("agents", name), fields))
+
+    def _request(self, method: str, route: str, body: Mapping[str, Any] | None = None) -> Request:
+        return Request(method, route, body, {"namespace": self.namespace})
+
+    def _get(self, route: str, query: Document) -> Document:
+        query = wire({"namespace": self.namespace, **query})
+        return self._read(Request("GET", route, query=query), _DOCUMENT)
+
+    def _post(
+        self, route: str, body: Document, answer: TypeAdapter[T], timeout: float | None = None
+    ) -> T:
+        request = Request("POST", route, {"namespace": self.namespace, **body}, timeout=timeout)
+        return self._read(request, answer)
+
+    def _read(self, request: Request, answer: TypeAdapter[T]) -> T:
+        body = self._link.send(request)
+        try:
+            return answer.validate_python(json.loads(body))
+        except ValueError as error:
+            raise UnavailableError(f"the answer to {request.path} is not a sidecar's") from error
+
+    def _pages(self, kind: str, query: Document, limit: int | None = None) -> list[Document]:
+        found: list[Document] = []
+        while True:
+            page = self._get(f"/v1/{kind}", query)
+            found += page[kind]
+            if not page.get("next_cursor") or (limit is not None and len(found) >= limit):
+                return found[:limit]
+            query = {**query, "cursor": page["next_cursor"]}

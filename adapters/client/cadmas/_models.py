@@ -1,0 +1,171 @@
+"""What the sidecar is asked and what it answers. api/openapi.yaml explains each field."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, TypedDict
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+
+Context = Mapping[str, str | bool | float]
+
+Document = dict[str, Any]
+"""A JSON object as the sidecar sent it."""
+
+
+class Task(TypedDict, total=False):
+    """A piece of work. The tagger supplies a missing skill or context."""
+
+    text: str
+    skill: str
+    context: Context
+    metadata: Mapping[str, Any]
+
+
+class _RoutingFields(TypedDict, total=False):
+    candidates: Sequence[str]
+    exclude: Sequence[str]
+    request_id: str
+    explore: bool
+    success_value: float
+
+
+class DelegationFields(_RoutingFields, total=False):
+    subtasks: Sequence[Task]
+
+
+class HandoffFields(_RoutingFields, total=False):
+    from_: str | None
+    proposed: str | None
+    session: str | None
+    break_loops: bool
+    dry_run: bool
+
+
+class Verdict(TypedDict, total=False):
+    """How work went: exactly one of success, score, status and result."""
+
+    success: bool
+    score: float
+    status: Literal["unavailable", "cancelled", "declined"]
+    result: Mapping[str, Any]
+    judge: str
+
+
+class ReportFields(Verdict, total=False):
+    id: str
+    agent: str | None
+    cost: float | None
+    latency_ms: float | None
+    occurred_at: datetime
+
+
+class OutcomeFields(ReportFields, total=False):
+    decision_id: str
+    decision_ids: Sequence[str]
+    task: Task
+    from_: str
+    wait: bool
+
+
+class AgentFields(TypedDict, total=False):
+    skills: Sequence[str] | None
+    description: str | None
+    confidence: float | Mapping[str, float] | Sequence[Mapping[str, Any]] | None
+    cost: float | None
+    backbone: str | None
+    revision: str | None
+    disabled: bool | None
+
+
+class _Answer(BaseModel):
+    """Keeps fields that it does not name, as attributes."""
+
+    model_config = ConfigDict(extra="allow", populate_by_name=True)
+
+
+class Candidate(_Answer):
+    agent: str
+    mean: float
+    stddev: float
+    score: float
+    observations: int
+
+
+class Ineligible(_Answer):
+    agent: str
+    reason: str
+
+
+class Decision(_Answer):
+    """Who should take a task. With the sidecar down it has no id, and names the proposed agent."""
+
+    id: str | None = None
+    namespace: str
+    agent: str | None
+    reason: str
+    skill: str | None = None
+    context: Context | None = None
+    from_: str | None = Field(default=None, validation_alias="from")
+    delegated: bool = False
+    mode: str | None = None
+    recommended: str | None = None
+    trace_id: str | None = None
+    text: str | None = None
+    candidates: list[Candidate] = []
+    ineligible: list[Ineligible] = []
+    outcomes: list[Document] = []
+
+    # The task of a decision that the sidecar never saw, for it to tag later.
+    _untagged: Task | None = PrivateAttr(default=None)
+
+    @classmethod
+    def _offline(cls, namespace: str, task: Task, fields: HandoffFields) -> "Decision":
+        agent, holder = fields.get("proposed"), fields.get("from_")
+        decision = cls(
+            namespace=namespace,
+            agent=agent,
+            reason="sidecar_unavailable",
+            from_=holder,
+            delegated=agent not in (None, holder),
+        )
+        decision._untagged = task
+        return decision
+
+    def _task(self) -> Task:
+        """Return the task as an outcome that stands alone must name it."""
+        if self.skill is None:
+            return self._untagged or {}
+        return {"skill": self.skill, "context": self.context or {}}
+
+
+class Delegation(_Answer):
+    """The agent that a task enters by, and a decision for each of its steps."""
+
+    entry: Decision
+    subtasks: list[Decision]
+
+
+class Role(_Answer):
+    """A part in a team, and the registered agent that should play it, if one fits."""
+
+    name: str
+    activation: float
+    agent: str | None
+    prompt: str
+
+
+class Edge(_Answer):
+    from_: str = Field(validation_alias="from")
+    to: str
+    probability: float
+
+
+class Team(_Answer):
+    """A plan: the roles that should work on a task, and who hears whom."""
+
+    id: str
+    predicted_success: float
+    rounds: int
+    roles: list[Role]
+    edges: list[Edge]
+    outcomes: list[Document] = []

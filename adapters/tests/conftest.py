@@ -1,0 +1,91 @@
+import json
+import os
+import ssl
+import subprocess
+import sys
+from uuid import uuid4
+
+import pytest
+
+import cadmas
+import scripted
+from sidecar import PATIENCE, ROOT, Sidecar
+
+
+@pytest.fixture(autouse=True)
+def _no_certificates(monkeypatch):
+    """All is plain HTTP here, and each OpenAI client would spend 50 ms loading them."""
+    for loader in ("load_verify_locations", "set_default_verify_paths"):
+        monkeypatch.setattr(ssl.SSLContext, loader, lambda *_, **__: None)
+
+
+@pytest.fixture(scope="session")
+def binary(tmp_path_factory):
+    if built := os.environ.get("SIDECAR_BINARY"):
+        return built
+    path = tmp_path_factory.mktemp("bin") / "sidecar"
+    subprocess.run(["go", "build", "-o", path, "./cmd/sidecar"], cwd=ROOT, check=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def sidecar(binary, tmp_path_factory):
+    """A sidecar whose judge, `python`, runs an answer as a program."""
+    folder = tmp_path_factory.mktemp("sidecar")
+    config = {"command": [sys.executable, "-S", "solution.py"], "sandbox": False}
+    settings = folder / "cadmas.yaml"
+    settings.write_text(json.dumps({"judges": {"python": {"plugin": "tests", "config": config}}}))
+    running = Sidecar(binary, folder, "--config", settings)
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def own_sidecar(binary, tmp_path):
+    """A sidecar that the test may stop."""
+    running = Sidecar(binary, tmp_path)
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def client(sidecar):
+    """A client with a namespace to itself."""
+    with cadmas.Client(sidecar.url, namespace=uuid4().hex, timeout=PATIENCE) as connected:
+        yield connected
+
+
+@pytest.fixture
+def own_client(own_sidecar):
+    with cadmas.Client(own_sidecar.url, timeout=PATIENCE) as connected:
+        yield connected
+
+
+class Model(scripted.Model):
+    """Gives each model name its replies in order, and then repeats the last."""
+
+    def __init__(self):
+        super().__init__(self._answer)
+        self.replies = {}
+        self.requests = []
+
+    def _answer(self, request):
+        self.requests.append(request)
+        name = request["model"]
+        replies = self.replies.get(name, [f"{name} did it"])
+        reply = replies.pop(0) if len(replies) > 1 else replies[0]
+        reply = reply(request) if callable(reply) else reply
+        return {"content": reply} if isinstance(reply, str) else reply
+
+    @property
+    def speakers(self):
+        return [request["model"] for request in self.requests]
+
+
+@pytest.fixture
+def model():
+    server = Model()
+    server.replies["triage"] = [lambda _: scripted.calling("transfer_to_ada")]
+    yield server
+    server.shutdown()
+    server.server_close()

@@ -1,0 +1,70 @@
+import random
+
+import pytest
+from autogen_agentchat.agents import AssistantAgent
+
+from cadmas import Team
+from cadmas.autogen import graph_flow
+from programs import model_client
+
+
+def plan(roles, edges, rounds=1):
+    return Team(
+        id="plan",
+        predicted_success=0.5,
+        rounds=rounds,
+        roles=[{"name": r, "activation": 1, "agent": None, "prompt": r} for r in roles],
+        edges=[{"from": source, "to": target, "probability": 1} for source, target in edges],
+    )
+
+
+def transcript(model):
+    """Return each call as (the role's prompt, the messages that it heard)."""
+    contents = [[message["content"] for message in r["messages"]] for r in model.requests]
+    return [(prompt, sorted(heard)) for prompt, *heard in contents]
+
+
+@pytest.fixture
+def backbone(model):
+    model.replies["backbone"] = [lambda request: f"{request['messages'][0]['content']} spoke"]
+    return model_client(model, "backbone")
+
+
+async def test_the_sidecars_plan_runs_and_takes_an_outcome(backbone, model, client):
+    task = "Write a Python function that counts the primes below n"
+    planned = client.plan_team(task, backbone="backbone")
+    result = await graph_flow(planned, backbone).run(task=task)
+    client.outcome(decision_id=planned.id, success=True)
+
+    assert {prompt for prompt, _ in transcript(model)} == {role.prompt for role in planned.roles}
+    assert result.messages[-1].content == f"{planned.roles[-1].prompt} spoke"
+    assert [outcome["score"] for outcome in client.get_team(planned.id).outcomes] == [1]
+
+
+@pytest.mark.parametrize("seed", range(8))
+async def test_each_role_hears_its_edges_and_its_own_last_round(seed, backbone, model):
+    rng = random.Random(seed)
+    roles = ["数学家", "物理学家", "user", "code reviewer", "code-reviewer"][: 1 + seed % 5]
+    edges = {(r, rng.choice(roles[i + 1 :])) for i, r in enumerate(roles[:-1]) for _ in range(2)}
+    rounds = 1 + seed % 3
+    result = await graph_flow(plan(roles, sorted(edges), rounds), backbone).run(task="?")
+
+    def call(role, again):
+        speakers = [source for source, target in edges if target == role] + [role] * again
+        return role, sorted(["?", *(f"{speaker} spoke" for speaker in speakers)])
+
+    advice = [call(role, n > 0) for n in range(rounds) for role in roles[:-1]]
+    assert sorted(transcript(model)[:-1]) == sorted(advice)
+    assert transcript(model)[-1] == call(roles[-1], False)
+    assert result.messages[-1].content == f"{roles[-1]} spoke"
+
+
+async def test_a_function_can_build_the_agents(model):
+    def player(name, role):
+        return AssistantAgent(name, model_client(model, role.name))
+
+    await graph_flow(plan("ab", ["ab"]), player).run(task="?")
+
+    assert model.speakers == ["a", "b"]
+    with pytest.raises(ValueError, match="must take the name"):
+        graph_flow(plan("a", []), lambda _, role: player("other", role))
