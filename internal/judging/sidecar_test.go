@@ -162,9 +162,10 @@ func TestABrokenJudgeGivesAVisibleErrorAndNoOutcome(t *testing.T) {
 			t.Errorf("%s: the decision shows %+v", text, j)
 		}
 	}
-	if b.observations() != 0 || !strings.Contains(b.Sidecar.Log(), "no grader today") {
-		t.Errorf("want no observation and a line in the log, got %d", b.observations())
+	if b.observations() != 0 {
+		t.Errorf("got %d observations, want none", b.observations())
 	}
+	testkit.Eventually(t, "the error in the log", func() bool { return strings.Contains(b.Log(), "no grader today") })
 	_, err := b.api.Outcome(t.Context(), b.result("1", true))
 	if b.must(err); b.observations() != 1 {
 		t.Error("the judge did not recover")

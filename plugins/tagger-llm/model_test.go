@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
@@ -29,18 +30,21 @@ func TestAgainstARealModel(t *testing.T) {
 	if err := cmp.Or(err, yaml.Unmarshal(data, &requests)); err != nil {
 		t.Fatal(err)
 	}
+	// Each round has one request of each skill, so that a slow model can be
+	// given some of them: -run 'RealModel/[0-2]'.
 	right, total := 0, 0
-	for _, skill := range slices.Sorted(maps.Keys(requests)) {
-		answers := map[string]int{}
-		for _, text := range requests[skill] {
-			tag, err := tagger.Tag(t.Context(), sdk.Task{Text: text})
-			if err != nil {
-				t.Errorf("%q: %v", text, err)
+	for round := range len(requests["code"]) {
+		t.Run(strconv.Itoa(round), func(t *testing.T) {
+			for _, skill := range slices.Sorted(maps.Keys(requests)) {
+				tag, err := tagger.Tag(t.Context(), sdk.Task{Text: requests[skill][round]})
+				if err != nil {
+					t.Error(err)
+				}
+				if total++; tag.Skill == skill {
+					right++
+				}
+				t.Logf("%s was tagged %s: %d of %d right so far", skill, tag.Skill, right, total)
 			}
-			answers[tag.Skill]++
-		}
-		right, total = right+answers[skill], total+len(requests[skill])
-		t.Logf("%s was tagged %v", skill, answers)
+		})
 	}
-	t.Logf("%d of %d right", right, total)
 }

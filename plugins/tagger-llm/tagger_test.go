@@ -64,10 +64,11 @@ func scripted(t *testing.T, replies ...http.HandlerFunc) (tagger *llmtagger.Tagg
 	return tagger, requests
 }
 
-func tagWithin(t *testing.T, tagger *llmtagger.Tagger, timeout time.Duration, text string) (sdk.Tag, error) {
+func tagWithin(t *testing.T, tagger *llmtagger.Tagger, timeout time.Duration, text string) error {
 	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
-	return tagger.Tag(ctx, sdk.Task{Text: text})
+	_, err := tagger.Tag(ctx, sdk.Task{Text: text})
+	return err
 }
 
 func TestTheRequestCarriesTheSchemaTheTraceAndTheTaskAsData(t *testing.T) {
@@ -124,7 +125,7 @@ func TestFaultsOfTheEndpoint(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			tagger, requests := scripted(t, c.replies...)
-			_, err := tagWithin(t, tagger, time.Minute, "x")
+			err := tagWithin(t, tagger, time.Minute, "x")
 			if got := fmt.Sprint(err); (err == nil) != (c.want == "") || !strings.Contains(got, c.want) || strings.Contains(got, key) {
 				t.Errorf("got %v, want %q and no key", err, c.want)
 			}
@@ -137,8 +138,8 @@ func TestFaultsOfTheEndpoint(t *testing.T) {
 
 func TestABadReplyIsNotCached(t *testing.T) {
 	tagger, _ := scripted(t, says("no"), says(goodTag))
-	_, first := tagWithin(t, tagger, time.Minute, "x")
-	if _, second := tagWithin(t, tagger, time.Minute, "x"); first == nil || second != nil {
+	first := tagWithin(t, tagger, time.Minute, "x")
+	if second := tagWithin(t, tagger, time.Minute, "x"); first == nil || second != nil {
 		t.Errorf("got %v, then %v", first, second)
 	}
 }
@@ -146,7 +147,7 @@ func TestABadReplyIsNotCached(t *testing.T) {
 func TestARetryWaitsAsLongAsA429Asks(t *testing.T) {
 	tagger, _ := scripted(t, refuses(429, "1"), says(goodTag))
 	start := time.Now()
-	if _, err := tagWithin(t, tagger, time.Minute, "x"); err != nil || time.Since(start) < time.Second {
+	if err := tagWithin(t, tagger, time.Minute, "x"); err != nil || time.Since(start) < time.Second {
 		t.Errorf("got %v after %s", err, time.Since(start))
 	}
 }
@@ -157,10 +158,10 @@ func TestAfterALong429OrAStallOtherCallsFailAtOnce(t *testing.T) {
 		timeout time.Duration
 	}{"answered 429": {refuses(429, "120"), time.Minute}, "within the tagger's timeout": {stalls, time.Second}} {
 		tagger, requests := scripted(t, c.reply)
-		if _, err := tagWithin(t, tagger, c.timeout, "x"); !strings.Contains(fmt.Sprint(err), want) {
+		if err := tagWithin(t, tagger, c.timeout, "x"); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if _, err := tagWithin(t, tagger, time.Minute, "y"); !strings.Contains(fmt.Sprint(err), "left alone") || requests.Load() > 1 {
+		if err := tagWithin(t, tagger, time.Minute, "y"); !strings.Contains(fmt.Sprint(err), "left alone") || requests.Load() > 1 {
 			t.Errorf("got %v after %d requests", err, requests.Load())
 		}
 	}
@@ -178,7 +179,7 @@ func TestConcurrencyIsBounded(t *testing.T) {
 	})
 	var calls sync.WaitGroup
 	for i := range 24 {
-		calls.Go(func() { _, _ = tagWithin(t, tagger, time.Minute, fmt.Sprint(i)) })
+		calls.Go(func() { _ = tagWithin(t, tagger, time.Minute, fmt.Sprint(i)) })
 	}
 	if calls.Wait(); requests.Load() != 24 {
 		t.Errorf("sent %d requests, want 24", requests.Load())

@@ -29,7 +29,7 @@ func (p *phrases) add(phrase string, rule int) bool {
 		root, phrase = &p.opening, rest
 	}
 	at := root
-	for token := range tokens(lowerCase(phrase)) {
+	for token := range tokens(lowerCase(strings.ReplaceAll(phrase, "\n", " "))) {
 		if at.next == nil {
 			at.next = make(map[string]*node)
 		}
@@ -43,33 +43,37 @@ func (p *phrases) add(phrase string, rule int) bool {
 	return at != root
 }
 
-// find yields each occurrence of a phrase in a lower-case text.
-func (p *phrases) find(lower string) iter.Seq[match] {
-	return func(yield func(match) bool) {
-		open := append(make([]*node, 0, 16), &p.anywhere, &p.opening)
-		opening := true
-		for token := range tokens(lower) {
-			advanced := open[:0]
-			for _, at := range open {
-				if next := at.next[token]; next != nil {
-					for _, m := range next.ends {
-						if !yield(m) {
-							return
-						}
-					}
-					if next.next != nil {
-						advanced = append(advanced, next)
-					}
-				} else if token == "\n" && at != &p.anywhere && at != &p.opening {
-					advanced = append(advanced, at) // a phrase may be wrapped
-				}
-			}
-			open = append(advanced, &p.anywhere)
-			if opening = opens(token, opening); opening {
+// find calls found for each occurrence of a phrase in a lower-case text.
+func (p *phrases) find(lower string, found func(match)) {
+	open := make([]*node, 0, 16) // the phrases that are under way
+	opening := true
+	for token := range tokens(lower) {
+		if token != "\n" { // a phrase may be wrapped
+			open = append(open, &p.anywhere)
+			if opening {
 				open = append(open, &p.opening)
 			}
+			open = advance(open, token, found)
+		}
+		opening = opens(token, opening)
+	}
+}
+
+func advance(open []*node, token string, found func(match)) []*node {
+	advanced := open[:0]
+	for _, at := range open {
+		next := at.next[token]
+		if next == nil {
+			continue
+		}
+		for _, m := range next.ends {
+			found(m)
+		}
+		if next.next != nil {
+			advanced = append(advanced, next)
 		}
 	}
+	return advanced
 }
 
 // opens says whether the token after this one starts a sentence, courtesies

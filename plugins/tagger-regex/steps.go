@@ -2,7 +2,6 @@ package regextagger
 
 import (
 	"context"
-
 	"regexp"
 	"slices"
 	"strconv"

@@ -104,13 +104,13 @@ func (t *Tagger) tag(text string, task sdk.Task) sdk.Tag {
 func (t *Tagger) findWords(lower string) []evidence {
 	found := make([]evidence, len(t.rules))
 	seen := make([]bool, t.phrases.count)
-	for m := range t.phrases.find(lower) {
+	t.phrases.find(lower, func(m match) {
 		found[m.rule].matches++
 		if !seen[m.phrase] {
 			seen[m.phrase] = true
 			found[m.rule].different++
 		}
-	}
+	})
 	return found
 }
 
@@ -126,7 +126,8 @@ func (t *Tagger) namedSkill(lower string, declared []string) (string, bool) {
 		}
 		var name phrases
 		name.add(skill, 0)
-		for range name.find(lower) {
+		named := false
+		if name.find(lower, func(match) { named = true }); named {
 			return skill, true
 		}
 	}

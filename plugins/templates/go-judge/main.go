@@ -16,6 +16,8 @@ type settings struct {
 
 type judge struct{ mustContain string }
 
+var _ sdk.Judge = judge{}
+
 func main() { sdk.ServeJudge(settings{MustContain: "ANSWER:"}, newJudge) }
 
 // An error here stops the sidecar's start, with this message.

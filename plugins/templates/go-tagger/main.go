@@ -17,6 +17,8 @@ type settings struct {
 
 type tagger struct{ keyword string }
 
+var _ sdk.Tagger = tagger{}
+
 func main() { sdk.ServeTagger(settings{Keyword: "refund"}, newTagger) }
 
 // An error here stops the sidecar's start, with this message.
