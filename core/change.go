@@ -5,7 +5,7 @@ import "math"
 const (
 	// hazard is the prior chance, at each outcome, that an ability has just
 	// dropped, and likewise that it has just risen.
-	hazard = 1.0 / 2000
+	hazard = 1.0 / 5000
 	// jump is the size of the changes that are watched for, in log-odds: from
 	// 0.9 to 0.55, say. Larger ones are found sooner, smaller ones later.
 	jump = 2
@@ -54,7 +54,7 @@ func (w *watch) see(o observation, shift, fresh float64) {
 	odds := kept + fresh
 	earlier := kept / odds
 	*w = watch{
-		Odds:      odds * math.Exp(shift*o.score) / (1 + o.forecast*math.Expm1(shift)),
+		Odds:      odds * likelihoodRatio(o.score, o.forecast, shift),
 		Onset:     earlier*w.Onset + (1-earlier)*float64(o.number),
 		Outcomes:  earlier*w.Outcomes + 1,
 		Successes: earlier*w.Successes + o.score,
@@ -110,6 +110,10 @@ func (a *ability) watch(rise bool) watch {
 // detect shows an observation to the cell, its skill and its agent. If one of
 // them has changed, it restarts the likeliest, or the narrowest of equals.
 func (c *cellEvidence) detect(o observation) []Change {
+	c.Last, c.Met = o.number, c.Met<<1
+	if o.score >= o.forecast {
+		c.Met++
+	}
 	var changed *ability
 	rose, odds := false, float64(conviction)
 	for a := &c.ability; a != nil; a = a.above {
@@ -148,9 +152,34 @@ func (a *ability) changes(rose bool) []Change {
 	all := make([]Change, len(affected))
 	for i, c := range affected {
 		outcomes := since.Outcomes * float64(c.Tally.Count) / float64(work)
-		all[i] = Change{c.name(), rose, max(int(math.Round(outcomes)), 1)}
+		all[i] = Change{c.name(), rose, c.date(int(math.Round(outcomes)), since)}
 	}
 	return all
+}
+
+// datable is how many outcomes a cell's Met holds.
+const datable = 32
+
+// date returns the likeliest number of outcomes since a change, up to most. A
+// watch assumes a change of one jump, and so dates a larger one too early.
+func (c *cellEvidence) date(most int, since watch) int {
+	if most > datable {
+		return most
+	}
+	shift, before := since.shift(), since.Forecast/since.Outcomes
+	likeliest, best, fit := 1, 0.0, 1.0
+	for back := range most {
+		if fit *= likelihoodRatio(float64(c.Met>>back&1), before, shift); fit > best {
+			likeliest, best = back+1, fit
+		}
+	}
+	return likeliest
+}
+
+// likelihoodRatio says how much likelier a score is if the log-odds of its
+// forecast have moved by shift.
+func likelihoodRatio(score, forecast, shift float64) float64 {
+	return math.Exp(shift*score) / (1 + forecast*math.Expm1(shift))
 }
 
 // accept takes a suspected change as fact.

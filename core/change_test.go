@@ -49,7 +49,7 @@ func TestAChangeIsReportedOnceWithItsAge(t *testing.T) {
 				t.Errorf("the last belief is off by %.2f on average", off/seeds)
 			}
 			t.Logf("reported once in %v of %d runs, after %.1f outcomes, misdated by %.1f", once, seeds, delay/seeds, misdated/seeds)
-			if once < 0.8*seeds || delay/seeds > c.within || misdated > 0.45*delay {
+			if once < 0.8*seeds || delay/seeds > c.within || misdated > 0.3*delay {
 				t.Fail()
 			}
 		})
@@ -67,8 +67,8 @@ func TestFalseAlarmsAreRare(t *testing.T) {
 	}
 	t.Logf("%d alarms in %d outcomes", alarms, 5*outcomes)
 	// Each of six watches errs at most at the rate hazard / conviction.
-	if alarms > 5*outcomes*6/20000 {
-		t.Error("want at most 6 in 20,000")
+	if alarms > 5*outcomes*6/50000 {
+		t.Error("want at most 6 in 50,000")
 	}
 }
 

@@ -101,8 +101,8 @@ func (e *Evidence) Learn(o Outcome) []Change {
 	forecast := Posterior{1, 1}.add(c.evidence()).Mean()
 	c.skill.ease.compare(o.Score, forecast)
 	c.add(o.Score)
-	c.Last, agent.Newest = agent.Tally.Count, agent.Newest.plus(scored(o.Score))
-	changes := c.detect(observation{o.Score, forecast, c.Last})
+	agent.Newest = agent.Newest.plus(scored(o.Score))
+	changes := c.detect(observation{o.Score, forecast, agent.Tally.Count})
 	c.share()
 	// What an idle cell shared goes stale, so each outcome renews one in turn.
 	e.order[e.ease.Outcomes%len(e.order)].share()

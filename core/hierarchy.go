@@ -98,6 +98,9 @@ type cellEvidence struct {
 	Left message `json:"left,omitzero"`
 	// Last is the agent's count of outcomes at the cell's latest.
 	Last int `json:"last"`
+	// Met has a bit for each of the latest outcomes, the last one lowest, which
+	// is set if it met its forecast.
+	Met uint32 `json:"met"`
 }
 
 // fading is the share of Recent that time has left.
