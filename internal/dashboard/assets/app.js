@@ -61,13 +61,20 @@ function explain(failure) {
 function show(page, nodes) {
   const arrived = page !== shown || state.locked;
   if (arrived) main.replaceChildren();
-  if (arrived || !main.querySelector("[data-keep]")) patch(main, nodes);
+  if (arrived || !main.querySelector("[data-keep]")) keepingFocus(() => patch(main, nodes));
   document.title = `${main.querySelector("h1").textContent} · Cadmas`;
   if (arrived) {
     scrollTo(0, 0);
     (main.querySelector("[autofocus]") ?? (shown && main))?.focus({ preventScroll: true });
   }
   shown = page;
+}
+
+// keepingFocus follows a focused cell of the matrix if a new row or column moves it.
+function keepingFocus(change) {
+  const address = document.activeElement.closest(".matrix a")?.href;
+  change();
+  if (address) [...main.querySelectorAll(".matrix a")].find(({ href }) => href === address)?.focus({ preventScroll: true });
 }
 
 function drawFrame() {

@@ -1,0 +1,108 @@
+package dashboard_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"cadmas/internal/testkit"
+)
+
+// page is a tab in a real Chromium.
+type page struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// open shows an address. The test fails if a script throws, or if the browser has
+// to enforce the content security policy.
+func open(t *testing.T, address string) page {
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testkit.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1360, 1200),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	ctx, expire := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	messages, done := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(done)
+		for m, err := range messages {
+			if err == nil && (m.Type == chromedp.ConsoleException || strings.Contains(m.Text, "Content Security Policy")) {
+				t.Errorf("the browser says: %s", m.Text)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		closeTab()
+		quit()
+		expire()
+		<-done
+	})
+	p := page{t, ctx}
+	p.do(chromedp.Navigate(address))
+	return p
+}
+
+func (p page) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	if err := chromedp.Do(p.ctx, steps...); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// evaluate calls a JavaScript function in the page.
+func evaluate[T any](p page, function string, args ...any) T {
+	p.t.Helper()
+	list, err := json.Marshal(append([]any{}, args...))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	result, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](fmt.Sprintf("(%s)(...%s)", function, list), chromedp.EvalAwaitPromise))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return result
+}
+
+func (p page) count(selector string) int {
+	p.t.Helper()
+	return evaluate[int](p, `(s) => document.querySelectorAll(s).length`, selector)
+}
+
+// see waits until what the selector matches holds all of these texts.
+func (p page) see(selector string, texts ...string) {
+	p.t.Helper()
+	testkit.Eventually(p.t, fmt.Sprintf("%s to show %q", selector, texts), func() bool {
+		return evaluate[bool](p, `(s, texts) => {
+			const all = [...document.querySelectorAll(s)];
+			return all.length > 0 && (texts ?? []).every((text) => all.some((e) => e.textContent.includes(text)));
+		}`, selector, texts)
+	})
+}
+
+// click uses the mouse, so it misses an element that another one covers.
+func (p page) click(selector string) {
+	p.t.Helper()
+	p.see(selector)
+	at := evaluate[[2]float64](p, `(s) => {
+		const element = document.querySelector(s);
+		element.scrollIntoView({block: "center"});
+		const {x, y, width, height} = element.getBoundingClientRect();
+		return [x + width / 2, y + height / 2];
+	}`, selector)
+	p.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+func (p page) typeIn(selector, keys string) {
+	p.t.Helper()
+	p.click(selector)
+	p.do(chromedp.KeyEvent(keys))
+}
