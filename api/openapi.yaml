@@ -1124,9 +1124,12 @@ components:
               allOf:
                 - $ref: "#/components/schemas/Advice"
                 - type: object
-                  required: [outcomes, disagreements]
+                  required: [outcomes, explore, disagreements]
                   properties:
                     outcomes: {type: integer}
+                    explore:
+                      type: integer
+                      description: Those for which the sidecar would have explored another agent. The other figures take its best bet instead.
                     disagreements:
                       type: array
                       description: The 20 with the largest gain.

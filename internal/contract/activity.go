@@ -71,6 +71,9 @@ type Advice struct {
 // ShadowEstimate is what the sidecar expects that it would have gained.
 type ShadowEstimate struct {
 	Outcomes int `json:"outcomes"`
+	// Explore counts those for which it would have tried another agent in order
+	// to learn. The rest of the estimate takes its best bet for them instead.
+	Explore int `json:"explore"`
 	Advice
 	// Disagreements holds those with the largest gain, in that order.
 	Disagreements []Disagreement `json:"disagreements"`

@@ -14,11 +14,14 @@ type Advice struct {
 	Gain float64 `json:"gain,omitempty"`
 	// Untried says that the agent had no outcome in that context.
 	Untried bool `json:"untried,omitempty"`
+	// Explore says that it would first have tried a less known agent.
+	Explore bool `json:"explore,omitempty"`
 }
 
 // Advised sums the advice on scored outcomes.
 type Advised struct {
 	Outcomes  int     `json:"n"`
+	Explore   int     `json:"explore"`
 	Disagreed int     `json:"disagreed"`
 	Untried   int     `json:"untried"`
 	Gain      float64 `json:"gain"`
@@ -26,6 +29,9 @@ type Advised struct {
 
 func (a *Advised) add(o *Outcome) {
 	a.Outcomes++
+	if o.Advice.Explore {
+		a.Explore++
+	}
 	if o.Advice.Agent == o.Agent {
 		return
 	}

@@ -156,3 +156,23 @@ func TestViewsRefuseABadQuery(t *testing.T) {
 		t.Errorf("got %v; %v; %v", tooLong, noJSON, noAgent)
 	}
 }
+
+func TestAWishToExploreIsNoLossInTheShadowEstimate(t *testing.T) {
+	s := newTimedService(t)
+	if _, err := s.PutNamespace(t.Context(), "default", contract.Namespace{Mode: contract.Shadow}); err != nil {
+		t.Fatal(err)
+	}
+	for i := range 60 {
+		s.report("wired", codeTask("hard"), i%5 < 3, 0)
+	}
+	d, err := s.Handoff(t.Context(), contract.Handoff{Task: codeTask("hard"), Candidates: []string{"wired", "new"}, Proposed: "wired"})
+	if err != nil || d.Recommended != "new" {
+		t.Fatalf("got %+v, %v; want a wish to try the new agent", d, err)
+	}
+	if _, err := s.Outcome(t.Context(), contract.Outcome{DecisionID: d.ID, Success: new(true)}); err != nil {
+		t.Fatal(err)
+	}
+	if got := s.activity(0).Shadow; got.Explore != 1 || got.Advice != (contract.Advice{}) {
+		t.Errorf("got %+v", got)
+	}
+}

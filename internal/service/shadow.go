@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/ledger"
 )
@@ -15,18 +16,34 @@ const shownDisagreements = 20
 // to worker, or nil if it had no pick of its own or was not in shadow mode. It
 // goes by the beliefs at the decision, which the outcome has not yet moved.
 func adviceOn(d contract.Decision, worker string) *ledger.Advice {
-	rating := func(agent string) int {
-		return slices.IndexFunc(d.Candidates, func(c contract.Candidate) bool { return c.Agent == agent })
-	}
 	if d.Recommended == "" {
 		return nil
 	}
 	advice := &ledger.Advice{Agent: d.Recommended}
-	if own, theirs := rating(d.Recommended), rating(worker); own >= 0 && theirs >= 0 && own != theirs {
+	if d.RecommendedReason == core.Explore {
+		// In shadow mode a wish to explore is never met, and so never ends.
+		// Counting its cost on every task would say nothing of live mode.
+		advice.Agent, advice.Explore = bestBet(d), d.Recommended != worker
+	}
+	rating := func(agent string) int {
+		return slices.IndexFunc(d.Candidates, func(c contract.Candidate) bool { return c.Agent == agent })
+	}
+	if own, theirs := rating(advice.Agent), rating(worker); own >= 0 && theirs >= 0 && own != theirs {
 		advice.Gain = d.Candidates[own].Mean - d.Candidates[theirs].Mean
 		advice.Untried = d.Candidates[own].Observations == 0
 	}
 	return advice
+}
+
+// bestBet returns the candidate with the highest mean, net of its cost.
+func bestBet(d contract.Decision) string {
+	value := func(c contract.Candidate) float64 {
+		if c.Cost == nil || d.SuccessValue == 0 {
+			return c.Mean
+		}
+		return c.Mean - *c.Cost/d.SuccessValue
+	}
+	return slices.MaxFunc(d.Candidates, func(a, b contract.Candidate) int { return cmp.Compare(value(a), value(b)) }).Agent
 }
 
 func shadowEstimate(total ledger.Advised, disagreements []ledger.Disagreement) *contract.ShadowEstimate {
@@ -39,7 +56,9 @@ func shadowEstimate(total ledger.Advised, disagreements []ledger.Disagreement) *
 	slices.SortFunc(disagreements, func(a, b ledger.Disagreement) int {
 		return cmp.Or(cmp.Compare(b.Gain, a.Gain), compareCells(a.Cell, b.Cell), strings.Compare(a.Recommended, b.Recommended))
 	})
-	estimate := &contract.ShadowEstimate{Outcomes: total.Outcomes, Advice: advice(total), Disagreements: []contract.Disagreement{}}
+	estimate := &contract.ShadowEstimate{
+		Outcomes: total.Outcomes, Explore: total.Explore, Advice: advice(total), Disagreements: []contract.Disagreement{},
+	}
 	for _, d := range disagreements[:min(len(disagreements), shownDisagreements)] {
 		estimate.Disagreements = append(estimate.Disagreements, contract.Disagreement{
 			Agent: d.Agent, Skill: d.Skill, Context: d.Context.Labels(), Recommended: d.Recommended, Advice: advice(d.Advised),
