@@ -20,16 +20,45 @@ type page struct {
 	ctx context.Context
 }
 
-// open shows an address. The test fails if a script throws, or if the browser has
-// to enforce the content security policy.
-func open(t *testing.T, address string) page {
+// browser is shared, since starting one takes longer than a test. Each sidecar has
+// a port of its own, so the tabs share no state.
+var browser struct {
+	ctx  context.Context
+	quit func()
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	if browser.quit != nil {
+		browser.quit()
+	}
+}
+
+func startBrowser(t *testing.T) {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testkit.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1360, 1200),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, expire := context.WithTimeout(context.Background(), 5*time.Minute)
-	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
+	ctx, quit := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, disconnect := chromedp.NewContext(ctx)
+	browser.ctx, browser.quit = ctx, func() {
+		disconnect()
+		quit()
+	}
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// open shows an address. The test fails if a script throws, or if the browser has
+// to enforce the content security policy.
+func open(t *testing.T, address string) page {
+	t.Helper()
+	if browser.ctx == nil {
+		startBrowser(t)
+	}
+	ctx, expire := context.WithTimeout(browser.ctx, 5*time.Minute)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	messages, done := chromedp.Console(ctx), make(chan struct{})
 	go func() {
@@ -42,7 +71,6 @@ func open(t *testing.T, address string) page {
 	}()
 	t.Cleanup(func() {
 		closeTab()
-		quit()
 		expire()
 		<-done
 	})

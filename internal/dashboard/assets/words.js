@@ -34,7 +34,6 @@ export const cause = glossary({
   stale_belief: "a belief that was out of date",
   fallback_tag: "a guessed tag",
   handed_back: "the agent handed it back",
-  policy: "the policy's choice",
 });
 
 export const ineligibility = glossary({
