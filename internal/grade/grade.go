@@ -44,6 +44,8 @@ var (
 	fraction = regexp.MustCompile(`\\[dt]?frac\{(-?\d+)\}\{(\d+)\}`)
 	number   = regexp.MustCompile(`-?(?:\d{1,3}(?:,\d{3})+|\d+|\B\.\d+)(?:\.\d+|/\d+)?`)
 	choice   = regexp.MustCompile(`^(?:(?i:option|choice) )?\(?([A-Za-z])(?:[).:]|$)|\(([A-Z])\)`)
+	// decimalComma marks a number whose comma cannot be one of thousands.
+	decimalComma = regexp.MustCompile(`^-?(?:[\d.]+,(?:\d\d?|\d{4,})|0,\d+)$`)
 	// formula marks an answer such as 2\sqrt{3}, which is more than its first number.
 	formula = regexp.MustCompile(`\\(?:sqrt|pi)|[\^√π]|\d\s*[+*]|\d[a-z]\b`)
 	dress   = strings.NewReplacer("**", "", "`", "", `\$`, "", "$", "", `\(`, "", `\)`, "", `\left`, "", `\right`, "", `\dfrac`, `\frac`, "−", "-")
@@ -67,9 +69,12 @@ func finalAnswer(reply string) string {
 }
 
 func matches(answer, expected string) bool {
-	answer, expected = bare(answer), bare(expected)
-	if strings.EqualFold(strings.Join(strings.Fields(answer), ""), strings.Join(strings.Fields(expected), "")) {
+	answer, expected = bare(answer), strings.Join(strings.Fields(bare(expected)), "")
+	if strings.EqualFold(strings.Join(strings.Fields(answer), ""), expected) {
 		return true
+	}
+	if decimalComma.MatchString(expected) {
+		expected = strings.NewReplacer(".", "", ",", ".").Replace(expected)
 	}
 	if expected != "" && number.FindString(expected) == expected {
 		answer = answer[strings.LastIndex(answer, "=")+1:]

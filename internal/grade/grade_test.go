@@ -19,6 +19,8 @@ func TestExpected(t *testing.T) {
 		{"a longer number is another number", "Answer: 180", "18", 0},
 		{"a sign matters", "Answer: -18", "18", 0},
 		{"money, bold and thousands", "**Answer:** $70,000.00 dollars.", "70000", 1},
+		{"a sheet with decimal commas", "Answer: 1234.5", "1.234,50", 1},
+		{"a sheet with spaces for thousands", "Answer: 70,000", "70\u00a0000", 1},
 		{"the answer on the next line", "Final answer:\n\n18", "18", 1},
 		{"an unmarked last line", "Let me think.\nShe makes 18 dollars.", "18", 1},
 		{"the result of an equation", "Answer: 9 * 2 = 18", "18", 1},

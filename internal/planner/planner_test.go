@@ -16,6 +16,7 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/planner"
 	"cadmas/internal/recorded"
+	"cadmas/internal/testkit"
 	"cadmas/internal/training"
 	"cadmas/internal/training/trainingtest"
 )
@@ -160,13 +161,21 @@ func TestARunningPlannerPicksUpANewFingerprint(t *testing.T) {
 	}
 }
 
-// BenchmarkPlan plans the largest team, for a query of the greatest length that is read.
+// BenchmarkPlan plans real queries for the weakest backbone, which gets the largest teams.
 func BenchmarkPlan(b *testing.B) {
-	p := must(open(withModel(b)))
-	for name, query := range map[string]string{"short": trainingtest.Hard, "4kB": strings.Repeat(trainingtest.Hard+". ", 100)} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				p.Plan(b.Context(), query, trainingtest.Weak, 0)
+	tasks := must(recorded.Read(testkit.Data(b, "zeroeval.jsonl")))
+	model, p := must(training.Train(b.Context(), tasks, trainingtest.Options())), must(open(planner.DefaultSettings()))
+	if err := p.Use(model); err != nil {
+		b.Fatal(err)
+	}
+	long := []recorded.Task{{Text: strings.Repeat(tasks[0].Text, 4000)}}
+	for _, tt := range []struct {
+		name, backbone string
+		tasks          []recorded.Task
+	}{{"model", model.Probes.Anchors[0], tasks}, {"model-1MB", model.Probes.Anchors[0], long}, {"heuristic", "unknown", tasks}} {
+		b.Run(tt.name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				p.Plan(b.Context(), tt.tasks[i*997%len(tt.tasks)].Text, tt.backbone, 0)
 			}
 		})
 	}

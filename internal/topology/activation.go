@@ -61,14 +61,15 @@ func (a activator) loss(t *neural.Tape, e Example, profiles [][]float64) float64
 
 // TrainActivation fits role activation, and leaves the generator as it is.
 func (m *Model) TrainActivation(ctx context.Context, examples []Example, rng *rand.Rand) error {
-	const steps, batchSize, rate = 1000, 32, 0.02
+	const batchSize, rate = 32, 0.02
+	steps := min(max(len(examples)/batchSize, 150), 1000)
 	tape, adam := new(neural.Tape), neural.NewAdam(m.Activator.layers(), rate, 0)
 	for step := 0; step < steps && ctx.Err() == nil; step++ {
 		for range batchSize {
 			m.Activator.loss(tape, examples[rng.IntN(len(examples))], m.Profiles)
 			tape.Backward()
 		}
-		adam.Rate = rate * float64(steps-step) / steps
+		adam.Rate = rate * float64(steps-step) / float64(steps)
 		adam.Step()
 	}
 	return ctx.Err()
