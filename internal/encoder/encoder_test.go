@@ -61,3 +61,16 @@ func TestRemoteKeepsOrderAcrossBatchesAndNormalizes(t *testing.T) {
 		t.Errorf("got %v, want %v", vectors[32:34], want)
 	}
 }
+
+func TestRemoteFitsDenseTextIntoASmallModel(t *testing.T) {
+	url := backbonetest.Embeddings(t, func(text string) ([]float64, error) {
+		// Each symbol is a token, and the server adds one at either end.
+		if len(text)+2 > 512 || !strings.HasPrefix(text, "<") || !strings.HasSuffix(text, ">") {
+			return nil, fmt.Errorf("got %d bytes: %s", len(text), text)
+		}
+		return []float64{1}, nil
+	})
+	if _, err := (encoder.Remote{Endpoint: backbone.Endpoint{URL: url}, Model: "m"}).Encode(t.Context(), "<"+strings.Repeat("{}", 300)+">"); err != nil {
+		t.Error(err)
+	}
+}

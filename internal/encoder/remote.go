@@ -15,9 +15,10 @@ type Remote struct {
 }
 
 const (
-	// remoteBytes keeps even dense text near the 512 tokens of small embedding
-	// models, past which some servers refuse.
-	remoteBytes = 1000
+	// remoteBytes keeps a text within the 512 tokens of small embedding models,
+	// past which llama.cpp refuses the whole batch. Code and formulas can take a
+	// token for every byte.
+	remoteBytes = 500
 	remoteBatch = 32
 )
 
