@@ -8,6 +8,9 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
+
 	"cadmas/internal/recorded"
 )
 
@@ -30,10 +33,25 @@ func Expected(_ context.Context, task recorded.Task, reply string) (float64, err
 
 // NeedExpected returns an error unless [Expected] can grade all the tasks.
 func NeedExpected(tasks ...recorded.Task) error {
+	var (
+		unclear        *recorded.Task
+		commas, points bool
+	)
 	for _, task := range tasks {
-		if strings.TrimSpace(task.Expected) == "" {
+		switch expected := strings.TrimSpace(task.Expected); {
+		case expected == "":
 			return fmt.Errorf("task %q has no expected answer; add one, or name a judge with --judge", task.ID)
+		case pointOrThousands.MatchString(expected):
+			unclear = &task
+		case decimalComma.MatchString(expected):
+			commas = true
+		case decimalPoint.MatchString(expected):
+			points = true
 		}
+	}
+	if unclear != nil && commas && !points {
+		return fmt.Errorf("task %q expects %s among answers with decimal commas; remove the point if it marks thousands, or else add a final 0",
+			unclear.ID, unclear.Expected)
 	}
 	return nil
 }
@@ -42,10 +60,13 @@ var (
 	marker   = regexp.MustCompile(`(?i)\banswer[*_ ]*(?:is\b:?|[:=：])|####`)
 	boxed    = regexp.MustCompile(`\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}`)
 	fraction = regexp.MustCompile(`\\[dt]?frac\{(-?\d+)\}\{(\d+)\}`)
-	number   = regexp.MustCompile(`-?(?:\d{1,3}(?:,\d{3})+|\d+|\B\.\d+)(?:\.\d+|/\d+)?`)
+	number   = regexp.MustCompile(`-?(?:\d{1,3}(?:,\d{3})+|\d+|\B\.\d+)(?:\.\d+|/\d+)?(?:[eE][-+]?\d{1,3}\b)?`)
 	choice   = regexp.MustCompile(`^(?:(?i:option|choice) )?\(?([A-Za-z])(?:[).:]|$)|\(([A-Z])\)`)
 	// decimalComma marks a number whose comma cannot be one of thousands.
-	decimalComma = regexp.MustCompile(`^-?(?:[\d.]+,(?:\d\d?|\d{4,})|0,\d+)$`)
+	decimalComma = regexp.MustCompile(`^-?(?:[\d.]+,(?:\d\d?|\d{4,})|0,\d+|\d,\d+[eE][-+]\d+)$`)
+	// pointOrThousands marks a number such as 1.234, whose point could be either.
+	pointOrThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.\d{3}$`)
+	decimalPoint     = regexp.MustCompile(`^-?[\d,]*\.\d+$`)
 	// formula marks an answer such as 2\sqrt{3}, which is more than its first number.
 	formula = regexp.MustCompile(`\\(?:sqrt|pi)|[\^√π]|\d\s*[+*]|\d[a-z]\b`)
 	dress   = strings.NewReplacer("**", "", "`", "", `\$`, "", "$", "", `\(`, "", `\)`, "", `\left`, "", `\right`, "", `\dfrac`, `\frac`, "−", "-")
@@ -79,13 +100,14 @@ func matches(answer, expected string) bool {
 	if expected != "" && number.FindString(expected) == expected {
 		answer = answer[strings.LastIndex(answer, "=")+1:]
 		found := number.FindAllString(answer, -1)
-		return len(found) == 1 && !formula.MatchString(answer) && sameNumber(found[0], expected)
+		return len(found) == 1 && !formula.MatchString(strings.Replace(answer, found[0], "0", 1)) && sameNumber(found[0], expected)
 	}
 	picked := choice.FindStringSubmatch(answer)
 	return picked != nil && strings.EqualFold(picked[1]+picked[2], strings.Trim(expected, "()"))
 }
 
 func bare(text string) string {
+	text = norm.NFC.String(width.Fold.String(text)) // NFKC would make 22 of 2²
 	text = fraction.ReplaceAllString(dress.Replace(text), "$1/$2")
 	return strings.Trim(strings.TrimRight(text, ". \t\r"), ` "'`)
 }

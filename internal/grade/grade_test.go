@@ -21,6 +21,13 @@ func TestExpected(t *testing.T) {
 		{"money, bold and thousands", "**Answer:** $70,000.00 dollars.", "70000", 1},
 		{"a sheet with decimal commas", "Answer: 1234.5", "1.234,50", 1},
 		{"a sheet with spaces for thousands", "Answer: 70,000", "70\u00a0000", 1},
+		{"a sheet with exponents", "Answer: 1234", "1.234E+03", 1},
+		{"a sheet with exponents and decimal commas", "Answer: 1234", "1,234E+03", 1},
+		{"an exponent in the answer", "Answer: 1e-3", "0.001", 1},
+		{"a multiple of e is not its first number", "Answer: 2e", "2", 0},
+		{"full-width digits", "Answer: 56", "５６", 1},
+		{"a square is not two digits", "Answer: 2²", "22", 0},
+		{"an accent as a mark of its own", "Answer: café", "cafe\u0301", 1},
 		{"the answer on the next line", "Final answer:\n\n18", "18", 1},
 		{"an unmarked last line", "Let me think.\nShe makes 18 dollars.", "18", 1},
 		{"the result of an equation", "Answer: 9 * 2 = 18", "18", 1},
@@ -49,5 +56,17 @@ func TestExpected(t *testing.T) {
 func TestATaskWithNoExpectedAnswerHasNoVerdict(t *testing.T) {
 	if _, err := grade.Expected(t.Context(), recorded.Task{ID: "t7"}, ""); err == nil || !strings.Contains(err.Error(), `"t7"`) {
 		t.Errorf("got %v, want an error that names the task", err)
+	}
+}
+
+func TestAPointIsRefusedOnlyWhereItMayMarkThousands(t *testing.T) {
+	for answers, refused := range map[string]bool{"1.234 2,5": true, "1.234 7": false, "1.234 2,5 0.125": false, "1.2340 2,5": false} {
+		var tasks []recorded.Task
+		for expected := range strings.FieldsSeq(answers) {
+			tasks = append(tasks, recorded.Task{Expected: expected})
+		}
+		if err := grade.NeedExpected(tasks...); (err != nil) != refused {
+			t.Errorf("%s: got %v", answers, err)
+		}
 	}
 }
