@@ -3,6 +3,7 @@ package planner_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -104,6 +105,30 @@ func TestAModelFileIsCheckedBeforeUse(t *testing.T) {
 		if _, err := open(settings); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%s: got %v, want %q", tt.name, err, tt.want)
 		}
+	}
+}
+
+// Users keep their model files, so this one is never written again. It was
+// trained on the made-up tasks, and the figures are those that it gave then.
+func TestAModelOfFormat1GoesOnPlanningTheSame(t *testing.T) {
+	settings := planner.DefaultSettings()
+	settings.Model = "testdata/format-1.json"
+	p := must(open(settings))
+	plan := p.Plan(t.Context(), "Debug this tricky Python function", "m5", 0)
+	const want = "0.463 [{mathematician 0.626} {programmer 0.925} {summarizer 1.000}] " +
+		"[{mathematician programmer 0.970} {mathematician summarizer 1.000} {programmer summarizer 1.000}]"
+	var roles, edges []string
+	for _, r := range plan.Roles {
+		roles = append(roles, fmt.Sprintf("{%s %.3f}", r.Name, r.Activation))
+	}
+	for _, e := range plan.Edges {
+		edges = append(edges, fmt.Sprintf("{%s %s %.3f}", e.From, e.To, e.Probability))
+	}
+	if got := fmt.Sprintf("%.3f %v %v", plan.Success, roles, edges); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if prior, _ := p.Prior("m4"); prior.Confidence != 0.75 {
+		t.Errorf("got the prior %+v, want 36 of 48 probes", prior)
 	}
 }
 
