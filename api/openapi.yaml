@@ -177,6 +177,90 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/resets:
+    post:
+      operationId: reset
+      summary: Forget what was learned of one agent, or of all in a namespace
+      description: The registry and the brake stay. A reset cannot be retracted.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Reset"}
+            example: {agent: deep-reasoner}
+      responses:
+        "200":
+          description: The reset is synced to disk.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cells]
+                properties:
+                  cells: {type: integer, description: How many were forgotten.}
+              example: {cells: 12}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/export:
+    get:
+      operationId: exportLearning
+      summary: Write out all that was learned
+      parameters:
+        - {name: namespace, in: query, description: Every namespace if left out., schema: {$ref: "#/components/schemas/Name"}}
+      responses:
+        "200":
+          description: The JSON Lines that docs/operations.md describes. They are whole only if the last has the type `end`.
+          content:
+            application/jsonl:
+              schema: {type: string, format: binary}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/import:
+    post:
+      operationId: importLearning
+      summary: Take in an export, whole or not at all
+      parameters:
+        - {name: namespace, in: query, description: A new name for the one namespace in the file., schema: {$ref: "#/components/schemas/Name"}}
+        - name: replace
+          in: query
+          description: Discard the agents and outcomes that a namespace has. Without it, such a namespace is a 409.
+          schema: {type: boolean, default: false}
+      requestBody:
+        required: true
+        description: An export of up to 4 GiB.
+        content:
+          application/jsonl:
+            schema: {type: string, format: binary}
+            example: |
+              {"type":"cadmas_export","data":{"format":1,"time":"2026-03-01T09:30:00Z"}}
+              {"type":"end"}
+      responses:
+        "200":
+          description: The import is synced to disk.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [namespaces]
+                properties:
+                  namespaces:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, agents, cells]
+                      properties:
+                        name: {type: string}
+                        agents: {type: integer, description: Those in the registry.}
+                        cells: {type: integer}
+              example: {namespaces: [{name: default, agents: 2, cells: 12}]}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/agents:
     get:
       operationId: listAgents
@@ -1217,6 +1301,15 @@ components:
       properties:
         retracted: {type: integer, description: The outcomes that this request took back.}
         applied: {type: boolean, description: Beliefs already show it. If not they soon will.}
+
+    Reset:
+      type: object
+      additionalProperties: false
+      description: Exactly one of `agent` and `all`.
+      properties:
+        namespace: {$ref: "#/components/schemas/Name"}
+        agent: {$ref: "#/components/schemas/Name"}
+        all: {type: boolean, description: Every agent in the namespace.}
 
     TeamRequest:
       type: object

@@ -7,11 +7,12 @@ import (
 
 // record is one stored part of the evidence.
 type record[State any] struct {
-	Kind    string `json:"kind"`
-	Agent   string `json:"agent,omitempty"`
-	Skill   string `json:"skill,omitempty"`
-	Context string `json:"context,omitempty"`
-	State   State  `json:"state"`
+	Kind  string `json:"kind"`
+	Agent string `json:"agent,omitempty"`
+	Skill string `json:"skill,omitempty"`
+	// Context is no Context, since a family's has a label without a value.
+	Context map[string]string `json:"context,omitempty"`
+	State   State             `json:"state"`
 }
 
 // The kinds of record.
@@ -35,7 +36,7 @@ func (e *Evidence) Encode(emit func(record json.RawMessage) error) error {
 			return
 		}
 		var data []byte
-		if data, err = json.Marshal(record[any]{kind, c.Agent, c.Skill, c.Context.key, state}); err == nil {
+		if data, err = json.Marshal(record[any]{kind, c.Agent, c.Skill, c.Context.Labels(), state}); err == nil {
 			err = emit(data)
 		}
 	}
@@ -69,7 +70,7 @@ func (e *Evidence) Decode(data json.RawMessage) error {
 	var r record[json.RawMessage]
 	err := json.Unmarshal(data, &r)
 	if err == nil {
-		err = e.restore(r.Kind, Cell{r.Agent, r.Skill, Context{r.Context}}, r.State)
+		err = e.restore(r.Kind, Cell{r.Agent, r.Skill, contextOf(r.Context)}, r.State)
 	}
 	if err != nil {
 		return fmt.Errorf("decode evidence: %w", err)

@@ -37,6 +37,11 @@ CALLS = {
         and c.retract(agent="ada", since=datetime(2020, 1, 1, tzinfo=timezone.utc))["retracted"]
         == 1
     ),
+    "reset": lambda c: scored(c) and c.reset(agent="ada")["cells"] == 1 and not c.list_beliefs(),
+    "exportLearning": lambda c: b'"ada"' in c.export_learning(),
+    "importLearning": lambda c: (
+        c.import_learning(c.export_learning(), replace=True)["namespaces"][0]["agents"] == 1
+    ),
     "delegate": lambda c: (
         [d.agent for d in c.delegate("Two", subtasks=[TASK] * 2).subtasks] == ["ada"] * 2
     ),

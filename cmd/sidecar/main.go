@@ -24,6 +24,7 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "sidecar",
 		Short:         "Cadmas learns which agent is good at what, and answers each handoff",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -37,6 +38,11 @@ func rootCommand() *cobra.Command {
 		demoCommand(),
 		beliefsCommand(),
 		explainCommand(),
+		brakeCommand(),
+		retractCommand(),
+		resetCommand(),
+		exportCommand(),
+		importCommand(),
 		collectCommand(),
 		trainCommand(),
 		fingerprintCommand(),

@@ -14,11 +14,16 @@ type remote struct {
 	url, namespace string
 }
 
-func remoteFlags(cmd *cobra.Command) *remote {
+func serverFlag(cmd *cobra.Command) *remote {
 	var r remote
 	cmd.Flags().StringVar(&r.url, "url", cmp.Or(os.Getenv("CADMAS_URL"), client.DefaultURL), "`address` of the sidecar; its token comes from CADMAS_TOKEN")
-	cmd.Flags().StringVarP(&r.namespace, "namespace", "n", os.Getenv("CADMAS_NAMESPACE"), "`name` of the namespace")
 	return &r
+}
+
+func remoteFlags(cmd *cobra.Command) *remote {
+	r := serverFlag(cmd)
+	cmd.Flags().StringVarP(&r.namespace, "namespace", "n", os.Getenv("CADMAS_NAMESPACE"), "`name` of the namespace")
+	return r
 }
 
 func (r *remote) client() *client.Client { return client.New(r.url, os.Getenv("CADMAS_TOKEN")) }

@@ -5,6 +5,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func New(base, token string) *Client {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 64
-	return &Client{strings.TrimRight(base, "/"), token, &http.Client{Transport: transport, Timeout: time.Minute}}
+	return &Client{strings.TrimRight(base, "/"), token, &http.Client{Transport: transport}}
 }
 
 // Close ends the idle connections.
@@ -112,20 +113,36 @@ func call[Answer any](ctx context.Context, c *Client, method, path string, body 
 			return answer, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(payload))
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	response, err := c.send(ctx, method, path, "application/json", bytes.NewReader(payload))
 	if err != nil {
-		return answer, fmt.Errorf("%q is no address of a sidecar; write it as %s", c.base, DefaultURL)
+		return answer, err
 	}
-	request.Header.Set("Content-Type", "application/json")
+	defer response.Body.Close()
+	return read[Answer](c, response)
+}
+
+func (c *Client) send(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
+	if err != nil {
+		return nil, fmt.Errorf("%q is no address of a sidecar; write it as %s", c.base, DefaultURL)
+	}
+	request.Header.Set("Content-Type", contentType)
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(request.Header))
 	response, err := c.http.Do(request)
-	if err != nil {
-		return answer, fmt.Errorf("no sidecar answers at %s (%w); start one with `sidecar serve`, or give its address with --url", c.base, errors.Unwrap(err))
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, fmt.Errorf("%s: %w; use a name that the certificate has, and name a private authority's file in SSL_CERT_FILE", c.base, untrusted)
+	} else if err != nil {
+		return nil, fmt.Errorf("no sidecar answers at %s (%w); start one with `sidecar serve`, or give its address with --url", c.base, errors.Unwrap(err))
 	}
-	defer response.Body.Close()
+	return response, nil
+}
+
+func read[Answer any](c *Client, response *http.Response) (answer Answer, err error) {
 	data, err := io.ReadAll(response.Body)
 	if err != nil {
 		return answer, fmt.Errorf("read the sidecar's answer: %w", err)

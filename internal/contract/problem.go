@@ -35,6 +35,7 @@ var (
 	Unauthorized       = Code{"unauthorized", http.StatusUnauthorized}
 	ForbiddenOrigin    = Code{"forbidden_origin", http.StatusForbidden}
 	RouteNotFound      = Code{"route_not_found", http.StatusNotFound}
+	NamespaceNotFound  = Code{"namespace_not_found", http.StatusNotFound}
 	AgentNotFound      = Code{"agent_not_found", http.StatusNotFound}
 	DecisionNotFound   = Code{"decision_not_found", http.StatusNotFound}
 	OutcomeNotFound    = Code{"outcome_not_found", http.StatusNotFound}

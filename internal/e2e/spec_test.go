@@ -81,6 +81,9 @@ func examples(operation *openapi3.Operation) (bodies []string) {
 	if operation.RequestBody == nil {
 		return []string{""}
 	}
+	if lines := operation.RequestBody.Value.Content.Get("application/jsonl"); lines != nil {
+		return []string{lines.Example.(string)}
+	}
 	media := operation.RequestBody.Value.Content.Get("application/json")
 	if media.Example != nil {
 		bodies = append(bodies, quoted(media.Example))

@@ -30,6 +30,8 @@ func handle[Q, Answer any](call func(context.Context, *gin.Context, Q) (Answer, 
 		answer, err := call(ctx, c, query)
 		if err != nil {
 			fail(c, err)
+		} else if _, written := any(answer).(streamed); written {
+			return
 		} else if _, empty := any(answer).(noContent); empty {
 			c.Status(http.StatusNoContent)
 		} else if receipt, ok := any(answer).(contract.Receipt); ok && receipt.Pending {

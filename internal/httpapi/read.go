@@ -38,9 +38,11 @@ func readQuery(c *gin.Context, into any) error {
 	if err != nil {
 		return contract.InvalidField.Errorf("the query is malformed: %v; percent-encode its values", err)
 	}
-	var known []string
+	var known, switches []string
 	for field := range reflect.TypeOf(into).Elem().Fields() {
-		known = append(known, field.Tag.Get("form"))
+		if known = append(known, field.Tag.Get("form")); field.Type.Kind() == reflect.Bool {
+			switches = append(switches, field.Tag.Get("form"))
+		}
 	}
 	for name, given := range values {
 		switch {
@@ -49,6 +51,8 @@ func readQuery(c *gin.Context, into any) error {
 				spelling.Hint(name, known, "put it in the body, or see /openapi.yaml"))
 		case len(given) > 1:
 			return contract.InvalidField.Errorf("the query gives %s %d times; give it once", name, len(given))
+		case slices.Contains(switches, name) && given[0] != "true" && given[0] != "false":
+			return contract.InvalidField.Errorf("%s is %.80q; use true or false", name, given[0])
 		case binding.MapFormWithTag(into, map[string][]string{name: given}, "form") != nil:
 			return contract.InvalidField.Errorf("%s is %.80q; use a whole number", name, given[0])
 		}

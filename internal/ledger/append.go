@@ -104,7 +104,7 @@ func (l *Ledger) admit(r *request) error {
 	floor, first := l.floor(ns), ns.state.FirstOutcome
 	for _, e := range r.events {
 		if e.Retraction != nil && first != 0 && max(e.Retraction.Since, first) < floor {
-			return contract.BeyondHorizon.Errorf("outcomes from before %s are past the retention; retract only later ones",
+			return contract.BeyondHorizon.Errorf("outcomes from before %s are past the retention or were imported; retract only later ones",
 				contract.TimeOf(Event{Time: floor}.At()))
 		}
 	}
@@ -113,7 +113,7 @@ func (l *Ledger) admit(r *request) error {
 
 // floor returns the earliest time that an event can still alter. ns may be nil.
 func (l *Ledger) floor(ns *namespace) int64 {
-	floor := l.opts.Now().Add(-l.opts.Horizon).UnixNano()
+	floor := l.Now().Add(-l.opts.Horizon).UnixNano()
 	if ns != nil {
 		floor = max(floor, ns.floor)
 	}
@@ -121,11 +121,12 @@ func (l *Ledger) floor(ns *namespace) int64 {
 }
 
 func (l *Ledger) stamp(namespace string, e *Event) {
+	l.keepPace()
 	floor := l.floor(l.namespaces[namespace])
 	l.clock.Seq++
-	l.clock.Time = max(l.opts.Now().UnixNano(), l.clock.Time+1, floor)
+	l.clock.Time = max(l.Now().UnixNano(), l.clock.Time+1, floor)
 	e.Namespace, e.Origin, e.Seq, e.Recorded = namespace, l.clock.Origin, l.clock.Seq, l.clock.Time
-	if e.Time < floor || e.Time > e.Recorded || e.Time == 0 {
+	if e.Time < floor || e.Time > e.Recorded || e.Time == 0 || l.ClockErr() != nil {
 		e.Time = e.Recorded
 	}
 }

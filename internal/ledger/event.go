@@ -27,6 +27,7 @@ type Event struct {
 	Brake      *contract.Namespace `json:"brake,omitempty"`
 	Retraction *Retraction         `json:"retraction,omitempty"`
 	Hindsight  *Hindsight          `json:"hindsight,omitempty"`
+	Reset      *Reset              `json:"reset,omitempty"`
 }
 
 // Outcome is what one report says of one agent in one cell. It needs no

@@ -60,17 +60,26 @@ func (l *Ledger) readHeader(namespace, kind string) (*image, error) {
 func (l *Ledger) writeChunks(namespace string, s *State, before int64) (*image, error) {
 	w := chunkWriter{kv: l.kv, namespace: namespace, image: &image{ID: rand.Text(), Before: before, Rules: s.rules}}
 	w.value(summaryLine, s.summary)
-	for _, agent := range s.agents {
-		w.value(agentLine, agent)
-	}
-	s.Trends.encode(func(record trendsRecord) { w.value(trendsLine, record) })
-	for observer, evidence := range s.evidence {
-		w.value(observerLine, observer)
-		if err := evidence.Encode(func(record json.RawMessage) error { return w.line(evidenceLine, record) }); err != nil {
-			return nil, err
-		}
+	if err := s.encode(w.value); err != nil {
+		return nil, err
 	}
 	return w.image, w.flush()
+}
+
+// encode passes on every part of a state but its summary.
+func (s *State) encode(write func(kind byte, record any)) (err error) {
+	for _, name := range s.names {
+		write(agentLine, s.agents[name])
+	}
+	s.Trends.encode(func(record trendsRecord) { write(trendsLine, record) })
+	for observer, evidence := range s.evidence {
+		write(observerLine, observer)
+		err = cmp.Or(err, evidence.Encode(func(record json.RawMessage) error {
+			write(evidenceLine, record)
+			return nil
+		}))
+	}
+	return err
 }
 
 // chunkWriter keeps its first error for flush to return.
@@ -83,16 +92,13 @@ type chunkWriter struct {
 }
 
 func (w *chunkWriter) value(kind byte, v any) {
-	data, err := json.Marshal(v)
-	w.err = cmp.Or(w.err, err, w.line(kind, data))
-}
-
-func (w *chunkWriter) line(kind byte, data []byte) error {
-	w.chunk = append(append(append(w.chunk, kind), data...), '\n')
-	if len(w.chunk) < chunkBytes {
-		return w.err
+	data, encoded := v.(json.RawMessage)
+	if !encoded && w.err == nil {
+		data, w.err = json.Marshal(v)
 	}
-	return w.flush()
+	if w.chunk = append(append(append(w.chunk, kind), data...), '\n'); len(w.chunk) >= chunkBytes {
+		w.err = w.flush()
+	}
 }
 
 func (w *chunkWriter) flush() error {

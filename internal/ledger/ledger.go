@@ -41,6 +41,10 @@ type Ledger struct {
 	empty *State
 	cells atomic.Int64
 	wake  chan struct{}
+	lead  atomic.Pointer[lead]
+
+	// upkeep is held, before the turn, by whoever folds, stores or deletes images.
+	upkeep sync.Mutex
 
 	queueMu sync.Mutex
 	queue   []*request
@@ -83,7 +87,7 @@ type namespace struct {
 	// meanwhile collects the events that arrive during a fold. It is nil between folds.
 	meanwhile []Event
 
-	// These belong to Run.
+	// These are guarded by the ledger's upkeep.
 	restUntil, checkpointDue time.Time
 }
 
@@ -101,6 +105,7 @@ func Open(kv store.KV, opts Options) (*Ledger, error) {
 	if _, err := l.get(clockKey, &l.clock); err != nil {
 		return nil, err
 	}
+	l.keepPace()
 	err := kv.Scan(store.Range{Prefix: namespacePrefix}, func(key string, _ []byte) error {
 		name := strings.TrimPrefix(key, namespacePrefix)
 		if err := l.load(name); err != nil {

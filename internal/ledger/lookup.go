@@ -66,7 +66,7 @@ func (l *Ledger) entry(e Event) Entry {
 // whose ids may no longer be known.
 func (l *Ledger) HasExpired(namespace string) (expired bool) {
 	l.View(namespace, func(s *State) {
-		expired = s.FirstOutcome != 0 && time.Unix(0, s.FirstOutcome).Before(l.opts.Now().Add(-l.opts.Horizon))
+		expired = s.FirstOutcome != 0 && time.Unix(0, s.FirstOutcome).Before(l.Now().Add(-l.opts.Horizon))
 	})
 	return expired
 }

@@ -91,7 +91,7 @@ func (s *State) cells() (n int) {
 
 // Effect is what folding one event did.
 type Effect struct {
-	// Cells counts the cells that it added.
+	// Cells counts the cells that it added, less those that it removed.
 	Cells int
 	// Changes are those that it revealed in the pooled evidence.
 	Changes []core.Change
@@ -104,6 +104,8 @@ func (s *State) apply(e Event) Effect {
 		return s.applyOutcome(e.Time, e.Outcome)
 	case e.Hindsight != nil:
 		s.Trends.count(e.Hindsight.Time, e.Hindsight.Agent, Tally{Misdelegations: 1})
+	case e.Reset != nil:
+		return s.applyReset(*e.Reset)
 	case e.Registered != nil:
 		s.register(*e.Registered)
 	case e.Removed != "":

@@ -90,7 +90,7 @@ func (t *Trends) decode(data []byte) error {
 		return err
 	}
 	switch {
-	case r.Period != nil:
+	case r.Period != nil && r.Period.Agents != nil:
 		for i, resolution := range resolutions {
 			if resolution.step == r.Step {
 				t.timelines[i] = append(t.timelines[i], *r.Period)
@@ -98,7 +98,7 @@ func (t *Trends) decode(data []byte) error {
 		}
 	case r.Bucket != nil:
 		t.buckets[*r.Bucket] = r.Outcomes
-	case r.Cell != nil:
+	case r.Cell != nil && len(r.Runs) > 0:
 		t.trails[*r.Cell] = trailOf(r.Runs)
 		t.trails[*r.Cell].changes = r.Changes
 	case r.Change != nil:

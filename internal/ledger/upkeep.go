@@ -38,8 +38,11 @@ func (l *Ledger) Run(ctx context.Context) {
 
 // keep does what is due for one namespace.
 func (l *Ledger) keep(ctx context.Context, ns *namespace) (err error) {
+	l.upkeep.Lock()
+	defer l.upkeep.Unlock()
 	var stale, awaited, unsaved bool
 	l.withTurn(func() {
+		l.keepPace()
 		stale, awaited = ns.stale, len(ns.waiting) > 0
 		unsaved = ns.unsaved >= snapshotEvents && ns.unsaved >= ns.state.cells()
 	})
@@ -51,7 +54,7 @@ func (l *Ledger) keep(ctx context.Context, ns *namespace) (err error) {
 		err = l.refold(ctx, ns)
 	}
 	if unsaved {
-		err = errors.Join(err, l.saveSnapshot(ctx, ns, l.opts.Now().Add(-snapshotLag).UnixNano()))
+		err = errors.Join(err, l.saveSnapshot(ctx, ns, l.Now().Add(-snapshotLag).UnixNano()))
 	}
 	if now := l.opts.Now(); now.After(ns.checkpointDue) {
 		ns.checkpointDue = now.Add(l.opts.Horizon / checkpointSteps)

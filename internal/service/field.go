@@ -30,6 +30,7 @@ func (s *Service) field(state *ledger.State, h contract.Handoff, tag tag, now ti
 		excluded[name] = true
 	}
 	var f field
+	logTime := s.ledger.Now()
 	entered := make(map[string]bool, len(h.Candidates))
 	for _, name := range names {
 		agent, _ := state.Agent(name)
@@ -45,7 +46,7 @@ func (s *Service) field(state *ledger.State, h contract.Handoff, tag tag, now ti
 			f.drop(name, contract.LacksSkill)
 		case agent.Disabled:
 			f.drop(name, contract.Disabled)
-		case !state.OutageEnd(name, now).IsZero():
+		case !state.OutageEnd(name, logTime).IsZero():
 			f.drop(name, contract.InOutage)
 		default:
 			f.eligible = append(f.eligible, s.candidate(state, name, tag.skill, tag.context))

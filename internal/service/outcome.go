@@ -18,7 +18,7 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 		return contract.Receipt{}, err
 	}
 	started := s.now()
-	if o.OccurredAt.Value().After(started.Add(clockSkew)) {
+	if o.OccurredAt.Value().After(s.ledger.Now().Add(clockSkew)) {
 		return contract.Receipt{}, contract.InvalidField.Errorf("occurred_at is in the future; check its time zone, or leave it out")
 	}
 	o.Namespace = namespaceOf(o.Namespace)

@@ -88,7 +88,7 @@ func (s *Service) Agents(_ context.Context, namespace string) (contract.AgentLis
 
 func (s *Service) registered(state *ledger.State, name string) (contract.Agent, bool) {
 	agent, registered := state.Agent(name)
-	agent.UnavailableUntil = state.OutageEnd(name, s.now())
+	agent.UnavailableUntil = state.OutageEnd(name, s.ledger.Now())
 	return agent, registered
 }
 

@@ -134,6 +134,9 @@ func (s *Service) Run(ctx context.Context) { s.ledger.Run(ctx) }
 // Err returns why the last write to the event log failed, or nil.
 func (s *Service) Err() error { return s.ledger.Err() }
 
+// ClockErr says whether the event log is far ahead of the clock.
+func (s *Service) ClockErr() error { return s.ledger.ClockErr() }
+
 func namespaceOf(given string) string { return cmp.Or(given, contract.DefaultNamespace) }
 
 // sharedSource lets goroutines share one seeded generator.

@@ -70,6 +70,7 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	health := checks{
 		"disk":      dir.Room,
 		"events":    svc.Err,
+		"clock":     svc.ClockErr,
 		"decisions": func() error { _, err := decisions.Status(); return err },
 		"tagger":    running(tagger.Healthy),
 		"judges":    svc.JudgesErr,

@@ -38,6 +38,8 @@ var router = sync.OnceValues(func() (routers.Router, error) {
 	return gorillamux.NewRouter(spec)
 })
 
+const jsonLines = "application/jsonl"
+
 // Answer is an HTTP response.
 type Answer struct {
 	Status int
@@ -66,6 +68,9 @@ func (s *Sidecar) Call(t testing.TB, line, body string, headers ...string) Answe
 		t.Fatal(err)
 	}
 	request.Header.Set("Content-Type", "application/json")
+	if request.URL.Path == "/v1/import" {
+		request.Header.Set("Content-Type", jsonLines)
+	}
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
 		if request.Header.Set(name, value); name == "Host" {
@@ -101,7 +106,8 @@ func holdToSpec(t testing.TB, request *http.Request, a Answer) {
 		return
 	}
 	options := &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, IncludeResponseStatus: true}
-	options.ExcludeResponseBody = !strings.Contains(a.Header.Get("Content-Type"), "json")
+	options.ExcludeResponseBody = !strings.Contains(a.Header.Get("Content-Type"), "json") || a.Header.Get("Content-Type") == jsonLines
+	options.ExcludeRequestBody = request.Header.Get("Content-Type") == jsonLines
 	input := &openapi3filter.RequestValidationInput{Request: request, PathParams: parameters, Route: route, Options: options}
 	if accepted {
 		if err := openapi3filter.ValidateRequest(t.Context(), input); err != nil {

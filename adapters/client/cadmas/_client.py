@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 _DEFAULT_URL = "http://127.0.0.1:7480"
 _PAGE = 1000
-# For calls that wait for a judge, or for a tagger to split a task.
+# For calls that wait for a judge, for a tagger to split a task, or for a whole export.
 _SLOW_TIMEOUT = 120.0
 
 _DOCUMENT = TypeAdapter(Document)
@@ -105,6 +105,24 @@ class Client:
         """Take back outcomes by id, or an agent's in a time range."""
         body = wire({"ids": ids, "agent": agent, "since": since, "until": until})
         return self._post("/v1/retractions", body, _DOCUMENT)
+
+    def reset(self, *, agent: str | None = None, all_agents: bool = False) -> Document:
+        """Forget what was learned of one agent, or of all in this namespace."""
+        return self._post("/v1/resets", wire({"agent": agent, "all": all_agents}), _DOCUMENT)
+
+    def export_learning(self) -> bytes:
+        """Return all that this namespace has learned, as JSON Lines."""
+        query = {"namespace": self.namespace}
+        export = self._link.send(Request("GET", "/v1/export", query=query, timeout=_SLOW_TIMEOUT))
+        if not export.endswith(b'{"type":"end"}\n'):
+            raise UnavailableError("the export broke off; the sidecar's log says why")
+        return export
+
+    def import_learning(self, export: bytes, *, replace: bool = False) -> Document:
+        """Take the export of one namespace into this one, whole or not at all."""
+        query = {"namespace": self.namespace, "replace": json.dumps(replace)}
+        request = Request("POST", "/v1/import", query=query, timeout=_SLOW_TIMEOUT, lines=export)
+        return self._read(request, _DOCUMENT)
 
     def delegate(self, task: str | Task, **fields: Unpack[DelegationFields]) -> Delegation:
         """Pick an entry agent, split the task, and decide each step."""

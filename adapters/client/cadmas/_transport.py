@@ -32,11 +32,12 @@ class Request:
     query: Mapping[str, Any] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=trace_headers)
     timeout: float | None = None
+    lines: bytes | None = None
 
     def payload(self) -> bytes | None:
-        """Return the body as JSON."""
+        """Return the body as JSON, or else the JSON Lines that stand in its place."""
         if self.body is None:
-            return None
+            return self.lines
         return json.dumps(self.body, allow_nan=False, default=to_jsonable_python).encode()
 
 
@@ -85,12 +86,15 @@ class HTTPTransport:
         target = self._prefix + request.path
         if request.query:
             target += "?" + urlencode(request.query, doseq=True)
+        headers = {**self._headers, **request.headers}
+        if request.lines is not None:
+            headers["Content-Type"] = "application/jsonl"
         try:
             response = self._pool.urlopen(
                 request.method,
                 target,
                 body=request.payload(),
-                headers={**self._headers, **request.headers},
+                headers=headers,
                 timeout=urllib3.Timeout(total=timeout),
                 redirect=False,
             )

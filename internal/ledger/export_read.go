@@ -1,0 +1,159 @@
+package ledger
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"cadmas/internal/contract"
+)
+
+// maxExportLine is above the longest line that an export can have: an agent's.
+const maxExportLine = 2 * contract.MaxRequestBytes
+
+// exported is one namespace of an export.
+type exported struct {
+	name  string
+	state *State
+}
+
+// exportReader takes an export line by line.
+type exportReader struct {
+	rules        Rules
+	begun, ended bool
+	whole        []exported
+	cells        int
+
+	// The namespace that has begun and has not had its checksum, if open.state is set.
+	name  string
+	open  stateReader
+	first int
+	sum   checksum
+}
+
+// readExport returns all that a file holds, or the first problem with it.
+func readExport(in io.Reader, rules Rules) ([]exported, error) {
+	// Windows PowerShell saves a program's output as UTF-16.
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, maxExportLine)
+	r, number := exportReader{rules: rules}, 0
+	for lines.Scan() && lines.Err() == nil {
+		number++
+		if err := r.read(number, bytes.TrimSpace(lines.Bytes())); err != nil {
+			return nil, contract.InvalidExport.Errorf("line %d: %v", number, err)
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, contract.InvalidExport.Errorf("line %d: it is longer than %d MiB, as no line of an export is", number+1, maxExportLine>>20)
+	case err != nil:
+		return nil, contract.InvalidExport.Errorf("line %d: it did not arrive whole: %v", number+1, err)
+	case !r.begun:
+		return nil, contract.InvalidExport.Errorf("the file is empty; give one that `sidecar export` wrote")
+	case !r.ended:
+		return nil, contract.InvalidExport.Errorf("line %d: the file stops here, before its end line; export or copy it again", number)
+	}
+	return r.whole, nil
+}
+
+func (r *exportReader) read(number int, text []byte) error {
+	if len(text) == 0 {
+		return nil
+	}
+	var line exportLine
+	err := json.Unmarshal(text, &line)
+	switch {
+	case !r.begun && line.Type != headerType:
+		return fmt.Errorf("an export starts with a JSON object of the type %q, on one line; give a file that `sidecar export` wrote", headerType)
+	case err != nil:
+		return fmt.Errorf("it is not one whole JSON object (%w); export or copy the file again", err)
+	case r.ended:
+		return errors.New("the file goes on after its end line; import one export at a time")
+	case !r.begun:
+		return r.begin(line.Data)
+	case r.open.state != nil:
+		return r.readInside(line)
+	case line.Type == namespaceType:
+		r.first = number
+		return r.openNamespace(line)
+	case line.Type == endType:
+		r.ended = true
+		return nil
+	}
+	return fmt.Errorf("a line of the type %.40q cannot stand outside a namespace; keep the lines in their order", line.Type)
+}
+
+func (r *exportReader) begin(data []byte) error {
+	var header exportHeader
+	if json.Unmarshal(data, &header) != nil || header.Format < 1 {
+		return errors.New("the header names no format and time; give a file that `sidecar export` wrote")
+	}
+	if header.Format > exportFormat {
+		return fmt.Errorf("the export has format %d, and this sidecar reads up to %d; upgrade the sidecar", header.Format, exportFormat)
+	}
+	r.begun = true
+	return nil
+}
+
+func (r *exportReader) openNamespace(line exportLine) error {
+	var s exportSummary
+	if err := json.Unmarshal(line.Data, &s); err != nil {
+		return fmt.Errorf("its data cannot be read: %w", err)
+	}
+	switch err := s.Validate(); {
+	case err != nil:
+		return err
+	case len(r.whole) == contract.MaxNamespaces:
+		return fmt.Errorf("it passes the limit of %d namespaces", contract.MaxNamespaces)
+	case slices.ContainsFunc(r.whole, func(e exported) bool { return e.name == s.Name }):
+		return fmt.Errorf("namespace %q is in the file twice; keep one", s.Name)
+	}
+	state := newState(r.rules)
+	state.Brake, state.FirstOutcome = contract.Namespace{Mode: s.Mode, Learning: s.Learning}, s.FirstOutcome
+	for agent := range s.Seen {
+		state.Seen[agent] = true
+	}
+	r.name, r.open, r.sum = s.Name, stateReader{state: state}, newChecksum()
+	return r.sum.add(line)
+}
+
+// readInside passes over a type that it does not know, which a later version may add.
+func (r *exportReader) readInside(line exportLine) error {
+	switch line.Type {
+	case checksumType:
+		return r.closeNamespace(line.Data)
+	case headerType, namespaceType, endType:
+		return fmt.Errorf("namespace %q, from line %d, has not had its checksum; export or copy the file again", r.name, r.first)
+	}
+	err := r.sum.add(line)
+	for kind, name := range stateTypes {
+		if name == line.Type && err == nil {
+			err = r.open.read(kind, line.Data)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("its data cannot be read: %w", err)
+	}
+	if r.cells+r.open.state.Evidence(r.open.observer).Len() > contract.MaxCells {
+		return fmt.Errorf("it passes the limit of %d cells", contract.MaxCells)
+	}
+	return nil
+}
+
+func (r *exportReader) closeNamespace(data []byte) error {
+	var sum string
+	if json.Unmarshal(data, &sum) != nil || sum != r.sum.String() {
+		return fmt.Errorf("namespace %q, from line %d, does not match its checksum, so a line was changed, moved or lost; import the file as it was exported",
+			r.name, r.first)
+	}
+	r.whole, r.cells = append(r.whole, exported{r.name, r.open.state}), r.cells+r.open.state.cells()
+	r.open = stateReader{}
+	return nil
+}
