@@ -29,6 +29,7 @@ docs/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
 	flags.String("policy", settings.Service.Policy, "`name` of the policy: "+strings.Join(core.Policies(), ", "))
 	flags.String("mode", string(settings.Service.Mode), "live, or shadow to answer what the framework proposed and only learn")
 	flags.String("tagger", settings.Tagger.Plugin, "`name` of a bundled tagger, or the path of a plugin")
+	flags.String("nats", "", "`URL` of a NATS server to answer on, or embedded to run one")
 	flags.Bool("allow-unauthenticated", false, "serve other machines without a token")
 	keys := map[string]string{
 		"listen":                "listen",
@@ -36,6 +37,7 @@ docs/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
 		"policy":                "policy",
 		"mode":                  "mode",
 		"tagger":                "tagger.plugin",
+		"nats":                  "nats.url",
 		"allow-unauthenticated": "allow_unauthenticated",
 	}
 

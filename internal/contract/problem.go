@@ -45,6 +45,7 @@ var (
 	BeyondHorizon      = Code{"beyond_horizon", http.StatusConflict}
 	RequestTooLarge    = Code{"request_too_large", http.StatusRequestEntityTooLarge}
 	Internal           = Code{"internal", http.StatusInternalServerError}
+	Overloaded         = Code{"overloaded", http.StatusServiceUnavailable}
 	StorageUnavailable = Code{"storage_unavailable", http.StatusServiceUnavailable}
 )
 

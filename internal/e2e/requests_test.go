@@ -10,8 +10,10 @@ import (
 )
 
 func TestWrongRequestsNameTheCauseAndChangeNothing(t *testing.T) {
-	t.Parallel()
-	s := start(t)
+	overBothTransports(t, wrongRequests)
+}
+
+func wrongRequests(t *testing.T, s *testkit.Sidecar, call transport) {
 	s.Call(t, "PUT /v1/agents/a", `{"skills": ["code"]}`)
 	closed := handoff(t, s, `{`+codeTask+`, "request_id": "r"}`).ID
 	outcome(t, s, `{"id": "o", "decision_id": %q, "success": true}`, closed)
@@ -92,7 +94,7 @@ func TestWrongRequestsNameTheCauseAndChangeNothing(t *testing.T) {
 		{"a wrong method", "GET /v1/handoffs", ``, 405, "method_not_allowed", "POST"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			answer := s.Call(t, c.route, c.body)
+			answer := call(t, c.route, c.body)
 			p := testkit.As[contract.Problem](t, c.status, answer)
 			if p.Code != c.code || !strings.Contains(p.Detail, c.detail) || answer.Header.Get("Content-Type") != "application/problem+json" {
 				t.Errorf("got %s: %s", p.Code, p.Detail)

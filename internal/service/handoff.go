@@ -141,6 +141,7 @@ func answer(d *contract.Decision, pick core.Decision) {
 
 // record remembers a decision without waiting for the disk.
 func (s *Service) record(h contract.Handoff, tag tag, e *history.Entry) {
+	defer s.watchers.decision(e)
 	s.metrics.Decision(&e.Decision)
 	s.sessions.note(h, tag, e.Chosen(), e.Time)
 	s.open.add(e.ID, bucket{h.Namespace, tag.skill, tag.context}, e.Chosen(), e.Time)

@@ -50,6 +50,7 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 	for _, c := range credits {
 		receipt.Credits = append(receipt.Credits, c.summary())
 		s.announce(ctx, started, o.Namespace, c)
+		s.watchers.outcome(o.Namespace, c)
 		if err := s.reconsider(ctx, o.Namespace, c.revealed); err != nil {
 			s.log.Warn("could not judge the failures since a change again", "agent", c.Agent, "error", err)
 		}

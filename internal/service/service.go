@@ -63,6 +63,7 @@ type Service struct {
 	sessions *sessions
 	open     *openDecisions
 	locks    *keyLocks
+	watchers watchers
 	results  *judging.Queue
 }
 

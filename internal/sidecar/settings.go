@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 
+	"cadmas/internal/broker"
 	"cadmas/internal/dashboard"
 	"cadmas/internal/httpapi"
 	"cadmas/internal/planner"
@@ -21,6 +22,7 @@ type Settings struct {
 	Tagger    pluginhost.TaggerSettings           `yaml:"tagger"`
 	Judges    map[string]pluginhost.JudgeSettings `yaml:"judges" doc:"The judges that grade results, by name; none runs unless it is here."`
 	Teams     planner.Settings                    `yaml:"teams"`
+	NATS      broker.Settings                     `yaml:"nats"`
 	Dashboard dashboard.Settings                  `yaml:"dashboard"`
 	Log       LogSettings                         `yaml:"log"`
 }
@@ -33,6 +35,7 @@ func DefaultSettings() Settings {
 		Service:   service.DefaultSettings(),
 		Tagger:    pluginhost.DefaultTaggerSettings(),
 		Teams:     planner.DefaultSettings(),
+		NATS:      broker.DefaultSettings(),
 		Dashboard: dashboard.DefaultSettings(),
 		Log:       LogSettings{Level: "info", Format: "text"},
 	}
@@ -49,6 +52,7 @@ func (s *Settings) Validate() error {
 		setting.Under("tagger", s.Tagger.Validate()),
 		setting.Under("teams", s.Teams.Validate()),
 		validateJudges(s.Judges),
+		s.validateNATS(),
 		setting.Under("dashboard", s.Dashboard.Validate()),
 		setting.Under("log", s.Log.validate()),
 	)

@@ -75,6 +75,11 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 		"tagger":    running(tagger.Healthy),
 		"judges":    svc.JudgesErr,
 	}
+	nats, err := startNATS(s, svc, health, metrics, log)
+	if err != nil {
+		return err
+	}
+	defer nats.stop()
 	health.publish(metrics)
 	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: health.report, Metrics: metrics, Dashboard: s.Dashboard, Log: log})
 	listener, err := net.Listen("tcp", s.HTTP.Listen)
