@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // MaxLabels keeps a context coarse: every further label splits the evidence.
@@ -31,8 +33,8 @@ type Context struct {
 	key string
 }
 
-// NewContext returns the context with these labels. Case and outer spaces do
-// not matter, and true and false mean yes and no.
+// NewContext returns the context with these labels. Case, outer spaces and how
+// an accent is encoded do not matter, and true and false mean yes and no.
 func NewContext(labels map[string]string) (Context, error) {
 	if len(labels) > MaxLabels {
 		return Context{}, fmt.Errorf("has %d labels, and the limit is %d", len(labels), MaxLabels)
@@ -52,7 +54,7 @@ func NewContext(labels map[string]string) (Context, error) {
 }
 
 func cleanLabel(name, value string) (string, string, error) {
-	name, value = strings.ToLower(strings.TrimSpace(name)), strings.ToLower(strings.TrimSpace(value))
+	name, value = spelling(name), spelling(value)
 	switch value {
 	case "true":
 		value = "yes"
@@ -67,6 +69,8 @@ func cleanLabel(name, value string) (string, string, error) {
 	}
 	return name, value, nil
 }
+
+func spelling(text string) string { return norm.NFC.String(strings.ToLower(strings.TrimSpace(text))) }
 
 func contextOf(labels map[string]string) Context {
 	var key strings.Builder

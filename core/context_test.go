@@ -12,6 +12,12 @@ func TestContextsIgnoreCaseAndOuterSpaces(t *testing.T) {
 	}
 }
 
+func TestAnAccentHasOneSpelling(t *testing.T) {
+	if got, want := labelled(t, "shop=cafe\u0301"), labelled(t, "shop=caf\u00e9"); got != want {
+		t.Errorf("got %+q, want %+q", got, want)
+	}
+}
+
 func TestAContextIncludesItsParts(t *testing.T) {
 	whole := labelled(t, "difficulty=hard,repo=django")
 	for part, want := range map[string]bool{"": true, "repo=django": true, "po=django": false, "repo=djan": false, "difficulty=easy": false} {

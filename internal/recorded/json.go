@@ -67,7 +67,7 @@ func decodeTask(in *json.Decoder) (Task, error) {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 			return Task{}, fmt.Errorf(`%s is a JSON %s; use an object, such as {"name": 1}`, wrong.Field, wrong.Value)
 		}
-		return Task{}, fmt.Errorf("%w; write one JSON object a line", err)
+		return Task{}, fmt.Errorf("%w; write one JSON object a line, with null for a missing number", err)
 	}
 	if given.Outcomes == nil {
 		return Task{}, errors.New(`the task has no outcomes; add them as "outcomes": {"agent": 1}`)

@@ -54,15 +54,7 @@ func Read(path string) ([]Task, error) {
 
 // Parse is [Read] for the contents of a file.
 func Parse(raw []byte) ([]Task, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
-	if err != nil || bytes.IndexByte(text, 0) >= 0 {
-		return nil, errors.New(`is not UTF-8 text; save it as "CSV UTF-8" or as JSON Lines`)
-	}
-	parse := parseSheet
-	if start := bytes.TrimSpace(text); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
-		parse = parseJSON
-	}
-	tasks, err := parse(text)
+	tasks, err := parse(raw, parseJSON, parseSheet)
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +67,18 @@ func Parse(raw []byte) ([]Task, error) {
 		}
 	}
 	return tasks, nil
+}
+
+// parse passes a file's text to the parser of its form.
+func parse(raw []byte, fromJSON, fromSheet func([]byte) ([]Task, error)) ([]Task, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
+	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New(`is not UTF-8 text; save it as "CSV UTF-8" or as JSON Lines`)
+	}
+	if start := bytes.TrimSpace(text); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
+		return fromJSON(text)
+	}
+	return fromSheet(bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")))
 }
 
 // Agents returns every agent that has an outcome, in order of name.

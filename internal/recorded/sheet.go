@@ -35,7 +35,6 @@ type sheet struct {
 }
 
 func parseSheet(text []byte) ([]Task, error) {
-	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	header, rows, separator, err := split(text)
 	if err != nil {
 		return nil, err
@@ -69,7 +68,7 @@ func split(text []byte) (header row, rows []row, separator rune, err error) {
 			}
 		}
 	}
-	return row{}, nil, 0, errors.New("is neither JSON Lines nor a sheet with a header; name the columns, as in text,agent-a,agent-b or text,agent,score")
+	return row{}, nil, 0, errors.New("is neither JSON Lines nor a sheet with a header; start JSON Lines with its first object, or name a sheet's columns, as in text,agent-a,agent-b or text,agent,score")
 }
 
 // summary matches the first cell of a row of totals under a table.

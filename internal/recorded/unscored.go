@@ -9,10 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // ReadUnscored returns the tasks in a file that needs no outcomes, such as one
@@ -22,15 +18,7 @@ func ReadUnscored(path string) ([]Task, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read tasks: %w", err)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
-	if err != nil || bytes.IndexByte(text, 0) >= 0 {
-		return nil, fmt.Errorf(`%s is not UTF-8 text; save it as "CSV UTF-8" or as JSON Lines`, path)
-	}
-	parse := unscoredSheet
-	if start := bytes.TrimSpace(text); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
-		parse = unscoredJSON
-	}
-	tasks, err := parse(text)
+	tasks, err := parse(raw, unscoredJSON, unscoredSheet)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -72,7 +60,7 @@ func unscoredJSON(text []byte) ([]Task, error) {
 }
 
 func unscoredSheet(text []byte) ([]Task, error) {
-	header, rows, _, err := split(bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")))
+	header, rows, _, err := split(text)
 	if header.cells == nil {
 		return nil, errors.New("is neither JSON Lines nor a sheet with a header; name the columns, as in text,expected")
 	} else if err != nil {

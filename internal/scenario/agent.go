@@ -48,7 +48,7 @@ func (r *rates) UnmarshalYAML(node *yaml.Node) error {
 	if r.all = nil; node.Decode(&r.each) == nil {
 		return nil
 	}
-	return fmt.Errorf("line %d: success must be a number, such as 0.8, or one for each context, such as {easy: 0.9, hard: 0.3}", node.Line)
+	return fmt.Errorf("line %d: success must be a number without quotes, such as 0.8, or one for each context, such as {easy: 0.9, hard: 0.3}", node.Line)
 }
 
 func (r rates) in(context string) (float64, bool) {

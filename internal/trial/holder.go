@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
-// The ways to say who holds a task, besides an agent's name.
+// The ways to say who holds a task, in any letter case, besides an agent's name.
 const (
 	// Fixed is one agent of the team, drawn once.
 	Fixed = "fixed"
@@ -16,9 +17,13 @@ const (
 	Previous = "previous"
 )
 
+func isWay(from string) bool {
+	return slices.Contains([]string{Fixed, Rotating, Previous}, strings.ToLower(from))
+}
+
 // CheckHolder says whether [Holders] understands from.
 func CheckHolder(from string, agents []string) error {
-	if slices.Contains([]string{"", Fixed, Rotating, Previous}, from) || slices.Contains(agents, from) {
+	if from == "" || isWay(from) || slices.Contains(agents, from) {
 		return nil
 	}
 	return fmt.Errorf("%q is not one of the agents; name one, or use %s, %s or %s", from, Fixed, Rotating, Previous)
@@ -29,11 +34,13 @@ func CheckHolder(from string, agents []string) error {
 func Holders(from string, team []Member, seed uint64) func() string {
 	rng := Stream(seed, "holders")
 	draw := func() string { return team[rng.IntN(len(team))].Name }
-	switch from {
-	case Rotating:
-		return draw
-	case Fixed:
-		from = draw()
+	if isWay(from) && !slices.ContainsFunc(team, func(m Member) bool { return m.Name == from }) {
+		switch from = strings.ToLower(from); from {
+		case Rotating:
+			return draw
+		case Fixed:
+			from = draw()
+		}
 	}
 	return func() string { return from }
 }

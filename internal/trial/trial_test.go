@@ -193,3 +193,16 @@ func TestRivals(t *testing.T) {
 		})
 	}
 }
+
+func TestAHolderIsAnAgentBeforeItIsAWay(t *testing.T) {
+	team := []trial.Member{{Name: "Fixed"}, {Name: "b"}}
+	for from, want := range map[string]int{"ROTATING": 2, "fixed": 1, "Fixed": 1} {
+		next, held := trial.Holders(from, team, 1), map[string]bool{}
+		for range 50 {
+			held[next()] = true
+		}
+		if len(held) != want || from == "Fixed" && !held[from] || trial.CheckHolder(from, []string{"Fixed", "b"}) != nil {
+			t.Errorf("%s: the holders were %v", from, held)
+		}
+	}
+}
