@@ -10,49 +10,48 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/explain"
 )
 
+// The demo starts in shadow mode, as a real team would.
 const (
-	// shadowNamespace gets the same tasks, but keeps the framework's choice.
-	shadowNamespace = "fixed-wiring"
+	liveRound   = 3
+	driftRound  = 8
+	totalRounds = 12
+	roundTasks  = 120
 	// roundTime lets a person watch the table grow.
-	roundTime = 400 * time.Millisecond
+	roundTime = 600 * time.Millisecond
 )
 
 // play sends rounds of tasks to the sidecar, and prints how routing changes.
 func play(ctx context.Context, sidecar *client.Client, out io.Writer) error {
-	if err := setUp(ctx, sidecar); err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "Four SIMULATED agents take three kinds of task. The framework is wired to send\n"+
-		"everything to %s. Cadmas is told nothing of who is good at what.\n\n", wired)
-	const row = "%-9s %-6s %-16s %-18s %-18s %s\n"
-	fmt.Fprintf(out, row, "", "wired", "with Cadmas", kinds[0].name+" go to", kinds[1].name+" go to", kinds[2].name+" goes to")
-
-	rng, sent := rand.New(rand.NewPCG(1, 2)), 0
-	for round := range totalRounds {
-		if round == driftRound {
-			fmt.Fprintf(out, "  ... %s now breaks, and nobody tells Cadmas ...\n", breaks)
-		}
-		pause := time.After(roundTime)
-		// The first rounds are short, since that is where most is learned.
-		tasks := drawTasks(rng, round, min(12<<round, 150))
-		var routed, fixed tally
-		both, ctx := errgroup.WithContext(ctx)
-		both.Go(func() error { return routed.play(ctx, sidecar, contract.DefaultNamespace, tasks) })
-		both.Go(func() error { return fixed.play(ctx, sidecar, shadowNamespace, tasks) })
-		if err := both.Wait(); err != nil {
+	for _, a := range team {
+		if _, err := sidecar.PutAgent(ctx, contract.DefaultNamespace, a.name, a.registration()); err != nil {
 			return err
 		}
-		fmt.Fprintf(out, row, fmt.Sprintf("%d-%d", sent+1, sent+len(tasks)), percent(fixed.rate()),
-			percent(routed.rate())+" "+explain.Bar(routed.rate()), routed.favourite(0), routed.favourite(1), routed.favourite(2))
-		sent += len(tasks)
-		<-pause
+	}
+	fmt.Fprintf(out, "Four SIMULATED agents take six kinds of task. The framework picks blindly, and\n"+
+		"favours %s. Cadmas is told nothing of who is good at what.\n\n", habit)
+	const row = "%-10s %-9s %-16s %-18s %-18s %s\n"
+	fmt.Fprintf(out, row, "tasks", "framework", "with Cadmas", kinds[0].name+" go to", kinds[1].name+" go to", kinds[2].name+" go to")
+
+	rng := rand.New(rand.NewPCG(1, 2))
+	for number := range totalRounds {
+		if err := stage(ctx, sidecar, number, out); err != nil {
+			return err
+		}
+		r := round{number: number}
+		if err := r.play(ctx, sidecar, rng); err != nil {
+			return err
+		}
+		rate := float64(r.routed) / roundTasks
+		fmt.Fprintf(out, row, fmt.Sprintf("%d-%d", number*roundTasks+1, (number+1)*roundTasks), percent(float64(r.unrouted)/roundTasks),
+			percent(rate)+" "+explain.Bar(rate), r.favourite(0), r.favourite(1), r.favourite(2))
+	}
+	if err := planTeams(ctx, sidecar); err != nil {
+		return err
 	}
 
 	beliefs, err := sidecar.AllBeliefs(ctx, contract.BeliefQuery{})
@@ -63,71 +62,76 @@ func play(ctx context.Context, sidecar *client.Client, out io.Writer) error {
 	return explain.WriteBeliefs(out, beliefs)
 }
 
-func setUp(ctx context.Context, sidecar *client.Client) error {
-	for _, namespace := range []string{contract.DefaultNamespace, shadowNamespace} {
-		for _, a := range team {
-			if _, err := sidecar.PutAgent(ctx, namespace, a.name, a.registration()); err != nil {
-				return err
-			}
-		}
+// stage announces what changes before a round, and sets the mode.
+func stage(ctx context.Context, sidecar *client.Client, round int, out io.Writer) (err error) {
+	switch round {
+	case 0:
+		fmt.Fprintln(out, "  ... shadow mode: Cadmas only watches ...")
+		_, err = sidecar.PutNamespace(ctx, contract.DefaultNamespace, contract.Namespace{Mode: contract.Shadow})
+	case liveRound:
+		fmt.Fprintln(out, "  ... live: Cadmas now chooses ...")
+		_, err = sidecar.PutNamespace(ctx, contract.DefaultNamespace, contract.Namespace{Mode: contract.Live})
+	case driftRound:
+		fmt.Fprintf(out, "  ... %s now fails at %s, and nobody tells Cadmas ...\n", breaks, kinds[brokenKind].name)
 	}
-	_, err := sidecar.PutNamespace(ctx, shadowNamespace, contract.Namespace{Mode: contract.Shadow})
 	return err
 }
 
-type task struct {
-	kind, round int
-	text        string
-	// luck decides the task for whichever agent gets it, so the comparison is fair.
-	luck float64
-}
-
-func drawTasks(rng *rand.Rand, round, n int) []task {
-	tasks := make([]task, n)
-	for i := range tasks {
-		kind := i % len(kinds)
-		tasks[i] = task{kind, round, kinds[kind].texts[rng.IntN(len(kinds[kind].texts))], rng.Float64()}
-	}
-	return tasks
-}
-
-// tally is how one round went in one namespace.
-type tally struct {
-	tasks, successes int
-	given            [len(kinds)]map[string]int
-}
-
-func (t *tally) play(ctx context.Context, sidecar *client.Client, namespace string, tasks []task) error {
-	for kind := range t.given {
-		t.given[kind] = map[string]int{}
-	}
-	for _, task := range tasks {
-		work := &contract.Task{Text: task.text, Context: contract.Labels{"difficulty": kinds[task.kind].difficulty}}
-		d, err := sidecar.Handoff(ctx, contract.Handoff{
-			Namespace: namespace, Task: work, From: "sim-planner", Proposed: wired,
-			Session: fmt.Sprintf("chat-%d-%d", task.round, t.tasks),
-		})
-		if err != nil {
-			return err
-		}
-		a := team[slices.IndexFunc(team, func(a agent) bool { return a.name == d.Chosen() })]
-		success := task.luck < a.chance(task.kind, task.round)
-		if _, err := sidecar.Outcome(ctx, contract.Outcome{Namespace: namespace, DecisionID: d.ID, Success: &success, Cost: &a.cost}); err != nil {
-			return err
-		}
-		t.tasks++
-		t.given[task.kind][a.name]++
-		if success {
-			t.successes++
+// planTeams sizes a team for each kind of task and each backbone, by what has been learned.
+func planTeams(ctx context.Context, sidecar *client.Client) error {
+	for _, k := range slices.Backward(kinds[:]) {
+		for _, backbone := range []string{largeModel, smallModel} {
+			if _, err := sidecar.PlanTeam(ctx, contract.TeamRequest{Task: k.task(k.texts[0]), Backbone: backbone}); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (t *tally) rate() float64 { return float64(t.successes) / float64(t.tasks) }
+// round is one line of the table.
+type round struct {
+	number int
+	// routed counts the successes, and unrouted those that the framework's choices would have had.
+	routed, unrouted int
+	given            [len(kinds)]map[string]int
+}
 
-func (t *tally) favourite(kind int) string {
-	given := t.given[kind]
+func (r *round) play(ctx context.Context, sidecar *client.Client, rng *rand.Rand) error {
+	for kind := range r.given {
+		r.given[kind] = map[string]int{}
+	}
+	pace := time.Tick(roundTime / roundTasks)
+	for i := range roundTasks {
+		<-pace
+		kind, proposed := mix[i%len(mix)], propose(rng)
+		d, err := sidecar.Handoff(ctx, contract.Handoff{
+			Task: kinds[kind].task(kinds[kind].texts[rng.IntN(len(kinds[kind].texts))]),
+			From: "sim-planner", Proposed: proposed.name, Session: fmt.Sprint("chat-", r.number*roundTasks+i+1),
+		})
+		if err != nil {
+			return err
+		}
+		chosen := team[slices.IndexFunc(team, func(a agent) bool { return a.name == d.Chosen() })]
+		// The same luck decides the task for either agent, so the comparison is fair.
+		luck := rng.Float64()
+		success := luck < chosen.chance(kind, r.number)
+		if _, err := sidecar.Outcome(ctx, contract.Outcome{DecisionID: d.ID, Success: &success, Cost: &chosen.cost}); err != nil {
+			return err
+		}
+		r.given[kind][chosen.name]++
+		if success {
+			r.routed++
+		}
+		if luck < proposed.chance(kind, r.number) {
+			r.unrouted++
+		}
+	}
+	return nil
+}
+
+func (r *round) favourite(kind int) string {
+	given := r.given[kind]
 	return slices.MaxFunc(slices.Sorted(maps.Keys(given)), func(a, b string) int { return given[a] - given[b] })
 }
 

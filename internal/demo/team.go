@@ -1,6 +1,10 @@
 package demo
 
-import "cadmas/internal/contract"
+import (
+	"math/rand/v2"
+
+	"cadmas/internal/contract"
+)
 
 // kind is a sort of task. The simulated agents differ from kind to kind.
 type kind struct {
@@ -9,6 +13,7 @@ type kind struct {
 	texts      []string
 }
 
+// The terminal has room for the first three. The dashboard shows them all.
 var kinds = [...]kind{
 	{"small edits", "easy", []string{
 		"Fix the typo in the error message in client.py",
@@ -20,37 +25,61 @@ var kinds = [...]kind{
 		"Fix the memory leak that the refactor of cache.py caused across three modules",
 		"Find why the migration script raises a KeyError only after a rollback, and patch the code",
 	}},
-	{"maths", "medium", []string{
+	{"sums", "easy", []string{
 		"Solve the equation 3x^2 - 12x + 9 = 0 for x",
 		"What is the probability that two fair dice sum to 9?",
 		"Compute the derivative of x^3 * ln(x)",
 	}},
+	{"proofs", "hard", []string{
+		"Prove that there are infinitely many primes of the form 4n + 3",
+		"Prove that the sum of the first n cubes is the square of an integer",
+	}},
+	{"drafts", "easy", []string{
+		"Draft an email that moves Friday's meeting to Monday",
+		"Write a short blog post that announces the new release",
+	}},
+	{"surveys", "medium", []string{
+		"Find recent papers on cache eviction and cite the sources",
+		"Research which vendors offer hosted tracing, and cite your sources",
+	}},
 }
+
+// mix is the order in which kinds come up. Small edits are the commonest.
+var mix = []int{0, 1, 2, 0, 3, 4, 0, 5}
 
 // agent is a simulated agent: a chance of success for each kind of task.
 type agent struct {
-	name    string
-	about   string
-	cost    float64
-	success [len(kinds)]float64
+	name     string
+	about    string
+	backbone string
+	cost     float64
+	success  [len(kinds)]float64
 }
 
 const (
-	// wired is the agent that the simulated framework always proposes.
-	wired = "sim-generalist"
+	// habit, the last of the team, is the agent that the simulated framework picks most.
+	habit = "sim-generalist"
 	// breaks is the agent that gets worse, at brokenKind, from driftRound on.
-	breaks      = "sim-fast-editor"
-	brokenKind  = 0
-	brokenRate  = 0.15
-	driftRound  = 7
-	totalRounds = 12
+	breaks     = "sim-fast-editor"
+	brokenKind = 0
+	brokenRate = 0.1
+
+	smallModel, largeModel = "sim-small-model", "sim-large-model"
 )
 
 var team = []agent{
-	{breaks, "quick at small edits, lost in large ones", 0.002, [...]float64{0.95, 0.20, 0.35}},
-	{"sim-deep-reasoner", "slow, and good across many files", 0.030, [...]float64{0.75, 0.85, 0.55}},
-	{"sim-analyst", "good with numbers", 0.010, [...]float64{0.40, 0.25, 0.90}},
-	{wired, "fair at everything", 0.008, [...]float64{0.60, 0.45, 0.55}},
+	{breaks, "quick at small edits, lost in large ones", smallModel, 0.002, [...]float64{0.97, 0.30, 0.65, 0.20, 0.65, 0.45}},
+	{"sim-deep-reasoner", "slow, and good at long problems", largeModel, 0.030, [...]float64{0.75, 0.85, 0.55, 0.75, 0.50, 0.45}},
+	{"sim-analyst", "good with numbers and sources", largeModel, 0.010, [...]float64{0.40, 0.25, 0.90, 0.40, 0.45, 0.85}},
+	{habit, "fair at everything, and writes well", smallModel, 0.008, [...]float64{0.55, 0.45, 0.55, 0.25, 0.90, 0.55}},
+}
+
+// propose stands for a framework's selector, which has a favourite and learns nothing.
+func propose(rng *rand.Rand) agent {
+	if rng.IntN(3) == 0 {
+		return team[len(team)-1]
+	}
+	return team[rng.IntN(len(team))]
 }
 
 func (a agent) chance(kind, round int) float64 {
@@ -61,5 +90,9 @@ func (a agent) chance(kind, round int) float64 {
 }
 
 func (a agent) registration() contract.Agent {
-	return contract.Agent{Skills: []string{contract.AnySkill}, Description: "Simulated: " + a.about, Cost: &a.cost}
+	return contract.Agent{Skills: []string{contract.AnySkill}, Description: "Simulated: " + a.about, Backbone: a.backbone, Cost: &a.cost}
+}
+
+func (k kind) task(text string) *contract.Task {
+	return &contract.Task{Text: text, Context: contract.Labels{"difficulty": k.difficulty}}
 }

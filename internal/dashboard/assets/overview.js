@@ -1,7 +1,7 @@
 // The first view: how work is going, and who is good at what.
 
 import { changesCard, shareCard, trendCards } from "./activity.js";
-import { read } from "./api.js";
+import { call, read } from "./api.js";
 import { h } from "./dom.js";
 import { moment, plural } from "./format.js";
 import { matrixCard } from "./matrix.js";
@@ -12,9 +12,12 @@ import { welcome } from "./welcome.js";
 
 const spans = [["120", "2 min"], ["900", "15 min"], ["7200", "2 h"], ["86400", "Day"], ["604800", "Week"], ["", "All"]];
 
-export async function overview({ seconds = "", skill }) {
-  const [activity, matrix] = await Promise.all([read("activity", { seconds }), read("matrix", { skill })]);
+export async function overview({ namespace, seconds = "", skill }) {
+  const [activity, matrix, { mode }] = await Promise.all([
+    read("activity", { seconds }), read("matrix", { skill }), call(`v1/namespaces/${encodeURIComponent(namespace)}`),
+  ]);
   if (!activity.outcomes) return welcome();
+  const estimate = activity.shadow && shadowCard(activity.shadow);
   const end = Math.min(Date.parse(activity.periods.at(-1).start) + 1000 * activity.step_seconds, Date.now());
   return [
     heading("Overview",
@@ -22,8 +25,9 @@ export async function overview({ seconds = "", skill }) {
       h("nav", { class: "segments", "aria-label": "Span of time, up to the latest outcome" },
         spans.map(([value, label]) => h("a", { href: here({ seconds: value }), "aria-current": value === seconds && "true" }, label)))),
     h("div", { class: "columns three" }, trendCards(activity)),
-    h("div", { class: "optional" }, activity.shadow && shadowCard(activity.shadow)),
+    h("div", { class: "optional" }, mode === "shadow" && estimate),
     matrixCard(matrix, skill),
     h("div", { class: "columns wide-narrow" }, shareCard(activity), changesCard(activity)),
+    h("div", { class: "optional" }, mode !== "shadow" && estimate),
   ];
 }
