@@ -30,6 +30,8 @@ docs/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
 	flags.String("mode", string(settings.Service.Mode), "live, or shadow to answer what the framework proposed and only learn")
 	flags.String("tagger", settings.Tagger.Plugin, "`name` of a bundled tagger, or the path of a plugin")
 	flags.String("nats", "", "`URL` of a NATS server to answer on, or embedded to run one")
+	flags.String("tls-cert", "", "PEM `file` with a certificate, to serve HTTPS")
+	flags.String("tls-key", "", "PEM `file` with its private key")
 	flags.Bool("allow-unauthenticated", false, "serve other machines without a token")
 	keys := map[string]string{
 		"listen":                "listen",
@@ -38,6 +40,8 @@ docs/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
 		"mode":                  "mode",
 		"tagger":                "tagger.plugin",
 		"nats":                  "nats.url",
+		"tls-cert":              "tls.cert",
+		"tls-key":               "tls.key",
 		"allow-unauthenticated": "allow_unauthenticated",
 	}
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -34,6 +35,7 @@ func streamUntilKilled(t *testing.T, s *testkit.Sidecar, round int, atLeast int6
 		callers.Go(func() {
 			for n, alive := 0, true; alive && n < 100_000; n++ {
 				id := fmt.Sprint(round, "-", caller, "-", n)
+				_, _ = c.Handoff(t.Context(), contract.Handoff{Task: numbered(id).Task, Candidates: []string{"a", "b"}}) // load for the other store
 				_, err := c.Outcome(t.Context(), numbered(id))
 				alive = err == nil
 				count.Add(1)
@@ -49,11 +51,13 @@ func streamUntilKilled(t *testing.T, s *testkit.Sidecar, round int, atLeast int6
 	return sent
 }
 
+var killRounds = flag.Int("kill-rounds", 3, "how often to kill the sidecar under load")
+
 func TestEveryAcknowledgedOutcomeSurvivesKill9(t *testing.T) {
 	t.Parallel()
 	s, total := start(t), 0
-	for round := range 3 {
-		sent := streamUntilKilled(t, s, round, int64(100+37*round))
+	for round := range *killRounds {
+		sent := streamUntilKilled(t, s, round, int64(100+37*round%500))
 		s = testkit.Start(t, testkit.Serve{Data: s.Data})
 		c := client.New(s.URL, "")
 		for id, acknowledged := range sent {
@@ -65,7 +69,9 @@ func TestEveryAcknowledgedOutcomeSurvivesKill9(t *testing.T) {
 		if got := beliefs(t, s, "")[0].Observations; got != total {
 			t.Fatalf("round %d: %d observations for %d outcomes", round, got, total)
 		}
+		c.Close()
 	}
+	t.Logf("%d outcomes in %d rounds", total, *killRounds)
 }
 
 func TestRetractingABurstGivesTheBeliefsWithoutIt(t *testing.T) {

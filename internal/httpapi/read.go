@@ -22,6 +22,8 @@ func readBody(c *gin.Context, into any) error {
 	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, contract.MaxRequestBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return contract.TooLarge()
+	} else if contract.Overloaded.Is(err) {
+		return err
 	} else if err != nil {
 		return contract.MalformedJSON.Errorf("the body did not arrive whole: %v", err)
 	}

@@ -47,14 +47,15 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	guarded.GET("/metrics", gin.WrapH(p.Metrics.Handler()))
 	guarded.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", api.OpenAPI) })
 
-	v1 := guarded.Group("/v1")
+	guarded.GET("/v1/export", atMost(maxTransfers), exportRoute(s))
+	guarded.POST("/v1/import", atMost(maxTransfers), importRoute(s))
+
+	v1 := guarded.Group("/v1", bounded())
 	v1.POST("/handoffs", withBody(s.Handoff))
 	v1.POST("/outcomes", withBody(s.Outcome))
 	v1.POST("/tasks", withBody(s.Delegate))
 	v1.POST("/retractions", withBody(s.Retract))
 	v1.POST("/resets", withBody(s.Reset))
-	v1.GET("/export", exportRoute(s))
-	v1.POST("/import", importRoute(s))
 	v1.GET("/beliefs", withQuery(s.Beliefs))
 	v1.GET("/activity", withQuery(s.Activity))
 	v1.GET("/matrix", withQuery(s.Matrix))

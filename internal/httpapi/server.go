@@ -9,18 +9,28 @@ import (
 	"time"
 )
 
-// drainPatience is how long requests under way can hold up a shutdown.
-const drainPatience = 10 * time.Second
+const (
+	// drainPatience is how long requests under way can hold up a shutdown.
+	drainPatience = 10 * time.Second
+	// stallPatience is how long a request may take to arrive, and a read to leave.
+	// An export or an import may take any time, but not stand still for longer.
+	stallPatience = 30 * time.Second
+)
 
 // Serve answers on the listener until ctx ends, and then finishes the requests
 // that are under way.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	open := newConnections(maxConnections)
 	server := &http.Server{
-		Handler:           handler,
+		Handler:   handler,
+		ConnState: open.track,
+		BaseContext: func(net.Listener) context.Context {
+			return context.WithValue(context.Background(), connectionsKey{}, open)
+		},
 		ReadHeaderTimeout: 5 * time.Second,
-		ReadTimeout:       30 * time.Second,
+		ReadTimeout:       stallPatience,
 		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
+		MaxHeaderBytes:    32 << 10,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)

@@ -12,10 +12,6 @@ import (
 	"cadmas/internal/service"
 )
 
-// stallPatience is how long an export or an import may stand still. As a whole
-// it may take any time.
-const stallPatience = 30 * time.Second
-
 // streamed is an answer that has been written already.
 type streamed struct{}
 

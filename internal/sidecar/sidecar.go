@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 
 	"cadmas/internal/httpapi"
 	"cadmas/internal/planner"
@@ -68,7 +67,7 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	defer background(svc.RunJudges)()
 
 	health := checks{
-		"disk":      dir.Room,
+		"disk":      dir.Err,
 		"events":    svc.Err,
 		"clock":     svc.ClockErr,
 		"decisions": func() error { _, err := decisions.Status(); return err },
@@ -82,11 +81,11 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	defer nats.stop()
 	health.publish(metrics)
 	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: health.report, Metrics: metrics, Dashboard: s.Dashboard, Log: log})
-	listener, err := net.Listen("tcp", s.HTTP.Listen)
+	listener, url, err := httpapi.Listen(s.HTTP, log)
 	if err != nil {
-		return setting.Errorf("listen", "%v; choose another address with --listen", err)
+		return err
 	}
-	ready("http://" + listener.Addr().String())
+	ready(url)
 	return httpapi.Serve(ctx, listener, handler, log)
 }
 

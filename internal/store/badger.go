@@ -7,8 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
+	badgeroptions "github.com/dgraph-io/badger/v4/options"
 )
 
 // database is a KV in Badger.
@@ -16,6 +19,11 @@ type database struct {
 	db *badger.DB
 	// room returns an error while the disk is too full to write to.
 	room func() error
+	// tally is nil unless writes are synced.
+	tally *commitTally
+	// checked says that every table was read at the start.
+	checked bool
+	damaged atomic.Pointer[damage]
 }
 
 // openDatabase opens a database that syncs either every write or none, since
@@ -36,13 +44,24 @@ func openDatabase(dir string, synced bool, room func() error, log *slog.Logger) 
 		WithIndexCacheSize(16 << 20).
 		WithValueThreshold(2 << 10).
 		WithValueLogFileSize(32 << 20).
+		WithChecksumVerificationMode(badgeroptions.OnBlockRead).
+		WithVerifyValueChecksum(true).
 		WithLogger(badgerLog{log})
 	options.LmaxCompaction = true // or expired keys in the last level would stay for good
+	checked, err := checkTables(options)
+	if err != nil {
+		return nil, err
+	}
 	db, err := badger.Open(options)
 	if err != nil {
-		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
+		// Badger's errors carry a stack and wrap nothing.
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		if strings.Contains(cause, syscall.EACCES.Error()) || strings.Contains(cause, syscall.EMFILE.Error()) {
+			return nil, fmt.Errorf("open the store in %s: %s", dir, cause)
+		}
+		return nil, &damage{dir, errors.New(cause)}
 	}
-	return &database{db, room}, nil
+	return &database{db: db, room: room, checked: checked}, nil
 }
 
 // removeEmptyLogs clears away what a crash leaves between creating a log file
@@ -64,10 +83,13 @@ func removeEmptyLogs(dir string) error {
 func (d *database) Get(key string) (value []byte, err error) {
 	err = d.db.View(func(txn *badger.Txn) error {
 		item, err := txn.Get([]byte(key))
-		if err == nil {
-			value, err = item.ValueCopy([]byte{})
+		if err != nil {
+			return err
 		}
-		return err
+		return item.Value(func(stored []byte) error {
+			value = append([]byte{}, stored...)
+			return d.checkValue(item, stored)
+		})
 	})
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return nil, nil
@@ -88,10 +110,16 @@ func (d *database) Scan(r Range, visit func(string, []byte) error) error {
 		defer it.Close()
 		for it.Seek([]byte(start)); it.Valid(); it.Next() {
 			key := string(it.Item().Key())
-			if key == r.Past {
+			if key == r.Past || key == headKey {
 				continue
 			}
-			if err := it.Item().Value(func(value []byte) error { return visit(key, value) }); err != nil {
+			err := it.Item().Value(func(value []byte) error {
+				if err := d.checkValue(it.Item(), value); err != nil {
+					return err
+				}
+				return visit(key, value)
+			})
+			if err != nil {
 				return err
 			}
 		}
@@ -100,17 +128,31 @@ func (d *database) Scan(r Range, visit func(string, []byte) error) error {
 }
 
 func (d *database) Write(changes []Change) error {
-	if err := d.room(); err != nil {
+	if err := d.writable(); err != nil {
 		return err
 	}
-	return d.db.Update(func(txn *badger.Txn) error {
+	err := d.db.Update(func(txn *badger.Txn) error {
 		for _, c := range changes {
 			if err := c.addTo(txn); err != nil {
 				return err
 			}
 		}
-		return nil
+		if d.tally == nil {
+			return nil
+		}
+		return txn.Set([]byte(headKey), nil)
 	})
+	if err == nil && d.tally != nil {
+		d.tally.note(d.db)
+	}
+	return err
+}
+
+func (d *database) writable() error {
+	if found := d.damaged.Load(); found != nil {
+		return found
+	}
+	return d.room()
 }
 
 func (c Change) addTo(txn *badger.Txn) error {
@@ -127,7 +169,7 @@ func (c Change) addTo(txn *badger.Txn) error {
 // collect rewrites the value logs that are at least half stale. Badger does
 // that only when asked.
 func (d *database) collect() error {
-	for d.room() == nil {
+	for d.writable() == nil {
 		if err := d.db.RunValueLogGC(0.5); errors.Is(err, badger.ErrNoRewrite) {
 			break
 		} else if err != nil {

@@ -9,20 +9,13 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/shirou/gopsutil/v4/disk"
 )
 
-const (
-	// format is the version of everything in a data folder.
-	format = 1
-	// leastFree is the space below which writes are refused. Badger maps its
-	// files, so a write to a full disk would kill the process with SIGBUS.
-	leastFree = 128 << 20
-)
+// format is the version of everything in a data folder.
+const format = 1
 
 // Dir is an open data folder.
 type Dir struct {
@@ -30,10 +23,6 @@ type Dir struct {
 	log             *slog.Logger
 	lock            *flock.Flock
 	events, history *database
-
-	mu       sync.Mutex
-	measured time.Time
-	full     error
 }
 
 // Open opens a data folder, and makes it if it is missing. One process can have
@@ -53,16 +42,38 @@ func Open(path string, log *slog.Logger) (_ *Dir, err error) {
 			err = errors.Join(err, d.Close())
 		}
 	}()
+	if err := d.has(roomToFlush); err != nil {
+		return nil, err
+	}
 	if err := checkFormat(path); err != nil {
 		return nil, err
 	}
-	if d.events, err = openDatabase(filepath.Join(path, "events"), true, d.Room, log); err != nil {
+	if d.events, err = openDatabase(filepath.Join(path, "events"), true, d.room, log); err != nil {
 		return nil, err
 	}
-	if d.history, err = openDatabase(filepath.Join(path, "decisions"), false, d.Room, log); err != nil {
+	if d.events.tally, err = openTally(filepath.Join(path, "COMMITS"), d.events.db); err != nil {
+		return nil, err
+	}
+	if d.history, err = d.openHistory(); err != nil {
 		return nil, err
 	}
 	return d, nil
+}
+
+// openHistory starts afresh after damage, since nothing learned is in there.
+func (d *Dir) openHistory() (*database, error) {
+	path := filepath.Join(d.path, "decisions")
+	history, err := openDatabase(path, false, d.room, d.log)
+	found, damaged := errors.AsType[*damage](err)
+	if !damaged {
+		return history, err
+	}
+	aside := path + ".damaged"
+	if err := errors.Join(os.RemoveAll(aside), os.Rename(path, aside)); err != nil {
+		return nil, fmt.Errorf("set the damaged history of decisions aside: %w", err)
+	}
+	d.log.Error("the history of decisions was damaged and starts afresh; nothing learned is lost", "cause", found.cause, "moved_to", aside)
+	return openDatabase(path, false, d.room, d.log)
 }
 
 // checkFormat runs before Badger, which would rewrite files that a newer
@@ -92,21 +103,15 @@ func (d *Dir) Events() KV { return d.events }
 // History returns the store that may lose its last writes in a power cut.
 func (d *Dir) History() KV { return d.history }
 
-// Room returns an error while the disk is too full for writes.
-func (d *Dir) Room() error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if time.Since(d.measured) > 100*time.Millisecond {
-		d.measured, d.full = time.Now(), nil
-		if usage, err := disk.Usage(d.path); err == nil && usage.Free < leastFree {
-			d.full = fmt.Errorf("the disk has %d MiB free, and the store needs %d; free some space", usage.Free>>20, leastFree>>20)
-		}
-	}
-	return d.full
-}
+// Err returns why events cannot be written: a full disk, or damage.
+func (d *Dir) Err() error { return d.events.writable() }
 
-// Run gives the space of expired data back until ctx ends.
+// Run looks for damage that Open had no time for, and then gives the space of
+// expired data back until ctx ends.
 func (d *Dir) Run(ctx context.Context) {
+	if err := d.events.checkRest(); err != nil {
+		d.log.Error("outcomes are refused from now on, and beliefs may lack some", "error", err)
+	}
 	for tick := time.Tick(time.Minute); ; {
 		select {
 		case <-ctx.Done():
@@ -123,9 +128,13 @@ func (d *Dir) Run(ctx context.Context) {
 func (d *Dir) Close() error {
 	var err error
 	for _, open := range []*database{d.history, d.events} {
-		if open != nil {
+		// With no room to flush, the next start recovers as it does from a crash.
+		if open != nil && d.has(roomToFlush) == nil {
 			err = errors.Join(err, open.db.Close())
 		}
+	}
+	if d.events != nil && d.events.tally != nil {
+		err = errors.Join(err, d.events.tally.file.Close())
 	}
 	return errors.Join(err, d.lock.Unlock())
 }

@@ -1,0 +1,148 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// valueOf is at times large enough for the value log.
+func valueOf(n int) []byte { return bytes.Repeat(fmt.Append(nil, n), 1+n%2*3000) }
+
+// crashed returns a folder as a crash leaves it: with values in a table, in the
+// write-ahead log and in value logs.
+func crashed(t *testing.T, values int) string {
+	path, copied := t.TempDir(), t.TempDir()
+	for half := range 2 {
+		d := mustOpen(t, path)
+		for n := half * values / 2; n < (half+1)*values/2; n++ {
+			change := []Change{{Key: fmt.Sprintf("k%04d", n), Value: valueOf(n)}}
+			must(t, d.Events().Write(change))
+			must(t, d.History().Write(change))
+		}
+		if half == 1 {
+			copyTrimmed(t, path, copied)
+		}
+		must(t, d.Close())
+	}
+	return copied
+}
+
+// copyTrimmed leaves out the zeros with which Badger pads a log to many megabytes.
+func copyTrimmed(t *testing.T, from, to string) {
+	must(t, filepath.WalkDir(from, func(path string, entry os.DirEntry, err error) error {
+		must(t, err)
+		target := filepath.Join(to, strings.TrimPrefix(path, from))
+		if entry.IsDir() {
+			return os.MkdirAll(target, 0o700)
+		}
+		file, err := os.Open(path)
+		must(t, err)
+		defer file.Close()
+		data := make([]byte, 1<<20)
+		n, _ := file.Read(data) // an empty file gives EOF
+		return os.WriteFile(target, data[:n], 0o600)
+	}))
+}
+
+var harms = map[string]func(path string, used []byte) error{
+	"deleted":   func(path string, _ []byte) error { return os.Remove(path) },
+	"emptied":   func(path string, _ []byte) error { return os.Truncate(path, 0) },
+	"cut short": func(path string, used []byte) error { return os.Truncate(path, int64(len(used)/2)) },
+	"altered": func(path string, used []byte) error {
+		used[len(used)/3] ^= 0x10
+		return os.WriteFile(path, used, 0o600)
+	},
+}
+
+func harm(t *testing.T, pattern, how string) {
+	t.Helper()
+	paths, _ := filepath.Glob(pattern)
+	if len(paths) == 0 {
+		t.Fatalf("nothing matches %s", pattern)
+	}
+	data, err := os.ReadFile(paths[0])
+	must(t, err)
+	must(t, harms[how](paths[0], bytes.TrimRight(data, "\x00")))
+}
+
+// readAll returns the first error, or how many values are right.
+func readAll(path string) (right int, err error) {
+	d, err := Open(path, quiet)
+	if err != nil {
+		return 0, err
+	}
+	defer d.Close()
+	err = d.Events().Scan(Range{}, func(_ string, value []byte) error {
+		if bytes.Equal(value, valueOf(right)) {
+			right++
+		}
+		return nil
+	})
+	return right, err
+}
+
+func TestDamageToEventsIsNeverSilent(t *testing.T) {
+	const values = 40
+	whole := crashed(t, values)
+	for _, file := range []string{"*.sst", "*.mem", "*.vlog", "MANIFEST"} {
+		for how := range harms {
+			if file == "MANIFEST" && how == "cut short" {
+				continue // after a crash, that looks like a flush that was not finished
+			}
+			path := t.TempDir()
+			copyTrimmed(t, whole, path)
+			harm(t, filepath.Join(path, "events", file), how)
+			if right, err := readAll(path); err == nil || !strings.Contains(err.Error(), "is damaged") {
+				t.Errorf("%s %s: got %d of %d values, and %v", file, how, right, values, err)
+			}
+		}
+	}
+	if right, err := readAll(whole); right != values || err != nil {
+		t.Errorf("without damage: got %d of %d values, and %v", right, values, err)
+	}
+}
+
+func TestWhatIsLeftAfterDamageCanBeAccepted(t *testing.T) {
+	path := crashed(t, 40)
+	harm(t, filepath.Join(path, "events", "*.mem"), "cut short")
+	_, err := readAll(path)
+	tally := filepath.Join(path, "COMMITS")
+	if err == nil || !strings.Contains(err.Error(), "delete "+tally) {
+		t.Fatalf("got %v", err)
+	}
+	must(t, os.Remove(tally))
+	if right, err := readAll(path); right < 20 || err != nil {
+		t.Errorf("got %d values, and %v", right, err)
+	}
+}
+
+func TestDamageThatIsFoundLateStopsWrites(t *testing.T) {
+	path := crashed(t, 400)
+	d := mustOpen(t, path)
+	defer d.Close()
+	tables, _ := filepath.Glob(filepath.Join(path, "events", "*1.sst"))
+	table, err := os.OpenFile(tables[0], os.O_WRONLY, 0)
+	must(t, err)
+	defer table.Close()
+	_, err = table.WriteAt([]byte("rot"), 100)
+	must(t, err)
+	d.events.checked = false
+	if d.events.checkRest() == nil || d.Err() == nil || d.Events().Write([]Change{{Key: "k", Value: []byte("v")}}) == nil {
+		t.Error("the damage went unnoticed")
+	}
+}
+
+func TestDamagedDecisionsAreSetAside(t *testing.T) {
+	for file, how := range map[string]string{"*.sst": "cut short", "KEYREGISTRY": "emptied"} {
+		path := crashed(t, 4)
+		harm(t, filepath.Join(path, "decisions", file), how)
+		right, err := readAll(path)
+		if _, kept := os.Stat(filepath.Join(path, "decisions.damaged")); right != 4 || err != nil || kept != nil {
+			t.Errorf("%s: got %d values, %v and %v", file, right, err, kept)
+		}
+	}
+}

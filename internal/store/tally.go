@@ -1,0 +1,44 @@
+package store
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// headKey is set in every synced commit, so that the last commit's version
+// outlives any compaction.
+const headKey = "~head"
+
+// commitTally counts a database's commits in a file outside it. Badger takes a
+// damaged write-ahead log for a crash and drops the rest of it in silence; the
+// tally tells the two apart. It is written after each sync and is never synced
+// itself, so it can only be too low.
+type commitTally struct{ file *os.File }
+
+func openTally(path string, db *badger.DB) (*commitTally, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	text, _ := io.ReadAll(file) // an unreadable tally claims nothing
+	made, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
+	if found := db.MaxVersion(); err == nil && found < made {
+		file.Close()
+		return nil, fmt.Errorf("%w; or delete %s to go on with what is left",
+			&damage{db.Opts().Dir, fmt.Errorf("it has lost the last %d of its %d commits", made-found, made)}, path)
+	}
+	t := &commitTally{file}
+	t.note(db)
+	return t, nil
+}
+
+func (t *commitTally) note(db *badger.DB) {
+	txn := db.NewTransaction(false)
+	defer txn.Discard()
+	_, _ = t.file.WriteAt(fmt.Appendf(nil, "%020d\n", txn.ReadTs()), 0) // the commit stands without it
+}
