@@ -111,7 +111,7 @@ paths:
                     before: {alpha: 1, beta: 1, mean: 0.5, stddev: 0.289, observations: 0}
                     after: {alpha: 1.75, beta: 1.25, mean: 0.583, stddev: 0.247, observations: 1}
         "202":
-          description: The result is synced to disk and waits for its judge.
+          description: The outcome is synced to disk, and waits for its judge or, in a fleet, for its decision.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Receipt"}
@@ -995,7 +995,7 @@ components:
       properties:
         id: {type: string}
         duplicate: {type: boolean, description: All of it had been reported before.}
-        pending: {type: boolean, description: The result waits for its judge.}
+        pending: {type: boolean, description: The outcome waits for its judge or for its decision.}
         detail: {type: string, description: The judge's reason for the score.}
         score: {type: number}
         status: {$ref: "#/components/schemas/Status"}
@@ -1397,6 +1397,15 @@ components:
           type: object
           additionalProperties: {type: string}
           description: What is wrong with each broken part.
+        fleet:
+          type: object
+          description: With `--fleet`, how far the sidecar is from the others.
+          required: [lag_seconds, unread_messages, unsent_events, waiting_outcomes]
+          properties:
+            lag_seconds: {type: number, description: For how long it may have missed what they learned. It is 0 when in step.}
+            unread_messages: {type: integer, description: Messages in the fleet's stream that it has yet to read.}
+            unsent_events: {type: integer, description: Events on its disk that are not known to be in the stream.}
+            waiting_outcomes: {type: integer, description: Outcomes that wait for their decision to arrive.}
 
     Problem:
       type: object

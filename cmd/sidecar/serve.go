@@ -32,6 +32,7 @@ docs/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
 	flags.String("nats", "", "`URL` of a NATS server to answer on, or embedded to run one")
 	flags.String("tls-cert", "", "PEM `file` with a certificate, to serve HTTPS")
 	flags.String("tls-key", "", "PEM `file` with its private key")
+	flags.Bool("fleet", false, "learn as one with the other sidecars on that NATS")
 	flags.Bool("allow-unauthenticated", false, "serve other machines without a token")
 	keys := map[string]string{
 		"listen":                "listen",
@@ -42,6 +43,7 @@ docs/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
 		"nats":                  "nats.url",
 		"tls-cert":              "tls.cert",
 		"tls-key":               "tls.key",
+		"fleet":                 "fleet",
 		"allow-unauthenticated": "allow_unauthenticated",
 	}
 

@@ -98,7 +98,7 @@ func fields(t reflect.Type) map[string]reflect.Type {
 	}
 	types := map[string]reflect.Type{}
 	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
 			types[name] = field.Type
 		}
 	}

@@ -35,6 +35,8 @@ type Outcome struct {
 	Result *Result `json:"result,omitempty"`
 	Judge  string  `json:"judge,omitempty"`
 	Wait   bool    `json:"wait,omitempty"`
+	// HeldSince is when the outcome came in, if it had to wait for its decision.
+	HeldSince time.Time `json:"-"`
 }
 
 // Validate returns the first problem with the outcome.
@@ -112,8 +114,8 @@ type Receipt struct {
 	Duplicate bool     `json:"duplicate"`
 	Score     *float64 `json:"score,omitempty"`
 	Status    Status   `json:"status,omitempty"`
-	// Pending says that a result waits for its judge, and Detail gives the
-	// judge's reason once it has one.
+	// Pending says that a result waits for its judge or, in a fleet, an outcome
+	// for its decision. Detail gives the judge's reason once it has one.
 	Pending bool   `json:"pending,omitempty"`
 	Detail  string `json:"detail,omitempty"`
 	// Credits has an entry for each agent and cell that the outcome is new to.

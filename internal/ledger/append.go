@@ -60,17 +60,13 @@ func (l *Ledger) commit() {
 		b.requests = append(b.requests, r)
 		for i := range r.events {
 			l.stamp(r.namespace, &r.events[i])
-			l.stage(&b, r.events[i])
+			l.stageOwn(&b, &r.events[i])
 		}
 	}
 	if len(b.requests) == 0 {
 		return
 	}
-	b.put(clockKey, l.clock)
-	err := b.write(l.kv)
-	l.mu.Lock()
-	l.failure = err
-	l.mu.Unlock()
+	err := l.flush(&b)
 	for _, r := range b.requests {
 		if err != nil {
 			r.err = contract.StorageUnavailable.Errorf("nothing was stored, so send it again later: %v", err)
@@ -79,6 +75,20 @@ func (l *Ledger) commit() {
 		}
 		close(r.done)
 	}
+}
+
+// flush writes a batch with the clock. It needs the turn.
+func (l *Ledger) flush(b *batch) error {
+	b.put(clockKey, l.clock)
+	err := b.write(l.kv)
+	l.mu.Lock()
+	l.failure = err
+	l.mu.Unlock()
+	if err == nil && l.opts.Fleet {
+		l.absorbContests(b)
+		l.post(b.unsent)
+	}
+	return err
 }
 
 func (l *Ledger) dequeue() *request {
@@ -132,50 +142,70 @@ func (l *Ledger) stamp(namespace string, e *Event) {
 }
 
 // stage adds an event to the batch, with everything that must change with it.
-func (l *Ledger) stage(b *batch, e Event) {
+func (l *Ledger) stage(b *batch, e Event, encoded []byte) {
 	at := string(e.position())
-	b.put(eventPrefix(e.Namespace)+at, e)
+	b.set(eventPrefix(e.Namespace)+at, encoded)
 	if e.Retraction != nil {
-		b.put(retractionPrefix(e.Namespace)+at, e)
+		b.set(retractionPrefix(e.Namespace)+at, encoded)
 	}
 	for _, key := range e.indexKeys() {
 		b.extend(l.kv, key, at)
 	}
-	if ns := l.namespaces[e.Namespace]; ns == nil {
+	ns := l.namespaces[e.Namespace]
+	if ns == nil {
 		b.set(namespacePrefix+e.Namespace, []byte{})
-	} else if ns.snapshot.covers(e) {
+		return
+	}
+	if ns.meanwhile != nil {
+		ns.arrivals.Store(at, true)
+	}
+	if ns.snapshot.covers(e) {
 		// A restart from this snapshot would never see the event.
 		b.set(imageKey(e.Namespace, snapshotKind), nil)
 	}
 }
 
-// absorb folds a request that is on disk.
-func (l *Ledger) absorb(r *request) {
-	ns := l.namespaces[r.namespace]
+// ensure returns a namespace, which it adds to memory if need be. It needs the turn.
+func (l *Ledger) ensure(name string) *namespace {
+	ns := l.namespaces[name]
 	if ns == nil {
-		ns = &namespace{name: r.namespace, state: newState(l.opts.Rules)}
+		ns = &namespace{name: name, state: newState(l.opts.Rules)}
 		l.mu.Lock()
-		l.namespaces[r.namespace] = ns
+		l.namespaces[name] = ns
 		l.mu.Unlock()
 	}
+	return ns
+}
+
+// absorb folds a request that is on disk.
+func (l *Ledger) absorb(r *request) {
+	ns := l.ensure(r.namespace)
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
 	for _, e := range r.events {
 		if e.Retraction != nil {
 			ns.retractions.add(e)
 		}
-		if ns.snapshot.covers(e) {
-			ns.snapshot = nil
+		ns.notice(e)
+		var effect Effect
+		if !ns.retractions.cover(e) {
+			effect = ns.state.apply(e)
 		}
-		if e.reach() < ns.state.Head {
-			ns.stale = true
-		}
-		if ns.meanwhile != nil {
-			ns.meanwhile = append(ns.meanwhile, e)
-		}
-		ns.unsaved++
-		effect := ns.state.apply(e)
 		l.cells.Add(int64(effect.Cells))
 		r.effects = append(r.effects, effect)
 	}
+}
+
+// notice marks what an event outdates. It needs the turn.
+func (ns *namespace) notice(e Event) {
+	if ns.snapshot.covers(e) {
+		ns.snapshot = nil
+	}
+	if e.reach() < ns.state.Head {
+		ns.stale = true
+	}
+	if ns.meanwhile != nil {
+		ns.meanwhile = append(ns.meanwhile, e)
+	}
+	ns.unsaved++
 }

@@ -14,6 +14,10 @@ type batch struct {
 	values   map[string][]byte
 	bytes    int
 	err      error
+
+	// In a fleet: the change to the outbox's size, and what rivals.go has decided.
+	unsent          int
+	struck, refolds []Event
 }
 
 func (b *batch) set(key string, value []byte) {
@@ -21,21 +25,28 @@ func (b *batch) set(key string, value []byte) {
 	b.bytes += len(key) + len(value)
 }
 
-func (b *batch) put(key string, value any) {
+func (b *batch) encode(value any) []byte {
 	data, err := json.Marshal(value)
 	b.err = cmp.Or(b.err, err)
-	b.set(key, data)
+	return data
+}
+
+func (b *batch) put(key string, value any) { b.set(key, b.encode(value)) }
+
+// get reads through the batch.
+func (b *batch) get(kv store.KV, key string) []byte {
+	value, staged := b.values[key]
+	if !staged {
+		var err error
+		value, err = kv.Get(key)
+		b.err = cmp.Or(b.err, err)
+	}
+	return value
 }
 
 // extend adds a position to an index entry.
 func (b *batch) extend(kv store.KV, key, at string) {
-	list, staged := b.values[key]
-	if !staged {
-		var err error
-		list, err = kv.Get(key)
-		b.err = cmp.Or(b.err, err)
-	}
-	b.values[key] = append(slices.Clip(list), " "+at...)
+	b.values[key] = append(slices.Clip(b.get(kv, key)), " "+at...)
 	b.bytes += len(key) + len(at)
 }
 

@@ -14,6 +14,10 @@ import (
 func (l *Ledger) advanceCheckpoint(ctx context.Context, ns *namespace) error {
 	var before int64
 	l.withTurn(func() { before = l.floor(ns) })
+	return l.checkpointBefore(ctx, ns, before)
+}
+
+func (l *Ledger) checkpointBefore(ctx context.Context, ns *namespace, before int64) error {
 	if old, err := l.oldest(ns.name, "", before, 1); len(old) == 0 || err != nil {
 		return err
 	}
@@ -28,7 +32,14 @@ func (l *Ledger) advanceCheckpoint(ctx context.Context, ns *namespace) error {
 		defer ns.mu.Unlock()
 		ns.checkpoint, ns.retractions, adopted = im, ns.retractions.after(justBefore(before)), true
 	})
-	for past := position(""); adopted && err == nil; {
+	if !adopted || err != nil {
+		return err
+	}
+	return l.expireBefore(ctx, ns, before)
+}
+
+func (l *Ledger) expireBefore(ctx context.Context, ns *namespace, before int64) (err error) {
+	for past := position(""); err == nil; {
 		var old []Event
 		if old, err = l.oldest(ns.name, past, before, 500); len(old) == 0 {
 			break
@@ -57,7 +68,7 @@ func (l *Ledger) expire(events []Event) error {
 	for _, e := range events {
 		at := string(e.position())
 		changes = append(changes, store.Change{Key: eventPrefix(e.Namespace) + at})
-		if e.Retraction != nil {
+		if e.Retraction != nil || l.opts.Fleet {
 			changes = append(changes, store.Change{Key: retractionPrefix(e.Namespace) + at})
 		}
 		for _, key := range e.indexKeys() {

@@ -50,6 +50,11 @@ type Outcome struct {
 	Learned bool `json:"learned"`
 	// Advice is set if the decision was made in shadow mode.
 	Advice *Advice `json:"advice,omitempty"`
+	// Held is when the report came in, if it then had to wait for its decision.
+	Held int64 `json:"held,omitempty"`
+	// Round counts, in a fleet, how often reports of this work had been retracted
+	// before. Only those of one round are rivals.
+	Round int `json:"round,omitempty"`
 	contract.Finding
 }
 

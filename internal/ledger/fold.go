@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"cadmas/internal/store"
 )
@@ -17,9 +18,9 @@ type foldJob struct {
 	namespace   string
 	base        *image
 	retractions retractions
-	// lastSeq is the last event that was on disk when the job was made.
-	lastSeq uint64
-	before  int64
+	// arrivals holds the positions of the events that came after the job was made.
+	arrivals *sync.Map
+	before   int64
 }
 
 // base returns the latest image that a fold can start from, or nil.
@@ -32,8 +33,8 @@ func (l *Ledger) base(ns *namespace) *image {
 
 // beginFold needs the turn. The caller ends the fold by setting ns.meanwhile to nil.
 func (l *Ledger) beginFold(ns *namespace, base *image, before int64) foldJob {
-	ns.meanwhile = []Event{}
-	return foldJob{ns.name, base, ns.retractions.after(""), l.clock.Seq, before}
+	ns.meanwhile, ns.arrivals = []Event{}, &sync.Map{}
+	return foldJob{ns.name, base, ns.retractions.after(""), ns.arrivals, before}
 }
 
 // fold returns the job's state, and how many events it read.
@@ -46,7 +47,8 @@ func (l *Ledger) fold(ctx context.Context, job foldJob) (state *State, events in
 		from = justBefore(job.base.Before)
 	}
 	err = l.scan(eventPrefix(job.namespace), from, job.before, func(e Event) error {
-		if events++; e.Seq <= job.lastSeq && !job.retractions.cover(e) {
+		events++
+		if _, late := job.arrivals.Load(string(e.position())); !late && !job.retractions.cover(e) {
 			state.apply(e)
 		}
 		return ctx.Err()
@@ -86,7 +88,9 @@ func (l *Ledger) refold(ctx context.Context, ns *namespace) error {
 		}
 		// If one of these is out of order, absorb has marked the namespace again.
 		for _, e := range ns.meanwhile {
-			state.apply(e)
+			if !ns.retractions.cover(e) {
+				state.apply(e)
+			}
 		}
 		l.cells.Add(int64(state.cells() - ns.state.cells()))
 		ns.mu.Lock()

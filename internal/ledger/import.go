@@ -128,13 +128,7 @@ func (l *Ledger) switchTo(all []exported, images []*image) error {
 }
 
 func (l *Ledger) replaceState(e exported, checkpoint *image) {
-	ns := l.namespaces[e.name]
-	if ns == nil {
-		ns = &namespace{name: e.name, state: l.empty}
-		l.mu.Lock()
-		l.namespaces[e.name] = ns
-		l.mu.Unlock()
-	}
+	ns := l.ensure(e.name)
 	l.cells.Add(int64(e.state.cells() - ns.state.cells()))
 	ns.mu.Lock()
 	ns.state, ns.retractions = e.state, retractions{}

@@ -10,8 +10,10 @@ const (
 // eventPrefix + position holds an event.
 func eventPrefix(namespace string) string { return "e/" + namespace + "\x00" }
 
-// retractionPrefix + position holds a copy of a retraction, so that all can be
-// read before the events that they take back.
+func (e Event) key() string { return eventPrefix(e.Namespace) + string(e.position()) }
+
+// retractionPrefix + position holds a copy of a retraction, or of an event that
+// lost to a rival, so that all can be read before the events that they take back.
 func retractionPrefix(namespace string) string { return "r/" + namespace + "\x00" }
 
 // outcomeKey and decisionKey hold the positions of the events for an id, with

@@ -32,6 +32,8 @@ type Options struct {
 	Horizon time.Duration
 	Now     func() time.Time
 	Log     *slog.Logger
+	// Fleet makes the ledger a [Replica].
+	Fleet bool
 }
 
 // Ledger is safe for concurrent use.
@@ -45,6 +47,9 @@ type Ledger struct {
 
 	// upkeep is held, before the turn, by whoever folds, stores or deletes images.
 	upkeep sync.Mutex
+
+	unsent atomic.Int64
+	posted chan struct{}
 
 	queueMu sync.Mutex
 	queue   []*request
@@ -86,6 +91,8 @@ type namespace struct {
 	unsaved int
 	// meanwhile collects the events that arrive during a fold. It is nil between folds.
 	meanwhile []Event
+	// arrivals holds their positions, from before they are written, for that fold to pass over.
+	arrivals *sync.Map
 
 	// These are guarded by the ledger's upkeep.
 	restUntil, checkpointDue time.Time
@@ -98,6 +105,7 @@ func Open(kv store.KV, opts Options) (*Ledger, error) {
 		opts:       opts,
 		empty:      newState(opts.Rules),
 		wake:       make(chan struct{}, 1),
+		posted:     make(chan struct{}, 1),
 		turn:       make(chan struct{}, 1),
 		clock:      clock{Origin: strings.ToLower(rand.Text()[:12])},
 		namespaces: map[string]*namespace{},
@@ -106,6 +114,9 @@ func Open(kv store.KV, opts Options) (*Ledger, error) {
 		return nil, err
 	}
 	l.keepPace()
+	if err := l.openOutbox(); err != nil {
+		return nil, err
+	}
 	err := kv.Scan(store.Range{Prefix: namespacePrefix}, func(key string, _ []byte) error {
 		name := strings.TrimPrefix(key, namespacePrefix)
 		if err := l.load(name); err != nil {
@@ -134,7 +145,7 @@ func (l *Ledger) load(name string) (err error) {
 	if err != nil {
 		return err
 	}
-	job := foldJob{namespace: name, base: l.base(ns), retractions: ns.retractions, lastSeq: l.clock.Seq, before: endOfTime}
+	job := foldJob{namespace: name, base: l.base(ns), retractions: ns.retractions, arrivals: &sync.Map{}, before: endOfTime}
 	if ns.state, ns.unsaved, err = l.fold(context.Background(), job); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -9,6 +10,8 @@ import (
 type Entry struct {
 	Event
 	Retracted bool
+	// struck says that it counts as retracted because a rival was earlier.
+	struck bool
 }
 
 // ByID returns the events of one reported outcome.
@@ -38,6 +41,9 @@ func (l *Ledger) indexed(namespace, key string) ([]Entry, error) {
 			return nil, err
 		}
 	}
+	if slices.ContainsFunc(entries, func(e Entry) bool { return !e.struck }) {
+		entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.struck })
+	}
 	return entries, nil
 }
 
@@ -59,7 +65,7 @@ func (l *Ledger) entry(e Event) Entry {
 	}
 	ns.mu.RLock()
 	defer ns.mu.RUnlock()
-	return Entry{e, ns.retractions.cover(e)}
+	return Entry{e, ns.retractions.cover(e), ns.retractions.strikes(e)}
 }
 
 // HasExpired reports whether the namespace has outcomes beyond the horizon,

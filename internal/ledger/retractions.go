@@ -5,11 +5,17 @@ type retractions struct {
 	all     []Event
 	byID    map[string]int64 // to the time of the retraction
 	byAgent map[string][]Event
+	// struck holds the events that lost to a rival.
+	struck map[position]bool
 }
 
 func (r *retractions) add(e Event) {
 	if r.all == nil {
-		r.byID, r.byAgent = map[string]int64{}, map[string][]Event{}
+		r.byID, r.byAgent, r.struck = map[string]int64{}, map[string][]Event{}, map[position]bool{}
+	}
+	if e.Retraction == nil {
+		r.all, r.struck[e.position()] = append(r.all, Event{Time: e.Time, Origin: e.Origin, Seq: e.Seq}), true
+		return
 	}
 	r.all = append(r.all, e)
 	for _, id := range e.Retraction.IDs {
@@ -30,7 +36,12 @@ func (r *retractions) after(p position) (rest retractions) {
 	return rest
 }
 
+func (r *retractions) strikes(e Event) bool { return len(r.struck) > 0 && r.struck[e.position()] }
+
 func (r *retractions) cover(e Event) bool {
+	if r.strikes(e) {
+		return true
+	}
 	if h := e.Hindsight; h != nil { // it goes with its outcome
 		e.Time, e.Outcome = h.Time, &Outcome{ID: h.ID, Cell: h.Cell}
 	}

@@ -56,7 +56,7 @@ func (l *Ledger) keep(ctx context.Context, ns *namespace) (err error) {
 	if unsaved {
 		err = errors.Join(err, l.saveSnapshot(ctx, ns, l.Now().Add(-snapshotLag).UnixNano()))
 	}
-	if now := l.opts.Now(); now.After(ns.checkpointDue) {
+	if now := l.opts.Now(); now.After(ns.checkpointDue) && !l.opts.Fleet {
 		ns.checkpointDue = now.Add(l.opts.Horizon / checkpointSteps)
 		err = errors.Join(err, l.advanceCheckpoint(ctx, ns))
 	}
@@ -65,6 +65,9 @@ func (l *Ledger) keep(ctx context.Context, ns *namespace) (err error) {
 		rest += 10 * time.Second
 	} else if unsaved {
 		rest += snapshotLag
+	}
+	if stale && l.opts.Fleet {
+		rest = max(rest, fleetRest)
 	}
 	ns.restUntil = time.Now().Add(rest)
 	return err

@@ -31,6 +31,14 @@ func (c *credit) summary() contract.Credit {
 	}
 }
 
+// event returns the credit as the log takes it.
+func (c *credit) event(o contract.Outcome) ledger.Event {
+	if !o.HeldSince.IsZero() {
+		c.Held = o.HeldSince.UnixNano()
+	}
+	return ledger.Event{Time: c.occurred(cmp.Or(o.OccurredAt.Value(), o.HeldSince)), Outcome: &c.Outcome}
+}
+
 // occurred returns the time for the event, or 0 for now. Work cannot have ended
 // before it was handed out, whatever the caller's clock says.
 func (c *credit) occurred(reported time.Time) int64 {

@@ -17,11 +17,20 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 	if err := o.Validate(); err != nil {
 		return contract.Receipt{}, err
 	}
-	started := s.now()
 	if o.OccurredAt.Value().After(s.ledger.Now().Add(clockSkew)) {
 		return contract.Receipt{}, contract.InvalidField.Errorf("occurred_at is in the future; check its time zone, or leave it out")
 	}
 	o.Namespace = namespaceOf(o.Namespace)
+	receipt, err := s.outcome(ctx, o)
+	if s.early != nil && contract.DecisionNotFound.Is(err) {
+		return s.hold(ctx, o, err)
+	}
+	return receipt, err
+}
+
+// outcome takes one that is valid and has its namespace.
+func (s *Service) outcome(ctx context.Context, o contract.Outcome) (contract.Receipt, error) {
+	started := s.now()
 	if o.Result != nil {
 		receipt, err := s.submit(ctx, o)
 		if contract.DecisionNotFound.Is(err) {
@@ -43,7 +52,7 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 	if len(credits) == 0 {
 		return receipt, nil
 	}
-	receipt.ID, receipt.Duplicate = cmp.Or(o.ID, newID()), false
+	receipt.ID, receipt.Duplicate = s.outcomeID(o), false
 	if err := s.learn(o, receipt.ID, credits); err != nil {
 		return contract.Receipt{}, err
 	}
@@ -56,6 +65,20 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 		}
 	}
 	return receipt, nil
+}
+
+// outcomeID gives a retry the same id where it might not be known as one: while
+// a result waits for its judge, and across a fleet.
+func (s *Service) outcomeID(o contract.Outcome) string {
+	switch {
+	case o.ID != "":
+		return o.ID
+	case o.Task == nil && o.Result != nil:
+		return "result-" + digest(o)
+	case o.Task == nil && s.early != nil:
+		return "outcome-" + digest(o)
+	}
+	return newID()
 }
 
 func outcomeLocks(o contract.Outcome) []lockKey {
@@ -77,7 +100,7 @@ func (s *Service) learn(o contract.Outcome, id string, credits []*credit) (err e
 		for i, c := range credits {
 			c.ID, c.Learned = id, learning && c.Score != nil
 			c.before, c.Finding = s.belief(state, c.Observer, c.Cell), s.assess(state, c)
-			events[i] = ledger.Event{Time: c.occurred(o.OccurredAt.Value()), Outcome: &c.Outcome}
+			events[i] = c.event(o)
 			err = cmp.Or(err, s.checkRoom(state, c))
 		}
 	})
@@ -112,9 +135,13 @@ func (s *Service) checkRoom(state *ledger.State, c *credit) error {
 func (s *Service) announce(ctx context.Context, started time.Time, namespace string, c *credit) {
 	s.traceOutcome(ctx, started, namespace, c)
 	s.metrics.Verdict(namespace, c.Agent, c.Finding)
-	for _, id := range c.Decisions {
+	s.closeDecisions(namespace, c.Decisions, c.Verdict)
+}
+
+func (s *Service) closeDecisions(namespace string, ids []string, v contract.Verdict) {
+	for _, id := range ids {
 		s.open.close(id)
-		if err := s.history.Mark(namespace, id, c.Verdict); err != nil {
+		if err := s.history.Mark(namespace, id, v); err != nil {
 			s.log.Warn("could not index a verdict", "decision", id, "error", err)
 		}
 	}

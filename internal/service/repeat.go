@@ -52,12 +52,18 @@ func (s *Service) repeatsDecision(o contract.Outcome, decision, agent string) (s
 			return earlier.ID, nil
 		}
 		// An outage leaves the decision open, and may be reported after another agent took over.
-		if !e.Retracted && earlier.Status != contract.Unavailable && (!outage || earlier.Agent == agent) {
+		if !e.Retracted && !overtook(e, o) && earlier.Status != contract.Unavailable && (!outage || earlier.Agent == agent) {
 			err = contract.OutcomeConflict.Errorf("decision %s already has outcome %q, %s; retract that one first",
 				decision, earlier.ID, describe(earlier))
 		}
 	}
 	return "", err
+}
+
+// overtook reports whether a stored outcome came in while o waited for its
+// decision. The ledger then lets the earlier one win.
+func overtook(stored ledger.Entry, o contract.Outcome) bool {
+	return !o.HeldSince.IsZero() && stored.Arrived() > o.HeldSince.UnixNano()
 }
 
 func saysTheSame(o contract.Outcome, stored *ledger.Outcome) bool {

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -35,10 +34,7 @@ func (s *Service) JudgesErr() error { return s.results.Err() }
 func (s *Service) submit(ctx context.Context, o contract.Outcome) (contract.Receipt, error) {
 	wait := o.Wait
 	o.Wait = false
-	if o.ID == "" && o.Task == nil {
-		o.ID = "result-" + digest(o) // so that a retry counts once
-	}
-	o.ID = cmp.Or(o.ID, newID())
+	o.ID = s.outcomeID(o)
 	receipt, ticket, err := s.enqueue(ctx, o)
 	if ticket == nil || !wait {
 		return receipt, err

@@ -36,6 +36,8 @@ type Options struct {
 	Planner *planner.Planner
 	// Judges grade results, by name. Without any, results are refused.
 	Judges map[string]judging.Judge
+	// Fleet makes the service a [Member].
+	Fleet bool
 	// Seed makes the random choices repeatable, unless it is zero.
 	Seed    uint64
 	Tracing trace.TracerProvider
@@ -65,6 +67,8 @@ type Service struct {
 	locks    *keyLocks
 	watchers watchers
 	results  *judging.Queue
+	// early is nil outside a fleet.
+	early *earlyOutcomes
 }
 
 // New returns a service on two stores: one for events, which syncs its writes,
@@ -115,7 +119,11 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		Horizon: settings.Retention,
 		Now:     s.now,
 		Log:     s.log,
+		Fleet:   opts.Fleet,
 	})
+	if err == nil && opts.Fleet {
+		s.early, err = openEarly(events)
+	}
 	if err != nil {
 		return nil, err
 	}

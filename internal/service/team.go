@@ -52,6 +52,7 @@ func (s *Service) PlanTeam(ctx context.Context, r contract.TeamRequest) (contrac
 	if err := s.history.AddPlan(p); err != nil {
 		s.log.Warn("could not record a team plan", "id", p.ID, "error", err)
 	}
+	s.watchers.plan(p)
 	return p.Team, nil
 }
 

@@ -64,13 +64,13 @@ func (s *Service) teamOutcome(ctx context.Context, o contract.Outcome, notFound 
 		receipt.Duplicate = true
 		return receipt, err
 	}
-	receipt.ID = cmp.Or(o.ID, newID())
+	receipt.ID = s.outcomeID(o)
 	labels, _ := core.NewContext(p.Context) // it was valid when the plan was made
 	c := &credit{decision: asDecision(p), Outcome: ledger.Outcome{
 		ID: receipt.ID, Decisions: []string{p.ID}, Cell: core.Cell{Skill: p.Skill, Context: labels},
 		Score: o.Value(), Status: o.Status, Cost: o.Cost, LatencyMS: o.LatencyMS, Finding: contract.Finding{Verdict: teamVerdict(o)},
 	}}
-	if _, err := s.ledger.Append(o.Namespace, ledger.Event{Time: c.occurred(o.OccurredAt.Value()), Outcome: &c.Outcome}); err != nil {
+	if _, err := s.ledger.Append(o.Namespace, c.event(o)); err != nil {
 		return contract.Receipt{}, err
 	}
 	s.traceTeamOutcome(ctx, p, c)

@@ -23,6 +23,7 @@ type Settings struct {
 	Judges    map[string]pluginhost.JudgeSettings `yaml:"judges" doc:"The judges that grade results, by name; none runs unless it is here."`
 	Teams     planner.Settings                    `yaml:"teams"`
 	NATS      broker.Settings                     `yaml:"nats"`
+	Fleet     bool                                `yaml:"fleet" doc:"Learn as one with the other sidecars on the same NATS and prefix; needs JetStream."`
 	Dashboard dashboard.Settings                  `yaml:"dashboard"`
 	Log       LogSettings                         `yaml:"log"`
 }

@@ -58,7 +58,7 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	defer background(teams.Watch)()
 
 	svc, err := service.New(s.Service, dir.Events(), decisions, service.Options{
-		Tagger: tagger, Judges: judges, Planner: teams, Tracing: tracing, Metrics: metrics, Log: log,
+		Tagger: tagger, Judges: judges, Planner: teams, Tracing: tracing, Metrics: metrics, Log: log, Fleet: s.Fleet,
 	})
 	if err != nil {
 		return err
@@ -74,13 +74,13 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 		"tagger":    running(tagger.Healthy),
 		"judges":    svc.JudgesErr,
 	}
-	nats, err := startNATS(s, svc, health, metrics, log)
+	nats, err := startNATS(s, svc, decisions, health, metrics, log)
 	if err != nil {
 		return err
 	}
 	defer nats.stop()
 	health.publish(metrics)
-	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: health.report, Metrics: metrics, Dashboard: s.Dashboard, Log: log})
+	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: nats.withFleet(health.report), Metrics: metrics, Dashboard: s.Dashboard, Log: log})
 	listener, url, err := httpapi.Listen(s.HTTP, log)
 	if err != nil {
 		return err

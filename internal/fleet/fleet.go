@@ -1,0 +1,152 @@
+// Package fleet makes sidecars learn as one, through JetStream.
+//
+// Each sidecar's own log is the truth. It sends its events to a stream, and
+// stores what it reads there unless it has it already, so sending or reading
+// twice is harmless. That is the whole of recovery: after any failure a session
+// ends, and the next starts from what is on disk.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"cadmas/internal/broker"
+	"cadmas/internal/service"
+	"cadmas/internal/store"
+	"cadmas/internal/telemetry"
+)
+
+const (
+	// messageBytes is about the most that goes into one message or one commit.
+	messageBytes = 256 << 10
+	// partingPatience is how long a sidecar that is told to stop goes on sending.
+	partingPatience = 5 * time.Second
+	firstPause      = 200 * time.Millisecond
+	longestPause    = 3 * time.Second
+)
+
+// Parts are what a sidecar joins its fleet with.
+type Parts struct {
+	Broker *broker.Broker
+	// Prefix starts the names of subjects and streams.
+	Prefix  string
+	Service *service.Service
+	// History is the store of decisions, which also keeps how far they have been read.
+	History store.KV
+	Metrics *telemetry.Metrics
+	Log     *slog.Logger
+}
+
+// Fleet is one sidecar's link to the others. Nothing that it does holds up a request.
+type Fleet struct {
+	Parts
+	member service.Member
+	js     jetstream.JetStream
+	notes  *notes
+	status *status
+}
+
+// New starts to collect the service's decisions. Run does the rest.
+func New(p Parts) (*Fleet, error) {
+	js, err := jetstream.New(p.Broker.Conn)
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{Parts: p, member: p.Service.Member(), js: js, notes: newNotes(p.Service), status: newStatus()}
+	f.publishMetrics()
+	return f, nil
+}
+
+// Run keeps the sidecar in step until ctx ends, and then sends what is left if
+// it can, since the disk may go with the process.
+func (f *Fleet) Run(ctx context.Context) {
+	work, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var all sync.WaitGroup
+	all.Go(func() { f.persist(work, eventsPart, f.exchangeEvents) })
+	all.Go(func() { f.persist(work, decisionsPart, f.exchangeNotes) })
+	all.Go(func() { f.member.LearnEarly(work) })
+	<-ctx.Done()
+
+	for deadline := time.Now().Add(partingPatience); time.Now().Before(deadline) && f.Broker.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		if waiting, _ := f.member.Waiting(); waiting+f.member.Unsent() == 0 && f.notes.idle() {
+			break
+		}
+	}
+	stop()
+	all.Wait()
+	if unsent := f.member.Unsent(); unsent > 0 {
+		f.Log.Warn("some events have not reached the fleet; the next start on this data folder sends them", "events", unsent)
+	}
+}
+
+// persist runs one session after another until ctx ends.
+func (f *Fleet) persist(ctx context.Context, part string, run func(*session) error) {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		started, err := time.Now(), f.Broker.Err()
+		if err == nil {
+			err = f.runSession(ctx, run)
+		}
+		if f.Broker.Err() != nil || time.Since(started) > longestPause {
+			pause = firstPause // only sessions that fail at once are a load on the servers
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if err = explain(err); f.status.fail(part, err) {
+			f.Log.Warn("out of step with the fleet; routing goes on, and the sidecar keeps trying", "part", part, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause/2 + rand.N(pause)):
+		}
+	}
+}
+
+// session lasts until its first failure, or until the connection is lost.
+type session struct {
+	ctx   context.Context
+	fail  context.CancelCauseFunc
+	tasks sync.WaitGroup
+}
+
+func (f *Fleet) runSession(ctx context.Context, run func(*session) error) error {
+	s := &session{}
+	s.ctx, s.fail = context.WithCancelCause(ctx)
+	lost := f.Broker.Conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
+	defer f.Broker.Conn.RemoveStatusListener(lost)
+	s.start(func() error {
+		select {
+		case <-lost:
+			return nats.ErrDisconnected
+		case <-s.ctx.Done():
+			return nil
+		}
+	})
+	s.fail(run(s))
+	s.tasks.Wait()
+	return context.Cause(s.ctx)
+}
+
+// start runs a task, whose end is the session's.
+func (s *session) start(task func() error) { s.tasks.Go(func() { s.fail(task()) }) }
+
+func explain(err error) error {
+	switch {
+	case errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount), errors.Is(err, nats.ErrNoResponders):
+		return fmt.Errorf("%w; check that the servers run JetStream (nats-server -js) and that this account may use it", err)
+	case errors.Is(err, nats.ErrMaxPayload):
+		return fmt.Errorf("%w; raise the servers' max_payload", err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("%w; JetStream does not answer, as when most of its servers are down or a permission is missing", err)
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"cadmas/core"
+	"cadmas/internal/store"
+)
+
+// peer is a replica, and how far it has read a stream that is a slice.
+type peer struct {
+	*Ledger
+	t    *testing.T
+	kv   store.KV
+	now  *time.Time
+	read int
+}
+
+func (p *peer) must(err error) {
+	p.t.Helper()
+	if err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func (p *peer) restart() {
+	var err error
+	p.Ledger, err = Open(p.kv, Options{Horizon: horizon, Now: func() time.Time { return *p.now }, Log: slog.New(slog.DiscardHandler), Fleet: true})
+	p.must(err)
+}
+
+// exchange sends the outbox, and reads on from again messages before its cursor.
+func (p *peer) exchange(stream *[][]byte, again int) {
+	parcel, err := p.Replica().Pack("", 1<<20, p.now.Add(-horizon))
+	p.must(err)
+	*stream = append(*stream, parcel.Lines)
+	for p.read = max(p.read-again, 0); p.read < len(*stream); p.read++ {
+		_, err := p.Replica().Receive((*stream)[p.read], p.read)
+		p.must(err)
+	}
+}
+
+func TestReplicasFoldTheEarliestReportOfEachDecisionWhateverTheOrder(t *testing.T) {
+	for seed := range uint64(10) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			rng, now := rand.New(rand.NewPCG(seed, 8)), time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+			var peers []*peer
+			for i := range 3 {
+				peers = append(peers, &peer{t: t, kv: store.Memory(), now: &now})
+				peers[i].restart()
+			}
+			var stream [][]byte
+			var first []*Outcome
+			for n := range 300 {
+				now = now.Add(time.Minute)
+				p, decision := peers[rng.IntN(3)], fmt.Sprint(n/8+rng.IntN(6))
+				known, err := p.ByDecision("n", decision)
+				p.must(err)
+				switch ns, roll := p.namespace("n"), rng.IntN(20); {
+				case roll < 14 && len(known) == 0:
+					e := scored(fmt.Sprint("o", n), string(rune('a'+rng.IntN(2))), rng.Float64())
+					e.Outcome.Decisions = []string{decision}
+					_, err := p.Append("n", e)
+					p.must(err)
+					if !slices.ContainsFunc(first, func(o *Outcome) bool { return o.Decisions[0] == decision }) {
+						first = append(first, e.Outcome)
+					}
+				case roll < 14 || ns == nil:
+				case roll < 17:
+					p.exchange(&stream, rng.IntN(3))
+				case roll < 19:
+					p.must(p.saveSnapshot(t.Context(), ns, now.UnixNano()))
+				default:
+					p.restart()
+				}
+			}
+			plain := core.NewEvidence()
+			for _, o := range first {
+				plain.Learn(core.Outcome{Cell: o.Cell, Score: *o.Score})
+			}
+			for _, p := range slices.Concat(peers, peers) {
+				p.exchange(&stream, 0)
+			}
+			for _, p := range peers {
+				for _, settle := range []func(){func() { p.must(p.keep(t.Context(), p.namespace("n"))) }, p.restart} {
+					settle()
+					p.View("n", func(s *State) {
+						if got, want := beliefsOf(t, s.Evidence("")), beliefsOf(t, plain); !maps.Equal(got, want) || p.Replica().Unsent() != 0 {
+							t.Fatalf("with %d unsent:\n got %v\nwant %v", p.Replica().Unsent(), got, want)
+						}
+					})
+				}
+			}
+		})
+	}
+}
+
+func TestAReplicaKeepsWhatALaterVersionAddedAndPassesOverRubbish(t *testing.T) {
+	p := &peer{t: t, kv: store.Memory(), now: new(time.Now())}
+	p.restart()
+	head := fmt.Sprintf(`{"namespace":"n","time":%d,"origin":"later"`, p.now.UnixNano())
+	novel := head + `,"seq":1,"new_kind":{}}` + "\n"
+	fresh, err := p.Replica().Receive([]byte(strings.Join([]string{"no JSON", "{}", head + `,"outcome":{"learned":true}}`, novel}, "\n")), 0)
+	p.must(err)
+	p.must(p.Replica().Requeue())
+	if parcel, err := p.Replica().Pack("", 1<<20, time.Time{}); len(fresh) != 1 || string(parcel.Lines) != novel || err != nil {
+		t.Errorf("took %+v, and would pass on %q, %v", fresh, parcel.Lines, err)
+	}
+}
