@@ -81,7 +81,7 @@ func stage(ctx context.Context, sidecar *client.Client, round int, out io.Writer
 func planTeams(ctx context.Context, sidecar *client.Client) error {
 	for _, k := range slices.Backward(kinds[:]) {
 		for _, backbone := range []string{largeModel, smallModel} {
-			if _, err := sidecar.PlanTeam(ctx, contract.TeamRequest{Task: k.task(k.texts[0]), Backbone: backbone}); err != nil {
+			if _, err := sidecar.PlanTeam(ctx, contract.TeamRequest{Task: &contract.Task{Text: k.texts[0]}, Backbone: backbone}); err != nil {
 				return err
 			}
 		}
@@ -106,7 +106,7 @@ func (r *round) play(ctx context.Context, sidecar *client.Client, rng *rand.Rand
 		<-pace
 		kind, proposed := mix[i%len(mix)], propose(rng)
 		d, err := sidecar.Handoff(ctx, contract.Handoff{
-			Task: kinds[kind].task(kinds[kind].texts[rng.IntN(len(kinds[kind].texts))]),
+			Task: &contract.Task{Text: kinds[kind].texts[rng.IntN(len(kinds[kind].texts))]},
 			From: "sim-planner", Proposed: proposed.name, Session: fmt.Sprint("chat-", r.number*roundTasks+i+1),
 		})
 		if err != nil {

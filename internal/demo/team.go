@@ -6,41 +6,41 @@ import (
 	"cadmas/internal/contract"
 )
 
-// kind is a sort of task. The simulated agents differ from kind to kind.
+// kind is a sort of task, whose texts the default tagger puts in one context.
+// The simulated agents differ from kind to kind.
 type kind struct {
-	name       string
-	difficulty string
-	texts      []string
+	name  string
+	texts []string
 }
 
 // The terminal has room for the first three. The dashboard shows them all.
 var kinds = [...]kind{
-	{"small edits", "easy", []string{
+	{"small edits", []string{
 		"Fix the typo in the error message in client.py",
 		"Rename the function parse_row in loader.py and update its unit test",
 		"Add a docstring to the Python class RetryPolicy",
 	}},
-	{"deep bugs", "hard", []string{
+	{"deep bugs", []string{
 		"Debug the race condition between scheduler.go and worker.go that deadlocks under load",
 		"Fix the memory leak that the refactor of cache.py caused across three modules",
-		"Find why the migration script raises a KeyError only after a rollback, and patch the code",
+		"Debug the deadlock between two threads in the Java connection pool",
 	}},
-	{"sums", "easy", []string{
+	{"sums", []string{
 		"Solve the equation 3x^2 - 12x + 9 = 0 for x",
-		"What is the probability that two fair dice sum to 9?",
+		"Solve the equation 2x^2 + 5x - 3 = 0 for x",
 		"Compute the derivative of x^3 * ln(x)",
 	}},
-	{"proofs", "hard", []string{
+	{"proofs", []string{
 		"Prove that there are infinitely many primes of the form 4n + 3",
 		"Prove that the sum of the first n cubes is the square of an integer",
 	}},
-	{"drafts", "easy", []string{
+	{"drafts", []string{
 		"Draft an email that moves Friday's meeting to Monday",
 		"Write a short blog post that announces the new release",
 	}},
-	{"surveys", "medium", []string{
-		"Find recent papers on cache eviction and cite the sources",
-		"Research which vendors offer hosted tracing, and cite your sources",
+	{"surveys", []string{
+		"Search the web for recent papers on cache eviction",
+		"Search the web for vendors of hosted tracing, and cite your sources",
 	}},
 }
 
@@ -91,8 +91,4 @@ func (a agent) chance(kind, round int) float64 {
 
 func (a agent) registration() contract.Agent {
 	return contract.Agent{Skills: []string{contract.AnySkill}, Description: "Simulated: " + a.about, Backbone: a.backbone, Cost: &a.cost}
-}
-
-func (k kind) task(text string) *contract.Task {
-	return &contract.Task{Text: text, Context: contract.Labels{"difficulty": k.difficulty}}
 }

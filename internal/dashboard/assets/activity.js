@@ -8,6 +8,12 @@ import { to, toCell } from "./route.js";
 
 const shownChanges = 6;
 
+// steady numbers the periods, and leaves out the lulls, whose few outcomes would draw spikes.
+function steady({ periods, outcomes }) {
+  const busy = periods.map((period, i) => ({ ...period, i })).filter((period) => period.outcomes);
+  return busy.filter((period) => period.outcomes >= Math.min(10, outcomes / busy.length / 4));
+}
+
 export function trendCards(activity) {
   const { periods, changes, cost } = activity;
   const [from, step] = [Date.parse(periods[0].start), 1000 * activity.step_seconds];
@@ -15,14 +21,16 @@ export function trendCards(activity) {
   const slot = (i, inset = 0) => [(i + inset) / periods.length, (i + 1 - inset) / periods.length];
 
   function chart(label, key, top, format, draw) {
-    const points = periods.flatMap((period, i) => (period[key] == null ? [] : [[(i + 0.5) / periods.length, period[key] / top]]));
     const { rules, pins } = changeMarks(changes, at);
     const tip = (period) => `${moment(period.start)}: ${format(period[key])}, in ${plural(period.outcomes, "outcome")}`;
     return plot({ label, xs, pins, ys: ticks([0, 0.5, 1], (y) => format(y * top)) },
-      draw(points), rules, periods.map((period, i) => box(slot(i), [0, 1], "probe", tip(period))));
+      draw(key, top), rules, periods.map((period, i) => box(slot(i), [0, 1], "probe", tip(period))));
   }
-  const curve = (points) => [area(points), line(points), line(points.slice(-1), "dot")];
-  const bars = (points) => points.map(([, y], i) => box(slot(i, 0.12), [0, y], "bar"));
+  function curve(key, top) {
+    const points = steady(activity).flatMap(({ i, [key]: value }) => (value == null ? [] : [[(i + 0.5) / periods.length, value / top]]));
+    return [area(points), line(points), line(points.slice(-1), "dot")];
+  }
+  const bars = (key, top) => periods.map((period, i) => box(slot(i, 0.12), [0, period[key] / top], "bar"));
   const ends = (key, format) => {
     const values = periods.map((period) => period[key]).filter((value) => value != null);
     return `from ${format(values[0])} to ${format(values.at(-1))}`;
@@ -45,7 +53,7 @@ export function trendCards(activity) {
 
 // shareCard gives each agent a strip of its own, which needs no colours or legend.
 export function shareCard({ agents, periods, outcomes }) {
-  const busy = periods.map((period, i) => ({ ...period, i })).filter((period) => period.outcomes);
+  const busy = steady({ periods, outcomes });
   const named = periods[0].by_agent.length;
   function strip(_, agent) {
     if (agent >= named) return null;

@@ -58,16 +58,16 @@ function historyCard({ runs, changes, observations }) {
     const across = [Math.max(Math.min(at(runs[i - 1]?.last ?? run.first), right - 0.004), 0), Math.max(right, 0.004)];
     const tip = `${moment(run.first)} to ${moment(run.last)}: ${percent(run.success)} of ${plural(run.outcomes, "outcome")}`;
     const [low, high] = interval({ alpha: successes + 0.5, beta: run.outcomes - successes + 0.5 });
-    return [
-      box(across, [Math.min(low, run.success), Math.max(high, run.success)], "band"),
-      line(across.map((x) => [x, run.success])),
-      box(across, [0, 1], "probe", tip),
-    ];
+    return {
+      band: box(across, [Math.min(low, run.success), Math.max(high, run.success)], "band"),
+      step: across.map((x) => [x, run.success]),
+      probe: box(across, [0, 1], "probe", tip),
+    };
   });
   return card(options,
     figure(count(observations), `${observations === 1 ? "outcome" : "outcomes"}, the latest at ${moment(runs.at(-1).last)}`),
     plot({ label: `Success went from ${percent(runs[0].success)} to ${percent(runs.at(-1).success)}`, tall: true, xs, pins, ys: ticks([0, 0.5, 1], percent) },
-      stretches, rules),
+      stretches.map(({ band }) => band), line(stretches.flatMap(({ step }) => step)), stretches.map(({ probe }) => probe), rules),
     h("ul", { class: "events" }, changes.toReversed().map((change) => h("li", {},
       h("span", { class: change.rose ? "rose" : "fell", "aria-hidden": "true" }, changeSign(change)),
       `Got ${change.rose ? "better" : "worse"}. Noticed at ${moment(change.time)}, after about ${plural(change.outcomes, "outcome")} here.`))));

@@ -32,7 +32,7 @@ export async function decision({ id = "" }) {
           Proposed: d.proposed && name(d.proposed),
           Session: d.session && h("a", { href: to("decisions", { session: d.session }) }, name(d.session)),
           Loop: d.loop && "This task has gone round before",
-          Tags: tagSource(d.tag.source),
+          "Tagged by": tagSource(d.tag.source),
           Rules: d.tag.rules?.join(", "),
           Decision: h("code", {}, d.id),
           Trace: d.trace_id && h("code", {}, d.trace_id),

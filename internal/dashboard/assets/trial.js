@@ -10,7 +10,7 @@ export async function trial({ namespace }) {
   const result = h("div", { class: "stack", id: "result", "aria-live": "polite" },
     h("section", { class: "card" }, nothing("The task's tags and each agent's score will appear here.")));
   const form = h("form", { class: "card stack", "data-keep": true },
-    h("label", {}, "Task", h("textarea", { name: "text", rows: 6, required: true, autofocus: true, placeholder: "Fix the flaky retry test in client.py" })),
+    h("label", {}, "Task", h("textarea", { name: "text", rows: 6, required: true, autofocus: true, placeholder: "Debug the deadlock in scheduler.go" })),
     h("label", {}, "Skill (optional)", h("input", { name: "skill", placeholder: "Left to the tagger" })),
     h("label", {}, "Candidates, one a line (optional)", h("textarea", { name: "candidates", rows: 3, placeholder: "Every agent that has the skill" })),
     h("button", { class: "primary" }, "Try it"));

@@ -44,10 +44,10 @@ export const ineligibility = glossary({
 });
 
 export const tagSource = glossary({
-  request: "Given by the caller",
+  request: "The caller",
   tagger: "The tagger",
-  session: "Kept from the session",
-  fallback: "Guessed, as the tagger failed",
+  session: "The session's last task",
+  fallback: "A guess, as the tagger failed",
 });
 
 export const heuristicReason = glossary({
