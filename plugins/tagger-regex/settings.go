@@ -1,15 +1,10 @@
 package regextagger
 
 import (
-	"bytes"
 	_ "embed"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
-
-	"go.yaml.in/yaml/v3"
 )
 
 //go:embed rules.yaml
@@ -75,18 +70,6 @@ func (s Settings) rules() ([]Rule, error) {
 		all = merge(all, rules)
 	}
 	return merge(all, s.Rules), nil
-}
-
-func parseRules(data []byte) ([]Rule, error) {
-	var file struct {
-		Rules []Rule `yaml:"rules"`
-	}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return file.Rules, nil
 }
 
 func merge(rules, more []Rule) []Rule {

@@ -55,7 +55,7 @@ func TestAWrongRuleIsNamed(t *testing.T) {
 		`{name: a, words: [" "]}`:                "is empty",
 		`{name: a, weight: -1}`:                  "weight",
 		`{words: [x]}`:                           "give it a name",
-		`{name: a, word: [x]}`:                   "line 1: field word",
+		`{name: a, word: [x]}`:                   `line 1: a rule has no field "word"`,
 	} {
 		if _, err := withRules(t, "rules: ["+rule+"]"); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", rule, err, want)
