@@ -5,6 +5,7 @@ info:
   description: |
     Cadmas answers "who should take this task?" and learns from how it went.
 
+    An optional field that is null counts as left out, and so does a `limit` of 0.
     Unknown request fields and query parameters are errors. Clients must tolerate new
     response fields, reasons, verdicts and error codes. Namespaces share nothing, so a
     request about a decision names the namespace that the decision was made in.
@@ -208,7 +209,7 @@ paths:
       operationId: exportLearning
       summary: Write out all that was learned
       parameters:
-        - {name: namespace, in: query, description: Every namespace if left out., schema: {$ref: "#/components/schemas/Name"}}
+        - {name: namespace, in: query, description: Every namespace if left out., schema: {$ref: "#/components/schemas/OptionalName"}}
       responses:
         "200":
           description: The JSON Lines that docs/operations.md describes. They are whole only if the last has the type `end`.
@@ -224,7 +225,7 @@ paths:
       operationId: importLearning
       summary: Take in an export, whole or not at all
       parameters:
-        - {name: namespace, in: query, description: A new name for the one namespace in the file., schema: {$ref: "#/components/schemas/Name"}}
+        - {name: namespace, in: query, description: A new name for the one namespace in the file., schema: {$ref: "#/components/schemas/OptionalName"}}
         - name: replace
           in: query
           description: Discard the agents and outcomes that a namespace has. Without it, such a namespace is a 409.
@@ -235,6 +236,8 @@ paths:
         content:
           application/jsonl:
             schema: {type: string, format: binary}
+          text/plain:
+            schema: {type: string}
             example: |
               {"type":"cadmas_export","data":{"format":1,"time":"2026-03-01T09:30:00Z"}}
               {"type":"end"}
@@ -401,7 +404,7 @@ paths:
         - name: observer
           in: query
           description: Whose beliefs, when they are local. Without it, all outcomes are pooled.
-          schema: {$ref: "#/components/schemas/Name"}
+          schema: {$ref: "#/components/schemas/OptionalName"}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
       responses:
@@ -464,7 +467,7 @@ paths:
         - name: seconds
           in: query
           description: How far to reach back from the latest outcome. Without it, up to 90 days.
-          schema: {type: integer, minimum: 1, maximum: 7776000}
+          schema: {type: integer, minimum: 0, maximum: 7776000}
       responses:
         "200":
           description: The scored outcomes, in whole periods whose length suits the span and the traffic.
@@ -482,7 +485,7 @@ paths:
         - $ref: "#/components/parameters/Namespace"
         - $ref: "#/components/parameters/Agent"
         - $ref: "#/components/parameters/Skill"
-        - {name: session, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - {name: session, in: query, schema: {$ref: "#/components/schemas/OptionalName"}}
         - {name: verdict, in: query, schema: {$ref: "#/components/schemas/Verdict"}}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
@@ -684,10 +687,10 @@ components:
       name: namespace
       in: query
       description: "`default` if left out."
-      schema: {$ref: "#/components/schemas/Name"}
-    Agent: {name: agent, in: query, schema: {$ref: "#/components/schemas/Name"}}
-    Skill: {name: skill, in: query, schema: {$ref: "#/components/schemas/Name"}}
-    Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}}
+      schema: {$ref: "#/components/schemas/OptionalName"}
+    Agent: {name: agent, in: query, schema: {$ref: "#/components/schemas/OptionalName"}}
+    Skill: {name: skill, in: query, schema: {$ref: "#/components/schemas/OptionalName"}}
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 1000}}
     Cursor: {name: cursor, in: query, description: The `next_cursor` of the page before., schema: {type: string}}
 
   responses:
@@ -743,7 +746,13 @@ components:
       maxLength: 256
       description: Up to 256 bytes in any script, without control characters.
 
-    Amount: {type: number, minimum: 0, maximum: 1.0e+15}
+    OptionalName:
+      type: string
+      nullable: true
+      maxLength: 256
+      description: A `Name`. Null or empty, it counts as left out.
+
+    Amount: {type: number, nullable: true, minimum: 0, maximum: 1.0e+15}
 
     Context:
       type: object
@@ -760,46 +769,47 @@ components:
       additionalProperties: false
       description: A given `skill` or `context` is used whole. The tagger supplies what is missing.
       properties:
-        text: {type: string, description: Taggers see its first and last 8 KiB.}
-        skill: {$ref: "#/components/schemas/Name"}
-        context: {$ref: "#/components/schemas/Context"}
-        metadata: {type: object, additionalProperties: true, description: For the tagger. It is not stored.}
+        text: {type: string, nullable: true, description: Taggers see its first and last 8 KiB.}
+        skill: {$ref: "#/components/schemas/OptionalName"}
+        context: {nullable: true, allOf: [{$ref: "#/components/schemas/Context"}]}
+        metadata: {type: object, nullable: true, additionalProperties: true, description: For the tagger. It is not stored.}
 
     Handoff:
       type: object
       additionalProperties: false
       required: [task]
       properties:
-        namespace: {$ref: "#/components/schemas/Name"}
+        namespace: {$ref: "#/components/schemas/OptionalName"}
         task: {$ref: "#/components/schemas/Task"}
         candidates:
           type: array
+          nullable: true
           maxItems: 1000
           items: {$ref: "#/components/schemas/Name"}
           description: |
             Agents that can all do the job. They need no registration; one whose declared skills
             lack the task's drops out. If left out, the agents that declare the skill are eligible.
-        exclude: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}}
+        exclude: {type: array, nullable: true, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}}
         from:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: Holds the task now. If it is eligible, it keeps the task unless a peer clears the margin.
         proposed:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: |
             The framework's own choice. It wins ties. If it is not among `candidates` or, without
             them, does not declare the skill, it is the answer.
         session:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: Joins the handoffs of one conversation, for follow-ups and loops.
         request_id:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: The same id gives the same decision. With another body it is a 409.
-        explore: {type: boolean, default: true, description: False rules out a choice that is made in order to learn.}
+        explore: {type: boolean, nullable: true, default: true, description: False rules out a choice that is made in order to learn.}
         success_value:
           allOf: [{$ref: "#/components/schemas/Amount"}]
           description: What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting.
-        break_loops: {type: boolean, description: Choose another agent rather than repeat a loop. Beats the setting.}
-        dry_run: {type: boolean, description: Answer without recording anything. The decision has no id.}
+        break_loops: {type: boolean, nullable: true, description: Choose another agent rather than repeat a loop. Beats the setting.}
+        dry_run: {type: boolean, nullable: true, description: Answer without recording anything. The decision has no id.}
 
     Reason:
       type: string
@@ -897,13 +907,14 @@ components:
         Names exactly one of `decision_id`, `decision_ids`, or `task` with `agent`.
         Carries exactly one of `success`, `score`, `status` and `result`.
       properties:
-        namespace: {$ref: "#/components/schemas/Name"}
+        namespace: {$ref: "#/components/schemas/OptionalName"}
         id:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: Guards against repeats, and names the outcome in a retraction.
-        decision_id: {$ref: "#/components/schemas/Name"}
+        decision_id: {$ref: "#/components/schemas/OptionalName"}
         decision_ids:
           type: array
+          nullable: true
           minItems: 1
           maxItems: 500
           items: {$ref: "#/components/schemas/Name"}
@@ -911,36 +922,37 @@ components:
             One verdict on a whole run. It counts once for each agent and cell. Its cost and
             latency are kept only if one agent did all of it, as a share for each decision.
         agent:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: The candidate that really did the work. Required after a null answer.
-        task: {$ref: "#/components/schemas/Task"}
+        task: {nullable: true, allOf: [{$ref: "#/components/schemas/Task"}]}
         from:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: The observer of an outcome that stands alone.
-        success: {type: boolean}
-        score: {type: number, minimum: 0, maximum: 1}
-        status: {$ref: "#/components/schemas/Status"}
+        success: {type: boolean, nullable: true}
+        score: {type: number, nullable: true, minimum: 0, maximum: 1}
+        status: {nullable: true, allOf: [{$ref: "#/components/schemas/Status"}]}
         cost: {$ref: "#/components/schemas/Amount"}
         latency_ms: {$ref: "#/components/schemas/Amount"}
-        occurred_at: {type: string, format: date-time, description: Dates a late report.}
-        result: {$ref: "#/components/schemas/Result"}
+        occurred_at: {type: string, nullable: true, format: date-time, description: Dates a late report.}
+        result: {nullable: true, allOf: [{$ref: "#/components/schemas/Result"}]}
         judge:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: One of the configured judges. It may be left out if there is only one, or one named after the skill.
-        wait: {type: boolean, description: Answer with the judge's verdict instead of 202.}
+        wait: {type: boolean, nullable: true, description: Answer with the judge's verdict instead of 202.}
 
     Result:
       type: object
       additionalProperties: false
       description: What the agent made, for a judge to grade.
       properties:
-        text: {type: string}
+        text: {type: string, nullable: true}
         files:
           type: object
+          nullable: true
           maxProperties: 1000
           additionalProperties: {type: string}
           description: Contents by relative path, with `/` between folders and no `..`.
-        metadata: {type: object, additionalProperties: true, description: The judge sees it as the task's metadata.}
+        metadata: {type: object, nullable: true, additionalProperties: true, description: The judge sees it as the task's metadata.}
 
     Judging:
       type: object
@@ -957,18 +969,19 @@ components:
       required: [task]
       description: The fields that a handoff also has mean the same, for the entry and for each subtask.
       properties:
-        namespace: {$ref: "#/components/schemas/Name"}
+        namespace: {$ref: "#/components/schemas/OptionalName"}
         task: {$ref: "#/components/schemas/Task"}
         subtasks:
           type: array
+          nullable: true
           minItems: 1
           maxItems: 64
-          items: {$ref: "#/components/schemas/Task"}
+          items: {nullable: true, allOf: [{$ref: "#/components/schemas/Task"}]}
           description: The caller's own steps. If left out, the tagger splits the task.
-        candidates: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}}
-        exclude: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}}
-        request_id: {$ref: "#/components/schemas/Name"}
-        explore: {type: boolean, default: true}
+        candidates: {type: array, nullable: true, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}}
+        exclude: {type: array, nullable: true, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}}
+        request_id: {$ref: "#/components/schemas/OptionalName"}
+        explore: {type: boolean, nullable: true, default: true}
         success_value: {$ref: "#/components/schemas/Amount"}
 
     Delegation:
@@ -1239,9 +1252,9 @@ components:
       type: object
       additionalProperties: false
       properties:
-        namespace: {$ref: "#/components/schemas/Name"}
+        namespace: {$ref: "#/components/schemas/OptionalName"}
         name:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: In a request it must match the path.
         skills:
           type: array
@@ -1263,15 +1276,15 @@ components:
         backbone: {type: string, nullable: true, maxLength: 256, description: The model behind the agent.}
         revision: {type: string, nullable: true, maxLength: 256, description: Change it when the agent's prompt or model changes.}
         disabled: {type: boolean, nullable: true}
-        unavailable_until: {type: string, format: date-time, description: The end of a current outage. Ignored in a request.}
+        unavailable_until: {type: string, nullable: true, format: date-time, description: The end of a current outage. Ignored in a request.}
 
     Claim:
       type: object
       additionalProperties: false
       required: [value]
       properties:
-        skill: {$ref: "#/components/schemas/Name"}
-        context: {$ref: "#/components/schemas/Context"}
+        skill: {$ref: "#/components/schemas/OptionalName"}
+        context: {nullable: true, allOf: [{$ref: "#/components/schemas/Context"}]}
         value: {type: number, minimum: 0, maximum: 1}
 
     Namespace:
@@ -1279,21 +1292,21 @@ components:
       additionalProperties: false
       properties:
         name:
-          allOf: [{$ref: "#/components/schemas/Name"}]
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: In a request it must match the path.
-        mode: {$ref: "#/components/schemas/Mode"}
-        learning: {type: boolean, description: While false outcomes are recorded but never learned from.}
+        mode: {nullable: true, allOf: [{$ref: "#/components/schemas/Mode"}]}
+        learning: {type: boolean, nullable: true, description: While false outcomes are recorded but never learned from.}
 
     Retraction:
       type: object
       additionalProperties: false
       description: Either `ids`, or `agent` with `since`.
       properties:
-        namespace: {$ref: "#/components/schemas/Name"}
-        ids: {type: array, maxItems: 500, items: {$ref: "#/components/schemas/Name"}, description: Ids of outcomes.}
-        agent: {$ref: "#/components/schemas/Name"}
-        since: {type: string, format: date-time}
-        until: {type: string, format: date-time, description: Now if left out. Both ends are included.}
+        namespace: {$ref: "#/components/schemas/OptionalName"}
+        ids: {type: array, nullable: true, maxItems: 500, items: {$ref: "#/components/schemas/Name"}, description: Ids of outcomes.}
+        agent: {$ref: "#/components/schemas/OptionalName"}
+        since: {type: string, nullable: true, format: date-time}
+        until: {type: string, nullable: true, format: date-time, description: Now if left out. Both ends are included.}
 
     Retracted:
       type: object
@@ -1307,16 +1320,16 @@ components:
       additionalProperties: false
       description: Exactly one of `agent` and `all`.
       properties:
-        namespace: {$ref: "#/components/schemas/Name"}
-        agent: {$ref: "#/components/schemas/Name"}
-        all: {type: boolean, description: Every agent in the namespace.}
+        namespace: {$ref: "#/components/schemas/OptionalName"}
+        agent: {$ref: "#/components/schemas/OptionalName"}
+        all: {type: boolean, nullable: true, description: Every agent in the namespace.}
 
     TeamRequest:
       type: object
       additionalProperties: false
       required: [task, backbone]
       properties:
-        namespace: {$ref: "#/components/schemas/Name"}
+        namespace: {$ref: "#/components/schemas/OptionalName"}
         task:
           allOf: [{$ref: "#/components/schemas/Task"}]
           description: Its `text` is required.

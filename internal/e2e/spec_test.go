@@ -81,7 +81,7 @@ func examples(operation *openapi3.Operation) (bodies []string) {
 	if operation.RequestBody == nil {
 		return []string{""}
 	}
-	if lines := operation.RequestBody.Value.Content.Get("application/jsonl"); lines != nil {
+	if lines := operation.RequestBody.Value.Content.Get("text/plain"); lines != nil {
 		return []string{lines.Example.(string)}
 	}
 	media := operation.RequestBody.Value.Content.Get("application/json")

@@ -1,0 +1,28 @@
+package ledger
+
+import (
+	"strings"
+	"testing"
+
+	"cadmas/internal/contract"
+)
+
+func FuzzReadExport(f *testing.F) {
+	const header = `{"type":"cadmas_export","data":{"format":1}}` + "\n"
+	f.Add(header + `{"type":"end"}`)
+	f.Add(header + `{"type":"namespace","data":{"name":"n","seen":{"a":true}}}
+{"type":"agent","data":{"name":"a","skills":["code"],"confidence":0.5}}
+{"type":"trend","data":{"step":1000000000,"period":{"start":0,"agents":{"a":{"n":1}}}}}
+{"type":"trend","data":{"cell":{"agent":"a","skill":"code","context":{}},"runs":[{"n":1}]}}
+{"type":"observer","data":""}
+{"type":"evidence","data":{"kind":"cell","agent":"a","skill":"code","state":{"tally":{"count":1}}}}
+{"type":"evidence","data":{"kind":"agent","agent":"a","state":{"revisions":["1"]}}}
+{"type":"checksum","data":"0"}
+{"type":"end"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		_, err := readExport(strings.NewReader(text), Rules{})
+		if err != nil && (!contract.InvalidExport.Is(err) || !strings.HasPrefix(err.Error(), "line ") && !strings.Contains(err.Error(), "empty")) {
+			t.Errorf("the refusal names no line: %v", err)
+		}
+	})
+}
