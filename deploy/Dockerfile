@@ -1,0 +1,25 @@
+# From the top of the checkout: docker build -f deploy/Dockerfile -t cadmas .
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS TARGETARCH VERSION
+RUN --mount=type=cache,target=/root/.cache/go-build \
+    CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
+    go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /image/usr/local/bin/sidecar ./cmd/sidecar \
+ && mkdir -p /image/etc/ssl/certs /empty \
+ && cp /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/
+
+FROM scratch
+COPY --from=build /image/ /
+COPY --from=build --chown=65532:65532 /empty /data
+# Plugins talk to the sidecar over sockets in here.
+COPY --from=build --chown=65532:65532 /empty /tmp
+USER 65532:65532
+# An address beyond loopback needs CADMAS_TOKEN, so the image is never open by accident.
+ENV CADMAS_DATA=/data CADMAS_LISTEN=0.0.0.0:7480 CADMAS_LOG_FORMAT=json
+VOLUME /data
+EXPOSE 7480
+ENTRYPOINT ["/usr/local/bin/sidecar"]
+CMD ["serve"]
