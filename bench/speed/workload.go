@@ -1,0 +1,96 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/recorded"
+)
+
+const (
+	agents    = 10
+	textBytes = 1 << 10
+
+	handoffs = "/v1/handoffs"
+	outcomes = "/v1/outcomes"
+)
+
+// contexts are ten of the paper's twelve, so that cells come in round numbers.
+var contexts = func() (all []contract.Labels) {
+	for i := range 10 {
+		all = append(all, contract.Labels{
+			"difficulty": []string{"easy", "medium", "hard"}[i%3],
+			"dependency": []string{"isolated", "chained"}[i/3%2],
+			"tool_use":   []string{"no", "yes"}[i/6],
+		})
+	}
+	return all
+}()
+
+func agentName(i int) string { return fmt.Sprintf("agent-%d", i) }
+
+func handoff(task contract.Task) []byte {
+	h := contract.Handoff{Task: &task}
+	for i := range agents {
+		h.Candidates = append(h.Candidates, agentName(i))
+	}
+	body, _ := json.Marshal(h) // plain data always encodes
+	return body
+}
+
+// givenHandoffs returns a handoff for each of so many skills and contexts.
+func givenHandoffs(skills, contextsEach int) (bodies [][]byte) {
+	for skill := range skills {
+		for _, context := range contexts[:contextsEach] {
+			bodies = append(bodies, handoff(contract.Task{Text: "Fix the flaky retry test", Skill: fmt.Sprintf("skill-%d", skill), Context: context}))
+		}
+	}
+	return bodies
+}
+
+// taggedHandoffs returns a handoff for the first 1 KB of each text that has as much.
+func taggedHandoffs(path string) (bodies [][]byte, err error) {
+	all, err := readTexts(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range all {
+		if len(text) >= textBytes {
+			bodies = append(bodies, handoff(contract.Task{Text: strings.ToValidUTF8(text[:textBytes], "")}))
+		}
+	}
+	if len(bodies) == 0 {
+		return nil, errors.New("found no text of 1 KB; run this from the root of the checkout, or give other -texts")
+	}
+	return bodies, nil
+}
+
+func readTexts(path string) (all []string, err error) {
+	if path != "" {
+		tasks, err := recorded.Read(path)
+		for _, task := range tasks {
+			all = append(all, task.Text)
+		}
+		return all, err
+	}
+	pages, _ := filepath.Glob("docs/*.md") // the pattern is valid
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, strings.Split(string(text), "\n## ")...)
+	}
+	return all, nil
+}
+
+// outcomeOf returns the nth outcome, for a decision. Seven in ten succeed.
+func outcomeOf(n int, decision []byte) []byte {
+	id, _, _ := strings.Cut(strings.TrimPrefix(string(decision[:min(len(decision), 64)]), `{"id":"`), `"`)
+	return fmt.Appendf(nil, `{"decision_id":%q,"success":%t,"cost":0.012,"latency_ms":5400}`, id, uint32(n)*2654435761%100 < 70)
+}
