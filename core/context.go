@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -39,57 +40,70 @@ func NewContext(labels map[string]string) (Context, error) {
 	if len(labels) > MaxLabels {
 		return Context{}, fmt.Errorf("has %d labels, and the limit is %d", len(labels), MaxLabels)
 	}
-	clean := make(map[string]string, len(labels))
-	for _, given := range slices.Sorted(maps.Keys(labels)) {
-		name, value, err := cleanLabel(given, labels[given])
-		if err != nil {
+	clean := make([]label, 0, MaxLabels)
+	for name, value := range labels {
+		clean = append(clean, cleanLabel(name, value))
+	}
+	slices.SortFunc(clean, func(a, b label) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.value, b.value)) })
+	key := make([]byte, 0, 128)
+	for i, l := range slices.Compact(clean) {
+		if err := l.check(); err != nil {
 			return Context{}, err
 		}
-		if earlier, ok := clean[name]; ok && earlier != value {
-			return Context{}, fmt.Errorf("gives %s as both %q and %q; keep one", name, earlier, value)
+		if i > 0 && clean[i-1].name == l.name {
+			return Context{}, fmt.Errorf("gives %s as both %q and %q; keep one", l.name, clean[i-1].value, l.value)
 		}
-		clean[name] = value
+		key = append(key, l.key()...)
 	}
-	return contextOf(clean), nil
+	return Context{string(key)}, nil
 }
 
-func cleanLabel(name, value string) (string, string, error) {
-	name, value = spelling(name), spelling(value)
-	switch value {
+type label struct{ name, value string }
+
+func (l label) key() string { return l.name + endOfName + l.value + endOfLabel }
+
+func cleanLabel(name, value string) label {
+	l := label{spelling(name), spelling(value)}
+	switch l.value {
 	case "true":
-		value = "yes"
+		l.value = "yes"
 	case "false":
-		value = "no"
+		l.value = "no"
 	}
-	if name == "" || value == "" || strings.ContainsFunc(name+value, unicode.IsControl) {
-		return "", "", fmt.Errorf("has the label %q with the value %q; both need text, on one line", name, value)
+	return l
+}
+
+func (l label) check() error {
+	if l.name == "" || l.value == "" || strings.ContainsFunc(l.name+l.value, unicode.IsControl) {
+		return fmt.Errorf("has the label %q with the value %q; both need text, on one line", l.name, l.value)
 	}
-	if allowed, ok := paperLabels[name]; ok && !slices.Contains(allowed, value) {
-		return "", "", fmt.Errorf("gives %s as %q; use one of %s", name, value, strings.Join(allowed, ", "))
+	if allowed, ok := paperLabels[l.name]; ok && !slices.Contains(allowed, l.value) {
+		return fmt.Errorf("gives %s as %q; use one of %s", l.name, l.value, strings.Join(allowed, ", "))
 	}
-	return name, value, nil
+	return nil
 }
 
 func spelling(text string) string { return norm.NFC.String(strings.ToLower(strings.TrimSpace(text))) }
 
-func contextOf(labels map[string]string) Context {
-	var key strings.Builder
+// contextOf trusts its labels to be clean.
+func contextOf(labels map[string]string) (c Context) {
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		key.WriteString(name + endOfName + labels[name] + endOfLabel)
+		c.key += label{name, labels[name]}.key()
 	}
-	return Context{key.String()}
+	return c
+}
+
+// all yields the labels in order of name.
+func (c Context) all(yield func(name, value string) bool) {
+	for label := range strings.SplitSeq(c.key, endOfLabel) {
+		if name, value, ok := strings.Cut(label, endOfName); ok && !yield(name, value) {
+			return
+		}
+	}
 }
 
 // Labels returns a new map of the context's labels.
-func (c Context) Labels() map[string]string {
-	labels := map[string]string{}
-	for label := range strings.SplitSeq(c.key, endOfLabel) {
-		if name, value, ok := strings.Cut(label, endOfName); ok {
-			labels[name] = value
-		}
-	}
-	return labels
-}
+func (c Context) Labels() map[string]string { return maps.Collect(c.all) }
 
 // Includes reports whether c has every label of part.
 func (c Context) Includes(part Context) bool {
@@ -124,15 +138,13 @@ func (c *Context) UnmarshalJSON(data []byte) error {
 }
 
 // steps returns the contexts one step away in one of the paper's labels.
-func (c Context) steps() []Context {
-	var near []Context
-	labels := c.Labels()
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
+func (c Context) steps() (near []Context) {
+	for name, value := range c.all {
 		values := paperLabels[name]
-		at := slices.Index(values, labels[name])
+		at := slices.Index(values, value)
 		for _, next := range []int{at - 1, at + 1} {
 			if at >= 0 && next >= 0 && next < len(values) {
-				near = append(near, relabel(labels, name, values[next]))
+				near = append(near, c.with(label{name, values[next]}))
 			}
 		}
 	}
@@ -142,19 +154,22 @@ func (c Context) steps() []Context {
 // families returns c once for each of the user's own labels, with that label's
 // value left open. Such values have no order, so every other member of a family
 // is one step away.
-func (c Context) families() []Context {
-	var open []Context
-	labels := c.Labels()
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
+func (c Context) families() (open []Context) {
+	for name := range c.all {
 		if paperLabels[name] == nil {
-			open = append(open, relabel(labels, name, ""))
+			open = append(open, c.with(label{name: name}))
 		}
 	}
 	return open
 }
 
-func relabel(labels map[string]string, name, value string) Context {
-	changed := maps.Clone(labels)
-	changed[name] = value
-	return contextOf(changed)
+// with returns c with another value for one of its labels.
+func (c Context) with(changed label) (other Context) {
+	for name, value := range c.all {
+		if name == changed.name {
+			value = changed.value
+		}
+		other.key += label{name, value}.key()
+	}
+	return other
 }

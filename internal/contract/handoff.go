@@ -107,7 +107,7 @@ type Candidate struct {
 	StdDev       float64  `json:"stddev"`
 	Score        float64  `json:"score"`
 	Observations int      `json:"observations"`
-	Cost         *float64 `json:"cost,omitempty"`
+	Cost         *float64 `json:"cost,omitzero"`
 }
 
 // Ineligible is an agent that dropped out, and why.
