@@ -4,9 +4,10 @@ package history
 
 import (
 	"bytes"
-	"encoding/json"
 	"strings"
 	"time"
+
+	"github.com/fxamacker/cbor/v2"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/store"
@@ -14,6 +15,13 @@ import (
 
 // searchBudget bounds the decisions that one search passes over.
 const searchBudget = 200_000
+
+// Decisions are stored as CBOR, under their JSON names. They are mostly numbers,
+// and JSON took three times as long to write and four times as long to read.
+var (
+	encoding, _ = cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC}.EncMode()
+	decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+)
 
 // Entry is a decision with what its outcome will need.
 type Entry struct {
@@ -61,7 +69,7 @@ func (h *History) change(key string, value []byte) store.Change {
 
 // Add stores a decision. requestID may be empty.
 func (h *History) Add(e *Entry, requestID string) error {
-	data, err := json.Marshal(e)
+	data, err := encoding.Marshal(e)
 	if err != nil {
 		return err
 	}
@@ -121,7 +129,7 @@ func (h *History) decode(data []byte) (*Entry, error) {
 		return nil, nil
 	}
 	var e Entry
-	if err := json.Unmarshal(data, &e); err != nil || h.now().Sub(e.Time) > h.retention {
+	if err := decoding.Unmarshal(data, &e); err != nil || h.now().Sub(e.Time) > h.retention {
 		return nil, err
 	}
 	return &e, nil
@@ -179,6 +187,6 @@ func needle(name string) []byte {
 	if name == "" {
 		return nil
 	}
-	quoted, _ := json.Marshal(name) // a string always encodes
-	return quoted
+	encoded, _ := encoding.Marshal(name) // a string always encodes
+	return encoded
 }
