@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"cadmas/core"
@@ -110,7 +111,19 @@ func (s *state) chain(query string, belief float64, why string) Plan {
 	for i, relevance := range roles.Relevance(encoder.NGrams{}.Vector(query), s.ngrams) {
 		pool[i] = core.Role{Name: s.pool.Roles[i].Name, Activation: relevance}
 	}
-	return Plan{core.Chain(pool, belief), s.prompts, belief, why}
+	return Plan{core.Chain(nearestLast(core.Chain(pool, belief).Roles), 0), s.prompts, belief, why}
+}
+
+// nearestLast lets the most activated role answer. A chain has no summarizer,
+// and the last in the pool's order may be there only to make up the number.
+func nearestLast(team []core.Role) []core.Role {
+	nearest := 0
+	for i, role := range team {
+		if role.Activation >= team[nearest].Activation {
+			nearest = i
+		}
+	}
+	return slices.Concat(team[:nearest], team[nearest+1:], team[nearest:nearest+1])
 }
 
 // encode returns nil, and logs why, if the encoder fails.

@@ -91,6 +91,14 @@ func TestTheHeuristicSaysWhyItWasUsed(t *testing.T) {
 	}
 }
 
+func TestTheRoleNearestTheQueryEndsTheHeuristicsChain(t *testing.T) {
+	plan := planner.Untrained().Plan(t.Context(), "Debug this Python function", "m", 1.0/3)
+	const want = "[{analyst mathematician 1} {mathematician scientist 1} {scientist programmer 1}]"
+	if got := fmt.Sprint(plan.Edges); got != want || plan.Roles[3].Name != "programmer" {
+		t.Errorf("got %+v, want the edges %s", plan.Team, want)
+	}
+}
+
 func TestAModelFileIsCheckedBeforeUse(t *testing.T) {
 	for _, tt := range []struct{ name, pattern, replacement, want string }{
 		{"another encoder", `"ngrams-1"`, `"embeddings:bge"`, `trained with the encoder "embeddings:bge" and cannot use "ngrams-1"`},
