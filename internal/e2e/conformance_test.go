@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,13 +19,11 @@ import (
 // transport sends a request, as Sidecar.Call does.
 type transport func(t testing.TB, route, body string, headers ...string) testkit.Answer
 
-var embeddedAt = regexp.MustCompile(`embedded NATS server" address=(\S+)`)
-
 // startEmbedded returns a sidecar and the URL of the NATS server in it.
 func startEmbedded(t testing.TB, env ...string) (*testkit.Sidecar, string) {
 	t.Helper()
 	s := testkit.Start(t, testkit.Serve{Args: []string{"--nats", "embedded"}, Env: append(env, "CADMAS_NATS_LISTEN=127.0.0.1:0")})
-	return s, "nats://" + embeddedAt.FindStringSubmatch(s.Log())[1]
+	return s, s.EmbeddedNATS()
 }
 
 func connect(t testing.TB, url string, options ...nats.Option) *nats.Conn {

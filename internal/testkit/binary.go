@@ -132,6 +132,11 @@ func Watch(t testing.TB, cmd *exec.Cmd) *Sidecar {
 // Log returns what the sidecar has printed so far.
 func (s *Sidecar) Log() string { return s.log.String() }
 
+var embeddedAt = regexp.MustCompile(`embedded NATS server" address=(\S+)`)
+
+// EmbeddedNATS returns the URL of the NATS server in the sidecar.
+func (s *Sidecar) EmbeddedNATS() string { return "nats://" + embeddedAt.FindStringSubmatch(s.Log())[1] }
+
 // PID returns the id of the process.
 func (s *Sidecar) PID() int { return s.cmd.Process.Pid }
 

@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import functools
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -51,9 +51,12 @@ class AsyncClient:
         namespace: str = "default",
         token: str | None = None,
         timeout: float = 2.0,
+        nats_options: Mapping[str, Any] | None = None,
     ) -> None:
         """Use CADMAS_URL and CADMAS_TOKEN where no url or token is given."""
-        self.sync = Client(url, namespace=namespace, token=token, timeout=timeout)
+        self.sync = Client(
+            url, namespace=namespace, token=token, timeout=timeout, nats_options=nats_options
+        )
 
     handoff = _awaitable(Client.handoff)
     report = _awaitable(Client.report)

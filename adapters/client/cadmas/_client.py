@@ -56,14 +56,25 @@ class Client:
         namespace: str = "default",
         token: str | None = None,
         timeout: float = 2.0,
+        nats_options: Mapping[str, Any] | None = None,
     ) -> None:
-        """Use CADMAS_URL and CADMAS_TOKEN where no url or token is given."""
+        """Use CADMAS_URL and CADMAS_TOKEN where no url or token is given.
+
+        With a nats:// or tls:// URL, `nats_options` go to nats-py's `connect`.
+        """
         if timeout <= 0:
             raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
         url = (url or os.environ.get("CADMAS_URL") or _DEFAULT_URL).strip()
         token = (token or os.environ.get("CADMAS_TOKEN", "")).strip()
         self.namespace = namespace
-        self._link = Link(HTTPTransport(url, token), url, timeout)
+        self._over_nats = url.startswith(("nats://", "tls://"))
+        if self._over_nats:
+            from cadmas._nats import NATSTransport  # nats-py is optional
+
+            transport = NATSTransport(url, token, nats_options or {})
+            self._link = Link(transport, transport.address, timeout)
+        else:
+            self._link = Link(HTTPTransport(url, token), url, timeout)
         self._outbox = Outbox(self._link)
         self._announced: dict[str, AgentFields] = {}
 
@@ -258,7 +269,7 @@ class Client:
 
     def _announce(self, name: str, fields: AgentFields) -> None:
         """Register an agent in the background, once however many chats it is built for."""
-        if self._announced.get(name) != fields:
+        if self._announced.get(name) != fields and not self._over_nats:
             self._announced[name] = fields
             self._outbox.put(self._request("PATCH", path("agents", name), fields))
 

@@ -1,0 +1,102 @@
+import multiprocessing
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from opentelemetry import trace
+
+import cadmas
+from sidecar import PATIENCE, ROOT, Sidecar, counts, until
+
+
+def embedded(binary, folder, **environment):
+    """Return a sidecar with a NATS server in it, which keeps its port over a restart."""
+    running = Sidecar(
+        binary, folder, "--nats", "embedded", CADMAS_NATS_LISTEN="127.0.0.1:0", **environment
+    )
+    address = re.search(r'NATS server" address=(\S+)', (folder / "log").read_text())[1]
+    running._environment["CADMAS_NATS_LISTEN"] = address
+    return running, f"nats://{address}"
+
+
+@pytest.fixture
+def served(binary, tmp_path):
+    running, url = embedded(binary, tmp_path)
+    yield running, url
+    running.stop()
+
+
+def learned(sidecar, **options):
+    with cadmas.Client(sidecar.url, timeout=PATIENCE, **options) as client:
+        return counts(client)
+
+
+def test_the_manuals_program_gets_a_handoff_answered(served):
+    sidecar, url = served
+    program = re.search(r"```python\n(.*?)```", (ROOT / "docs/nats.md").read_text(), re.DOTALL)[1]
+    command = [sys.executable, "-c", program.replace("nats://127.0.0.1:4222", url)]
+    agent = subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+    assert learned(sidecar) == {agent: 1}
+
+
+def test_the_client_routes_and_learns_from_threads_and_forks(served):
+    sidecar, url = served
+    with cadmas.Client(url, timeout=PATIENCE) as client:
+
+        def work(_=None):
+            decision = client.handoff("Fix the bug", candidates=["客服"])
+            client.outcome(decision_id=decision.id, success=True)
+
+        with ThreadPoolExecutor(8) as threads:
+            list(threads.map(work, range(24)))
+        child = multiprocessing.get_context("fork").Process(target=work)
+        child.start()
+        child.join(PATIENCE)
+        span = trace.SpanContext(0xABC, 0x1, is_remote=False, trace_flags=trace.TraceFlags(1))
+        with trace.use_span(trace.NonRecordingSpan(span)):
+            assert int(client.handoff("Fix the bug").trace_id, 16) == 0xABC
+        assert client.plan_team("Fix the bug", backbone="m").roles
+        assert client.health() == {"status": "ok"}
+    assert learned(sidecar) == {"客服": 25}
+
+
+@pytest.mark.parametrize(
+    ("call", "code"),
+    [
+        (lambda c: c.outcome(decision_id="unknown", success=True), "decision_not_found"),
+        (lambda c: c.outcome(decision_id="d", result={"text": "x" * 2**23}), "request_too_large"),
+        (lambda c: c.list_agents(), "route_not_found"),
+    ],
+)
+def test_refusals_are_those_of_http(served, call, code):
+    with cadmas.Client(served[1], timeout=PATIENCE) as client:
+        with pytest.raises(cadmas.RefusedError) as refusal:
+            call(client)
+        assert refusal.value.code == code
+
+
+def test_an_outage_is_waited_out_and_no_secret_is_logged(binary, tmp_path, caplog):
+    sidecar, url = embedded(binary, tmp_path, CADMAS_TOKEN="secret", CADMAS_NATS_PREFIX="staging")
+    url = url.replace("//", "//secret@")
+    try:
+        with cadmas.Client(url, timeout=PATIENCE) as production:
+            assert production.handoff("Fix the bug").reason == "sidecar_unavailable"
+        with cadmas.Client(url + "/staging", timeout=PATIENCE) as client:
+            assert client.handoff("Fix the bug").id
+            sidecar.stop()
+            decision = until(lambda: (d := client.handoff("Fix", proposed="a")).id is None and d)
+            client.report(decision, success=True)
+            sidecar.start()
+            assert client.flush(PATIENCE)
+        assert learned(sidecar, token="secret") == {"a": 1}
+    finally:
+        sidecar.stop()
+    assert "no sidecar listens on cadmas.v1.handoffs" in caplog.text
+    assert "secret" not in caplog.text
+
+
+def test_a_wrong_url_says_what_one_looks_like():
+    with pytest.raises(ValueError, match=r"must look like nats://.*'nats://host/a/b'"):
+        cadmas.Client("nats://user:password@host/a/b")
