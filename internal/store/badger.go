@@ -47,7 +47,7 @@ func openDatabase(dir string, synced bool, room func() error, log *slog.Logger) 
 		WithChecksumVerificationMode(badgeroptions.OnBlockRead).
 		WithVerifyValueChecksum(true).
 		WithLogger(badgerLog{log})
-	options.LmaxCompaction = true // or expired keys in the last level would stay for good
+	options.LmaxCompaction = true // or keys that were stale on reaching the last level would stay for good
 	checked, err := checkTables(options)
 	if err != nil {
 		return nil, err
@@ -164,19 +164,6 @@ func (c Change) addTo(txn *badger.Txn) error {
 		entry = entry.WithTTL(c.TTL)
 	}
 	return txn.SetEntry(entry)
-}
-
-// collect rewrites the value logs that are at least half stale. Badger does
-// that only when asked.
-func (d *database) collect() error {
-	for d.writable() == nil {
-		if err := d.db.RunValueLogGC(0.5); errors.Is(err, badger.ErrNoRewrite) {
-			break
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // badgerLog passes on Badger's warnings and drops its running commentary.

@@ -117,7 +117,7 @@ func (d *Dir) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			if err := errors.Join(d.events.collect(), d.history.collect()); err != nil {
+			if err := errors.Join(d.history.deleteExpired(), d.history.collect(), d.events.collect()); err != nil {
 				d.log.Warn("could not reclaim disk space", "error", err)
 			}
 		}
