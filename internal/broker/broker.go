@@ -71,7 +71,9 @@ func (b *Broker) persistence() []nats.Option {
 		nats.ReconnectHandler(b.found),
 		nats.DisconnectErrHandler(lost),
 		nats.ReconnectErrHandler(lost),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { b.log.Warn("NATS reported an error", "error", err) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			b.log.Warn("NATS reported an error", "error", err)
+		}),
 	}
 }
 

@@ -100,24 +100,37 @@ func (x *exchange) resume() (err error) {
 	if err != nil {
 		return err
 	}
-	if x.snapshots, err = x.openSnapshots(x.session, !known); err != nil {
+	if x.snapshots, err = x.openSnapshots(x.session); err != nil {
+		return err
+	}
+	shared, err := x.snapshots.adopt(!known)
+	if err != nil {
 		return err
 	}
 	if !intact {
 		x.Log.Warn("the fleet's stream has lost messages, so this sidecar compares its whole log with it")
 	}
 	if !known || !intact {
-		x.at = cursor{}
-		if err := x.member.Requeue(); err != nil {
-			return err
-		}
-		if err := x.member.Receive(nil, x.at); err != nil {
+		if err := x.startOver(shared); err != nil {
 			return err
 		}
 	}
 	x.note(x.stream.CachedInfo())
 	x.awaited = x.checked.State.LastSeq
 	return nil
+}
+
+// startOver offers checkpoints before events, or another sidecar could fold those
+// events into a snapshot that lacks all that came before them.
+func (x *exchange) startOver(shared map[string]int64) error {
+	if err := x.snapshots.offer(shared); err != nil {
+		return err
+	}
+	if err := x.member.Requeue(); err != nil {
+		return err
+	}
+	x.at = cursor{}
+	return x.member.Receive(nil, x.at)
 }
 
 // note takes in the state of the stream.

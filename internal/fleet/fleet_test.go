@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"testing"
 	"time"
 
@@ -119,6 +120,21 @@ func TestWhatWasLearnedAloneIsSharedAndALostStreamIsMended(t *testing.T) {
 	c.report(contract.Outcome{Agent: "x"}, 0.5)
 	c.report(contract.Outcome{Agent: "x"}, 0.5)
 	agree(t, "x", tally{4, 2}, c, b)
+}
+
+func TestAnImportSeedsAFleetAndIsRefusedInsideOne(t *testing.T) {
+	a, b := pair(t)
+	var file bytes.Buffer
+	a.restart(service.DefaultSettings(), false).report(contract.Outcome{Agent: "x"}, 1)
+	must(t, a.Export(t.Context(), &file, ""))
+	if _, err := b.join().Import(t.Context(), bytes.NewReader(file.Bytes()), contract.ImportQuery{}); !contract.InvalidField.Is(err) {
+		t.Errorf("inside the fleet got %v", err)
+	}
+	agree(t, "x", tally{}, b)
+	seed := newSidecar(t, a.url, 3).restart(service.DefaultSettings(), false)
+	_, err := seed.Import(t.Context(), &file, contract.ImportQuery{})
+	must(t, err)
+	agree(t, "x", tally{1, 1}, seed.restart(service.DefaultSettings(), true).join(), b)
 }
 
 func TestSnapshotsBoundTheStreamAndStartAnEmptyDisk(t *testing.T) {

@@ -35,9 +35,7 @@ type snapshots struct {
 	complete chan time.Time
 }
 
-// openSnapshots adopts those that are later than the sidecar's own checkpoints
-// or, if it is a stranger to the fleet, all.
-func (f *Fleet) openSnapshots(s *session, stranger bool) (*snapshots, error) {
+func (f *Fleet) openSnapshots(s *session) (*snapshots, error) {
 	name := f.Prefix + "_snapshots"
 	bucket, err := ensure(jetstream.ErrBucketNotFound,
 		func() (jetstream.ObjectStore, error) { return f.js.ObjectStore(s.ctx, name) },
@@ -49,9 +47,7 @@ func (f *Fleet) openSnapshots(s *session, stranger bool) (*snapshots, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the object store %s: %w", name, err)
 	}
-	all := &snapshots{Fleet: f, ctx: s.ctx, bucket: bucket, complete: make(chan time.Time, 1)}
-	_, err = all.adopt(stranger)
-	return all, err
+	return &snapshots{Fleet: f, ctx: s.ctx, bucket: bucket, complete: make(chan time.Time, 1)}, nil
 }
 
 func (s *snapshots) wake(complete time.Time) {
@@ -97,12 +93,7 @@ func (s *snapshots) keep(complete time.Time) error {
 	if err := s.member.Advance(s.ctx, before); err != nil {
 		return err
 	}
-	for name := range s.ahead(shared) {
-		if err := s.put(name); err != nil {
-			return fmt.Errorf("store the snapshot of namespace %q: %w", name, err)
-		}
-	}
-	if _, err := s.js.Publish(s.ctx, s.subject(snapshotsSubject), nil); err != nil {
+	if err := s.offer(shared); err != nil {
 		return err
 	}
 	// An event can have outdated a fold while it ran.
@@ -119,7 +110,23 @@ func (s *snapshots) ahead(shared map[string]int64) map[string]int64 {
 	return own
 }
 
-// adopt returns the time of each namespace's snapshot.
+// offer makes those the fleet's snapshots, and tells the other sidecars.
+func (s *snapshots) offer(shared map[string]int64) error {
+	ahead := s.ahead(shared)
+	if len(ahead) == 0 {
+		return nil
+	}
+	for name := range ahead {
+		if err := s.put(name); err != nil {
+			return fmt.Errorf("store the snapshot of namespace %q: %w", name, err)
+		}
+	}
+	_, err := s.js.Publish(s.ctx, s.subject(snapshotsSubject), nil)
+	return err
+}
+
+// adopt takes over the snapshots that are later than the sidecar's checkpoints,
+// or all. It returns the time of each namespace's snapshot.
 func (s *snapshots) adopt(all bool) (map[string]int64, error) {
 	objects, err := s.list()
 	if err != nil {

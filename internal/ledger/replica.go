@@ -16,6 +16,8 @@ const (
 	// fleetRest is the least pause after a refold in a fleet, where events arrive
 	// slightly out of order all the time.
 	fleetRest = 3 * time.Second
+	// fleetSnapshotLag keeps a snapshot clear of the events that a failover holds up.
+	fleetSnapshotLag = 30 * time.Second
 	// peerLead is how far another sidecar's clock can move this one's forward.
 	peerLead = 30 * time.Second
 )

@@ -54,7 +54,7 @@ func (l *Ledger) keep(ctx context.Context, ns *namespace) (err error) {
 		err = l.refold(ctx, ns)
 	}
 	if unsaved {
-		err = errors.Join(err, l.saveSnapshot(ctx, ns, l.Now().Add(-snapshotLag).UnixNano()))
+		err = errors.Join(err, l.saveSnapshot(ctx, ns, l.Now().Add(-l.snapshotLag()).UnixNano()))
 	}
 	if now := l.opts.Now(); now.After(ns.checkpointDue) && !l.opts.Fleet {
 		ns.checkpointDue = now.Add(l.opts.Horizon / checkpointSteps)
@@ -71,6 +71,13 @@ func (l *Ledger) keep(ctx context.Context, ns *namespace) (err error) {
 	}
 	ns.restUntil = time.Now().Add(rest)
 	return err
+}
+
+func (l *Ledger) snapshotLag() time.Duration {
+	if l.opts.Fleet {
+		return fleetSnapshotLag
+	}
+	return snapshotLag
 }
 
 // Settled reports whether the namespace's state shows every event so far, in
