@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -15,13 +16,16 @@ func importCommand() *cobra.Command {
 		Short: "Give a running sidecar what `sidecar export` wrote, whole or not at all",
 		Long: `Give a running sidecar what ` + "`sidecar export`" + ` wrote, whole or not at all.
 For the standard input, give - as FILE.`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MaximumNArgs(1),
 	}
 	var query contract.ImportQuery
 	remote, asJSON := serverFlag(cmd), jsonFlag(cmd)
 	cmd.Flags().StringVarP(&query.Namespace, "namespace", "n", "", "new `name` for the one namespace in the file")
 	cmd.Flags().BoolVar(&query.Replace, "replace", false, "discard the agents and outcomes that the namespaces have")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return errors.New("name the file to import, or - for the standard input")
+		}
 		in := cmd.InOrStdin()
 		if args[0] != "-" {
 			file, err := os.Open(args[0])

@@ -34,6 +34,9 @@ docs/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
 	flags.String("tls-key", "", "PEM `file` with its private key")
 	flags.Bool("fleet", false, "learn as one with the other sidecars on that NATS")
 	flags.Bool("allow-unauthenticated", false, "serve other machines without a token")
+	for flag, words := range map[string][]string{"policy": core.Policies(), "mode": {"live", "shadow"}} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flags are above
+	}
 	keys := map[string]string{
 		"listen":                "listen",
 		"data":                  "data",

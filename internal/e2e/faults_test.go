@@ -108,6 +108,7 @@ func TestACrowdIsAnsweredOrRefusedAndNothingAcknowledgedIsLost(t *testing.T) {
 			fmt.Fprint(slow, half)
 		}
 	}
+	handoff(t, s, `{`+codeTask+`}`)
 	var (
 		callers      sync.WaitGroup
 		acknowledged atomic.Int64
@@ -122,9 +123,11 @@ func TestACrowdIsAnsweredOrRefusedAndNothingAcknowledgedIsLost(t *testing.T) {
 			}
 		})
 	}
-	handoff(t, s, `{`+codeTask+`}`)
 	callers.Wait()
-	if got := beliefs(t, s, "")[0].Observations; got != int(acknowledged.Load()) {
+	s.Kill()
+	s = testkit.Start(t, testkit.Serve{Data: s.Data})
+	teach(t, s, "a", 1, 0)
+	if got := beliefs(t, s, "")[0].Observations - 1; got != int(acknowledged.Load()) {
 		t.Errorf("%d observations for %d acknowledged outcomes", got, acknowledged.Load())
 	}
 }

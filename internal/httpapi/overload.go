@@ -29,6 +29,13 @@ const (
 	bodyBudget = 32 << 20
 )
 
+// With more than crowdFrom connections open, a request is refused if it has
+// waited corePatience to be run. Fewer cannot make a long queue.
+const (
+	crowdFrom    = 256
+	corePatience = 250 * time.Millisecond
+)
+
 // connections makes room for a new connection by closing the one that has gone
 // longest without a request, so that idle and slow callers shut nobody out.
 type connections struct {
@@ -66,16 +73,22 @@ type room struct {
 
 // enter must be followed by leave, unless it refuses.
 func (r *room) enter(ctx context.Context) error {
+	if c, ok := ctx.Value(connectionsKey{}).(connections); ok && c.open.Len() > crowdFrom && waitForACore() > corePatience {
+		return contract.Overloaded.Errorf("requests wait more than %v for a processor; try again shortly", corePatience)
+	}
 	if r.used.Add(1) > r.limit {
 		r.leave()
 		return contract.Overloaded.Errorf("%d such requests are under way, which is the limit; try again shortly", r.limit)
 	}
-	// Requests that only wait for a core would queue in Go's scheduler, uncounted.
-	// Going to the back of that queue lets them come in, or be refused, first.
-	if c, ok := ctx.Value(connectionsKey{}).(connections); ok && int64(c.open.Len()) > r.limit {
-		runtime.Gosched()
-	}
 	return nil
+}
+
+// waitForACore goes to the back of Go's run queue, where requests pile up
+// uncounted when there is more work than processor, and times the way to its front.
+func waitForACore() time.Duration {
+	joined := time.Now()
+	runtime.Gosched()
+	return time.Since(joined)
 }
 
 func (r *room) leave() { r.used.Add(-1) }

@@ -32,8 +32,8 @@ type exportLine struct {
 }
 
 type exportHeader struct {
-	Format int       `json:"format"`
-	Time   time.Time `json:"time"`
+	Format int           `json:"format"`
+	Time   contract.Time `json:"time"`
 }
 
 // exportSummary is the part of a summary that means something in another log.
@@ -62,7 +62,7 @@ func (c checksum) String() string { return hex.EncodeToString(c.hash.Sum(nil)) }
 // that was acknowledged before the call. No handoff or outcome waits for it.
 func (l *Ledger) Export(ctx context.Context, out io.Writer, namespaces []string) error {
 	w := exportWriter{out: json.NewEncoder(out), sum: newChecksum()}
-	w.line(headerType, exportHeader{exportFormat, l.opts.Now().UTC().Truncate(time.Second)})
+	w.line(headerType, exportHeader{exportFormat, contract.TimeOf(l.opts.Now().Truncate(time.Second))})
 	for _, name := range namespaces {
 		state, err := l.copyState(ctx, l.namespace(name))
 		if err != nil {

@@ -93,7 +93,7 @@ func (r *exportReader) read(number int, text []byte) error {
 func (r *exportReader) begin(data []byte) error {
 	var header exportHeader
 	if json.Unmarshal(data, &header) != nil || header.Format < 1 {
-		return errors.New("the header names no format and time; give a file that `sidecar export` wrote")
+		return errors.New("the header has no whole number as its format; give a file that `sidecar export` wrote")
 	}
 	if header.Format > exportFormat {
 		return fmt.Errorf("the export has format %d, and this sidecar reads up to %d; upgrade the sidecar", header.Format, exportFormat)
