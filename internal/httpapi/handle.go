@@ -53,7 +53,7 @@ func withBody[Body, Answer any](call func(context.Context, Body) (Answer, error)
 		if err := readBody(c, &body); err != nil {
 			return none, err
 		}
-		if err := writes.enter(ctx); err != nil {
+		if err := writes.enter(); err != nil {
 			return none, err
 		}
 		defer writes.leave()

@@ -1,12 +1,10 @@
 package httpapi
 
 import (
-	"context"
 	"crypto/tls"
 	"io"
 	"net"
 	"net/http"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -27,13 +25,6 @@ const (
 	// A body can have smallBody bytes for free. Beyond that, all share bodyBudget.
 	smallBody  = 16 << 10
 	bodyBudget = 32 << 20
-)
-
-// With more than crowdFrom connections open, a request is refused if it has
-// waited corePatience to be run. Fewer cannot make a long queue.
-const (
-	crowdFrom    = 256
-	corePatience = 250 * time.Millisecond
 )
 
 // connections makes room for a new connection by closing the one that has gone
@@ -63,8 +54,6 @@ func (c connections) track(conn net.Conn, state http.ConnState) {
 	}
 }
 
-type connectionsKey struct{}
-
 // room counts the requests that are under way.
 type room struct {
 	limit int64
@@ -72,23 +61,12 @@ type room struct {
 }
 
 // enter must be followed by leave, unless it refuses.
-func (r *room) enter(ctx context.Context) error {
-	if c, ok := ctx.Value(connectionsKey{}).(connections); ok && c.open.Len() > crowdFrom && waitForACore() > corePatience {
-		return contract.Overloaded.Errorf("requests wait more than %v for a processor; try again shortly", corePatience)
-	}
+func (r *room) enter() error {
 	if r.used.Add(1) > r.limit {
 		r.leave()
 		return contract.Overloaded.Errorf("%d such requests are under way, which is the limit; try again shortly", r.limit)
 	}
 	return nil
-}
-
-// waitForACore goes to the back of Go's run queue, where requests pile up
-// uncounted when there is more work than processor, and times the way to its front.
-func waitForACore() time.Duration {
-	joined := time.Now()
-	runtime.Gosched()
-	return time.Since(joined)
 }
 
 func (r *room) leave() { r.used.Add(-1) }
@@ -97,7 +75,7 @@ func (r *room) leave() { r.used.Add(-1) }
 func atMost(limit int64) gin.HandlerFunc {
 	r := &room{limit: limit}
 	return func(c *gin.Context) {
-		if err := r.enter(c.Request.Context()); err != nil {
+		if err := r.enter(); err != nil {
 			fail(c, err)
 			return
 		}

@@ -50,7 +50,7 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	guarded.GET("/v1/export", atMost(maxTransfers), exportRoute(s))
 	guarded.POST("/v1/import", atMost(maxTransfers), importRoute(s))
 
-	v1 := guarded.Group("/v1", bounded())
+	v1 := guarded.Group("/v1", shed(), bounded())
 	v1.POST("/handoffs", withBody(s.Handoff))
 	v1.POST("/outcomes", withBody(s.Outcome))
 	v1.POST("/tasks", withBody(s.Delegate))
