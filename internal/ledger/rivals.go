@@ -30,7 +30,7 @@ func (e Event) beats(other Event) bool {
 func clash(a, b Event) bool {
 	x, y := a.Outcome, b.Outcome
 	switch {
-	case a.Origin == b.Origin && (a.Seq == b.Seq || x == nil || x.ID == y.ID || x.Held == 0 && y.Held == 0):
+	case a.Origin == b.Origin && (a.Seq == b.Seq || x == nil || x.Held == y.Held && (x.Held == 0 || x.ID == y.ID)):
 		return false // that sidecar weighed one against the other
 	case x == nil:
 		return a.Hindsight.Cell == b.Hindsight.Cell

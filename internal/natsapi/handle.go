@@ -14,6 +14,9 @@ import (
 	"cadmas/internal/contract"
 )
 
+// idleWorkers is how many goroutines wait for each subject's next request.
+const idleWorkers = 64
+
 // Handle gives each request a goroutine, since micro passes them on one at a time.
 func (e *endpoint) Handle(r micro.Request) {
 	if e.underWay.Load() >= e.limit {
@@ -25,20 +28,37 @@ func (e *endpoint) Handle(r micro.Request) {
 		return
 	}
 	e.underWay.Add(1)
-	go func() {
-		defer e.open.RUnlock()
-		body, err := e.answer(r)
-		e.underWay.Add(-1)
-		if err == nil {
-			err = e.reply(r, body, nil)
+	select {
+	case e.next <- r:
+	default:
+		go e.work(r)
+	}
+}
+
+// work stays for further requests, since growing a new goroutine's stack takes
+// a sixth of a handoff's time.
+func (e *endpoint) work(r micro.Request) {
+	for more := true; more; e.idle.Add(-1) {
+		e.serve(r)
+		if more = e.idle.Add(1) <= idleWorkers; more {
+			r, more = <-e.next
 		}
-		if errors.Is(err, nats.ErrMaxPayload) {
-			err = contract.LimitExceeded.Errorf("the answer is larger than the NATS server's max_payload; raise that, or use HTTP")
-		}
-		if err != nil {
-			e.fail(r, err)
-		}
-	}()
+	}
+}
+
+func (e *endpoint) serve(r micro.Request) {
+	defer e.open.RUnlock()
+	body, err := e.answer(r)
+	e.underWay.Add(-1)
+	if err == nil {
+		err = e.reply(r, body, nil)
+	}
+	if errors.Is(err, nats.ErrMaxPayload) {
+		err = contract.LimitExceeded.Errorf("the answer is larger than the NATS server's max_payload; raise that, or use HTTP")
+	}
+	if err != nil {
+		e.fail(r, err)
+	}
 }
 
 func (e *endpoint) answer(r micro.Request) (body []byte, err error) {

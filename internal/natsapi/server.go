@@ -62,7 +62,7 @@ func serve(s broker.Settings, p Parts, operations map[string]operation) (stop fu
 	ctx, cancel := context.WithCancel(context.Background())
 	endpoints := map[string]*endpoint{}
 	for name, call := range operations {
-		endpoints[name] = &endpoint{Parts: p, call: call, ctx: ctx, limit: int64(s.Concurrency)}
+		endpoints[name] = &endpoint{Parts: p, call: call, ctx: ctx, limit: int64(s.Concurrency), next: make(chan micro.Request)}
 	}
 	svc, err := micro.AddService(p.Conn, micro.Config{
 		Name:        s.Prefix,
@@ -91,6 +91,7 @@ func serve(s broker.Settings, p Parts, operations map[string]operation) (stop fu
 		flush(p.Conn)
 		for _, e := range endpoints {
 			e.open.Lock() // for good
+			close(e.next)
 		}
 	}, nil
 }
@@ -108,7 +109,8 @@ type endpoint struct {
 	call  operation
 	ctx   context.Context
 	limit int64
+	next  chan micro.Request
 	// open is held for reading by each request under way.
-	open               sync.RWMutex
-	underWay, problems atomic.Int64
+	open                     sync.RWMutex
+	underWay, idle, problems atomic.Int64
 }
