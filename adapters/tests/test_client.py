@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
@@ -52,6 +53,13 @@ def test_a_wrong_request_raises_with_the_sidecars_words(client):
 def test_a_wrong_report_raises_at_once(fields, message, client):
     with pytest.raises(ValueError, match=message):
         client.report(client.handoff(CODE), **fields)
+
+
+def test_a_verdict_may_be_an_array_librarys_scalar(client):
+    true = SimpleNamespace(ndim=0, item=lambda: True)
+    client.report(client.handoff(CODE, **PAIR), success=true)
+
+    assert counts(client) == {"ada": 1}
 
 
 @pytest.mark.parametrize("url", ["localhost:7480", "ftp://127.0.0.1", "http://"])

@@ -1,5 +1,6 @@
 """The package as a user gets it, and the examples."""
 
+import importlib
 import os
 import re
 import subprocess
@@ -42,6 +43,14 @@ def wheel(tmp_path_factory):
 def test_the_wheel_is_one_typed_package(wheel):
     assert [path.name for path in wheel.glob("*/__init__.py")] == ["__init__.py"]
     assert (wheel / "cadmas/py.typed").exists()
+
+
+def test_without_swarm_the_error_says_where_it_comes_from(monkeypatch):
+    monkeypatch.delitem(sys.modules, "cadmas.swarm", raising=False)
+    monkeypatch.setitem(sys.modules, "swarm", None)
+
+    with pytest.raises(ImportError, match=r"pip install git\+"):
+        importlib.import_module("cadmas.swarm")
 
 
 @pytest.mark.parametrize(

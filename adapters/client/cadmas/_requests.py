@@ -17,7 +17,12 @@ _MAX_DECISIONS = 500
 
 def wire(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Return keyword arguments as the API names them, without those that are None."""
-    return {key.removesuffix("_"): value for key, value in fields.items() if value is not None}
+    return {k.removesuffix("_"): _plain(value) for k, value in fields.items() if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    """Unwrap a NumPy or PyTorch scalar, which is what many graders return."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
 
 
 def path(collection: str, name: str) -> str:

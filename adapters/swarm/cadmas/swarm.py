@@ -9,14 +9,21 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
-import swarm
-from swarm.types import Agent, Response, Result
 from typing_extensions import Self, Unpack
 
 from cadmas._router import Member, Options, Router, warn_once
 from cadmas._run import Run
 from cadmas._text import request_in, text_of
 from cadmas._turn import Turn
+
+try:
+    import swarm
+    from swarm.types import Agent, Response, Result
+except ImportError as missing:
+    raise ImportError(
+        "cadmas.swarm needs OpenAI Swarm: pip install git+https://github.com/openai/swarm.git "
+        "(the PyPI package named swarm is another project)"
+    ) from missing
 
 __all__ = ["Run", "Swarm", "transfer"]
 
