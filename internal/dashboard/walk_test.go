@@ -2,6 +2,7 @@ package dashboard_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"net/http"
 	"net/http/httptest"
@@ -202,6 +203,21 @@ func TestTheKeyboardReachesACellAndKeepsItsPlaceThroughARefresh(t *testing.T) {
 	p.see("#matrix", "analyst")
 	p.do(chromedp.KeyEvent(kb.Enter))
 	p.see("h1", "fast-editor")
+}
+
+func TestACrowdedMatrixKeepsTheBestAgentAndCanShowAll(t *testing.T) {
+	s := testkit.Start(t, testkit.Serve{})
+	for i := range 60 {
+		send[contract.Receipt](t, s, "POST /v1/outcomes", contract.Outcome{Agent: fmt.Sprint("busy-", i/2), Task: hardCode(), Success: new(false)})
+	}
+	send[contract.Receipt](t, s, "POST /v1/outcomes", contract.Outcome{Agent: "quiet", Task: hardCode(), Success: new(true)})
+	p := open(t, s.URL)
+	p.see("#matrix", "quiet", "of 31 agents")
+	if rows := p.count("#matrix tbody tr"); rows != 24 {
+		t.Errorf("the matrix has %d rows, want 24", rows)
+	}
+	p.click(`#matrix a[href*="rows=all"]`)
+	testkit.Eventually(t, "all 31 rows", func() bool { return p.count("#matrix tbody tr") == 31 })
 }
 
 func TestThePagesRangesAgreeWithGonum(t *testing.T) {

@@ -40,8 +40,9 @@ func (s *Service) Activity(_ context.Context, q contract.ActivityQuery) (contrac
 	var total ledger.Tally
 	byAgent := map[string]ledger.Tally{}
 	for _, period := range periods {
+		total = total.Plus(sumOf(period))
 		for agent, tally := range period.Agents {
-			total, byAgent[agent] = total.Plus(tally), byAgent[agent].Plus(tally)
+			byAgent[agent] = byAgent[agent].Plus(tally)
 		}
 	}
 	agents := slices.SortedFunc(maps.Keys(byAgent), func(a, b string) int {
@@ -94,9 +95,7 @@ func joinPeriods(periods []ledger.Period, step time.Duration, named []string) []
 		var sum ledger.Tally
 		byAgent := make([]int, len(named))
 		for ; len(periods) > 0 && periods[0].Start < start+int64(step); periods = periods[1:] {
-			for _, tally := range periods[0].Agents {
-				sum = sum.Plus(tally)
-			}
+			sum = sum.Plus(sumOf(periods[0]))
 			for i, agent := range named {
 				byAgent[i] += periods[0].Agents[agent].Outcomes
 			}
@@ -104,6 +103,14 @@ func joinPeriods(periods []ledger.Period, step time.Duration, named []string) []
 		joined = append(joined, contract.Period{Start: time.Unix(0, start).UTC(), Work: workOf(sum), ByAgent: byAgent})
 	}
 	return joined
+}
+
+// sumOf adds in a fixed order, so that the same outcomes give the same last digit.
+func sumOf(period ledger.Period) (sum ledger.Tally) {
+	for _, agent := range slices.Sorted(maps.Keys(period.Agents)) {
+		sum = sum.Plus(period.Agents[agent])
+	}
+	return sum
 }
 
 func workOf(t ledger.Tally) contract.Work {

@@ -55,9 +55,10 @@ export function trendCards(activity) {
 export function shareCard({ agents, periods, outcomes }) {
   const busy = steady({ periods, outcomes });
   const named = periods[0].by_agent.length;
+  const top = Math.max(...busy.flatMap((period) => period.by_agent.map((n) => n / period.outcomes))) || 1;
   function strip(_, agent) {
     if (agent >= named) return null;
-    const points = busy.flatMap(({ i, by_agent: byAgent, outcomes }) => [i, i + 1].map((x) => [x / periods.length, byAgent[agent] / outcomes]));
+    const points = busy.flatMap(({ i, by_agent: byAgent, outcomes }) => [i, i + 1].map((x) => [x / periods.length, byAgent[agent] / outcomes / top]));
     return h("div", { class: "strip" }, canvas(area(points, "solid")));
   }
   return card({ title: "Share of work", id: "share", note: agents.length > named && `The ${named} busiest agents are drawn over time.` },

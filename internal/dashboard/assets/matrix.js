@@ -5,27 +5,38 @@ import { h } from "./dom.js";
 import { bucket, labels, percent, plural, range } from "./format.js";
 import { card, name, nothing, select } from "./parts.js";
 import { changeSign, whisker } from "./plot.js";
-import { toCell } from "./route.js";
+import { here, toCell } from "./route.js";
 
 // An estimate whose range is wider than this is drawn as unsure.
 const unsureWidth = 0.4;
+const leadingRows = 24;
 
-export function matrixCard({ skills, contexts, columns }, skill) {
+export function matrixCard({ skills, contexts, columns }, { skill, rows }) {
+  const everyone = byImportance(columns);
+  const agents = rows === "all" ? everyone : everyone.slice(0, leadingRows);
   const choices = [...new Set([...skills, skill].filter(Boolean))].sort().map((each) => [each, each]);
   return card({
     title: "Who is good at what",
     id: "matrix",
     note: ["Each agent's estimated chance of success. Open a cell for its history.",
-      contexts > columns.length && ` These are the ${columns.length} busiest of ${plural(contexts, "context")}.`],
+      contexts > columns.length && ` These are the ${columns.length} busiest of ${plural(contexts, "context")}.`,
+      agents.length < everyone.length && [` Shown are the best and the busiest of ${plural(everyone.length, "agent")}. `, h("a", { href: here({ rows: "all" }) }, "Show all")]],
     tool: h("form", { "data-filter": true, class: "inline" }, select("Skill", "skill", skill, [["", "All"], ...choices])),
-  }, columns.length ? [grid(columns), legend()] : nothing("Nothing has been learned here yet."));
+  }, columns.length ? [grid(columns, agents), legend()] : nothing("Nothing has been learned here yet."));
 }
 
-function grid(columns) {
+// byImportance lists the agents that are best in some context, and then the others, the busiest first.
+function byImportance(columns) {
+  const outcomes = new Map();
+  for (const { agent, observations } of columns.flatMap(({ agents }) => agents)) outcomes.set(agent, observations + (outcomes.get(agent) ?? 0));
+  const best = columns.flatMap(({ agents }) => agents.slice(0, 1).map(({ agent }) => agent));
+  return [...new Set([...best, ...[...outcomes.keys()].sort((a, b) => outcomes.get(b) - outcomes.get(a))])];
+}
+
+function grid(columns, agents) {
   const estimates = columns.map(({ agents }) => new Map(agents.map((estimate) => [estimate.agent, estimate])));
-  const agents = [...new Set(estimates.flatMap((column) => [...column.keys()]))].sort(new Intl.Collator("en", { numeric: true }).compare);
   const edge = (i) => columns[i].skill !== columns[i - 1]?.skill && "edge";
-  const body = h("tbody", {}, agents.map((agent) => h("tr", {},
+  const body = h("tbody", {}, agents.toSorted(new Intl.Collator("en", { numeric: true }).compare).map((agent) => h("tr", {},
     h("th", { scope: "row" }, name(agent)),
     columns.map((column, i) => h("td", { class: edge(i) }, estimates[i].has(agent) ? tile(column, estimates[i].get(agent)) : untried())))));
   body.querySelector("a")?.setAttribute("tabindex", 0);

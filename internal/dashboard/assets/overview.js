@@ -12,7 +12,7 @@ import { welcome } from "./welcome.js";
 
 const spans = [["120", "2 min"], ["900", "15 min"], ["7200", "2 h"], ["86400", "Day"], ["604800", "Week"], ["", "All"]];
 
-export async function overview({ namespace, seconds = "", skill }) {
+export async function overview({ namespace, seconds = "", skill, rows }) {
   const [activity, matrix, { mode }] = await Promise.all([
     read("activity", { seconds }), read("matrix", { skill }), call(`v1/namespaces/${encodeURIComponent(namespace)}`),
   ]);
@@ -26,7 +26,7 @@ export async function overview({ namespace, seconds = "", skill }) {
         spans.map(([value, label]) => h("a", { href: here({ seconds: value }), "aria-current": value === seconds && "true" }, label)))),
     h("div", { class: "columns three" }, trendCards(activity)),
     h("div", { class: "optional" }, mode === "shadow" && estimate),
-    matrixCard(matrix, skill),
+    matrixCard(matrix, { skill, rows }),
     h("div", { class: "columns wide-narrow" }, shareCard(activity), changesCard(activity)),
     h("div", { class: "optional" }, mode !== "shadow" && estimate),
   ];
