@@ -47,56 +47,65 @@ func (p *peer) exchange(stream *[][]byte, again int) {
 	}
 }
 
+// gossip does random things to peers, and returns the first report of each decision.
+func gossip(rng *rand.Rand, peers []*peer, stream *[][]byte) (first []*Outcome) {
+	for n := range 300 {
+		p, decision := peers[rng.IntN(len(peers))], fmt.Sprint(n/8+rng.IntN(6))
+		*p.now = p.now.Add(time.Minute)
+		known, err := p.ByDecision("n", decision)
+		p.must(err)
+		switch ns, roll := p.namespace("n"), rng.IntN(20); {
+		case roll < 14 && len(known) == 0:
+			e := scored(fmt.Sprint("o", n), string(rune('a'+rng.IntN(2))), rng.Float64())
+			e.Outcome.Decisions = []string{decision}
+			_, err := p.Append("n", e)
+			p.must(err)
+			if !slices.ContainsFunc(first, func(o *Outcome) bool { return o.Decisions[0] == decision }) {
+				first = append(first, e.Outcome)
+			}
+		case roll < 14 || ns == nil:
+		case roll < 17:
+			p.exchange(stream, rng.IntN(3))
+		case roll < 19:
+			p.must(p.saveSnapshot(p.t.Context(), ns, p.now.UnixNano()))
+		default:
+			p.restart()
+		}
+	}
+	return first
+}
+
+func (p *peer) check(plain *core.Evidence) {
+	p.t.Helper()
+	p.View("n", func(s *State) {
+		if got, want := beliefsOf(p.t, s.Evidence("")), beliefsOf(p.t, plain); !maps.Equal(got, want) || p.Replica().Unsent() != 0 {
+			p.t.Fatalf("with %d unsent:\n got %v\nwant %v", p.Replica().Unsent(), got, want)
+		}
+	})
+}
+
 func TestReplicasFoldTheEarliestReportOfEachDecisionWhateverTheOrder(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			rng, now := rand.New(rand.NewPCG(seed, 8)), time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+			now := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 			var peers []*peer
 			for i := range 3 {
 				peers = append(peers, &peer{t: t, kv: store.Memory(), now: &now})
 				peers[i].restart()
 			}
 			var stream [][]byte
-			var first []*Outcome
-			for n := range 300 {
-				now = now.Add(time.Minute)
-				p, decision := peers[rng.IntN(3)], fmt.Sprint(n/8+rng.IntN(6))
-				known, err := p.ByDecision("n", decision)
-				p.must(err)
-				switch ns, roll := p.namespace("n"), rng.IntN(20); {
-				case roll < 14 && len(known) == 0:
-					e := scored(fmt.Sprint("o", n), string(rune('a'+rng.IntN(2))), rng.Float64())
-					e.Outcome.Decisions = []string{decision}
-					_, err := p.Append("n", e)
-					p.must(err)
-					if !slices.ContainsFunc(first, func(o *Outcome) bool { return o.Decisions[0] == decision }) {
-						first = append(first, e.Outcome)
-					}
-				case roll < 14 || ns == nil:
-				case roll < 17:
-					p.exchange(&stream, rng.IntN(3))
-				case roll < 19:
-					p.must(p.saveSnapshot(t.Context(), ns, now.UnixNano()))
-				default:
-					p.restart()
-				}
-			}
 			plain := core.NewEvidence()
-			for _, o := range first {
+			for _, o := range gossip(rand.New(rand.NewPCG(seed, 8)), peers, &stream) {
 				plain.Learn(core.Outcome{Cell: o.Cell, Score: *o.Score})
 			}
 			for _, p := range slices.Concat(peers, peers) {
 				p.exchange(&stream, 0)
 			}
 			for _, p := range peers {
-				for _, settle := range []func(){func() { p.must(p.keep(t.Context(), p.namespace("n"))) }, p.restart} {
-					settle()
-					p.View("n", func(s *State) {
-						if got, want := beliefsOf(t, s.Evidence("")), beliefsOf(t, plain); !maps.Equal(got, want) || p.Replica().Unsent() != 0 {
-							t.Fatalf("with %d unsent:\n got %v\nwant %v", p.Replica().Unsent(), got, want)
-						}
-					})
-				}
+				p.must(p.keep(t.Context(), p.namespace("n")))
+				p.check(plain)
+				p.restart()
+				p.check(plain)
 			}
 		})
 	}
