@@ -90,7 +90,7 @@ func (j *Judge) Judge(ctx context.Context, _ sdk.Task, result sdk.Result) (sdk.V
 	case err != nil:
 		return sdk.Verdict{}, err
 	case r.limit == nil && j.settings.JUnit != "":
-		return partialCredit(r, j.settings.JUnit)
+		return j.byReport(ctx, r)
 	case r.limit == nil && r.status == 0:
 		return sdk.Verdict{Score: 1, Detail: r.detail()}, nil
 	}

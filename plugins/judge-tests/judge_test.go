@@ -152,6 +152,12 @@ func TestJUnitGivesPartialCredit(t *testing.T) {
 	}
 }
 
+func TestAResultThatCrashesAWorkingTestRunnerFails(t *testing.T) {
+	const runner = "try: import solution\nexcept ImportError: pass\nopen('report.xml', 'w').write('<testsuite/>')"
+	j := newJudge(t, func(s *testjudge.Settings) { s.Command, s.JUnit = []string{"python3", "-c", runner}, "report.xml" })
+	expect(t, j, sdk.Result{Text: "import os; os._exit(0)"}, 0, "ended the test run")
+}
+
 func TestAJudgeThatCannotWorkSaysSoAtTheStart(t *testing.T) {
 	newJudge(t, nil)
 	for want, adjust := range map[string]func(*testing.T, *testjudge.Settings){

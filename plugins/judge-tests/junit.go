@@ -1,6 +1,7 @@
 package testjudge
 
 import (
+	"context"
 	"encoding/xml"
 	"fmt"
 
@@ -34,8 +35,26 @@ func (s suite) count() (passed, ran int) {
 	return passed, ran
 }
 
-// partialCredit treats a missing report as the judge's fault: test runners
-// write one even for code that does not compile.
+// byReport scores a run by its JUnit report. Test runners write one even for code
+// that does not compile, so without one the result crashed the runner or the
+// judge is broken. A run on the fixture alone tells which.
+func (j *Judge) byReport(ctx context.Context, r run) (sdk.Verdict, error) {
+	verdict, err := partialCredit(r, j.settings.JUnit)
+	if err != nil && j.reportsOnTheFixture(ctx) {
+		return sdk.Verdict{Detail: "the result ended the test run before its report, " + r.detail()}, nil
+	}
+	return verdict, err
+}
+
+func (j *Judge) reportsOnTheFixture(ctx context.Context) bool {
+	archive, err := j.pack(nil)
+	if err != nil {
+		return false
+	}
+	r, err := j.run(ctx, j.settings.Command, archive)
+	return err == nil && xml.Unmarshal(r.report, new(suite)) == nil
+}
+
 func partialCredit(r run, name string) (sdk.Verdict, error) {
 	var report suite
 	if err := xml.Unmarshal(r.report, &report); err != nil {
