@@ -5,7 +5,7 @@ import { cell } from "./cell.js";
 import { decision } from "./decision.js";
 import { decisions } from "./decisions.js";
 import { h, patch } from "./dom.js";
-import { alerts, footer, header } from "./frame.js";
+import { alerts, header } from "./frame.js";
 import { moveInMatrix } from "./matrix.js";
 import { overview } from "./overview.js";
 import { notice } from "./parts.js";
@@ -80,7 +80,6 @@ function keepingFocus(change) {
 function drawFrame() {
   patch(document.querySelector("header"), header(route(), state));
   patch(document.querySelector("#alerts"), alerts(state));
-  patch(document.querySelector("footer"), footer(state));
 }
 
 const actions = {

@@ -45,7 +45,3 @@ export function alerts({ offline, locked, health }) {
     Object.entries(health.problems ?? {}).map(([part, problem]) => h("p", {}, h("strong", {}, `Degraded: ${part}. `), problem)),
   ];
 }
-
-export function footer() {
-  return [];
-}
