@@ -127,7 +127,7 @@ func TestShutdownFinishesARequestUnderWay(t *testing.T) {
 		return err != nil || other.Close() != nil
 	})
 	fmt.Fprint(conn, body)
-	if answer, _ := io.ReadAll(conn); !strings.Contains(string(answer), http.StatusText(200)) {
+	if answer, _ := io.ReadAll(conn); !strings.Contains(string(answer), http.StatusText(http.StatusOK)) {
 		t.Errorf("got %q", answer)
 	}
 	if err := <-stopped; err != nil {

@@ -22,10 +22,9 @@ type crowd struct {
 func newCrowd() crowd {
 	gin.SetMode(gin.ReleaseMode)
 	c := crowd{gin.New(), make(chan struct{})}
-	wait := func(context.Context, map[string]string) (string, error) { <-c.release; return "", nil }
 	c.routes.Use(bounded())
-	c.routes.POST("/slow", withBody(wait))
-	c.routes.GET("/slow", withQuery(func(ctx context.Context, _ struct{}) (string, error) { return wait(ctx, nil) }))
+	c.routes.POST("/slow", withBody(func(context.Context, map[string]string) (string, error) { <-c.release; return "", nil }))
+	c.routes.GET("/slow", withQuery(func(context.Context, struct{}) (string, error) { <-c.release; return "", nil }))
 	c.routes.POST("/quick", withBody(func(context.Context, map[string]string) (string, error) { return "", nil }))
 	return c
 }

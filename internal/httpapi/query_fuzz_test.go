@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"testing"
 
@@ -20,7 +21,7 @@ func FuzzQueries(f *testing.F) {
 	f.Add("namespace=%E5%AE%A2&seconds=60")
 	f.Fuzz(func(t *testing.T, query string) {
 		for _, path := range []string{"beliefs", "cell", "matrix", "activity", "decisions", "teams", "export"} {
-			request, answer := httptest.NewRequest("GET", "http://localhost/v1/"+path, nil), httptest.NewRecorder()
+			request, answer := httptest.NewRequest(http.MethodGet, "http://localhost/v1/"+path, nil), httptest.NewRecorder()
 			request.URL.RawQuery = query
 			if routes.ServeHTTP(answer, request); answer.Code >= 500 || answer.Body.Len() == 0 {
 				t.Errorf("%s: %d %s", path, answer.Code, answer.Body)
