@@ -46,9 +46,12 @@ func (l *Ledger) SinceChanges(namespace string, changes []core.Change) ([]Entry,
 		if budget--; budget < 0 || len(wanted) == 0 {
 			return store.Stop
 		}
-		var e Event
-		if !bytes.Contains(value, agent) || json.Unmarshal(value, &e) != nil || e.Outcome == nil || wanted[e.Outcome.Cell] == 0 {
+		if !bytes.Contains(value, agent) {
 			return nil
+		}
+		var e Event
+		if err := json.Unmarshal(value, &e); err != nil || e.Outcome == nil || wanted[e.Outcome.Cell] == 0 {
+			return err
 		}
 		entry := l.entry(e)
 		if e.Outcome.Learned && !entry.Retracted {

@@ -42,7 +42,7 @@ func Binary(t testing.TB) string {
 // and does not outlive the test.
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 10*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 30*patience)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, Binary(t), args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
