@@ -62,7 +62,7 @@ func Load(into interface{ Validate() error }, from Sources) (*Loaded, error) {
 	for _, pair := range from.Environ {
 		name, value, _ := strings.Cut(pair, "=")
 		if key, known := byVariable[name]; known && value != "" {
-			if err := l.setText(keys[key].value, key, value, name); err != nil {
+			if err := l.setText(keys[key], key, value, name); err != nil {
 				return nil, err
 			}
 		} else if !known && strings.HasPrefix(name, prefix) && !slices.Contains(otherVariables, name) {
@@ -70,7 +70,7 @@ func Load(into interface{ Validate() error }, from Sources) (*Loaded, error) {
 		}
 	}
 	for _, flag := range from.Flags {
-		if err := l.setText(keys[flag.Key].value, flag.Key, flag.Value, "--"+flag.Name); err != nil {
+		if err := l.setText(keys[flag.Key], flag.Key, flag.Value, "--"+flag.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -118,9 +118,9 @@ func (l *Loaded) readFile(root reflect.Value, path string) error {
 
 // setText sets a value from a variable or a flag. A list or a map is written as
 // on one line of YAML; anything else is taken as it stands.
-func (l *Loaded) setText(v reflect.Value, key, text, origin string) error {
+func (l *Loaded) setText(f field, key, text, origin string) error {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
-	switch v.Kind() {
+	switch f.value.Kind() {
 	case reflect.String:
 		node.Tag = "!!str"
 	case reflect.Map, reflect.Slice:
@@ -129,5 +129,5 @@ func (l *Loaded) setText(v reflect.Value, key, text, origin string) error {
 			node = document.Content[0]
 		}
 	}
-	return walker{l, func(*yaml.Node) string { return origin }}.set(v, key, node)
+	return walker{l, func(*yaml.Node) string { return origin }}.setField(f, key, node)
 }

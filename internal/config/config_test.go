@@ -26,6 +26,7 @@ type sample struct {
 	Part    part            `yaml:"part"`
 	Parts   map[string]part `yaml:"parts"`
 	List    []string        `yaml:"list"`
+	Mode    string          `yaml:"mode" choice:"true"`
 }
 
 func (s *sample) Validate() error {
@@ -51,12 +52,20 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 		Environ: []string{"CADMAS_NAME=variable", "CADMAS_ON=1", "CADMAS_LIST=[a, b]", "CADMAS_WAIT=", "CADMAS_URL=x", "CADMAS_NAEM=x", "HOME=/"},
 		Flags:   []Flag{{"name", "name", "007: flag"}},
 	})
-	want := sample{inlined{"007: flag"}, true, 168 * time.Hour, part{0.5, map[string]any{"n": 1}}, map[string]part{"a": {Rate: 1}}, []string{"a", "b"}}
+	want := sample{inlined{"007: flag"}, true, 168 * time.Hour, part{0.5, map[string]any{"n": 1}}, map[string]part{"a": {Rate: 1}}, []string{"a", "b"}, ""}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
 	if want := []string{`CADMAS_NAEM is no setting; did you mean "CADMAS_NAME"?`}; !reflect.DeepEqual(loaded.Unknown, want) {
 		t.Errorf("got %q", loaded.Unknown)
+	}
+}
+
+func TestLetterCaseAndQuotesAroundANumberDoNotMatter(t *testing.T) {
+	got, _, err := load(t, "Name: Kept\nMODE: Shadow\nPart:\n  Rate: \"0.25\"\nparts:\n  Kept: {}\n", Sources{})
+	want := sample{Inlined: inlined{"Kept"}, Mode: "shadow", Wait: time.Second, Part: part{Rate: 0.25}, Parts: map[string]part{"Kept": {}}}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
@@ -67,7 +76,7 @@ func TestErrorsSayWhereAndWhatToDo(t *testing.T) {
 		{"on: yes\npart:\n  rate: 2\n", "", "f.yaml:3: part.rate: too high"},
 		{"part:\n  rate: 0,5\n", "", `f.yaml:2: part.rate: "0,5" does not fit; use a number, such as 0.5`},
 		{"rate: 1\n", "", `f.yaml:1: rate: there is no such setting; put it under "part:"`},
-		{"Name: x\n", "", `f.yaml:1: Name: there is no such setting; did you mean "name"?`},
+		{"nam: x\n", "", `f.yaml:1: nam: there is no such setting; did you mean "name"?`},
 		{"parts:\n  a:\n    colour: 1\n", "", "f.yaml:3: parts.a.colour: there is no such setting; use one of rate, free"},
 		{"wait: 30\n", "", `f.yaml:1: wait: "30" does not fit; use a time with its unit`},
 		{"name: a\nname: b\n", "", "f.yaml:2: name: it is given twice"},

@@ -10,6 +10,8 @@ import (
 type field struct {
 	name, doc string
 	value     reflect.Value
+	// choice says that the setting is one of a few words, which are in lower case.
+	choice bool
 }
 
 // fields lists a struct's settings in order, with those of its inline parts.
@@ -19,7 +21,7 @@ func fields(v reflect.Value) []field {
 		if name, option, _ := strings.Cut(f.Tag.Get("yaml"), ","); option == "inline" {
 			all = append(all, fields(value)...)
 		} else if name != "" && name != "-" {
-			all = append(all, field{name, f.Tag.Get("doc"), value})
+			all = append(all, field{name, f.Tag.Get("doc"), value, f.Tag.Get("choice") == "true"})
 		}
 	}
 	return all

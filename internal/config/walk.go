@@ -28,6 +28,14 @@ func (w walker) errorf(n *yaml.Node, key, format string, args ...any) error {
 	return fmt.Errorf("%s: %s: %s", w.origin(n), key, fmt.Sprintf(format, args...))
 }
 
+func (w walker) setField(f field, key string, n *yaml.Node) error {
+	err := w.set(f.value, key, n)
+	if f.choice {
+		f.value.SetString(strings.ToLower(strings.TrimSpace(f.value.String())))
+	}
+	return err
+}
+
 func (w walker) set(v reflect.Value, key string, n *yaml.Node) error {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
@@ -66,6 +74,9 @@ func setScalar(v reflect.Value, n *yaml.Node) bool {
 		v.SetBool(on)
 		return true
 	}
+	if n.Kind == yaml.ScalarNode && (v.CanInt() || v.CanFloat()) {
+		n = &yaml.Node{Kind: n.Kind, Value: n.Value} // a template puts quotes around numbers
+	}
 	return n.Decode(v.Addr().Interface()) == nil
 }
 
@@ -87,12 +98,15 @@ func (w walker) entries(section string, n *yaml.Node, visit func(key string, nam
 
 func (w walker) setStruct(v reflect.Value, section string, n *yaml.Node) error {
 	all := fields(v)
+	for pair := range slices.Chunk(n.Content, 2) {
+		pair[0].Value = strings.ToLower(pair[0].Value)
+	}
 	return w.entries(section, n, func(key string, name, value *yaml.Node) error {
 		at := slices.IndexFunc(all, func(f field) bool { return f.name == name.Value })
 		if at < 0 {
 			return w.errorf(name, key, "there is no such setting; %s", remedy(v, name.Value))
 		}
-		return w.set(all[at].value, key, value)
+		return w.setField(all[at], key, value)
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 type Settings struct {
 	Model         string          `yaml:"model" doc:"The file that sidecar train wrote, read again when it changes. Without one, teams come from the heuristic."`
 	Roles         string          `yaml:"roles" doc:"A YAML pool of roles in place of the built-in one, while there is no model."`
-	Prior         string          `yaml:"prior" doc:"What gives the prior of an agent whose backbone has a fingerprint: fingerprint, prediction or off."`
+	Prior         string          `yaml:"prior" choice:"true" doc:"What gives the prior of an agent whose backbone has a fingerprint: fingerprint, prediction or off."`
 	PriorStrength float64         `yaml:"prior_strength" doc:"How many outcomes that prior is worth."`
 	Encoder       EncoderSettings `yaml:"encoder" doc:"The embeddings endpoint that the model was trained with, if any."`
 }

@@ -10,8 +10,8 @@ import (
 
 // Settings shape routing and learning.
 type Settings struct {
-	Policy       string        `yaml:"policy" doc:"The policy that decides; docs/policies.md compares them."`
-	Mode         contract.Mode `yaml:"mode" doc:"live or shadow, for namespaces whose mode has not been set through the API."`
+	Policy       string        `yaml:"policy" choice:"true" doc:"The policy that decides; docs/policies.md compares them."`
+	Mode         contract.Mode `yaml:"mode" choice:"true" doc:"live or shadow, for namespaces whose mode has not been set through the API."`
 	SuccessValue float64       `yaml:"success_value" doc:"What a success is worth, in the unit of cost; 0 ignores cost."`
 	BreakLoops   bool          `yaml:"break_loops" doc:"Choose another agent rather than repeat a loop in a session."`
 	Retention    time.Duration `yaml:"retention" doc:"How long decisions are kept and outcomes can be retracted; beliefs never expire."`
@@ -28,7 +28,7 @@ type Learning struct {
 	Kappa      float64 `yaml:"kappa" doc:"κ, how many outcomes a declared confidence is worth."`
 	Transfer   float64 `yaml:"transfer" doc:"m, how many outcomes the adjacent contexts are worth under the cadmas policy."`
 	Confidence float64 `yaml:"confidence" doc:"The confidence of an agent that declares none."`
-	Beliefs    string  `yaml:"beliefs" doc:"shared, or local to each observer as in the paper."`
+	Beliefs    string  `yaml:"beliefs" choice:"true" doc:"shared, or local to each observer as in the paper."`
 }
 
 // Outage says how long an agent that was reported unavailable is left out.

@@ -61,8 +61,8 @@ func (s *Settings) Validate() error {
 
 // LogSettings shape the log.
 type LogSettings struct {
-	Level  string `yaml:"level" doc:"debug, info, warn or error."`
-	Format string `yaml:"format" doc:"text or json."`
+	Level  string `yaml:"level" choice:"true" doc:"debug, info, warn or error."`
+	Format string `yaml:"format" choice:"true" doc:"text or json."`
 }
 
 func (s LogSettings) validate() error {
