@@ -73,7 +73,11 @@ func (c *Corpus) Topology(ctx context.Context, cases []Case) (*topology.Model, e
 	if err != nil {
 		return nil, err
 	}
-	o.reportf("Trained the graph generator on %d %s rollouts, which scored %.2f and took %d tokens.", runs, kind, scores/float64(max(runs, 1)), tokens)
+	if runs == 0 {
+		o.reportf("Every query gets a single role, so the graph generator is untrained; add harder tasks or weaker backbones.")
+	} else {
+		o.reportf("Trained the graph generator on %d %s rollouts, which scored %.2f and took %d tokens.", runs, kind, scores/float64(runs), tokens)
+	}
 	return model, nil
 }
 
