@@ -28,7 +28,9 @@ func (t *Task) check() error {
 const AnySkill = "*"
 
 // CleanSkill returns the one spelling of a skill.
-func CleanSkill(skill string) string { return norm.NFC.String(strings.ToLower(strings.TrimSpace(skill))) }
+func CleanSkill(skill string) string {
+	return norm.NFC.String(strings.ToLower(strings.TrimSpace(skill)))
+}
 
 func checkSkill(field, skill string) error {
 	if CleanSkill(skill) == AnySkill {
