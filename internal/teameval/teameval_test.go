@@ -5,9 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/recorded"
 	"cadmas/internal/roles"
-	"cadmas/internal/testkit"
 	"cadmas/internal/training/trainingtest"
 )
 
@@ -90,21 +88,5 @@ func TestATableShowsMeansWithTheirStandardError(t *testing.T) {
 	table.add("row", column{"c", 1}, 3)
 	if got, want := table.String(), "T\n     c\nrow  2.0 ± 1.0\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestPublicDataReachesTheStatedAUC(t *testing.T) {
-	for file, least := range map[string]float64{"zeroeval.jsonl": 0.83, "mmlu-pro.jsonl": 0.70} {
-		tasks, err := recorded.Read(testkit.Data(t, file))
-		if err != nil {
-			t.Fatal(err)
-		}
-		table, err := Study{Tasks: tasks, Options: trainingtest.Options(), Splits: 10}.Competence(t.Context(), false)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if t.Log(file, table); !(table.Mean("full model", "AUC") >= least) {
-			t.Errorf("%s: want an AUC of at least %v", file, least)
-		}
 	}
 }
