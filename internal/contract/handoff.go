@@ -100,14 +100,15 @@ func (d Decision) Chosen() string {
 	return *d.Agent
 }
 
-// Candidate is how the policy saw one eligible agent.
+// Candidate is how the policy saw one eligible agent. Candidates are most of a
+// stored decision, so there their fields have numbers for names.
 type Candidate struct {
-	Agent        string   `json:"agent"`
-	Mean         float64  `json:"mean"`
-	StdDev       float64  `json:"stddev"`
-	Score        float64  `json:"score"`
-	Observations int      `json:"observations"`
-	Cost         *float64 `json:"cost,omitzero"`
+	Agent        string   `json:"agent" cbor:"1,keyasint"`
+	Mean         float64  `json:"mean" cbor:"2,keyasint"`
+	StdDev       float64  `json:"stddev" cbor:"3,keyasint"`
+	Score        float64  `json:"score" cbor:"4,keyasint"`
+	Observations int      `json:"observations" cbor:"5,keyasint"`
+	Cost         *float64 `json:"cost,omitzero" cbor:"6,keyasint,omitzero"`
 }
 
 // Ineligible is an agent that dropped out, and why.

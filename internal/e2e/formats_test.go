@@ -41,7 +41,10 @@ func TestAStoreOfFormat1Opens(t *testing.T) {
 	wantFormat1(t, s)
 	past := testkit.As[contract.DecisionPage](t, 200, s.Call(t, "GET /v1/decisions?session=chat", "")).Decisions
 	if len(past) != 1 || past[0].Text != "Fix the retry test" || len(past[0].Outcomes) != 1 {
-		t.Errorf("got %+v", past)
+		t.Fatalf("got %+v", past)
+	}
+	if best := past[0].Candidates[0]; best.Agent != "deep" || best.Observations == 0 || best.Cost == nil {
+		t.Errorf("got %+v", best)
 	}
 	operate(t, s, []string{"retract", "kept"}, "Retracted 1 outcome.")
 }

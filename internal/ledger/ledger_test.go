@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -313,5 +314,24 @@ func TestRecordsFromALaterVersionAreTolerated(t *testing.T) {
 	}))
 	if r.restart(Rules{}); r.beliefs()["cadmas a"].Observations != 1 {
 		t.Errorf("got %v", r.beliefs())
+	}
+}
+
+// Values just short of 1 KiB are the longest that count towards Badger's cap.
+func TestTheLargestReportFitsInACommit(t *testing.T) {
+	l, err := Open(onBadger(t), Options{Horizon: horizon, Now: time.Now, Log: slog.Default(), Fleet: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for length := 0; length <= 256; length += 64 {
+		long := strings.Repeat("x", length)
+		events := make([]Event, 500)
+		for i := range events {
+			events[i] = scored(fmt.Sprint(long, length), fmt.Sprint(long, i), 1)
+			events[i].Outcome.Decisions = []string{fmt.Sprintf("%018d%018d", length, i)}
+		}
+		if _, err := l.Append(strings.Repeat("n", 256), events...); err != nil {
+			t.Errorf("with names of %d bytes: %v", length, err)
+		}
 	}
 }

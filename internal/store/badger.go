@@ -32,22 +32,7 @@ func openDatabase(dir string, synced bool, room func() error, log *slog.Logger) 
 	if err := removeEmptyLogs(dir); err != nil {
 		return nil, err
 	}
-	// Badger's defaults suit a database server, and take some 400 MB.
-	options := badger.DefaultOptions(dir).
-		WithSyncWrites(synced).
-		WithDetectConflicts(false).
-		WithMetricsEnabled(false).
-		WithMemTableSize(16 << 20).
-		WithNumMemtables(2).
-		WithNumCompactors(2).
-		WithBlockCacheSize(8 << 20).
-		WithIndexCacheSize(16 << 20).
-		WithValueThreshold(2 << 10).
-		WithValueLogFileSize(32 << 20).
-		WithChecksumVerificationMode(badgeroptions.OnBlockRead).
-		WithVerifyValueChecksum(true).
-		WithLogger(badgerLog{log})
-	options.LmaxCompaction = true // or keys that were stale on reaching the last level would stay for good
+	options := tuned(dir, synced).WithLogger(badgerLog{log})
 	checked, err := checkTables(options)
 	if err != nil {
 		return nil, err
@@ -62,6 +47,37 @@ func openDatabase(dir string, synced bool, room func() error, log *slog.Logger) 
 		return nil, &damage{dir, errors.New(cause)}
 	}
 	return &database{db: db, room: room, checked: checked}, nil
+}
+
+// tuned keeps memory small: Badger's defaults suit a database server.
+//
+// Badger builds several tables at once, each in a pooled buffer of twice the
+// table size that must not grow, so a memtable has to fit in one too. Compression
+// would halve the disk use, and multiply those buffers by five.
+func tuned(dir string, synced bool) badger.Options {
+	// A transaction is capped at 15% of the memtable, not counting values past the
+	// threshold. A report on 500 decisions needs the larger one.
+	table, threshold := int64(4<<20), int64(2<<10)
+	if synced {
+		table, threshold = 8<<20, 1<<10
+	}
+	options := badger.DefaultOptions(dir).
+		WithSyncWrites(synced).
+		WithDetectConflicts(false).
+		WithMetricsEnabled(false).
+		WithBaseTableSize(table).
+		WithMemTableSize(table * 3 / 2).
+		WithNumMemtables(2).
+		WithNumCompactors(2).
+		WithCompression(badgeroptions.None).
+		WithBlockCacheSize(0).
+		WithValueThreshold(threshold).
+		WithValueLogFileSize(32 << 20).
+		WithChecksumVerificationMode(badgeroptions.OnBlockRead).
+		WithVerifyValueChecksum(true)
+	options.TableSizeMultiplier = 1
+	options.LmaxCompaction = true // or keys that were stale on reaching the last level would stay for good
+	return options
 }
 
 // removeEmptyLogs clears away what a crash leaves between creating a log file

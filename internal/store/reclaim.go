@@ -9,7 +9,7 @@ import (
 )
 
 // deletesAtOnce keeps a transaction of deletes small.
-const deletesAtOnce = 2000
+const deletesAtOnce = 1000
 
 // collect rewrites the value logs that are at least half stale. Badger does
 // that only when asked.
