@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"runtime"
+
 	"cadmas/internal/contract"
 )
 
@@ -8,7 +10,7 @@ const (
 	// maxQueue bounds the appends that wait for the disk.
 	maxQueue = 8192
 	// commitBytes ends a commit well before Badger's cap on a transaction.
-	commitBytes = 512 << 10
+	commitBytes = 256 << 10
 )
 
 // request is one call of Append.
@@ -39,6 +41,7 @@ func (l *Ledger) Append(namespace string, events ...Event) ([]Effect, error) {
 		case <-r.done:
 			return r.effects, r.err
 		case l.turn <- struct{}{}:
+			runtime.Gosched() // under load, this lets more requests join the commit
 			l.commit()
 			<-l.turn
 		}
@@ -47,7 +50,7 @@ func (l *Ledger) Append(namespace string, events ...Event) ([]Effect, error) {
 
 // commit writes as many waiting requests as fit in one transaction.
 func (l *Ledger) commit() {
-	b := batch{values: map[string][]byte{}}
+	b := newBatch()
 	for b.bytes < commitBytes {
 		r := l.dequeue()
 		if r == nil {

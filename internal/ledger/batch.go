@@ -18,7 +18,11 @@ type batch struct {
 	// In a fleet: the change to the outbox's size, and what rivals.go has decided.
 	unsent          int
 	struck, refolds []Event
+	// decoded spares each part of a verdict on a long run decoding all the others.
+	decoded map[string]*Event
 }
+
+func newBatch() batch { return batch{values: map[string][]byte{}, decoded: map[string]*Event{}} }
 
 func (b *batch) set(key string, value []byte) {
 	b.values[key] = value
@@ -42,6 +46,15 @@ func (b *batch) get(kv store.KV, key string) []byte {
 		b.err = cmp.Or(b.err, err)
 	}
 	return value
+}
+
+// event reads through the batch. It returns nil for one that has expired.
+func (b *batch) event(kv store.KV, key string) *Event {
+	e := b.decoded[key]
+	if e == nil && json.Unmarshal(b.get(kv, key), &e) == nil {
+		b.decoded[key] = e
+	}
+	return e
 }
 
 // extend adds a position to an index entry.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"cadmas/internal/store"
 )
 
@@ -37,23 +39,63 @@ func (l *Ledger) beginFold(ns *namespace, base *image, before int64) foldJob {
 	return foldJob{ns.name, base, ns.retractions.after(""), ns.arrivals, before}
 }
 
-// fold returns the job's state, and how many events it read.
+// A fold decodes up to readAhead runs of runLength events before it needs them.
+const (
+	readAhead = 128
+	runLength = 256
+)
+
+// fold returns the job's state, and how many events it read. Decoding those is
+// half of the work, and so of a start, and runs beside the rest.
 func (l *Ledger) fold(ctx context.Context, job foldJob) (state *State, events int, err error) {
-	if state, err = l.readState(job.namespace, job.base); err != nil {
-		return nil, 0, err
-	}
+	runs := make(chan []Event, readAhead)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(runs)
+		return l.readRuns(ctx, job, runs)
+	})
+	group.Go(func() (err error) {
+		if state, err = l.readState(job.namespace, job.base); err != nil {
+			return err
+		}
+		for run := range runs {
+			events += len(run)
+			for _, e := range run {
+				if _, late := job.arrivals.Load(string(e.position())); !late && !job.retractions.cover(e) {
+					state.apply(e)
+				}
+			}
+		}
+		return nil
+	})
+	err = group.Wait()
+	return state, events, err
+}
+
+func (l *Ledger) readRuns(ctx context.Context, job foldJob, runs chan<- []Event) error {
 	var from position
 	if job.base != nil {
 		from = justBefore(job.base.Before)
 	}
-	err = l.scan(eventPrefix(job.namespace), from, job.before, func(e Event) error {
-		events++
-		if _, late := job.arrivals.Load(string(e.position())); !late && !job.retractions.cover(e) {
-			state.apply(e)
+	var run []Event
+	send := func() error {
+		select {
+		case runs <- run:
+			run = nil
+		case <-ctx.Done():
 		}
 		return ctx.Err()
+	}
+	err := l.scan(eventPrefix(job.namespace), from, job.before, func(e Event) error {
+		if run = append(run, e); len(run) < runLength {
+			return nil
+		}
+		return send()
 	})
-	return state, events, err
+	if err != nil {
+		return err
+	}
+	return send()
 }
 
 // scan visits in order the events under a prefix, past a position and before a time.
@@ -130,7 +172,7 @@ func (l *Ledger) saveImage(ctx context.Context, ns *namespace, kind string, job 
 	var keep []*image
 	l.withTurn(func() {
 		if err == nil && !slices.ContainsFunc(ns.meanwhile, im.covers) {
-			b := batch{values: map[string][]byte{}}
+			b := newBatch()
 			b.put(imageKey(ns.name, kind), im)
 			if err = b.write(l.kv); err == nil {
 				adopt(im, events)

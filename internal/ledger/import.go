@@ -109,7 +109,7 @@ func (l *Ledger) admitImport(all []exported, replace bool) error {
 
 // switchTo makes stored images count, in one commit. It needs the turn.
 func (l *Ledger) switchTo(all []exported, images []*image) error {
-	b := batch{values: map[string][]byte{}}
+	b := newBatch()
 	for i, e := range all {
 		l.clock.Time = max(l.Now().UnixNano(), l.clock.Time+1, l.floor(l.namespaces[e.name]))
 		images[i].Before = l.clock.Time

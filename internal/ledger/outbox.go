@@ -107,7 +107,7 @@ func (r Replica) Pack(past string, limit int, oldest time.Time) (Parcel, error) 
 
 // renew moves unsent events to the present. It needs the turn.
 func (l *Ledger) renew(events []Event, now time.Time) error {
-	b, at := batch{values: map[string][]byte{}}, max(now.UnixNano(), l.Now().UnixNano())
+	b, at := newBatch(), max(now.UnixNano(), l.Now().UnixNano())
 	for i := range events {
 		e := &events[i]
 		if b.get(l.kv, e.key()) != nil {
@@ -132,10 +132,10 @@ func (l *Ledger) renew(events []Event, now time.Time) error {
 // Requeue offers the whole log to the fleet again, whatever its origins. Reading
 // the stream from its start then leaves in the outbox only what that lacks.
 func (r Replica) Requeue() error {
-	l, b := r.l, batch{values: map[string][]byte{}}
+	l, b := r.l, newBatch()
 	flush := func() (err error) {
 		l.withTurn(func() { err = l.flush(&b) })
-		b = batch{values: map[string][]byte{}}
+		b = newBatch()
 		return err
 	}
 	for _, name := range l.Namespaces() {

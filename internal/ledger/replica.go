@@ -68,7 +68,7 @@ func (r Replica) Receive(lines []byte, cursor any) (fresh []Event, err error) {
 	}
 	l := r.l
 	l.withTurn(func() {
-		b, latest := batch{values: map[string][]byte{}}, l.opts.Now().Add(peerLead).UnixNano()
+		b, latest := newBatch(), l.opts.Now().Add(peerLead).UnixNano()
 		for i, e := range events {
 			if ns := l.namespaces[e.Namespace]; ns != nil && e.Time < ns.floor || b.get(l.kv, e.key()) != nil {
 				l.stageEcho(&b, e)

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -60,9 +59,8 @@ func (l *Ledger) rivals(b *batch, e Event) (rivals []Event) {
 				continue
 			}
 			seen[at] = true
-			var other Event
-			if json.Unmarshal(b.get(l.kv, eventPrefix(e.Namespace)+at), &other) == nil && clash(e, other) {
-				rivals = append(rivals, other)
+			if other := b.event(l.kv, eventPrefix(e.Namespace)+at); other != nil && clash(e, *other) {
+				rivals = append(rivals, *other)
 			}
 		}
 	}

@@ -116,7 +116,7 @@ func (r Replica) Adopt(ctx context.Context, name string, before int64, content i
 
 // switchCheckpoint needs the turn.
 func (l *Ledger) switchCheckpoint(name string, im *image) error {
-	b := batch{values: map[string][]byte{}}
+	b := newBatch()
 	b.set(namespacePrefix+name, []byte{})
 	b.put(imageKey(name, checkpointKind), im)
 	b.set(imageKey(name, snapshotKind), nil)

@@ -15,7 +15,7 @@ const (
 	snapshotLag = 2 * time.Second
 	// checkpointSteps is how often in one horizon the checkpoint moves.
 	checkpointSteps = 24
-	// restFactor keeps upkeep to a fifth of one core however much is asked of it.
+	// restFactor keeps upkeep to a fifth of the time however much is asked of it.
 	restFactor = 4
 )
 
