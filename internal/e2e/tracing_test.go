@@ -95,9 +95,7 @@ func checkStory(t *testing.T, trace testkit.Trace) {
 			t.Errorf("%s follows %+v, want %s", name, got, parent)
 		}
 	}
-	if len(decided.Logs) != 2 || decided.Logs[0].Fields.Get("agent") != "good" || decided.Logs[0].Fields.Get("stddev") == "" {
-		t.Errorf("the candidates are %+v", decided.Logs)
-	}
+	wantAll(t, decided.Tags.Get("cadmas.candidates"), `["good: mean=0.8`, " stddev=0.0", " score=0.9", `observations=50","poor: mean=0.2`)
 	if learned.Tags.Get("cadmas.belief.before.observations") != "50" || learned.Tags.Get("cadmas.belief.after.observations") != "51" {
 		t.Errorf("the outcome has %+v", learned.Tags)
 	}

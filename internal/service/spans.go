@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -26,7 +27,7 @@ const (
 	hindsightSpan = "cadmas.hindsight"
 )
 
-// tracedCandidates bounds the events of a handoff's span.
+// tracedCandidates bounds the agents that a handoff's span lists.
 const tracedCandidates = 32
 
 const traceParent = "traceparent"
@@ -79,22 +80,24 @@ func (s *Service) traceDecision(ctx context.Context, span trace.Span, e *history
 		attribute.Bool("cadmas.delegated", e.Delegated),
 		attribute.Float64("cadmas.propensity", e.Propensity),
 		attribute.StringSlice("cadmas.changed_by", factors),
+		attribute.StringSlice("cadmas.candidates", candidateLines(e.Candidates)),
 		attribute.String("cadmas.tag.source", e.Tag.Source),
 		attribute.Bool("cadmas.degraded", e.Degraded),
 		attribute.Bool("cadmas.loop", e.Loop),
 	)...)
-	for _, c := range e.Candidates[:min(len(e.Candidates), tracedCandidates)] {
-		span.AddEvent("candidate", trace.WithAttributes(
-			attribute.String("agent", c.Agent),
-			attribute.Float64("mean", c.Mean),
-			attribute.Float64("stddev", c.StdDev),
-			attribute.Float64("score", c.Score),
-			attribute.Int("observations", c.Observations),
-		))
-	}
 	for _, out := range e.Ineligible[:min(len(e.Ineligible), tracedCandidates)] {
 		span.AddEvent("ineligible", trace.WithAttributes(attribute.String("agent", out.Agent), attribute.String("reason", out.Reason)))
 	}
+}
+
+// candidateLines describes the best candidates, a line each. An event for each
+// would double the cost of exporting the span.
+func candidateLines(candidates []contract.Candidate) []string {
+	lines := make([]string, min(len(candidates), tracedCandidates))
+	for i, c := range candidates[:len(lines)] {
+		lines[i] = fmt.Sprintf("%s: mean=%.3f stddev=%.3f score=%.3f observations=%d", c.Agent, c.Mean, c.StdDev, c.Score, c.Observations)
+	}
+	return lines
 }
 
 // traceOutcome gives a credit its span, in the trace of its decision. It repeats

@@ -79,7 +79,6 @@ type Span struct {
 	SpanID, OperationName string
 	References            []struct{ RefType, TraceID, SpanID string }
 	Tags                  Tags
-	Logs                  []struct{ Fields Tags }
 }
 
 // Tags are a span's attributes.
