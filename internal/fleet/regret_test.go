@@ -71,7 +71,7 @@ func regretApart(t testing.TB, e trial.Episode, size uint64) float64 {
 }
 
 // regretAsOne calls between after each task.
-func regretAsOne(t testing.TB, e trial.Episode, between func(inStep func())) float64 {
+func regretAsOne(t testing.TB, e trial.Episode, between func([]*service.Service)) float64 {
 	url, stopServer := startServer(t)
 	defer stopServer()
 	var b balancer
@@ -81,11 +81,8 @@ func regretAsOne(t testing.TB, e trial.Episode, between func(inStep func())) flo
 		defer func() { s.stop(); *s = sidecar{stop: func() {}} }() // or the clean-up would keep its memory
 		all, b.services = append(all, s), append(b.services, s.Service)
 	}
-	inStep := func() {
-		testkit.Eventually(t, "the fleet to be in step", func() bool { return !slices.ContainsFunc(all, func(s *sidecar) bool { return !s.inStep() }) })
-	}
-	inStep()
-	return regret(t, e, b, func() { between(inStep) })
+	testkit.Eventually(t, "the fleet to be in step", func() bool { return !slices.ContainsFunc(all, func(s *sidecar) bool { return !s.inStep() }) })
+	return regret(t, e, b, func() { between(b.services) })
 }
 
 func worlds(t testing.TB) []scenario.World {
@@ -97,15 +94,32 @@ func worlds(t testing.TB) []scenario.World {
 func TestAFleetLosesFarLessThanSidecarsThatLearnApart(t *testing.T) {
 	t.Parallel()
 	all := worlds(t)
-	e, tasks := all[slices.IndexFunc(all, func(w scenario.World) bool { return w.Name == "crowd" })].Episode(1), 0
-	asOne := regretAsOne(t, e, func(inStep func()) {
-		if tasks++; tasks%10 == 0 { // so that a slow machine changes nothing
-			inStep()
-		}
-	})
-	if apart := regretApart(t, e, 5); asOne > 0.8*apart {
+	world := all[slices.IndexFunc(all, func(w scenario.World) bool { return w.Name == "sudden" })]
+	var asOne, apart float64
+	for seed := range uint64(3) {
+		e, tasks := world.Episode(seed+1), 0
+		apart += regretApart(t, e, 5)
+		// Each task waits until all have learned the last, so that timing changes nothing.
+		asOne += regretAsOne(t, e, func(all []*service.Service) {
+			tasks++
+			for _, s := range all {
+				awaitOutcomes(t, s, tasks)
+			}
+		})
+	}
+	if asOne > 0.6*apart {
 		t.Errorf("the fleet lost %.0f successes, and five that learn apart %.0f", asOne, apart)
 	}
+}
+
+func awaitOutcomes(t *testing.T, s *service.Service, want int) {
+	for started := time.Now(); time.Since(started) < time.Minute; time.Sleep(100 * time.Microsecond) {
+		activity, err := s.Activity(t.Context(), contract.ActivityQuery{})
+		if must(t, err); activity.Outcomes >= want {
+			return
+		}
+	}
+	t.Fatalf("outcome %d did not spread", want)
 }
 
 // BenchmarkRegret reports the successes lost in an episode, on simulated agents.
@@ -125,7 +139,7 @@ func BenchmarkRegret(b *testing.B) {
 				e, tick := w.Episode(seed+1), time.Tick(*pace)
 				one += regretApart(b, e, 1) / n
 				apart += regretApart(b, e, 5) / n
-				fleet += regretAsOne(b, e, func(func()) { <-tick }) / n
+				fleet += regretAsOne(b, e, func([]*service.Service) { <-tick }) / n
 			}
 			report(b, one, fleet, apart)
 			ones, fleets, aparts = ones+one, fleets+fleet, aparts+apart
