@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -40,6 +41,7 @@ func newWorld(candidates, cells int) (*world, error) {
 			w.learn(h, c.Agent)
 		}
 	}
+	debug.FreeOSMemory() // or clearing away the last world would be timed with this one
 	return w, nil
 }
 

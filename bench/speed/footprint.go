@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -20,9 +21,11 @@ func (b *bench) memory() error {
 	if err := memoryRow("idle", s); err != nil {
 		return err
 	}
-	if _, err := drive(b.ctx, s.address, times(*volume), learning(givenHandoffs(100, len(contexts)))); err != nil {
+	peak, err := b.fill(s)
+	if err != nil {
 		return err
 	}
+	fmt.Printf("| the most under full load | | %.0f |\n", peak)
 	cells, err := s.metric("cadmas_cells")
 	if err != nil {
 		return err
@@ -47,6 +50,22 @@ func (b *bench) memory() error {
 	size, err := b.diskUse("memory")
 	fmt.Printf("The store takes %s MB.\n", size)
 	return err
+}
+
+// fill returns the most anonymous memory that it saw, looking every 5,000 steps.
+func (b *bench) fill(s *server) (peak float64, err error) {
+	var mu sync.Mutex
+	learn := learning(givenHandoffs(100, len(contexts)))
+	_, err = drive(b.ctx, s.address, times(*volume), func(c *conn, n int) error {
+		if n%5000 == 0 {
+			now, _ := s.megabytes("Anonymous") // it was read when idle
+			mu.Lock()
+			peak = max(peak, now)
+			mu.Unlock()
+		}
+		return learn(c, n)
+	})
+	return peak, err
 }
 
 func memoryRow(when string, s *server) error {
