@@ -225,11 +225,12 @@ def test_a_script_uses_the_environment_and_delivers_as_it_exits(binary, tmp_path
     script = (
         "import cadmas; c = cadmas.Client(); c.report(c.handoff('x', candidates=['a']), score=1)"
     )
-    settings = {"CADMAS_URL": guarded.url + "/", "CADMAS_TOKEN": "a-token-for-this-test"}
+    token = "a-token-for-this-test"
+    settings = {"CADMAS_URL": guarded.url + "/", "CADMAS_TOKEN": token, "CADMAS_NAMESPACE": "trial"}
     try:
         environment = os.environ | settings | {"http_proxy": model.url, "no_proxy": ""}
         subprocess.run([sys.executable, "-c", script], env=environment, check=True)
-        with Client(guarded.url, token=settings["CADMAS_TOKEN"], timeout=PATIENCE) as client:
+        with Client(guarded.url, namespace="trial", token=token, timeout=PATIENCE) as client:
             assert counts(client) == {"a": 1}
         with Client(guarded.url, token="wrong", timeout=PATIENCE) as client:
             with pytest.raises(RefusedError, match="401"):

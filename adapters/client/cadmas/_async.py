@@ -48,12 +48,12 @@ class AsyncClient:
         self,
         url: str | None = None,
         *,
-        namespace: str = "default",
+        namespace: str | None = None,
         token: str | None = None,
         timeout: float = 2.0,
         nats_options: Mapping[str, Any] | None = None,
     ) -> None:
-        """Use CADMAS_URL and CADMAS_TOKEN where no url or token is given."""
+        """Use CADMAS_URL, CADMAS_NAMESPACE and CADMAS_TOKEN for what is not given."""
         self.sync = Client(
             url, namespace=namespace, token=token, timeout=timeout, nats_options=nats_options
         )

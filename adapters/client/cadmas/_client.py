@@ -53,12 +53,12 @@ class Client:
         self,
         url: str | None = None,
         *,
-        namespace: str = "default",
+        namespace: str | None = None,
         token: str | None = None,
         timeout: float = 2.0,
         nats_options: Mapping[str, Any] | None = None,
     ) -> None:
-        """Use CADMAS_URL and CADMAS_TOKEN where no url or token is given.
+        """Use CADMAS_URL, CADMAS_NAMESPACE and CADMAS_TOKEN for what is not given.
 
         With a nats:// or tls:// URL, `nats_options` go to nats-py's `connect`.
         """
@@ -66,7 +66,7 @@ class Client:
             raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
         url = (url or os.environ.get("CADMAS_URL") or _DEFAULT_URL).strip()
         token = (token or os.environ.get("CADMAS_TOKEN", "")).strip()
-        self.namespace = namespace
+        self.namespace = namespace or os.environ.get("CADMAS_NAMESPACE", "").strip() or "default"
         self._over_nats = url.startswith(("nats://", "tls://"))
         if self._over_nats:
             from cadmas._nats import NATSTransport  # nats-py is optional
