@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -157,10 +158,11 @@ class _Server:
         threads = ThreadPoolExecutor(_TAGGING_THREADS)
 
         def receive() -> None:
-            for request in requests:
-                for call in request.calls:
-                    deadline = time.monotonic() + call.timeout_ms / 1000
-                    threads.submit(answer, call, deadline)
+            with suppress(grpc.RpcError):  # the sidecar has ended the stream
+                for request in requests:
+                    for call in request.calls:
+                        deadline = time.monotonic() + call.timeout_ms / 1000
+                        threads.submit(answer, call, deadline)
 
         def answer(call: Any, deadline: float) -> None:
             if time.monotonic() < deadline:  # or nobody waits any more
