@@ -146,7 +146,7 @@ func TestPriors(t *testing.T) {
 		settings.Prior = source
 		p := must(open(settings))
 		prior, known := p.Prior(backbone)
-		if predictions := p.Predictions(query); predictions != nil {
+		if predictions := p.Predictions(t.Context(), query); predictions != nil {
 			prior, known = predictions(backbone)
 		}
 		if known != (prior.Strength == 40) {

@@ -21,12 +21,12 @@ type Priors func(backbone string) (core.Prior, bool)
 
 // Predictions returns the priors that the model predicts for a query, or nil if
 // the settings do not ask for them or the query cannot be encoded in time.
-func (p *Planner) Predictions(query string) Priors {
+func (p *Planner) Predictions(ctx context.Context, query string) Priors {
 	model := p.current.Load().model
 	if model == nil || p.settings.Prior != FromPrediction || query == "" {
 		return nil
 	}
-	vector := p.encode(context.Background(), model, query)
+	vector := p.encode(ctx, model, query)
 	if vector == nil {
 		return nil
 	}

@@ -106,7 +106,7 @@ func (s *Service) delegate(ctx context.Context, r contract.TaskRequest) (d contr
 func (s *Service) decideTagged(ctx context.Context, h contract.Handoff, tag tag) contract.Decision {
 	ctx, span := s.tracer.Start(ctx, handoffSpan)
 	defer span.End()
-	entry := s.decide(h, tag, nil)
+	entry := s.decide(ctx, h, tag, nil)
 	entry.ID = newID()
 	if s.settings.StoreText {
 		entry.Text = clip(h.Task.Text, storedText)

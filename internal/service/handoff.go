@@ -48,7 +48,7 @@ func (s *Service) Handoff(ctx context.Context, h contract.Handoff) (contract.Dec
 	defer span.End()
 	past := s.sessions.recall(h, s.now())
 	tag := s.tag(ctx, h.Namespace, *h.Task, past.tag)
-	entry := s.decide(h, tag, past.tried)
+	entry := s.decide(ctx, h, tag, past.tried)
 	entry.Digest = body
 	if s.settings.StoreText {
 		entry.Text = clip(h.Task.Text, storedText)
@@ -63,7 +63,7 @@ func (s *Service) Handoff(ctx context.Context, h contract.Handoff) (contract.Dec
 
 // decide answers a tagged handoff. tried lists the agents that this holder has
 // given this text to before.
-func (s *Service) decide(h contract.Handoff, tag tag, tried []string) *history.Entry {
+func (s *Service) decide(ctx context.Context, h contract.Handoff, tag tag, tried []string) *history.Entry {
 	e := &history.Entry{Decision: contract.Decision{
 		Namespace:    h.Namespace,
 		Time:         s.now().UTC(),
@@ -78,7 +78,7 @@ func (s *Service) decide(h contract.Handoff, tag tag, tried []string) *history.E
 		Degraded:     tag.guessed(),
 	}}
 	breakLoops := *cmp.Or(h.BreakLoops, &s.settings.BreakLoops)
-	predictions := s.planner.Predictions(h.Task.Text)
+	predictions := s.planner.Predictions(ctx, h.Task.Text)
 	s.ledger.View(h.Namespace, func(state *ledger.State) {
 		e.Mode = s.brake(state).Mode
 		field := s.field(state, h, tag, e.Time)
