@@ -40,7 +40,7 @@ func finding(o contract.Report) string {
 	case contract.VerdictHard:
 		text = " Tasks like this are hard for every eligible agent."
 	case contract.VerdictFailure:
-		text = " No other agent was clearly likelier to succeed."
+		text = " The evidence so far shows no agent that was clearly likelier to succeed."
 	}
 	if o.Score != nil && !o.Learned {
 		text += " Learning was off, so no belief changed."

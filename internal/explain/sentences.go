@@ -61,7 +61,7 @@ func tagging(d contract.Decision) string {
 		return "The tagger failed, so the task was guessed to be " + tag + "."
 	}
 	if len(d.Tag.Rules) > 0 {
-		return "The task was tagged " + tag + " by the rules " + list(d.Tag.Rules) + "."
+		return "The task was tagged " + tag + ". The rules that had a say were " + list(d.Tag.Rules) + "."
 	}
 	return "The task was tagged " + tag + "."
 }

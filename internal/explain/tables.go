@@ -43,6 +43,10 @@ func WriteDecision(out io.Writer, r contract.Record) error {
 		}
 		fmt.Fprintf(w, "%s %s\t%s\t%d\t%s\t%.3f\n", mark, c.Agent, chance(c.Mean, c.StdDev), c.Observations, cost, c.Score)
 	}
+	if len(r.Candidates) > 0 && (r.Policy == "adaptive" || r.Policy == "cadmas") {
+		fmt.Fprint(w, "\nOUTCOMES counts this context alone, and SUCCESS also borrows from related work.\n"+
+			"SCORE is SUCCESS adjusted for its uncertainty and for cost.\n")
+	}
 	fmt.Fprintf(w, "\n%s\n", strings.Join(Sentences(r), "\n"))
 	return w.Flush()
 }
