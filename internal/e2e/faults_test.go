@@ -16,7 +16,7 @@ import (
 	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/service"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 	"cadmas/internal/testkit"
 )
 

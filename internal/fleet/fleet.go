@@ -20,7 +20,7 @@ import (
 
 	"cadmas/internal/broker"
 	"cadmas/internal/service"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 	"cadmas/internal/telemetry"
 )
 

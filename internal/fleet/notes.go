@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"cadmas/internal/history"
 	"cadmas/internal/service"
-	"cadmas/internal/store"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/store"
 )
 
 const (

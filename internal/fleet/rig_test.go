@@ -12,7 +12,7 @@ import (
 	"cadmas/internal/broker"
 	"cadmas/internal/contract"
 	"cadmas/internal/service"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 	"cadmas/internal/testkit"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/google/uuid"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
-	"cadmas/internal/store"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/store"
 	"cadmas/plugins/sdk"
 )
 

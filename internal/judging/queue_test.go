@@ -10,7 +10,7 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/judging"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 	"cadmas/plugins/sdk"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 	"cadmas/plugins/sdk"
 )
 

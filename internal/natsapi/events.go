@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
 	"cadmas/internal/service"
+	"cadmas/internal/state/history"
 )
 
 // eventQueue bounds the events that wait for the connection.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 )
 
 // Beliefs returns a page of the beliefs for the cells that have an outcome.

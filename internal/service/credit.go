@@ -9,9 +9,9 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
-	"cadmas/internal/ledger"
 	"cadmas/internal/spelling"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
 )
 
 // credit is an outcome for one agent in one cell, on its way into the log.

@@ -7,7 +7,7 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/explain"
-	"cadmas/internal/history"
+	"cadmas/internal/state/history"
 )
 
 // Decision returns a past decision with its outcomes.

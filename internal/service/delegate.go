@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
+	"cadmas/internal/state/history"
 	"cadmas/plugins/sdk"
 	regextagger "cadmas/plugins/tagger-regex"
 )

@@ -13,8 +13,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
 )
 
 // storedText is how much of each end of a task's text is kept with its decision.

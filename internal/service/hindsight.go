@@ -8,7 +8,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 )
 
 // maxHindsight bounds the outcomes that one change has judged again.

@@ -2,8 +2,8 @@ package service
 
 import (
 	"cadmas/core"
-	"cadmas/internal/history"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
 )
 
 // Member is a service as its fleet sees it.

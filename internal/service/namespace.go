@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 )
 
 // PutNamespace sets the fields that n gives, at once and for good.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 )
 
 // clockSkew is how far ahead a caller's clock may be.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 )
 
 func TestARepeatCountsOnce(t *testing.T) {

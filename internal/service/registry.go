@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
 	"cadmas/internal/spelling"
+	"cadmas/internal/state/ledger"
 )
 
 // PutAgent registers an agent, replacing what was declared before.

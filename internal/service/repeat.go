@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 )
 
 // repeatsID reports whether an outcome with this id is stored. It is a conflict

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 )
 
 // Reset forgets what was learned. It returns once that is synced to disk.

@@ -13,8 +13,8 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/judging"
-	"cadmas/internal/ledger"
 	"cadmas/internal/spelling"
+	"cadmas/internal/state/ledger"
 	"cadmas/plugins/sdk"
 )
 

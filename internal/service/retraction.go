@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 )
 
 // refoldPatience is how long a retraction's answer waits for beliefs to show it.

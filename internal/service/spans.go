@@ -14,7 +14,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
+	"cadmas/internal/state/history"
 	"cadmas/internal/telemetry"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/ledger"
 	"cadmas/plugins/sdk"
 )
 

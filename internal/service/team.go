@@ -9,9 +9,9 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
-	"cadmas/internal/ledger"
 	"cadmas/internal/planner"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
 )
 
 // PlanTeam sizes a team to a backbone's competence on a task, and staffs it. A

@@ -6,8 +6,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
 )
 
 // Team returns a past plan with its outcomes.

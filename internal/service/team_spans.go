@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"cadmas/internal/history"
+	"cadmas/internal/state/history"
 )
 
 // The spans that docs/teams.md describes.

@@ -5,8 +5,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
 )
 
 // The rule that docs/misdelegations.md describes.

@@ -13,9 +13,9 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
-	"cadmas/internal/ledger"
-	"cadmas/internal/store"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/store"
 )
 
 // BenchmarkViews reads what each of the dashboard's views needs, after 100

@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
-	"cadmas/internal/ledger"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
 )
 
 // Watcher is told what this sidecar decides and stores. Each function may be

@@ -12,7 +12,7 @@ import (
 	"cadmas/internal/pluginhost"
 	"cadmas/internal/service"
 	"cadmas/internal/setting"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 	"cadmas/internal/telemetry"
 )
 

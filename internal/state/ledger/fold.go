@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 const endOfTime = math.MaxInt64

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 func judgingKey(namespace, id string) string { return "j/" + namespace + "\x00" + id }

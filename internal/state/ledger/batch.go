@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // batch gathers one transaction. It keeps its first error for write to return.

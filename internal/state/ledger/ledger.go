@@ -22,7 +22,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // Options are what a ledger needs beside its store.

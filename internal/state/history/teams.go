@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // Plan is a team with what its outcome will need.

@@ -8,7 +8,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // lookBack bounds the events that SinceChanges passes over.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"cadmas/core"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // trendEvents spreads outcomes over a month. Every agent gets worse halfway.

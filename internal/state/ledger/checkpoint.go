@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // advanceCheckpoint folds the events beyond the horizon into the checkpoint and

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"cadmas/core"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // peer is a replica, and how far it has read a stream that is a slice.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/history"
-	"cadmas/internal/store"
+	"cadmas/internal/state/history"
+	"cadmas/internal/state/store"
 )
 
 func TestADecisionComesBackAsItWasStored(t *testing.T) {

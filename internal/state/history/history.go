@@ -10,7 +10,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // searchBudget bounds the decisions that one search passes over.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // The outbox holds a copy of each event until it has been read back from the

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 const (

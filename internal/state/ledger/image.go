@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/store"
+	"cadmas/internal/state/store"
 )
 
 // The two images that a namespace keeps.
