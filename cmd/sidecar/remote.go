@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/client"
+	"cadmas/internal/transport/client"
 )
 
 // remote is the flags of a command that talks to a running sidecar.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/client"
 	"cadmas/internal/pluginhost"
 	"cadmas/internal/replay"
 	"cadmas/internal/report"
 	"cadmas/internal/service"
 	"cadmas/internal/sidecar"
+	"cadmas/internal/transport/client"
 	"cadmas/internal/trial"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/report"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/client"
 	"cadmas/internal/trial"
 )
 

@@ -11,12 +11,12 @@ import (
 	"testing"
 
 	"cadmas/internal/backbone/backbonetest"
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/planner"
 	"cadmas/internal/recorded"
 	"cadmas/internal/testkit"
 	"cadmas/internal/training/trainingtest"
+	"cadmas/internal/transport/client"
 )
 
 // scriptedBackbones answers each made-up task as its recorded outcomes say. A

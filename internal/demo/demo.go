@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/explain"
+	"cadmas/internal/transport/client"
 )
 
 // The demo starts in shadow mode, as a real team would.

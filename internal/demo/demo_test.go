@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/client"
 )
 
 func TestTheDemoFillsEveryViewOfTheDashboard(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"cadmas/internal/client"
 	"cadmas/internal/sidecar"
+	"cadmas/internal/transport/client"
 )
 
 // Options say where the demo's sidecar listens, and for how long.

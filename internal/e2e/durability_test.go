@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/client"
 )
 
 func numbered(id string) contract.Outcome {

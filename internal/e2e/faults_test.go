@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/service"
 	"cadmas/internal/state/store"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/client"
 )
 
 func must(t *testing.T, err error) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/client"
 )
 
 // operate runs a command against a sidecar. It must succeed, and print each of want.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"cadmas/internal/httpapi"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/httpapi"
 )
 
 var parameter = regexp.MustCompile(`[:*]\w+|\{\w+\}`)

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/client"
 	"cadmas/plugins/sdk"
 )
 

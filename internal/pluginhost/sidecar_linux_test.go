@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/client"
 )
 
 // withPuppet starts the built sidecar. handoff fails the test unless it gets

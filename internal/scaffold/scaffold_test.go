@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/client"
 	"cadmas/internal/contract"
 	"cadmas/internal/scaffold"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/client"
 )
 
 // Each project is made outside the checkout, by the commands in its README.

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"cadmas/internal/broker"
 	"cadmas/internal/contract"
 	"cadmas/internal/fleet"
-	"cadmas/internal/natsapi"
 	"cadmas/internal/service"
 	"cadmas/internal/setting"
 	"cadmas/internal/state/store"
 	"cadmas/internal/telemetry"
+	"cadmas/internal/transport/broker"
+	"cadmas/internal/transport/natsapi"
 )
 
 func (s *Settings) validateNATS() error {

@@ -5,13 +5,13 @@ import (
 	"io"
 	"log/slog"
 
-	"cadmas/internal/broker"
-	"cadmas/internal/dashboard"
-	"cadmas/internal/httpapi"
 	"cadmas/internal/planner"
 	"cadmas/internal/pluginhost"
 	"cadmas/internal/service"
 	"cadmas/internal/setting"
+	"cadmas/internal/transport/broker"
+	"cadmas/internal/transport/dashboard"
+	"cadmas/internal/transport/httpapi"
 )
 
 // Settings are the whole YAML file. Each part belongs to the package that uses it.

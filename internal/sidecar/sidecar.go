@@ -7,13 +7,13 @@ import (
 	"errors"
 	"log/slog"
 
-	"cadmas/internal/httpapi"
 	"cadmas/internal/planner"
 	"cadmas/internal/pluginhost"
 	"cadmas/internal/service"
 	"cadmas/internal/setting"
 	"cadmas/internal/state/store"
 	"cadmas/internal/telemetry"
+	"cadmas/internal/transport/httpapi"
 )
 
 // Run serves until ctx ends. It calls ready with the sidecar's URL once

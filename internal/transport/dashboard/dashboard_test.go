@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/dashboard"
 	"cadmas/internal/testkit"
+	"cadmas/internal/transport/dashboard"
 )
 
 func TestTheJaegerAddressMustBeAWebAddress(t *testing.T) {

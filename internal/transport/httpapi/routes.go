@@ -10,9 +10,9 @@ import (
 
 	"cadmas/api"
 	"cadmas/internal/contract"
-	"cadmas/internal/dashboard"
 	"cadmas/internal/service"
 	"cadmas/internal/telemetry"
+	"cadmas/internal/transport/dashboard"
 )
 
 // Parts are what the routes answer from.

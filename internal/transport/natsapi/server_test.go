@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/micro"
 
-	"cadmas/internal/broker"
+	"cadmas/internal/transport/broker"
 )
 
 func TestOverloadAndPanicsAreRefusedAndHoldUpNothingElse(t *testing.T) {
