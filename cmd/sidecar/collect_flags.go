@@ -16,7 +16,7 @@ import (
 	"cadmas/internal/config"
 	"cadmas/internal/contract"
 	"cadmas/internal/grade"
-	"cadmas/internal/pluginhost"
+	"cadmas/internal/plugin/host"
 	"cadmas/internal/recorded"
 	"cadmas/internal/setting"
 	"cadmas/internal/sidecar"
@@ -103,7 +103,7 @@ func (c *calling) grader(cmd *cobra.Command, tasks ...recorded.Task) (grade.Func
 		return nil, nil, fmt.Errorf("there is no judge %q among %q; list it under judges in the file that --config names",
 			c.judge, slices.Sorted(maps.Keys(settings.Judges)))
 	}
-	judge, err := pluginhost.StartJudge(cmd.Context(), named.Settings, settings.Log.Logger(cmd.ErrOrStderr()))
+	judge, err := host.StartJudge(cmd.Context(), named.Settings, settings.Log.Logger(cmd.ErrOrStderr()))
 	if err != nil {
 		return nil, nil, loaded.Locate(setting.Under("judges."+c.judge, err))
 	}

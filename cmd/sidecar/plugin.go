@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
-	"cadmas/internal/plugincheck"
-	"cadmas/internal/pluginhost"
-	"cadmas/internal/scaffold"
+	"cadmas/internal/plugin/check"
+	"cadmas/internal/plugin/host"
+	"cadmas/internal/plugin/scaffold"
 )
 
 func pluginCommand() *cobra.Command {
@@ -20,7 +20,7 @@ func pluginCommand() *cobra.Command {
 		Short:  "Run a bundled plugin; the sidecar does this itself",
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
-		RunE:   func(_ *cobra.Command, args []string) error { return pluginhost.ServeBundled(args[0]) },
+		RunE:   func(_ *cobra.Command, args []string) error { return host.ServeBundled(args[0]) },
 	})
 	return cmd
 }
@@ -61,7 +61,7 @@ Each TEXT is a task for a tagger, or a result for a judge.`,
   sidecar plugin test tests --config '{command: [python3, solution.py]}'`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	var s pluginhost.Settings
+	var s host.Settings
 	config := cmd.Flags().String("config", "", "the plugin's config section, as `YAML`")
 	cmd.Flags().StringArrayVar(&s.Env, "env", nil, "`NAME` or NAME=value for the plugin's environment; may be repeated")
 	cmd.Flags().DurationVar(&s.Timeout, "timeout", 0, "longest wait for one answer (default as in serve)")
@@ -70,7 +70,7 @@ Each TEXT is a task for a tagger, or a result for a judge.`,
 			return fmt.Errorf(`--config takes the plugin's own settings as YAML, such as '{keyword: refund}' or "$(cat FILE)": %w`, err)
 		}
 		s.Plugin = args[0]
-		return plugincheck.Run(cmd.Context(), s, args[1:], cmd.OutOrStdout(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+		return check.Run(cmd.Context(), s, args[1:], cmd.OutOrStdout(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
 	}
 	return cmd
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/pluginhost"
+	"cadmas/internal/plugin/host"
 	"cadmas/internal/replay"
 	"cadmas/internal/report"
 	"cadmas/internal/service"
@@ -118,7 +118,7 @@ func (r replaying) inMemory(cmd *cobra.Command, sets []*replay.Set) error {
 }
 
 func tagSets(cmd *cobra.Command, settings sidecar.Settings, sets []*replay.Set) error {
-	tagger, err := pluginhost.StartTagger(cmd.Context(), settings.Tagger, settings.Log.Logger(cmd.ErrOrStderr()))
+	tagger, err := host.StartTagger(cmd.Context(), settings.Tagger, settings.Log.Logger(cmd.ErrOrStderr()))
 	if err != nil {
 		return fmt.Errorf("start the tagger: %w", err)
 	}

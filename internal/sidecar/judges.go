@@ -9,11 +9,11 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/judging"
-	"cadmas/internal/pluginhost"
+	"cadmas/internal/plugin/host"
 	"cadmas/internal/setting"
 )
 
-func validateJudges(judges map[string]pluginhost.JudgeSettings) error {
+func validateJudges(judges map[string]host.JudgeSettings) error {
 	for _, name := range slices.Sorted(maps.Keys(judges)) {
 		if err := cmp.Or(contract.CheckName("the name", name), judges[name].Validate()); err != nil {
 			return setting.Under("judges."+name, err)
@@ -22,16 +22,16 @@ func validateJudges(judges map[string]pluginhost.JudgeSettings) error {
 	return nil
 }
 
-func startJudges(ctx context.Context, settings map[string]pluginhost.JudgeSettings, log *slog.Logger) (_ map[string]judging.Judge, stop func(), _ error) {
+func startJudges(ctx context.Context, settings map[string]host.JudgeSettings, log *slog.Logger) (_ map[string]judging.Judge, stop func(), _ error) {
 	judges := map[string]judging.Judge{}
-	var started []*pluginhost.Judge
+	var started []*host.Judge
 	stop = func() {
 		for _, judge := range started {
 			_ = judge.Close()
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		judge, err := pluginhost.StartJudge(ctx, settings[name].Settings, log.With("judge", name))
+		judge, err := host.StartJudge(ctx, settings[name].Settings, log.With("judge", name))
 		if err != nil {
 			stop()
 			return nil, nil, setting.Under("judges."+name, err)

@@ -8,7 +8,7 @@ import (
 	"log/slog"
 
 	"cadmas/internal/planner"
-	"cadmas/internal/pluginhost"
+	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
 	"cadmas/internal/setting"
 	"cadmas/internal/state/store"
@@ -41,7 +41,7 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 		return float64(dropped)
 	})
 
-	tagger, err := pluginhost.StartTagger(ctx, s.Tagger, log)
+	tagger, err := host.StartTagger(ctx, s.Tagger, log)
 	if err != nil {
 		return setting.Under("tagger", err)
 	}

@@ -1,4 +1,4 @@
-package plugincheck
+package check
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 	"log/slog"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/pluginhost"
+	"cadmas/internal/plugin/host"
 	"cadmas/plugins/sdk"
 )
 
@@ -23,8 +23,8 @@ var (
 	sampleResults = []string{"ANSWER: 42", "```python\nprint(6 * 7)\n```", "I give up"}
 )
 
-func (r *report) checkTagger(ctx context.Context, s pluginhost.Settings, samples []string, log *slog.Logger) error {
-	tagger, err := pluginhost.StartTagger(ctx, pluginhost.TaggerSettings{Settings: s}, log)
+func (r *report) checkTagger(ctx context.Context, s host.Settings, samples []string, log *slog.Logger) error {
+	tagger, err := host.StartTagger(ctx, host.TaggerSettings{Settings: s}, log)
 	if err != nil {
 		return err
 	}
@@ -63,8 +63,8 @@ func describe(tag sdk.Tag) (string, error) {
 	return said, cmp.Or(contract.CheckName("its skill", contract.CleanSkill(tag.Skill)), err)
 }
 
-func (r *report) checkJudge(ctx context.Context, s pluginhost.Settings, samples []string, log *slog.Logger) error {
-	judge, err := pluginhost.StartJudge(ctx, s, log)
+func (r *report) checkJudge(ctx context.Context, s host.Settings, samples []string, log *slog.Logger) error {
+	judge, err := host.StartJudge(ctx, s, log)
 	if err != nil {
 		return err
 	}

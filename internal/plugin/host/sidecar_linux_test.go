@@ -1,4 +1,4 @@
-package pluginhost_test
+package host_test
 
 import (
 	"fmt"

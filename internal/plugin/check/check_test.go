@@ -1,4 +1,4 @@
-package plugincheck_test
+package check_test
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"cadmas/internal/plugincheck"
-	"cadmas/internal/pluginhost"
+	"cadmas/internal/plugin/check"
+	"cadmas/internal/plugin/host"
 	"cadmas/plugins/sdk"
 )
 
@@ -37,8 +37,8 @@ func TestEachFaultIsNamedAndGoodAnswersAreShown(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	s := pluginhost.Settings{Plugin: self, Env: []string{"AS_TAGGER=1"}, Timeout: time.Minute}
-	if plugincheck.Run(t.Context(), s, []string{"hard", "extreme"}, &out, slog.New(slog.DiscardHandler)) == nil {
+	s := host.Settings{Plugin: self, Env: []string{"AS_TAGGER=1"}, Timeout: time.Minute}
+	if check.Run(t.Context(), s, []string{"hard", "extreme"}, &out, slog.New(slog.DiscardHandler)) == nil {
 		t.Error("the plugin passed")
 	}
 	for _, want := range []string{

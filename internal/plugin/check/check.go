@@ -1,5 +1,5 @@
-// Package plugincheck holds a plugin to the protocol, and shows its answers.
-package plugincheck
+// Package check holds a plugin to the protocol, and shows its answers.
+package check
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"cadmas/internal/pluginhost"
+	"cadmas/internal/plugin/host"
 )
 
 const callsAtOnce = 8
@@ -27,8 +27,8 @@ var awkward = []struct{ name, text string }{
 
 // Run prints a report to out, and fails if the plugin broke the protocol.
 // Without samples it uses its own.
-func Run(ctx context.Context, s pluginhost.Settings, samples []string, out io.Writer, log *slog.Logger) error {
-	profile, err := pluginhost.Inspect(ctx, s, log)
+func Run(ctx context.Context, s host.Settings, samples []string, out io.Writer, log *slog.Logger) error {
+	profile, err := host.Inspect(ctx, s, log)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (r *report) check(what string, err error) {
 	switch {
 	case err == nil:
 		fmt.Fprintf(r.out, "ok    %s\n", what)
-	case errors.Is(err, pluginhost.ErrNoVerdict):
+	case errors.Is(err, host.ErrNoVerdict):
 		fmt.Fprintf(r.out, "note  %s: %v\n", what, err)
 	default:
 		r.failures++
@@ -71,11 +71,11 @@ func (r *report) check(what string, err error) {
 	}
 }
 
-func (r *report) checkUnknownSetting(ctx context.Context, s pluginhost.Settings) {
+func (r *report) checkUnknownSetting(ctx context.Context, s host.Settings) {
 	config := map[string]any{"no_such_setting": true}
 	maps.Copy(config, s.Config)
 	s.Config = config
-	if _, err := pluginhost.Inspect(ctx, s, slog.New(slog.DiscardHandler)); err == nil {
+	if _, err := host.Inspect(ctx, s, slog.New(slog.DiscardHandler)); err == nil {
 		fmt.Fprintln(r.out, "note  accepts an unknown setting, so a misspelt one would go unnoticed")
 	} else {
 		r.check("rejects an unknown setting", nil)

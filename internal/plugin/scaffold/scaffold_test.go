@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/scaffold"
+	"cadmas/internal/plugin/scaffold"
 	"cadmas/internal/testkit"
 	"cadmas/internal/transport/client"
 )

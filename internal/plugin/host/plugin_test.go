@@ -1,4 +1,4 @@
-package pluginhost_test
+package host_test
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"cadmas/internal/pluginhost"
+	"cadmas/internal/plugin/host"
 	"cadmas/plugins/sdk"
 )
 
@@ -23,7 +23,7 @@ import (
 func TestMain(m *testing.M) {
 	switch mode := os.Getenv("PUPPET"); {
 	case len(os.Args) == 4 && os.Args[1] == "plugin":
-		fmt.Fprintln(os.Stderr, pluginhost.ServeBundled(os.Args[3]))
+		fmt.Fprintln(os.Stderr, host.ServeBundled(os.Args[3]))
 	case mode == "chatty":
 		fmt.Println("hello there")
 	case mode == "judge":
@@ -81,19 +81,19 @@ func (p puppet) Judge(ctx context.Context, task sdk.Task, _ sdk.Result) (sdk.Ver
 	return sdk.Verdict{Score: tag.Confidence}, err
 }
 
-func puppetSettings(t testing.TB, mode string) pluginhost.Settings {
+func puppetSettings(t testing.TB, mode string) host.Settings {
 	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return pluginhost.Settings{Plugin: self, Env: []string{"PUPPET=" + mode}, Timeout: time.Minute}
+	return host.Settings{Plugin: self, Env: []string{"PUPPET=" + mode}, Timeout: time.Minute}
 }
 
-func startTagger(t testing.TB, first pluginhost.Settings, chain ...pluginhost.Link) (*pluginhost.Tagger, *transcript) {
+func startTagger(t testing.TB, first host.Settings, chain ...pluginhost.Link) (*host.Tagger, *transcript) {
 	t.Helper()
 	log := new(transcript)
-	tagger, err := pluginhost.StartTagger(t.Context(), pluginhost.TaggerSettings{Settings: first, Chain: chain}, slog.New(slog.NewTextHandler(log, nil)))
+	tagger, err := host.StartTagger(t.Context(), host.TaggerSettings{Settings: first, Chain: chain}, slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}

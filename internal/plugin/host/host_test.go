@@ -1,4 +1,4 @@
-package pluginhost_test
+package host_test
 
 import (
 	"context"
@@ -13,12 +13,12 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"cadmas/internal/pluginhost"
+	"cadmas/internal/plugin/host"
 	"cadmas/internal/testkit"
 	"cadmas/plugins/sdk"
 )
 
-func mustTag(t *testing.T, tagger *pluginhost.Tagger, text string) sdk.Tag {
+func mustTag(t *testing.T, tagger *host.Tagger, text string) sdk.Tag {
 	t.Helper()
 	tag, err := tagger.Tag(t.Context(), sdk.Task{Text: text})
 	if err != nil {
@@ -108,7 +108,7 @@ func TestAPluginThatCrashesOrHangsIsRestartedWithBackOff(t *testing.T) {
 func TestAJudgeThatHangsIsRestarted(t *testing.T) {
 	s := puppetSettings(t, "judge")
 	s.Timeout = 300 * time.Millisecond
-	judge, err := pluginhost.StartJudge(t.Context(), s, slog.New(slog.DiscardHandler))
+	judge, err := host.StartJudge(t.Context(), s, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -123,7 +123,7 @@ func TestAJudgeThatHangsIsRestarted(t *testing.T) {
 }
 
 func TestAChainAsksTheNextTaggerOnlyWhenUnsure(t *testing.T) {
-	tagger, _ := startTagger(t, pluginhost.Settings{Plugin: "regex", Timeout: time.Minute}, pluginhost.Link{Settings: puppetSettings(t, "tagger")})
+	tagger, _ := startTagger(t, host.Settings{Plugin: "regex", Timeout: time.Minute}, host.Link{Settings: puppetSettings(t, "tagger")})
 	for text, want := range map[string]string{"Write a Python function that sorts": "code", "hmm": "puppet"} {
 		if got := mustTag(t, tagger, text).Skill; got != want {
 			t.Errorf("%q is %s, want %s", text, got, want)
@@ -143,21 +143,21 @@ func TestAPluginThatCannotWorkStopsTheStart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for want, adjust := range map[string]func(*pluginhost.Settings){
-		"":                        func(s *pluginhost.Settings) { s.Checksum = fmt.Sprintf("SHA256:%X", sha256.Sum256(program)) },
-		"has another SHA-256":     func(s *pluginhost.Settings) { s.Checksum = strings.Repeat("0", 64) },
-		"is not a SHA-256":        func(s *pluginhost.Settings) { s.Checksum = "abcd" },
-		"that skill will not do":  func(s *pluginhost.Settings) { s.Config = map[string]any{"skill": "bad"} },
-		`unknown setting "skil"`:  func(s *pluginhost.Settings) { s.Config = map[string]any{"skil": "code"} },
-		"is a judge":              func(s *pluginhost.Settings) { s.Env = []string{"PUPPET=judge"} },
-		"hello there":             func(s *pluginhost.Settings) { s.Env = []string{"PUPPET=chatty"} },
-		"use llm, regex, tests":   func(s *pluginhost.Settings) { s.Plugin = "regexp" },
-		"chmod +x":                func(s *pluginhost.Settings) { s.Plugin = testkit.WriteFile(t, "plugin", "") },
-		"write NAME or NAME=valu": func(s *pluginhost.Settings) { s.Env = []string{"$KEY"} },
+	for want, adjust := range map[string]func(*host.Settings){
+		"":                        func(s *host.Settings) { s.Checksum = fmt.Sprintf("SHA256:%X", sha256.Sum256(program)) },
+		"has another SHA-256":     func(s *host.Settings) { s.Checksum = strings.Repeat("0", 64) },
+		"is not a SHA-256":        func(s *host.Settings) { s.Checksum = "abcd" },
+		"that skill will not do":  func(s *host.Settings) { s.Config = map[string]any{"skill": "bad"} },
+		`unknown setting "skil"`:  func(s *host.Settings) { s.Config = map[string]any{"skil": "code"} },
+		"is a judge":              func(s *host.Settings) { s.Env = []string{"PUPPET=judge"} },
+		"hello there":             func(s *host.Settings) { s.Env = []string{"PUPPET=chatty"} },
+		"use llm, regex, tests":   func(s *host.Settings) { s.Plugin = "regexp" },
+		"chmod +x":                func(s *host.Settings) { s.Plugin = testkit.WriteFile(t, "plugin", "") },
+		"write NAME or NAME=valu": func(s *host.Settings) { s.Env = []string{"$KEY"} },
 	} {
-		s := pluginhost.TaggerSettings{Settings: puppetSettings(t, "tagger")}
+		s := host.TaggerSettings{Settings: puppetSettings(t, "tagger")}
 		adjust(&s.Settings)
-		tagger, err := pluginhost.StartTagger(t.Context(), s, slog.New(slog.DiscardHandler))
+		tagger, err := host.StartTagger(t.Context(), s, slog.New(slog.DiscardHandler))
 		if err == nil {
 			_ = tagger.Close()
 		}
@@ -170,7 +170,7 @@ func TestAPluginThatCannotWorkStopsTheStart(t *testing.T) {
 // BenchmarkTagThroughAProcess shows what batching gains: compare one caller
 // with 32.
 func BenchmarkTagThroughAProcess(b *testing.B) {
-	tagger, _ := startTagger(b, pluginhost.Settings{Plugin: "regex", Timeout: time.Minute})
+	tagger, _ := startTagger(b, host.Settings{Plugin: "regex", Timeout: time.Minute})
 	task := sdk.Task{Text: strings.Repeat("The retry test fails with a TypeError in client.py after the upgrade. ", 15)}
 	for _, callers := range []int{1, 32} {
 		b.Run(fmt.Sprint(callers, " callers"), func(b *testing.B) {

@@ -1,6 +1,6 @@
-// Package pluginhost runs taggers and judges as child processes, so that one
+// Package host runs taggers and judges as child processes, so that one
 // that crashes, hangs or answers nonsense costs its caller one bounded wait.
-package pluginhost
+package host
 
 import (
 	"fmt"
