@@ -10,8 +10,8 @@ import (
 	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/collect"
 	"cadmas/internal/recorded"
+	"cadmas/internal/team/collect"
 )
 
 func collectCommand() *cobra.Command {

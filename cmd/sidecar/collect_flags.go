@@ -12,14 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/backbone"
 	"cadmas/internal/config"
 	"cadmas/internal/contract"
-	"cadmas/internal/grade"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/recorded"
 	"cadmas/internal/setting"
 	"cadmas/internal/sidecar"
+	"cadmas/internal/team/backbone"
+	"cadmas/internal/team/grade"
 )
 
 // calling is the flags of a command that calls backbones and grades their replies.

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"gonum.org/v1/gonum/stat"
 
-	"cadmas/internal/collect"
-	"cadmas/internal/planner"
+	"cadmas/internal/team/collect"
+	"cadmas/internal/team/planner"
 )
 
 func fingerprintCommand() *cobra.Command {

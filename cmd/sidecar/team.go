@@ -11,9 +11,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/grade"
 	"cadmas/internal/recorded"
-	"cadmas/internal/rollout"
+	"cadmas/internal/team/execution"
+	"cadmas/internal/team/grade"
 )
 
 func teamCommand() *cobra.Command {
@@ -70,13 +70,13 @@ func (r *teamRun) run(cmd *cobra.Command, grader grade.Func) error {
 	if err != nil {
 		return err
 	}
-	team, prompts, err := rollout.TeamOf(plan)
+	team, prompts, err := execution.TeamOf(plan)
 	if err != nil {
 		return err
 	}
 	notes, started := cmd.ErrOrStderr(), time.Now()
 	fmt.Fprintf(notes, "A team of %d, for a predicted solo success of %.2f (%s).\n", len(plan.Roles), plan.PredictedSuccess, plan.Method)
-	answer, err := rollout.Converse(cmd.Context(), chat, team, prompts, r.task.Text, func(turn rollout.Turn) {
+	answer, err := execution.Converse(cmd.Context(), chat, team, prompts, r.task.Text, func(turn execution.Turn) {
 		fmt.Fprintf(notes, "\n--- %s, %d tokens\n", turn.Role, turn.Tokens)
 		if turn.Role != team.Roles[len(team.Roles)-1].Name {
 			fmt.Fprintln(notes, turn.Text)

@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/config"
-	"cadmas/internal/planner"
 	"cadmas/internal/recorded"
 	"cadmas/internal/service"
 	"cadmas/internal/sidecar"
-	"cadmas/internal/teameval"
+	"cadmas/internal/team/evaluation"
+	"cadmas/internal/team/planner"
 	"cadmas/internal/trial"
 )
 
@@ -62,7 +62,7 @@ Each figure is a mean over the splits, with its standard error.`,
 // evaluating is the flags of `team evaluate`.
 type evaluating struct {
 	choices            *trainingChoices
-	study              teameval.Study
+	study              evaluation.Study
 	solo, team, config string
 }
 
@@ -84,7 +84,7 @@ func (e *evaluating) run(ctx context.Context, study string) (report any, err err
 	return nil, fmt.Errorf("there is no study %q; use competence, ablations, priors, teams or escalation", study)
 }
 
-func (e *evaluating) priors(ctx context.Context) (*teameval.Table, error) {
+func (e *evaluating) priors(ctx context.Context) (*evaluation.Table, error) {
 	settings := sidecar.DefaultSettings()
 	if _, err := config.Load(&settings, config.Sources{File: e.config, Environ: os.Environ()}); err != nil {
 		return nil, err

@@ -12,8 +12,8 @@ import (
 
 	"cadmas/internal/backbone/backbonetest"
 	"cadmas/internal/contract"
-	"cadmas/internal/planner"
 	"cadmas/internal/recorded"
+	"cadmas/internal/team/planner"
 	"cadmas/internal/testkit"
 	"cadmas/internal/training/trainingtest"
 	"cadmas/internal/transport/client"

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/planner"
 	"cadmas/internal/recorded"
-	"cadmas/internal/rollout"
-	"cadmas/internal/training"
+	"cadmas/internal/team/execution"
+	"cadmas/internal/team/planner"
+	"cadmas/internal/team/training"
 )
 
 // liveRollouts is the paper's 240 training queries. Simulated ones are free.
@@ -89,7 +89,7 @@ func modelToReplace(path string) (*planner.Model, error) {
 
 // rollOutLive has training run real teams.
 func rollOutLive(cmd *cobra.Command, calls *calling, tasks []recorded.Task, options *training.Options, meter *meter) (stop func(), err error) {
-	live := rollout.Live{Prompts: options.Pool.Prompts()}
+	live := execution.Live{Prompts: options.Pool.Prompts()}
 	if live.Chats, err = calls.chats(); err != nil {
 		return nil, err
 	}

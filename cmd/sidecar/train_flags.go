@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/planner"
-	"cadmas/internal/roles"
-	"cadmas/internal/rollout"
 	"cadmas/internal/setting"
-	"cadmas/internal/training"
+	"cadmas/internal/team/execution"
+	"cadmas/internal/team/planner"
+	"cadmas/internal/team/roles"
+	"cadmas/internal/team/training"
 )
 
 // trainingChoices is the flags of a command that trains a team model.
@@ -43,7 +43,7 @@ func (c *trainingChoices) options() (o training.Options, err error) {
 	if wrong, ok := errors.AsType[*setting.Error](c.encoder.Validate()); ok {
 		return o, fmt.Errorf("--encoder-%s: %s", strings.ReplaceAll(wrong.Key, "_", "-"), wrong.Problem)
 	}
-	if err := cmp.Or(within("rounds", c.Rounds, 1, rollout.MaxRounds), within("rollouts", c.Rollouts, 4, 10_000_000)); err != nil {
+	if err := cmp.Or(within("rounds", c.Rounds, 1, execution.MaxRounds), within("rollouts", c.Rollouts, 4, 10_000_000)); err != nil {
 		return o, err
 	}
 	o = c.Options

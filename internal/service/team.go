@@ -9,9 +9,9 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/planner"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/ledger"
+	"cadmas/internal/team/planner"
 )
 
 // PlanTeam sizes a team to a backbone's competence on a task, and staffs it. A

@@ -11,9 +11,9 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/planner"
 	"cadmas/internal/service"
-	"cadmas/internal/training"
+	"cadmas/internal/team/planner"
+	"cadmas/internal/team/training"
 	"cadmas/internal/training/trainingtest"
 )
 

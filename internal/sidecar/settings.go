@@ -5,10 +5,10 @@ import (
 	"io"
 	"log/slog"
 
-	"cadmas/internal/planner"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
 	"cadmas/internal/setting"
+	"cadmas/internal/team/planner"
 	"cadmas/internal/transport/broker"
 	"cadmas/internal/transport/dashboard"
 	"cadmas/internal/transport/httpapi"

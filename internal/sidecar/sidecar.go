@@ -7,11 +7,11 @@ import (
 	"errors"
 	"log/slog"
 
-	"cadmas/internal/planner"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
 	"cadmas/internal/setting"
 	"cadmas/internal/state/store"
+	"cadmas/internal/team/planner"
 	"cadmas/internal/telemetry"
 	"cadmas/internal/transport/httpapi"
 )

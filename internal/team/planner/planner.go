@@ -1,0 +1,147 @@
+// Package planner plans teams, with a trained model where it can and with the
+// day-one heuristic where it cannot. It also turns fingerprints into the
+// router's priors.
+package planner
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"cadmas/core"
+	"cadmas/internal/contract"
+	"cadmas/internal/team/encoder"
+	"cadmas/internal/team/roles"
+	"cadmas/internal/team/topology"
+)
+
+// Planner is safe for concurrent use.
+type Planner struct {
+	settings Settings
+	encoder  encoder.Encoder
+	log      *slog.Logger
+	current  atomic.Pointer[state]
+	// loaded describes the model file as it was last read.
+	loaded os.FileInfo
+}
+
+// state is what changes with the model file.
+type state struct {
+	// model is nil if there is none.
+	model   *Model
+	pool    roles.Pool
+	prompts map[string]string
+	// ngrams holds the pool in the built-in encoder, so that the heuristic
+	// needs no endpoint.
+	ngrams []encoder.Vector
+}
+
+func newState(model *Model, pool roles.Pool) *state {
+	s := &state{model: model, pool: pool, prompts: pool.Prompts()}
+	for _, text := range pool.Texts() {
+		s.ngrams = append(s.ngrams, encoder.NGrams{}.Vector(text))
+	}
+	return s
+}
+
+// Untrained returns a planner with the built-in roles and no model.
+func Untrained() *Planner {
+	p := &Planner{settings: DefaultSettings()}
+	p.current.Store(newState(nil, roles.Default()))
+	return p
+}
+
+// Open returns a planner for the files that the settings name.
+func Open(settings Settings, log *slog.Logger) (*Planner, error) {
+	p := &Planner{settings: settings, encoder: settings.Encoder.Encoder(), log: log}
+	if settings.Model != "" {
+		return p, p.load()
+	}
+	pool, err := roles.Read(settings.Roles)
+	p.current.Store(newState(nil, pool))
+	return p, err
+}
+
+// Use has the planner work from model, unless that needs another encoder.
+func (p *Planner) Use(model *Model) error {
+	if model.Encoder != p.encoder.Name() {
+		return fmt.Errorf("the team model was trained with the encoder %q and cannot use %q; configure that encoder, or train again",
+			model.Encoder, p.encoder.Name())
+	}
+	p.current.Store(newState(model, model.Topology.Pool))
+	return nil
+}
+
+// Plan is a team and how it was made.
+type Plan struct {
+	core.Team
+	// Prompts maps the name of a role to its system message. Callers share it.
+	Prompts map[string]string
+	// Success is the chance that the backbone would succeed alone.
+	Success float64
+	// Fallback says why the heuristic was used. It is empty if the model was.
+	Fallback string
+}
+
+// Plan sizes a team for a backbone on a query. belief is the competence that
+// the heuristic goes by.
+func (p *Planner) Plan(ctx context.Context, query, backbone string, belief float64) Plan {
+	s := p.current.Load()
+	if s.model == nil {
+		return s.chain(query, belief, contract.NoModel)
+	}
+	fingerprint := s.model.Fingerprints[backbone]
+	if fingerprint == nil {
+		return s.chain(query, belief, contract.NoFingerprint)
+	}
+	vector := p.encode(ctx, s.model, query)
+	if vector == nil {
+		return s.chain(query, belief, contract.EncoderFailed)
+	}
+	estimate := s.model.Competence.Estimate(s.model.Competence.Read(vector), fingerprint)
+	team := s.model.Topology.Plan(topology.Query{Relevance: roles.Relevance(vector, s.model.RoleVectors), State: estimate.State})
+	return Plan{Team: team, Prompts: s.prompts, Success: estimate.Success}
+}
+
+func (s *state) chain(query string, belief float64, why string) Plan {
+	pool := make([]core.Role, len(s.ngrams))
+	for i, relevance := range roles.Relevance(encoder.NGrams{}.Vector(query), s.ngrams) {
+		pool[i] = core.Role{Name: s.pool.Roles[i].Name, Activation: relevance}
+	}
+	return Plan{core.Chain(nearestLast(core.Chain(pool, belief).Roles), 0), s.prompts, belief, why}
+}
+
+// nearestLast lets the most activated role answer. A chain has no summarizer,
+// and the last in the pool's order may be there only to make up the number.
+func nearestLast(team []core.Role) []core.Role {
+	nearest := 0
+	for i, role := range team {
+		if role.Activation >= team[nearest].Activation {
+			nearest = i
+		}
+	}
+	return slices.Concat(team[:nearest], team[nearest+1:], team[nearest:nearest+1])
+}
+
+// encode returns nil, and logs why, if the encoder fails.
+func (p *Planner) encode(ctx context.Context, model *Model, text string) encoder.Vector {
+	_, remote := p.encoder.(encoder.Remote)
+	if remote {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, p.settings.Encoder.Timeout)
+		defer cancel()
+	}
+	vectors, err := p.encoder.Encode(ctx, text)
+	// Some servers answer with whichever model they hold, under any name.
+	if err == nil && remote && len(vectors[0]) != len(model.RoleVectors[0]) {
+		err = fmt.Errorf("the endpoint gives %d dimensions, and the model was trained on %d", len(vectors[0]), len(model.RoleVectors[0]))
+	}
+	if err != nil {
+		p.log.WarnContext(ctx, "going on without the team model's encoder", "error", err)
+		return nil
+	}
+	return vectors[0]
+}
