@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 )
 
 const (
@@ -72,7 +72,7 @@ func taggedHandoffs(path string) (bodies [][]byte, err error) {
 
 func readTexts(path string) (all []string, err error) {
 	if path != "" {
-		tasks, err := recorded.Read(path)
+		tasks, err := dataset.Read(path)
 		for _, task := range tasks {
 			all = append(all, task.Text)
 		}

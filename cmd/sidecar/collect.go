@@ -10,7 +10,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/collect"
 )
 
@@ -32,7 +32,7 @@ resumes after an interruption, and one with other backbones adds them.`,
 	parallel := parallelFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		tasks, err := recorded.ReadUnscored(args[0])
+		tasks, err := dataset.ReadUnscored(args[0])
 		if err != nil {
 			return err
 		}
@@ -46,10 +46,10 @@ resumes after an interruption, and one with other backbones adds them.`,
 			return err
 		}
 		var text bytes.Buffer
-		if err := cmp.Or(recorded.Write(&text, results...), maybe.WriteFile(*out, text.Bytes(), 0o644)); err != nil {
+		if err := cmp.Or(dataset.Write(&text, results...), maybe.WriteFile(*out, text.Bytes(), 0o644)); err != nil {
 			return fmt.Errorf("write the outcomes: %w", err)
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s: %d tasks and %d backbones.\n", *out, len(results), len(recorded.Agents(results)))
+		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s: %d tasks and %d backbones.\n", *out, len(results), len(dataset.Agents(results)))
 		return failedTrials(tally)
 	}
 	return cmd
@@ -60,7 +60,7 @@ func parallelFlag(cmd *cobra.Command) *int {
 }
 
 // runTrials completes a job from the flags, runs it, and says what it took.
-func runTrials(cmd *cobra.Command, calls *calling, job collect.Job) (_ []recorded.Task, _ collect.Tally, err error) {
+func runTrials(cmd *cobra.Command, calls *calling, job collect.Job) (_ []dataset.Task, _ collect.Tally, err error) {
 	if err := errors.Join(within("trials", job.Trials, 1, 1000), within("parallel", job.Parallel, 1, 1000)); err != nil {
 		return nil, collect.Tally{}, err
 	}

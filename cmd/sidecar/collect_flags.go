@@ -14,8 +14,8 @@ import (
 
 	"cadmas/internal/config"
 	"cadmas/internal/contract"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/plugin/host"
-	"cadmas/internal/recorded"
 	"cadmas/internal/setting"
 	"cadmas/internal/sidecar"
 	"cadmas/internal/team/backbone"

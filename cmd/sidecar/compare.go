@@ -15,9 +15,9 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/config"
-	"cadmas/internal/report"
+	"cadmas/internal/eval/episode"
+	"cadmas/internal/eval/report"
 	"cadmas/internal/sidecar"
-	"cadmas/internal/trial"
 )
 
 // comparing is the flags that replay and simulate share.
@@ -47,8 +47,8 @@ func comparingFlags(cmd *cobra.Command, seedsUsage string) *comparing {
 
 // check refuses before a long run what would fail after it.
 func (c *comparing) check() error {
-	if c.seeds > trial.MaxSeeds {
-		return fmt.Errorf("--seeds is %d, and the limit is %d", c.seeds, trial.MaxSeeds)
+	if c.seeds > episode.MaxSeeds {
+		return fmt.Errorf("--seeds is %d, and the limit is %d", c.seeds, episode.MaxSeeds)
 	}
 	if c.html == "" {
 		return nil
@@ -68,16 +68,16 @@ func (c *comparing) settings() (sidecar.Settings, error) {
 	return settings, err
 }
 
-func (c *comparing) compare(cmd *cobra.Command, cases []trial.Case) ([]trial.Comparison, error) {
+func (c *comparing) compare(cmd *cobra.Command, cases []episode.Case) ([]episode.Comparison, error) {
 	steps := 0
 	for _, one := range cases {
 		steps += one.Seeds * len(one.Contenders) * len(one.Episode(c.seed).Steps)
 	}
 	step, done := progress("routing", steps)
 	defer done()
-	var all []trial.Comparison
+	var all []episode.Comparison
 	for _, one := range cases {
-		comparison, err := trial.Compare(cmd.Context(), one, c.seed, step)
+		comparison, err := episode.Compare(cmd.Context(), one, c.seed, step)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", one.Name, err)
 		}

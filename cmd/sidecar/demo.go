@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"cadmas/internal/demo"
+	"cadmas/internal/eval/demo"
 	"cadmas/internal/sidecar"
 )
 

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cadmas/internal/eval/episode"
+	"cadmas/internal/eval/replay"
+	"cadmas/internal/eval/report"
 	"cadmas/internal/plugin/host"
-	"cadmas/internal/replay"
-	"cadmas/internal/report"
 	"cadmas/internal/service"
 	"cadmas/internal/sidecar"
 	"cadmas/internal/transport/client"
-	"cadmas/internal/trial"
 )
 
 type replaying struct {
@@ -91,12 +91,12 @@ func (r replaying) inMemory(cmd *cobra.Command, sets []*replay.Set) error {
 	if err != nil {
 		return err
 	}
-	contenders, err := trial.Policies(settings.Service, r.policies)
+	contenders, err := episode.Policies(settings.Service, r.policies)
 	if err != nil {
 		return err
 	}
 	for _, program := range r.rivals {
-		rival, err := trial.StartRival(cmd.Context(), program, cmd.ErrOrStderr())
+		rival, err := episode.StartRival(cmd.Context(), program, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (r replaying) inMemory(cmd *cobra.Command, sets []*replay.Set) error {
 	if err := tagSets(cmd, settings, sets); err != nil {
 		return err
 	}
-	var cases []trial.Case
+	var cases []episode.Case
 	for _, set := range sets {
 		cases = append(cases, set.Case(max(int(r.seeds), 1), contenders...))
 	}
@@ -140,12 +140,12 @@ func (r replaying) drive(cmd *cobra.Command, set *replay.Set) error {
 	router := client.New(r.url, os.Getenv("CADMAS_TOKEN"))
 	defer router.Close()
 	step, done := progress("routing", len(set.Episode(r.seed).Steps))
-	comparison, decisions, err := set.Drive(cmd.Context(), trial.Player{Router: router, Namespace: r.namespace, Progress: step}, r.seed)
+	comparison, decisions, err := set.Drive(cmd.Context(), episode.Player{Router: router, Namespace: r.namespace, Progress: step}, r.seed)
 	done()
 	if err != nil {
 		return err
 	}
-	result := report.New("Replay of recorded outcomes", []trial.Comparison{comparison})
+	result := report.New("Replay of recorded outcomes", []episode.Comparison{comparison})
 	result.Sidecar = &report.Sidecar{URL: r.url, Namespace: r.namespace, Decisions: decisions}
 	return r.print(cmd, result)
 }

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/report"
+	"cadmas/internal/eval/episode"
+	"cadmas/internal/eval/report"
 	"cadmas/internal/testkit"
 	"cadmas/internal/transport/client"
-	"cadmas/internal/trial"
 )
 
 var madeUpOutcomes = filepath.Join(testkit.Root(), "examples", "made-up-outcomes.csv")
@@ -31,7 +31,7 @@ func reportOf(t *testing.T, cmd *exec.Cmd) (r report.Report) {
 func TestReplayLearnsTheExample(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "report.html")
 	c := reportOf(t, testkit.Command(t, "replay", madeUpOutcomes, "--seeds", "10", "--html", page)).Cases[0]
-	if lost := c.Chance.Differences[trial.Success].Interval; c.Tasks != 240 || lost[1] >= 0 {
+	if lost := c.Chance.Differences[episode.Success].Interval; c.Tasks != 240 || lost[1] >= 0 {
 		t.Errorf("over %d tasks, a random pick differs from the router by %v; want it worse", c.Tasks, lost)
 	}
 	if text, err := os.ReadFile(page); err != nil || !strings.Contains(string(text), "Cost and quality") {
@@ -75,7 +75,7 @@ func TestVowpalWabbitLearnsAsARival(t *testing.T) {
 	}
 	rival := filepath.Join(testkit.Root(), "bench", "vowpal", "squarecb.py")
 	c := reportOf(t, testkit.Command(t, "replay", madeUpOutcomes, "--seeds", "10", "--rival", rival)).Cases[0]
-	if got, chance := c.Policies[1].Figures[trial.Success], c.Chance.Figures[trial.Success]; got.Interval[0] <= chance.Mean {
+	if got, chance := c.Policies[1].Figures[episode.Success], c.Chance.Figures[episode.Success]; got.Interval[0] <= chance.Mean {
 		t.Errorf("SquareCB succeeds at %v, and a random pick at %v", got.Interval, chance.Mean)
 	}
 }
@@ -86,7 +86,7 @@ func TestSimulateRunsAScenarioThatItPrinted(t *testing.T) {
 		t.Fatal(text, err)
 	}
 	r := reportOf(t, testkit.Command(t, "simulate", testkit.WriteFile(t, "mine.yaml", text), "--seeds", "2", "--policy", "static"))
-	if static := r.Cases[0].Policies[0]; !r.Simulated || r.Cases[0].Seeds != 2 || *static.Published != 1 || static.Figures[trial.Misroutes].Mean < 0.9 {
+	if static := r.Cases[0].Policies[0]; !r.Simulated || r.Cases[0].Seeds != 2 || *static.Published != 1 || static.Figures[episode.Misroutes].Mean < 0.9 {
 		t.Errorf("got %+v", r.Cases[0])
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/report"
-	"cadmas/internal/scenario"
+	"cadmas/internal/eval/report"
+	"cadmas/internal/eval/scenario"
 )
 
 func simulateCommand() *cobra.Command {

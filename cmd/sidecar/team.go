@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/execution"
 	"cadmas/internal/team/grade"
 )
@@ -27,7 +27,7 @@ type teamRun struct {
 	calls    *calling
 	sidecar  *remote
 	planFile string
-	task     recorded.Task
+	task     dataset.Task
 }
 
 func teamRunCommand() *cobra.Command {

@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/config"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
+	"cadmas/internal/eval/episode"
 	"cadmas/internal/service"
 	"cadmas/internal/sidecar"
 	"cadmas/internal/team/evaluation"
 	"cadmas/internal/team/planner"
-	"cadmas/internal/trial"
 )
 
 func teamEvaluateCommand() *cobra.Command {
@@ -45,7 +45,7 @@ Each figure is a mean over the splits, with its standard error.`,
 		if e.study.Options, err = e.choices.options(); err != nil {
 			return err
 		}
-		if e.study.Tasks, err = recorded.Read(args[1]); err != nil {
+		if e.study.Tasks, err = dataset.Read(args[1]); err != nil {
 			return err
 		}
 		step, done := progress("splits", e.study.Splits)
@@ -77,7 +77,7 @@ func (e *evaluating) run(ctx context.Context, study string) (report any, err err
 		return fmt.Sprint(sizes, "\n", results), err
 	case "escalation":
 		if e.solo == e.team || e.solo == "" || e.team == "" {
-			return nil, fmt.Errorf("escalation needs --solo and --team; name two of %q", recorded.Agents(e.study.Tasks))
+			return nil, fmt.Errorf("escalation needs --solo and --team; name two of %q", dataset.Agents(e.study.Tasks))
 		}
 		return e.study.Escalation(ctx, e.solo, e.team)
 	}
@@ -90,7 +90,7 @@ func (e *evaluating) priors(ctx context.Context) (*evaluation.Table, error) {
 		return nil, err
 	}
 	priors := planner.Settings{PriorStrength: settings.Teams.PriorStrength, Encoder: e.choices.encoder}
-	return e.study.Priors(ctx, priors, func(p *planner.Planner, seed uint64) (trial.Router, error) {
+	return e.study.Priors(ctx, priors, func(p *planner.Planner, seed uint64) (episode.Router, error) {
 		return service.InMemory(settings.Service, service.Options{Planner: p, Seed: seed})
 	})
 }

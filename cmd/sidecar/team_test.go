@@ -12,7 +12,7 @@ import (
 
 	"cadmas/internal/backbone/backbonetest"
 	"cadmas/internal/contract"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/testkit"
 	"cadmas/internal/training/trainingtest"
@@ -22,7 +22,7 @@ import (
 // scriptedBackbones answers each made-up task as its recorded outcomes say. A
 // model that they do not name answers as the strongest does.
 func scriptedBackbones(t *testing.T) string {
-	tasks := map[string]recorded.Task{}
+	tasks := map[string]dataset.Task{}
 	for _, task := range trainingtest.Tasks() {
 		tasks[task.Text] = task
 	}
@@ -112,14 +112,14 @@ func TestCollectGradesWithAJudgePlugin(t *testing.T) {
 	printsThat(t, "2 tasks", "collect", testkit.WriteFile(t, "tasks.jsonl", `{"text": "0"} {"text": "1"}`), "--out", out, "--trials", "1",
 		"--backbone", "m="+endpoint, "--judge", "shell", "--config", testkit.WriteFile(t, "cadmas.yaml",
 			"judges: {shell: {plugin: tests, config: {command: [sh, run.sh], file: run.sh, sandbox: false}}}"))
-	if tasks, err := recorded.Read(out); err != nil || tasks[0].Outcomes["m"] != 1 || len(tasks[1].Outcomes) != 1 || tasks[1].Outcomes["m"] != 0 {
+	if tasks, err := dataset.Read(out); err != nil || tasks[0].Outcomes["m"] != 1 || len(tasks[1].Outcomes) != 1 || tasks[1].Outcomes["m"] != 0 {
 		t.Errorf("got %+v, error %v", tasks, err)
 	}
 }
 
 func backboneOutcomes(t *testing.T) string {
 	var text bytes.Buffer
-	if err := recorded.Write(&text, trainingtest.Tasks()...); err != nil {
+	if err := dataset.Write(&text, trainingtest.Tasks()...); err != nil {
 		t.Fatal(err)
 	}
 	return testkit.WriteFile(t, "outcomes.jsonl", text.String())

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/execution"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/team/training"
@@ -36,7 +36,7 @@ backbone it learns from a simulator, and the same seed gives the same file.`,
 	out := cmd.Flags().StringP("out", "o", "teams.json", "model `file` to write")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		tasks, err := recorded.Read(args[0])
+		tasks, err := dataset.Read(args[0])
 		if err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func modelToReplace(path string) (*planner.Model, error) {
 }
 
 // rollOutLive has training run real teams.
-func rollOutLive(cmd *cobra.Command, calls *calling, tasks []recorded.Task, options *training.Options, meter *meter) (stop func(), err error) {
+func rollOutLive(cmd *cobra.Command, calls *calling, tasks []dataset.Task, options *training.Options, meter *meter) (stop func(), err error) {
 	live := execution.Live{Prompts: options.Pool.Prompts()}
 	if live.Chats, err = calls.chats(); err != nil {
 		return nil, err

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/scenario"
+	"cadmas/internal/eval/episode"
+	"cadmas/internal/eval/scenario"
 	"cadmas/internal/service"
 	"cadmas/internal/testkit"
-	"cadmas/internal/trial"
 )
 
 var (
@@ -53,14 +53,14 @@ func (b balancer) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 	return b.any().Outcome(ctx, o)
 }
 
-func regret(t testing.TB, e trial.Episode, b balancer, progress func()) float64 {
-	b.rng = trial.Stream(e.Seed, "balancer")
-	moves, err := trial.Player{Router: b, Progress: progress}.Play(t.Context(), e)
+func regret(t testing.TB, e episode.Episode, b balancer, progress func()) float64 {
+	b.rng = episode.Stream(e.Seed, "balancer")
+	moves, err := episode.Player{Router: b, Progress: progress}.Play(t.Context(), e)
 	must(t, err)
-	return trial.Score(e, moves).Figures[trial.Regret] * float64(len(e.Steps))
+	return episode.Score(e, moves).Figures[episode.Regret] * float64(len(e.Steps))
 }
 
-func regretApart(t testing.TB, e trial.Episode, size uint64) float64 {
+func regretApart(t testing.TB, e episode.Episode, size uint64) float64 {
 	b := balancer{deciders: map[string]*service.Service{}}
 	for i := range size {
 		s, err := service.InMemory(service.DefaultSettings(), service.Options{Seed: e.Seed*size + i + 1})
@@ -71,7 +71,7 @@ func regretApart(t testing.TB, e trial.Episode, size uint64) float64 {
 }
 
 // regretAsOne calls between after each task.
-func regretAsOne(t testing.TB, e trial.Episode, between func([]*service.Service)) float64 {
+func regretAsOne(t testing.TB, e episode.Episode, between func([]*service.Service)) float64 {
 	url, stopServer := startServer(t)
 	defer stopServer()
 	var b balancer

@@ -8,9 +8,9 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/scenario"
+	"cadmas/internal/eval/episode"
+	"cadmas/internal/eval/scenario"
 	"cadmas/internal/service"
-	"cadmas/internal/trial"
 )
 
 var seeds = flag.Uint64("seeds", 10, "episodes for each row of TestMisdelegationPrecisionAndRecall")
@@ -80,13 +80,13 @@ func TestMisdelegationPrecisionAndRecall(t *testing.T) {
 
 type confusion struct{ flagged, real, both int }
 
-func (c *confusion) play(t *testing.T, settings service.Settings, episode trial.Episode) {
+func (c *confusion) play(t *testing.T, settings service.Settings, episode episode.Episode) {
 	svc, err := service.InMemory(settings, service.Options{Seed: episode.Seed})
 	if err != nil {
 		t.Fatal(err)
 	}
-	var failures []trial.Observation
-	player := trial.Player{Router: svc, Observe: func(o trial.Observation) {
+	var failures []episode.Observation
+	player := episode.Player{Router: svc, Observe: func(o episode.Observation) {
 		if o.Scores[o.Agent] == 0 {
 			failures = append(failures, o)
 		}

@@ -12,14 +12,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/grade"
 )
 
 // Job is what to collect.
 type Job struct {
-	Tasks []recorded.Task
+	Tasks []dataset.Task
 	// Chats maps the name of a backbone to its model.
 	Chats    map[string]backbone.Chat
 	Trials   int
@@ -58,7 +58,7 @@ type run struct {
 
 // Run returns the tasks with their outcomes, and their costs in tokens. A trial
 // that fails is counted in the tally and never as a wrong answer.
-func Run(ctx context.Context, job Job) ([]recorded.Task, Tally, error) {
+func Run(ctx context.Context, job Job) ([]dataset.Task, Tally, error) {
 	journal, err := openJournal(job.Journal)
 	if err != nil {
 		return nil, Tally{}, err
@@ -89,13 +89,13 @@ func (r *run) conditions(name string) string {
 }
 
 // pending returns the trials that are still to run, and the tasks by digest.
-func (r *run) pending() ([]trial, map[string]recorded.Task) {
+func (r *run) pending() ([]trial, map[string]dataset.Task) {
 	maps.DeleteFunc(r.journal.entries, func(t trial, e entry) bool {
 		_, asked := r.Chats[t.Backbone]
 		return asked && e.Conditions != r.conditions(t.Backbone)
 	})
 	var digests []string
-	tasks := map[string]recorded.Task{}
+	tasks := map[string]dataset.Task{}
 	for _, task := range r.Tasks {
 		key := digest(task)
 		if _, repeat := tasks[key]; !repeat {
@@ -119,7 +119,7 @@ func (r *run) pending() ([]trial, map[string]recorded.Task) {
 	return pending, tasks
 }
 
-func (r *run) try(ctx context.Context, t trial, task recorded.Task) error {
+func (r *run) try(ctx context.Context, t trial, task dataset.Task) error {
 	var score float64
 	reply, err := r.Chats[t.Backbone].Ask(ctx, "Think step by step. "+grade.Instruction, task.Text)
 	if err == nil {

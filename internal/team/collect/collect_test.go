@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"cadmas/internal/backbone/backbonetest"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/collect"
 	"cadmas/internal/team/grade"
@@ -25,7 +25,7 @@ func job(t *testing.T, reply func(backbonetest.Call) (string, error)) collect.Jo
 		Trials: 2, Parallel: 1, Grade: grade.Expected, Journal: filepath.Join(t.TempDir(), "trials"), Progress: func(collect.Tally) {},
 	}
 	for i := range 10 {
-		j.Tasks = append(j.Tasks, recorded.Task{ID: fmt.Sprint("t", i), Text: fmt.Sprint(i), Expected: fmt.Sprint(i)})
+		j.Tasks = append(j.Tasks, dataset.Task{ID: fmt.Sprint("t", i), Text: fmt.Sprint(i), Expected: fmt.Sprint(i)})
 	}
 	return j
 }
@@ -75,7 +75,7 @@ func TestAnInterruptedRunResumesEvenFromATornJournal(t *testing.T) {
 
 func TestOnlyWhatChangedIsRunAgain(t *testing.T) {
 	j := job(t, echo)
-	expect := func(why string, resumed int) []recorded.Task {
+	expect := func(why string, resumed int) []dataset.Task {
 		results, tally, err := collect.Run(t.Context(), j)
 		if err != nil || tally.Resumed != resumed {
 			t.Fatalf("%s: got %+v, error %v; want %d resumed", why, tally, err, resumed)

@@ -12,7 +12,7 @@ import (
 	"os"
 	"slices"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 )
 
 // trial names one run of one backbone on one task.
@@ -23,7 +23,7 @@ type trial struct {
 	Number   int    `json:"trial"`
 }
 
-func digest(task recorded.Task) string {
+func digest(task dataset.Task) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", task.Text, task.Expected, task.Metadata))
 	return hex.EncodeToString(sum[:12])
 }
@@ -79,7 +79,7 @@ func (j *journal) add(e entry) error {
 
 // results gives each task the mean score (Eq. 20) and the mean tokens of every
 // backbone in the journal.
-func (j *journal) results(tasks []recorded.Task) []recorded.Task {
+func (j *journal) results(tasks []dataset.Task) []dataset.Task {
 	type sum struct{ trials, score, tokens float64 }
 	sums := map[string]map[string]sum{}
 	for _, e := range slices.SortedFunc(maps.Values(j.entries), func(a, b entry) int { return a.Number - b.Number }) {
@@ -89,7 +89,7 @@ func (j *journal) results(tasks []recorded.Task) []recorded.Task {
 		s := sums[e.Task][e.Backbone]
 		sums[e.Task][e.Backbone] = sum{s.trials + 1, s.score + e.Score, s.tokens + float64(e.Tokens)}
 	}
-	results := make([]recorded.Task, len(tasks))
+	results := make([]dataset.Task, len(tasks))
 	for i, task := range tasks {
 		task.Outcomes, task.Costs = map[string]float64{}, map[string]float64{}
 		for backbone, s := range sums[digest(task)] {

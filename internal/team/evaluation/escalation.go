@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/training"
 )
 
@@ -20,7 +20,7 @@ func (s Study) Escalation(ctx context.Context, solo, team string) (*Table, error
 		for _, name := range []string{solo, team} {
 			_, scored := task.Outcomes[name]
 			if _, costed := task.Costs[name]; !scored || !costed {
-				return nil, fmt.Errorf("task %q lacks a score or a cost for %q; choose among %q, with both on every task", task.ID, name, recorded.Agents(s.Tasks))
+				return nil, fmt.Errorf("task %q lacks a score or a cost for %q; choose among %q, with both on every task", task.ID, name, dataset.Agents(s.Tasks))
 			}
 		}
 	}
@@ -60,7 +60,7 @@ func (s Study) Escalation(ctx context.Context, solo, team string) (*Table, error
 
 // crossValidate predicts a backbone's success on each task with a model that
 // did not see the task.
-func crossValidate(ctx context.Context, tasks []recorded.Task, backbone string, options training.Options) ([]float64, error) {
+func crossValidate(ctx context.Context, tasks []dataset.Task, backbone string, options training.Options) ([]float64, error) {
 	const folds = 5
 	var predicted []float64
 	for fold := range folds {

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
+	"cadmas/internal/eval/episode"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/team/probe"
-	"cadmas/internal/trial"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // StartRouter returns a router that has learned nothing and takes its priors
 // from a planner.
-type StartRouter func(priors *planner.Planner, seed uint64) (trial.Router, error)
+type StartRouter func(priors *planner.Planner, seed uint64) (episode.Router, error)
 
 // Priors replays the first tasks of a team of unseen backbones, and counts the
 // points of success that the router loses to the best of them. settings gives
@@ -63,18 +63,18 @@ func (s Study) Priors(ctx context.Context, settings planner.Settings, start Star
 	})
 }
 
-func (p *split) episodes() []trial.Episode {
-	tasks := slices.DeleteFunc(slices.Clone(p.test), func(t recorded.Task) bool {
+func (p *split) episodes() []episode.Episode {
+	tasks := slices.DeleteFunc(slices.Clone(p.test), func(t dataset.Task) bool {
 		return slices.ContainsFunc(p.unseen, func(name string) bool { _, ran := t.Outcomes[name]; return !ran })
 	})
-	all := make([]trial.Episode, episodes)
+	all := make([]episode.Episode, episodes)
 	for i := range all {
-		e := trial.Episode{Seed: p.rng.Uint64()}
+		e := episode.Episode{Seed: p.rng.Uint64()}
 		for _, name := range p.unseen {
-			e.Team = append(e.Team, trial.Member{Name: name, Declared: &contract.Agent{Backbone: name}})
+			e.Team = append(e.Team, episode.Member{Name: name, Declared: &contract.Agent{Backbone: name}})
 		}
 		for _, at := range p.rng.Perm(len(tasks))[:min(firstTasks, len(tasks))] {
-			step := trial.Step{Task: contract.Task{Text: tasks[at].Text, Skill: cmp.Or(tasks[at].Skill, "general"), Context: contract.Labels{}}}
+			step := episode.Step{Task: contract.Task{Text: tasks[at].Text, Skill: cmp.Or(tasks[at].Skill, "general"), Context: contract.Labels{}}}
 			for _, name := range p.unseen {
 				step.Scores = append(step.Scores, tasks[at].Outcomes[name])
 			}
@@ -85,14 +85,14 @@ func (p *split) episodes() []trial.Episode {
 	return all
 }
 
-func pointsLost(ctx context.Context, played []trial.Episode, best int, priors *planner.Planner, start StartRouter) (float64, error) {
+func pointsLost(ctx context.Context, played []episode.Episode, best int, priors *planner.Planner, start StartRouter) (float64, error) {
 	var lost float64
 	for _, e := range played {
 		router, err := start(priors, e.Seed)
 		if err != nil {
 			return 0, err
 		}
-		moves, err := trial.Player{Router: router}.Play(ctx, e)
+		moves, err := episode.Player{Router: router}.Play(ctx, e)
 		if err != nil {
 			return 0, err
 		}

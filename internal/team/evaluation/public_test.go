@@ -6,14 +6,14 @@ package evaluation
 import (
 	"testing"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/testkit"
 	"cadmas/internal/training/trainingtest"
 )
 
 func TestPublicDataReachesTheStatedAUC(t *testing.T) {
 	for file, least := range map[string]float64{"zeroeval.jsonl": 0.83, "mmlu-pro.jsonl": 0.70} {
-		tasks, err := recorded.Read(testkit.Data(t, file))
+		tasks, err := dataset.Read(testkit.Data(t, file))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/competence"
 	"cadmas/internal/team/encoder"
 	"cadmas/internal/team/probe"
@@ -18,7 +18,7 @@ import (
 
 // Study is recorded outcomes and how to train on them.
 type Study struct {
-	Tasks []recorded.Task
+	Tasks []dataset.Task
 	// Options.Seed is the first split's seed. The others count up from it.
 	Options training.Options
 	Splits  int
@@ -33,7 +33,7 @@ type split struct {
 	rng      *rand.Rand
 	corpus   *training.Corpus
 	stageOne competence.Trained
-	test     []recorded.Task
+	test     []dataset.Task
 	vectors  []encoder.Vector
 	unseen   []string
 	// prints holds the fingerprint of every backbone, seen or not.
@@ -45,11 +45,11 @@ const leastBackbones = 6
 
 // each trains Stage I on every split in turn, and hands it to measure.
 func (s Study) each(ctx context.Context, measure func(*split) error) error {
-	if n := len(recorded.Agents(s.Tasks)); n < leastBackbones {
+	if n := len(dataset.Agents(s.Tasks)); n < leastBackbones {
 		return fmt.Errorf("holding backbones out takes at least %d, and there are outcomes of %d; collect more", leastBackbones, n)
 	}
 	return s.repeat(func(options training.Options, rng *rand.Rand) error {
-		tasks, backbones := training.Distinct(s.Tasks, rng), recorded.Agents(s.Tasks)
+		tasks, backbones := training.Distinct(s.Tasks, rng), dataset.Agents(s.Tasks)
 		rng.Shuffle(len(backbones), func(i, j int) { backbones[i], backbones[j] = backbones[j], backbones[i] })
 		backbones = slices.DeleteFunc(backbones, func(name string) bool { return slices.Contains(options.Probes.Anchors, name) })
 		p := &split{options: options, rng: rng, test: tasks[:len(tasks)/5], unseen: backbones[:max(2, len(backbones)/4)]}
@@ -78,7 +78,7 @@ func (s Study) repeat(run func(training.Options, *rand.Rand) error) error {
 	return nil
 }
 
-func (p *split) train(ctx context.Context, tasks []recorded.Task) (err error) {
+func (p *split) train(ctx context.Context, tasks []dataset.Task) (err error) {
 	seen := slices.Clone(tasks)
 	for i := range seen {
 		seen[i].Outcomes = maps.Clone(seen[i].Outcomes)

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"cadmas/core"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/competence"
 	"cadmas/internal/team/execution"
 	"cadmas/internal/team/probe"
@@ -94,7 +94,7 @@ func (p *split) planners(ctx context.Context) ([]plan, error) {
 	}
 	roleVectors := p.corpus.Model(p.stageOne).RoleVectors
 	queries, relevance := make([]competence.Query, len(p.test)), make([][]float64, len(p.test))
-	bySkill := map[string][]recorded.Task{}
+	bySkill := map[string][]dataset.Task{}
 	for i, v := range p.vectors {
 		queries[i], relevance[i] = p.stageOne.Read(v), roles.Relevance(v, roleVectors)
 		bySkill[p.test[i].Skill] = append(bySkill[p.test[i].Skill], p.test[i])

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"cadmas/core"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/grade"
 )
@@ -22,7 +22,7 @@ type Result struct {
 
 // Runner tries a team, played by one backbone, on a task.
 type Runner interface {
-	Run(ctx context.Context, team core.Team, backbone string, task recorded.Task) (Result, error)
+	Run(ctx context.Context, team core.Team, backbone string, task dataset.Task) (Result, error)
 }
 
 // turns returns the roles in the order that they speak: all but the last in
@@ -94,7 +94,7 @@ type Live struct {
 }
 
 // Run has the team converse, and grades its answer.
-func (l Live) Run(ctx context.Context, team core.Team, backbone string, task recorded.Task) (Result, error) {
+func (l Live) Run(ctx context.Context, team core.Team, backbone string, task dataset.Task) (Result, error) {
 	answer, err := Converse(ctx, l.Chats[backbone], team, l.Prompts, task.Text, func(Turn) {})
 	if err != nil {
 		return Result{}, err

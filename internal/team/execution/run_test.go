@@ -9,7 +9,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/backbone/backbonetest"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/execution"
 	"cadmas/internal/team/grade"
@@ -29,7 +29,7 @@ func TestEachRoleHearsOnlyItsEdgesAndItself(t *testing.T) {
 		Edges:  []core.Edge{{From: "a", To: "sum"}, {From: "b", To: "sum"}},
 	}
 	live := execution.Live{Chats: map[string]backbone.Chat{"m": {Endpoint: backbone.Endpoint{URL: url}}}, Prompts: prompts, Grade: grade.Expected}
-	got, err := live.Run(t.Context(), team, "m", recorded.Task{Text: "Q", Expected: "5"})
+	got, err := live.Run(t.Context(), team, "m", dataset.Task{Text: "Q", Expected: "5"})
 	if want := (execution.Result{Score: 1, Tokens: 5 * backbonetest.Tokens}); got != want || err != nil {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"cadmas/core"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/probe"
 )
 
@@ -48,9 +48,9 @@ type Simulator struct {
 }
 
 // NewSimulator returns a simulator for the backbones in tasks.
-func NewSimulator(tasks []recorded.Task, rng *rand.Rand) *Simulator {
+func NewSimulator(tasks []dataset.Task, rng *rand.Rand) *Simulator {
 	s := &Simulator{rng, map[string][]string{}}
-	backbones, strength := recorded.Agents(tasks), probe.Strengths(tasks)
+	backbones, strength := dataset.Agents(tasks), probe.Strengths(tasks)
 	for i, name := range backbones {
 		others := slices.Concat(backbones[:i], backbones[i+1:])
 		slices.SortStableFunc(others, func(a, b string) int {
@@ -62,7 +62,7 @@ func NewSimulator(tasks []recorded.Task, rng *rand.Rand) *Simulator {
 }
 
 // soloRate is half the backbone's own record on the task and half its peers'.
-func (s *Simulator) soloRate(backbone string, task recorded.Task) float64 {
+func (s *Simulator) soloRate(backbone string, task dataset.Task) float64 {
 	var sum, n float64
 	for _, peer := range s.nearest[backbone] {
 		if score, ran := task.Outcomes[peer]; ran {
@@ -76,7 +76,7 @@ func (s *Simulator) soloRate(backbone string, task recorded.Task) float64 {
 }
 
 // drafts returns a source of one backbone's unaided answers to one task.
-func (s *Simulator) drafts(backbone string, task recorded.Task) func() int {
+func (s *Simulator) drafts(backbone string, task dataset.Task) func() int {
 	rate := s.soloRate(backbone, task)
 	fresh := func() int {
 		if s.rng.Float64() < rate {
@@ -94,7 +94,7 @@ func (s *Simulator) drafts(backbone string, task recorded.Task) func() int {
 }
 
 // Run never fails.
-func (s *Simulator) Run(_ context.Context, team core.Team, backbone string, task recorded.Task) (Result, error) {
+func (s *Simulator) Run(_ context.Context, team core.Team, backbone string, task dataset.Task) (Result, error) {
 	var result Result
 	draft, latest := s.drafts(backbone, task), map[string]int{}
 	for _, role := range turns(team) {
@@ -106,7 +106,7 @@ func (s *Simulator) Run(_ context.Context, team core.Team, backbone string, task
 }
 
 // Vote is self-consistency: the commonest of several unaided answers.
-func (s *Simulator) Vote(samples int, backbone string, task recorded.Task) Result {
+func (s *Simulator) Vote(samples int, backbone string, task dataset.Task) Result {
 	draft, votes := s.drafts(backbone, task), make([]float64, 1+wrongAnswers)
 	for answer := range votes {
 		votes[answer] = s.rng.Float64() // less than a vote, to break ties
@@ -139,6 +139,6 @@ func score(answer int) float64 {
 	return 0
 }
 
-func callTokens(task recorded.Task, heard int) int {
+func callTokens(task dataset.Task, heard int) int {
 	return promptTokens + len(task.Text)/bytesPerToken + (heard+1)*replyTokens
 }

@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"cadmas/core"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/execution"
 )
 
 func TestSimulator(t *testing.T) {
 	// Backbone a fails where its only peer succeeds, so its solo rate is one half.
-	task := recorded.Task{Text: strings.Repeat("x", 400), Outcomes: map[string]float64{"a": 0, "b": 1}}
-	simulator := execution.NewSimulator([]recorded.Task{task}, rand.New(rand.NewPCG(1, 2)))
+	task := dataset.Task{Text: strings.Repeat("x", 400), Outcomes: map[string]float64{"a": 0, "b": 1}}
+	simulator := execution.NewSimulator([]dataset.Task{task}, rand.New(rand.NewPCG(1, 2)))
 	team := func(rounds int, edges ...core.Edge) func() execution.Result {
 		roles := []core.Role{{Name: "first"}, {Name: "last"}}
 		return func() execution.Result {

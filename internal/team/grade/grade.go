@@ -11,17 +11,17 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 )
 
 // Instruction asks for a reply in the form that [Expected] reads.
 const Instruction = `End your reply with a line of the form "Answer: ...". If code is asked for, end with the code in one fenced block instead.`
 
 // Func scores a reply from 0 to 1. An error means that there is no verdict.
-type Func func(ctx context.Context, task recorded.Task, reply string) (float64, error)
+type Func func(ctx context.Context, task dataset.Task, reply string) (float64, error)
 
 // Expected scores 1 if the reply's final answer is the task's expected one.
-func Expected(_ context.Context, task recorded.Task, reply string) (float64, error) {
+func Expected(_ context.Context, task dataset.Task, reply string) (float64, error) {
 	if err := NeedExpected(task); err != nil {
 		return 0, err
 	}
@@ -34,7 +34,7 @@ func Expected(_ context.Context, task recorded.Task, reply string) (float64, err
 // NeedExpected returns an error unless [Expected] can grade all the tasks.
 func NeedExpected(tasks ...recorded.Task) error {
 	var (
-		unclear        *recorded.Task
+		unclear        *dataset.Task
 		commas, points bool
 	)
 	for _, task := range tasks {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/grade"
 )
 
@@ -46,7 +46,7 @@ func TestExpected(t *testing.T) {
 		{"an empty string", `Answer: ""`, "''", 1},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			if got, err := grade.Expected(t.Context(), recorded.Task{Expected: tt.expected}, tt.reply); got != tt.want || err != nil {
+			if got, err := grade.Expected(t.Context(), dataset.Task{Expected: tt.expected}, tt.reply); got != tt.want || err != nil {
 				t.Errorf("got %v, %v; want %v", got, err, tt.want)
 			}
 		})
@@ -54,16 +54,16 @@ func TestExpected(t *testing.T) {
 }
 
 func TestATaskWithNoExpectedAnswerHasNoVerdict(t *testing.T) {
-	if _, err := grade.Expected(t.Context(), recorded.Task{ID: "t7"}, ""); err == nil || !strings.Contains(err.Error(), `"t7"`) {
+	if _, err := grade.Expected(t.Context(), dataset.Task{ID: "t7"}, ""); err == nil || !strings.Contains(err.Error(), `"t7"`) {
 		t.Errorf("got %v, want an error that names the task", err)
 	}
 }
 
 func TestAPointIsRefusedOnlyWhereItMayMarkThousands(t *testing.T) {
 	for answers, refused := range map[string]bool{"1.234 2,5": true, "1.234 7": false, "1.234 2,5 0.125": false, "1.2340 2,5": false} {
-		var tasks []recorded.Task
+		var tasks []dataset.Task
 		for expected := range strings.FieldsSeq(answers) {
-			tasks = append(tasks, recorded.Task{Expected: expected})
+			tasks = append(tasks, dataset.Task{Expected: expected})
 		}
 		if err := grade.NeedExpected(tasks...); (err != nil) != refused {
 			t.Errorf("%s: got %v", answers, err)

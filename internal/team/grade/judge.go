@@ -3,14 +3,14 @@ package grade
 import (
 	"context"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/plugins/sdk"
 )
 
 // With grades by a judge plugin. The judge sees the task's metadata, with its
 // id and expected answer added under those names unless they are taken.
 func With(judge sdk.Judge) Func {
-	return func(ctx context.Context, task recorded.Task, reply string) (float64, error) {
+	return func(ctx context.Context, task dataset.Task, reply string) (float64, error) {
 		metadata := map[string]any{"id": task.ID, "expected": task.Expected}
 		for name, value := range task.Metadata {
 			metadata[name] = value

@@ -15,7 +15,7 @@ import (
 
 	"cadmas/internal/backbone/backbonetest"
 	"cadmas/internal/contract"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/team/training"
 	"cadmas/internal/testkit"
@@ -175,7 +175,7 @@ func TestARunningPlannerPicksUpANewFingerprint(t *testing.T) {
 	t.Cleanup(watching.Wait)
 	watching.Go(func() { p.Watch(t.Context()) })
 
-	var results []recorded.Task
+	var results []dataset.Task
 	for _, task := range must(trained()).Probes.Tasks() {
 		task.Outcomes = map[string]float64{"new": 1}
 		results = append(results, task)
@@ -196,15 +196,15 @@ func TestARunningPlannerPicksUpANewFingerprint(t *testing.T) {
 
 // BenchmarkPlan plans real queries for the weakest backbone, which gets the largest teams.
 func BenchmarkPlan(b *testing.B) {
-	tasks := must(recorded.Read(testkit.Data(b, "zeroeval.jsonl")))
+	tasks := must(dataset.Read(testkit.Data(b, "zeroeval.jsonl")))
 	model, p := must(training.Train(b.Context(), tasks, trainingtest.Options())), must(open(planner.DefaultSettings()))
 	if err := p.Use(model); err != nil {
 		b.Fatal(err)
 	}
-	long := []recorded.Task{{Text: strings.Repeat(tasks[0].Text, 4000)}}
+	long := []dataset.Task{{Text: strings.Repeat(tasks[0].Text, 4000)}}
 	for _, tt := range []struct {
 		name, backbone string
-		tasks          []recorded.Task
+		tasks          []dataset.Task
 	}{{"model", model.Probes.Anchors[0], tasks}, {"model-1MB", model.Probes.Anchors[0], long}, {"heuristic", "unknown", tasks}} {
 		b.Run(tt.name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {

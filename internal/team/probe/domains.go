@@ -9,18 +9,18 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 )
 
 // domains checks the user's map from domains to skills, or makes one.
-func domains(tasks []recorded.Task, given map[string][]string) ([]Domain, error) {
-	bySkill := map[string][]recorded.Task{}
+func domains(tasks []dataset.Task, given map[string][]string) ([]Domain, error) {
+	bySkill := map[string][]dataset.Task{}
 	for _, task := range tasks {
 		skill := cleanSkill(task.Skill)
 		bySkill[skill] = append(bySkill[skill], task)
 	}
 	if len(given) == 0 {
-		return group(bySkill, recorded.Agents(tasks)), nil
+		return group(bySkill, dataset.Agents(tasks)), nil
 	}
 	if len(given) > MaxDomains {
 		return nil, fmt.Errorf("%d domains are named, and the limit is %d; merge some", len(given), MaxDomains)
@@ -45,11 +45,11 @@ func domains(tasks []recorded.Task, given map[string][]string) ([]Domain, error)
 // cluster is some skills, and each backbone's mean score on their tasks.
 type cluster struct {
 	skills  []string
-	tasks   []recorded.Task
+	tasks   []dataset.Task
 	profile []float64
 }
 
-func newCluster(skills []string, tasks []recorded.Task, backbones []string) cluster {
+func newCluster(skills []string, tasks []dataset.Task, backbones []string) cluster {
 	c, strength := cluster{skills: skills, tasks: tasks}, Strengths(tasks)
 	for _, backbone := range backbones {
 		c.profile = append(c.profile, strength[backbone])
@@ -59,7 +59,7 @@ func newCluster(skills []string, tasks []recorded.Task, backbones []string) clus
 
 // group merges the skills at which the same backbones are good, by Ward's
 // method, until there are few enough and none is too small to give its probes.
-func group(bySkill map[string][]recorded.Task, backbones []string) []Domain {
+func group(bySkill map[string][]dataset.Task, backbones []string) []Domain {
 	var clusters []cluster
 	for _, skill := range slices.Sorted(maps.Keys(bySkill)) {
 		clusters = append(clusters, newCluster([]string{skill}, bySkill[skill], backbones))

@@ -7,18 +7,18 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/probe"
 )
 
 // tasks returns n tasks of a skill for each pattern. A pattern gives the scores
 // of the backbones z, y, x and w, so that their names run against their strength.
-func tasks(skill string, n int, patterns ...string) []recorded.Task {
-	var all []recorded.Task
+func tasks(skill string, n int, patterns ...string) []dataset.Task {
+	var all []dataset.Task
 	for _, pattern := range patterns {
 		for i := range n {
 			id := fmt.Sprint(skill, " ", pattern, " ", i)
-			task := recorded.Task{ID: id, Text: id, Skill: skill, Expected: pattern, Outcomes: map[string]float64{}}
+			task := dataset.Task{ID: id, Text: id, Skill: skill, Expected: pattern, Outcomes: map[string]float64{}}
 			for k, digit := range pattern {
 				task.Outcomes[string(rune('z'-k))] = float64(digit - '0')
 			}
@@ -40,7 +40,7 @@ func patterns(domain probe.Domain) []string {
 
 func TestProbesAreMonotoneAndRunFromEasyToHard(t *testing.T) {
 	for skills, perCell := range map[int]int{1: 12, 2: 6, 3: 4, 4: 3, 9: 3} {
-		var all []recorded.Task
+		var all []dataset.Task
 		for s := range skills {
 			all = append(all, tasks(fmt.Sprint("skill", s), 13, "0000", "0101", "0010", "0001", "0011", "0111", "1111")...)
 		}
@@ -98,7 +98,7 @@ func TestABackboneThatMissedAProbeHasNoFingerprint(t *testing.T) {
 func TestSelectNamesWhatIsWrong(t *testing.T) {
 	enough := tasks("math", 12, monotone...)
 	for _, tt := range []struct {
-		tasks   []recorded.Task
+		tasks   []dataset.Task
 		options probe.Options
 		want    string
 	}{

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/competence"
 	"cadmas/internal/team/encoder"
 	"cadmas/internal/team/execution"
@@ -49,7 +49,7 @@ func (o Options) stream(stage uint64) *rand.Rand { return rand.New(rand.NewPCG(o
 
 // Train runs every stage. With the simulator, the same tasks and options give
 // the same model.
-func Train(ctx context.Context, tasks []recorded.Task, o Options) (*planner.Model, error) {
+func Train(ctx context.Context, tasks []dataset.Task, o Options) (*planner.Model, error) {
 	corpus, err := Prepare(ctx, tasks, o)
 	if err != nil {
 		return nil, err
@@ -73,16 +73,16 @@ type Corpus struct {
 	Fingerprints map[string]probe.Fingerprint
 	// Examples are the queries that are not probes, and tasks their sources.
 	Examples    []competence.Example
-	tasks       []recorded.Task
+	tasks       []dataset.Task
 	roleVectors []encoder.Vector
 	options     Options
 }
 
 // Distinct returns the first task with each text, in random order, so that any
 // split of them is query-disjoint. It drops those with no text.
-func Distinct(tasks []recorded.Task, rng *rand.Rand) []recorded.Task {
+func Distinct(tasks []dataset.Task, rng *rand.Rand) []dataset.Task {
 	seen := map[string]bool{"": true}
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t recorded.Task) bool {
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t dataset.Task) bool {
 		text := strings.TrimSpace(t.Text)
 		repeat := seen[text]
 		seen[text] = true
@@ -93,7 +93,7 @@ func Distinct(tasks []recorded.Task, rng *rand.Rand) []recorded.Task {
 }
 
 // Prepare picks the probes, takes the fingerprints and encodes the rest.
-func Prepare(ctx context.Context, all []recorded.Task, o Options) (*Corpus, error) {
+func Prepare(ctx context.Context, all []dataset.Task, o Options) (*Corpus, error) {
 	tasks := Distinct(all, o.stream(0))
 	if len(tasks) == 0 {
 		return nil, errors.New("no task has a text, and competence is predicted from it; add a text column")
@@ -113,7 +113,7 @@ func Prepare(ctx context.Context, all []recorded.Task, o Options) (*Corpus, erro
 	for _, note := range notes {
 		o.reportf("Short cell: %s.", note)
 	}
-	for _, backbone := range recorded.Agents(tasks) {
+	for _, backbone := range dataset.Agents(tasks) {
 		if c.Fingerprints[backbone] == nil {
 			o.reportf("Left out %s, which did not run every probe; register it with `sidecar fingerprint`.", backbone)
 		}
@@ -127,7 +127,7 @@ func Prepare(ctx context.Context, all []recorded.Task, o Options) (*Corpus, erro
 	return c, c.encode(ctx, set.Without(tasks))
 }
 
-func (c *Corpus) encode(ctx context.Context, tasks []recorded.Task) error {
+func (c *Corpus) encode(ctx context.Context, tasks []dataset.Task) error {
 	texts := c.options.Pool.Texts()
 	for _, task := range tasks {
 		task.Outcomes = maps.Clone(task.Outcomes)

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"cadmas/core"
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/execution"
 	"cadmas/internal/team/training"
 	"cadmas/internal/training/trainingtest"
@@ -41,7 +41,7 @@ func TestProbesAndRepeatedTextsAreNotTrainedOn(t *testing.T) {
 
 type runner func(backbone string) error
 
-func (r runner) Run(_ context.Context, _ core.Team, backbone string, _ recorded.Task) (execution.Result, error) {
+func (r runner) Run(_ context.Context, _ core.Team, backbone string, _ dataset.Task) (execution.Result, error) {
 	return execution.Result{}, r(backbone)
 }
 
@@ -58,11 +58,11 @@ func TestTrainNamesWhatIsWrong(t *testing.T) {
 	stranger := trainingtest.Options()
 	stranger.Backbones = []string{"m9"}
 	for _, tt := range []struct {
-		tasks   []recorded.Task
+		tasks   []dataset.Task
 		options training.Options
 		want    string
 	}{
-		{[]recorded.Task{{Outcomes: map[string]float64{"a": 1}}}, trainingtest.Options(), "no task has a text"},
+		{[]dataset.Task{{Outcomes: map[string]float64{"a": 1}}}, trainingtest.Options(), "no task has a text"},
 		{trainingtest.Tasks()[:30], trainingtest.Options(), "needs 48 probes"},
 		{trainingtest.Tasks(), stranger, `the solo outcomes of "m9"`},
 	} {

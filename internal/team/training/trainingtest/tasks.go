@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"cadmas/internal/recorded"
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/encoder"
 	"cadmas/internal/team/neural"
 	"cadmas/internal/team/roles"
@@ -22,12 +22,12 @@ const (
 
 // Tasks returns 400 tasks in two skills. One word in each text gives its
 // difficulty, and success follows the backbone's ability less that.
-func Tasks() []recorded.Task {
+func Tasks() []dataset.Task {
 	rng := rand.New(rand.NewPCG(7, 7))
-	tasks := make([]recorded.Task, 400)
+	tasks := make([]dataset.Task, 400)
 	for i := range tasks {
 		skill, level := i%2, i/2%5
-		task := recorded.Task{
+		task := dataset.Task{
 			ID:    fmt.Sprint(i),
 			Skill: []string{"math", "code"}[skill],
 			Text: fmt.Sprintf([]string{"Calculate the total of this %s sum, number %d", "Debug this %s Python function, ticket %d"}[skill],

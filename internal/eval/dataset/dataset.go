@@ -1,0 +1,113 @@
+// Package dataset reads and writes recorded outcomes: tasks, each with the
+// score that several agents got on it. It reads JSON Lines and the CSV that a
+// spreadsheet exports.
+package dataset
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"cadmas/core"
+)
+
+// Task is one task and how each agent did on it.
+type Task struct {
+	// ID is the task's position, from 1, if the file gives none.
+	ID    string `json:"id"`
+	Text  string `json:"text"`
+	Skill string `json:"skill,omitempty"`
+	// Context is nil if the file leaves it to the tagger. Empty, it is the one
+	// bucket with no labels.
+	Context  map[string]string `json:"context,omitzero"`
+	Metadata map[string]string `json:"metadata,omitempty"`
+	// Expected is the right answer, if one is known.
+	Expected string `json:"expected,omitempty"`
+	// Outcomes maps an agent to its score from 0 to 1. An agent that did not
+	// run the task is missing.
+	Outcomes map[string]float64 `json:"outcomes"`
+	Costs    map[string]float64 `json:"costs,omitempty"`
+}
+
+// Read returns the tasks in a file, in its order. There is at least one. An
+// error names the file, the line and the remedy.
+func Read(path string) ([]Task, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read recorded outcomes: %w", err)
+	}
+	tasks, err := Parse(raw)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return tasks, nil
+}
+
+// Parse is [Read] for the contents of a file.
+func Parse(raw []byte) ([]Task, error) {
+	tasks, err := parse(raw, parseJSON, parseSheet)
+	if err != nil {
+		return nil, err
+	}
+	if len(Agents(tasks)) == 0 {
+		return nil, errors.New("holds no outcomes; give each task a score from 0 to 1 for each agent")
+	}
+	for i := range tasks {
+		if tasks[i].ID == "" {
+			tasks[i].ID = fmt.Sprint(i + 1)
+		}
+	}
+	return tasks, nil
+}
+
+// parse passes a file's text to the parser of its form.
+func parse(raw []byte, fromJSON, fromSheet func([]byte) ([]Task, error)) ([]Task, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
+	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New(`is not UTF-8 text; save it as "CSV UTF-8" or as JSON Lines`)
+	}
+	if start := bytes.TrimSpace(text); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
+		return fromJSON(text)
+	}
+	return fromSheet(bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")))
+}
+
+// Agents returns every agent that has an outcome, in order of name.
+func Agents(tasks []Task) []string {
+	seen := map[string]bool{}
+	for _, task := range tasks {
+		for agent := range task.Outcomes {
+			seen[agent] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(seen))
+}
+
+func (t Task) validate() error {
+	if _, err := core.NewContext(t.Context); err != nil {
+		return fmt.Errorf("the context %w", err)
+	}
+	for _, agent := range slices.Sorted(maps.Keys(t.Outcomes)) {
+		if strings.TrimSpace(agent) == "" {
+			return errors.New("an outcome names no agent; give the agent's name")
+		}
+		if score := t.Outcomes[agent]; !(score >= 0 && score <= 1) {
+			return fmt.Errorf("the score of %q is %v; use a number from 0 to 1", agent, score)
+		}
+	}
+	for _, agent := range slices.Sorted(maps.Keys(t.Costs)) {
+		if cost := t.Costs[agent]; !(cost >= 0) || math.IsInf(cost, 0) {
+			return fmt.Errorf("the cost of %q is %v; use a number of 0 or more", agent, cost)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package dataset
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// ReadUnscored returns the tasks in a file that needs no outcomes, such as one
+// to collect them for. Each has a text, and there is at least one.
+func ReadUnscored(path string) ([]Task, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read tasks: %w", err)
+	}
+	tasks, err := parse(raw, unscoredJSON, unscoredSheet)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(tasks) == 0 {
+		return nil, fmt.Errorf("%s holds no tasks; give each a text and an expected answer", path)
+	}
+	for i, task := range tasks {
+		tasks[i].ID = cmp.Or(task.ID, fmt.Sprint(i+1))
+		if strings.TrimSpace(task.Text) == "" {
+			return nil, fmt.Errorf("%s: task %q has no text; add one, or remove the task", path, tasks[i].ID)
+		}
+		if err := task.validate(); err != nil {
+			return nil, fmt.Errorf("%s: task %q: %w", path, tasks[i].ID, err)
+		}
+	}
+	return tasks, nil
+}
+
+func unscoredJSON(text []byte) ([]Task, error) {
+	in := json.NewDecoder(bytes.NewReader(text))
+	if bytes.TrimSpace(text)[0] == '[' {
+		_, _ = in.Token() // the bracket that was just seen
+	}
+	var tasks []Task
+	for in.More() {
+		var given jsonTask
+		if err := in.Decode(&given); err != nil {
+			return nil, fmt.Errorf("task %d: %w; write one JSON object a line", len(tasks)+1, err)
+		}
+		tasks = append(tasks, Task{
+			ID: string(given.ID), Text: string(given.Text), Skill: string(given.Skill), Expected: string(given.Expected),
+			Context: texts(given.Context), Metadata: texts(given.Metadata),
+		})
+	}
+	if rest := bytes.TrimSpace(text[in.InputOffset():]); len(rest) > 0 && string(rest) != "]" {
+		return nil, fmt.Errorf("has a stray bracket after task %d; write one JSON object a line", len(tasks))
+	}
+	return tasks, nil
+}
+
+func unscoredSheet(text []byte) ([]Task, error) {
+	header, rows, _, err := split(text)
+	if header.cells == nil {
+		return nil, errors.New("is neither JSON Lines nor a sheet with a header; name the columns, as in text,expected")
+	} else if err != nil {
+		return nil, err
+	}
+	var s sheet
+	for _, heading := range header.cells {
+		c := columnOf(heading)
+		if c.role >= agent {
+			c = column{heading, metadata, c.heading}
+		}
+		if c.role != unnamed && slices.ContainsFunc(s.columns, func(d column) bool { return d.role == c.role && d.name == c.name }) {
+			return nil, fmt.Errorf("line %d: the column %q holds the same as an earlier one; remove one", header.line, c.heading)
+		}
+		s.columns = append(s.columns, c)
+	}
+	tasks := make([]Task, len(rows))
+	for i, r := range rows {
+		if tasks[i], err = s.taskOf(r); err != nil {
+			return nil, fmt.Errorf("line %d: %w", r.line, err)
+		}
+	}
+	return tasks, nil
+}
