@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/explain"
+	"cadmas/internal/service/explain"
 )
 
 func beliefsCommand() *cobra.Command {

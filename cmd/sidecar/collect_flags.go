@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/config"
+	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
 	"cadmas/internal/eval/dataset"
 	"cadmas/internal/plugin/host"
-	"cadmas/internal/setting"
 	"cadmas/internal/sidecar"
 	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/grade"

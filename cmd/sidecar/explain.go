@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/explain"
+	"cadmas/internal/service/explain"
 )
 
 func explainCommand() *cobra.Command {

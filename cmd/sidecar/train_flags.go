@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 	"cadmas/internal/team/execution"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/team/roles"

@@ -18,7 +18,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 	"cadmas/internal/spelling"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 )
 
 type part struct {

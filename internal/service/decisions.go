@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/explain"
+	"cadmas/internal/service/explain"
 	"cadmas/internal/state/history"
 )
 

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/judging"
+	"cadmas/internal/service/judging"
 	"cadmas/internal/spelling"
 	"cadmas/internal/state/ledger"
 	"cadmas/plugins/sdk"

@@ -18,7 +18,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/judging"
+	"cadmas/internal/service/judging"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/ledger"
 	"cadmas/internal/state/store"

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"cadmas/core"
+	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
-	"cadmas/internal/setting"
 )
 
 // Settings shape routing and learning.

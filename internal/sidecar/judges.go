@@ -7,10 +7,10 @@ import (
 	"maps"
 	"slices"
 
+	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
-	"cadmas/internal/judging"
 	"cadmas/internal/plugin/host"
-	"cadmas/internal/setting"
+	"cadmas/internal/service/judging"
 )
 
 func validateJudges(judges map[string]host.JudgeSettings) error {

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
 	"cadmas/internal/fleet"
 	"cadmas/internal/service"
-	"cadmas/internal/setting"
 	"cadmas/internal/state/store"
 	"cadmas/internal/telemetry"
 	"cadmas/internal/transport/broker"

@@ -5,9 +5,9 @@ import (
 	"io"
 	"log/slog"
 
+	"cadmas/internal/config/setting"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
-	"cadmas/internal/setting"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/transport/broker"
 	"cadmas/internal/transport/dashboard"

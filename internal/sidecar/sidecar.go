@@ -7,9 +7,9 @@ import (
 	"errors"
 	"log/slog"
 
+	"cadmas/internal/config/setting"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
-	"cadmas/internal/setting"
 	"cadmas/internal/state/store"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/telemetry"

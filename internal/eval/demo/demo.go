@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/explain"
+	"cadmas/internal/service/explain"
 	"cadmas/internal/transport/client"
 )
 

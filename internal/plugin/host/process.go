@@ -18,7 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pluginv1 "cadmas/api/plugin/v1"
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 )
 
 const (

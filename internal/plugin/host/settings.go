@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 )
 
 // Settings say how to run one plugin.

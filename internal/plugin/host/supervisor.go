@@ -10,7 +10,7 @@ import (
 	"time"
 
 	pluginv1 "cadmas/api/plugin/v1"
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	pluginv1 "cadmas/api/plugin/v1"
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 	"cadmas/plugins/sdk"
 )
 

@@ -4,7 +4,7 @@ import (
 	"os"
 	"time"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/encoder"
 )

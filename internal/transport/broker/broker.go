@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 )
 
 // Options are what a connection needs beside its settings.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
-	"cadmas/internal/setting"
 )
 
 func embed(s Settings, o Options) (*server.Server, error) {

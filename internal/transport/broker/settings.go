@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 )
 
 // embedded is the URL that asks for a server in this process.

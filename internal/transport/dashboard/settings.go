@@ -3,7 +3,7 @@ package dashboard
 import (
 	"net/url"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 )
 
 // Settings are what the page needs to know. It reads them from /v1/dashboard.

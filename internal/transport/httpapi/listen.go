@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 )
 
 // rereadEvery is how long a renewed certificate can go unnoticed.

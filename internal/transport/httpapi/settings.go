@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"cadmas/internal/setting"
+	"cadmas/internal/config/setting"
 )
 
 // Settings say where the API listens and who may use it.

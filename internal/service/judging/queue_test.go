@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/judging"
+	"cadmas/internal/service/judging"
 	"cadmas/internal/state/store"
 	"cadmas/plugins/sdk"
 )
