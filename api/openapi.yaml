@@ -212,7 +212,7 @@ paths:
         - {name: namespace, in: query, description: Every namespace if left out., schema: {$ref: "#/components/schemas/OptionalName"}}
       responses:
         "200":
-          description: The JSON Lines that docs/operations.md describes. They are whole only if the last has the type `end`.
+          description: The JSON Lines that docs/guides/operations.md describes. They are whole only if the last has the type `end`.
           content:
             application/jsonl:
               schema: {type: string, format: binary}
@@ -653,7 +653,7 @@ paths:
       summary: Prometheus metrics
       responses:
         "200":
-          description: The metrics that docs/tracing.md lists.
+          description: The metrics that docs/reference/tracing.md lists.
           content:
             text/plain:
               schema: {type: string}
@@ -813,7 +813,7 @@ components:
 
     Reason:
       type: string
-      description: docs/routing.md explains each. Later versions may add more.
+      description: docs/reference/routing.md explains each. Later versions may add more.
       x-extensible-enum:
         - best_score
         - within_margin
@@ -1347,7 +1347,7 @@ components:
         backbone: {type: string}
         skill: {type: string}
         context: {$ref: "#/components/schemas/Context"}
-        method: {type: string, x-extensible-enum: [model, heuristic], description: docs/teams.md explains each.}
+        method: {type: string, x-extensible-enum: [model, heuristic], description: docs/guides/teams.md explains each.}
         reason:
           type: string
           x-extensible-enum: [no_model, no_fingerprint, encoder_failed]
@@ -1428,5 +1428,5 @@ components:
         type: {type: string}
         title: {type: string}
         status: {type: integer}
-        code: {type: string, description: Stable. docs/api.md lists them.}
+        code: {type: string, description: Stable. docs/reference/api.md lists them.}
         detail: {type: string, description: Names the field and the remedy.}

@@ -35,7 +35,7 @@ def learned(sidecar, **options):
 
 def test_the_manuals_program_gets_a_handoff_answered(served):
     sidecar, url = served
-    program = re.search(r"```python\n(.*?)```", (ROOT / "docs/nats.md").read_text(), re.DOTALL)[1]
+    program = re.search(r"```python\n(.*?)```", (ROOT / "docs/reference/nats.md").read_text(), re.DOTALL)[1]
     command = [sys.executable, "-c", program.replace("nats://127.0.0.1:4222", url)]
     agent = subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
     assert learned(sidecar) == {agent: 1}

@@ -1,5 +1,5 @@
 // Speed measures the built sidecar beside a bare echo, in one run, and prints
-// the tables of docs/performance.md. Run it from the root of the checkout:
+// the tables of docs/results.md. Run it from the root of the checkout:
 //
 //	go run ./bench/speed [flags] [throughput|latency|memory|disk|decision]...
 package main

@@ -78,7 +78,7 @@ func readTexts(path string) (all []string, err error) {
 		}
 		return all, err
 	}
-	pages, _ := filepath.Glob("docs/*.md") // the pattern is valid
+	pages, _ := filepath.Glob("docs/*/*.md") // the pattern is valid
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
 		if err != nil {

@@ -33,7 +33,7 @@ func replayCommand() *cobra.Command {
 		Long: `Route recorded tasks from a cold start, revealing only the chosen agent's outcome.
 
 FILE is JSON Lines or a spreadsheet's CSV with each agent's score on each task;
-docs/replay.md describes both. Nothing is stored unless --url is given.`,
+docs/guides/replay.md describes both. Nothing is stored unless --url is given.`,
 		Example: `  sidecar replay examples/made-up-outcomes.csv
   sidecar replay examples/made-up-outcomes.csv --policy all --seeds 30 --html report.html
   sidecar replay examples/made-up-outcomes.csv --url ` + client.DefaultURL,

@@ -19,7 +19,7 @@ func serveCommand() *cobra.Command {
 		Long: `Answer handoffs and learn from outcomes, until interrupted.
 
 Flags beat CADMAS_* variables, which beat the YAML file. Nothing is required.
-docs/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
+docs/reference/settings.md lists every setting. Tracing follows the OTEL_* variables.`,
 		Args: cobra.NoArgs,
 	}
 	settings, flags := sidecar.DefaultSettings(), cmd.Flags()

@@ -19,7 +19,7 @@ func simulateCommand() *cobra.Command {
 		Short: "Compare policies on simulated agents",
 		Long: `Compare policies on simulated agents, through the real routing path.
 
-SCENARIO is a YAML file, which docs/simulate.md describes, or one of these:
+SCENARIO is a YAML file, which docs/guides/simulate.md describes, or one of these:
 ` + bundled + ".",
 		Example: `  sidecar simulate worlds --html worlds.html
   sidecar simulate table1 --print > mine.yaml && sidecar simulate mine.yaml`,

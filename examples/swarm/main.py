@@ -1,6 +1,6 @@
 """A Swarm program whose transfer function is routed without being rewritten.
 
-Start the sidecar, install ./adapters and Swarm (see docs/swarm.md), and run this file.
+Start the sidecar, install ./adapters and Swarm (see docs/guides/swarm.md), and run this file.
 """
 
 import sys

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// The limits that docs/api.md states.
+// The limits that docs/reference/api.md states.
 const (
 	MaxRequestBytes = 4 << 20
 	MaxNameBytes    = 256

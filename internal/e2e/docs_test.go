@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,8 +28,9 @@ func pages(t *testing.T) map[string]string {
 	t.Helper()
 	top, _ := filepath.Glob(filepath.Join(testkit.Root(), "*.md"))
 	docs, _ := filepath.Glob(filepath.Join(testkit.Root(), "docs", "*.md"))
+	sections, _ := filepath.Glob(filepath.Join(testkit.Root(), "docs", "*", "*.md"))
 	all := map[string]string{}
-	for _, path := range append(top, docs...) {
+	for _, path := range slices.Concat(top, docs, sections) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

@@ -19,7 +19,7 @@ type field struct {
 	unchallenged bool
 }
 
-// field applies the rules of eligibility in docs/routing.md.
+// field applies the rules of eligibility in docs/reference/routing.md.
 func (s *Service) field(state *ledger.State, h contract.Handoff, tag tag, now time.Time) field {
 	names, asserted := h.Candidates, h.Candidates != nil
 	if !asserted {

@@ -10,7 +10,7 @@ import (
 
 // Settings shape routing and learning.
 type Settings struct {
-	Policy       string        `yaml:"policy" choice:"true" doc:"The policy that decides; docs/policies.md compares them."`
+	Policy       string        `yaml:"policy" choice:"true" doc:"The policy that decides; docs/reference/policies.md compares them."`
 	Mode         contract.Mode `yaml:"mode" choice:"true" doc:"live or shadow, for namespaces whose mode has not been set through the API."`
 	SuccessValue float64       `yaml:"success_value" doc:"What a success is worth, in the unit of cost; 0 ignores cost."`
 	BreakLoops   bool          `yaml:"break_loops" doc:"Choose another agent rather than repeat a loop in a session."`

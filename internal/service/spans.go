@@ -18,7 +18,7 @@ import (
 	"cadmas/internal/telemetry"
 )
 
-// The spans that docs/tracing.md describes.
+// The spans that docs/reference/tracing.md describes.
 const (
 	handoffSpan = "cadmas.handoff"
 	tagSpan     = "cadmas.tag"

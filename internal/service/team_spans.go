@@ -10,7 +10,7 @@ import (
 	"cadmas/internal/state/history"
 )
 
-// The spans that docs/teams.md describes.
+// The spans that docs/guides/teams.md describes.
 const (
 	teamSpan        = "cadmas.team"
 	teamOutcomeSpan = "cadmas.team.outcome"

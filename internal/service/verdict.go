@@ -9,7 +9,7 @@ import (
 	"cadmas/internal/state/ledger"
 )
 
-// The rule that docs/misdelegations.md describes.
+// The rule that docs/reference/misdelegations.md describes.
 const (
 	// passMark is the least score that is a success.
 	passMark = 0.5

@@ -1,4 +1,4 @@
-# The default rules; docs/tagging.md explains the fields.
+# The default rules; docs/reference/tagging.md explains the fields.
 #
 # A skill needs 1 vote to be named and 2 to be sure. What is asked for weighs 3
 # or more, since "write a post about Python" is writing. A word with other

@@ -26,7 +26,7 @@ func TestTheDemoFillsEveryViewOfTheDashboard(t *testing.T) {
 	if activity.Shadow == nil || activity.Shadow.Gain <= 0 {
 		t.Errorf("shadow mode expects no gain: %+v", activity.Shadow)
 	}
-	// docs/dashboard.md opens the newest misdelegation.
+	// docs/guides/dashboard.md opens the newest misdelegation.
 	flagged := testkit.As[contract.DecisionPage](t, http.StatusOK, s.Call(t, "GET /v1/decisions?verdict=misdelegation&limit=1", "")).Decisions
 	if len(flagged) == 0 || flagged[0].Chosen() != breaks || flagged[0].Outcomes[0].Cause != contract.CauseStale {
 		t.Errorf("the newest misdelegation is not the drift's: %+v", flagged)

@@ -17,7 +17,7 @@ import (
 )
 
 // Rival is another router, run as a program. It reads one JSON message a line
-// and answers each handoff with a line; docs/replay.md gives the protocol.
+// and answers each handoff with a line; docs/guides/replay.md gives the protocol.
 type Rival struct {
 	name      string
 	kill      context.CancelFunc

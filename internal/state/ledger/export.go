@@ -12,7 +12,7 @@ import (
 	"cadmas/internal/contract"
 )
 
-// exportFormat is the version of the file that docs/operations.md describes.
+// exportFormat is the version of the file that docs/guides/operations.md describes.
 const exportFormat = 1
 
 // The types of line in an export, beside those of stateTypes.

@@ -43,7 +43,7 @@ func (l *Ledger) ClockErr() error {
 		return nil
 	}
 	if ahead := l.Now().Sub(l.opts.Now()); ahead > wideLead {
-		return fmt.Errorf("the event log is %v ahead of the clock, so new outcomes are dated by the log; correct the clock or, if it is right, see docs/operations.md",
+		return fmt.Errorf("the event log is %v ahead of the clock, so new outcomes are dated by the log; correct the clock or, if it is right, see docs/guides/operations.md",
 			ahead.Round(time.Second))
 	}
 	return nil

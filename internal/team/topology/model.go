@@ -18,7 +18,7 @@ import (
 	"cadmas/internal/team/roles"
 )
 
-// The choices that the paper leaves open. docs/training.md gives the reasons.
+// The choices that the paper leaves open. docs/guides/training.md gives the reasons.
 const (
 	// threshold is the activation that a role needs, and the probability that an edge needs.
 	threshold = 0.5
