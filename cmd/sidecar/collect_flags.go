@@ -89,7 +89,7 @@ func (c *calling) oneChat() (backbone.Chat, error) {
 }
 
 // grader returns a way to grade all of the tasks, and a function to call when done with it.
-func (c *calling) grader(cmd *cobra.Command, tasks ...recorded.Task) (grade.Func, func(), error) {
+func (c *calling) grader(cmd *cobra.Command, tasks ...dataset.Task) (grade.Func, func(), error) {
 	if c.judge == "" {
 		return grade.Expected, func() {}, grade.NeedExpected(tasks...)
 	}

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/backbone/backbonetest"
 	"cadmas/internal/contract"
 	"cadmas/internal/eval/dataset"
+	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/planner"
+	"cadmas/internal/team/training/trainingtest"
 	"cadmas/internal/testkit"
-	"cadmas/internal/training/trainingtest"
 	"cadmas/internal/transport/client"
 )
 

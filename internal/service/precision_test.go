@@ -80,8 +80,8 @@ func TestMisdelegationPrecisionAndRecall(t *testing.T) {
 
 type confusion struct{ flagged, real, both int }
 
-func (c *confusion) play(t *testing.T, settings service.Settings, episode episode.Episode) {
-	svc, err := service.InMemory(settings, service.Options{Seed: episode.Seed})
+func (c *confusion) play(t *testing.T, settings service.Settings, world episode.Episode) {
+	svc, err := service.InMemory(settings, service.Options{Seed: world.Seed})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +91,7 @@ func (c *confusion) play(t *testing.T, settings service.Settings, episode episod
 			failures = append(failures, o)
 		}
 	}}
-	if _, err := player.Play(t.Context(), episode); err != nil {
+	if _, err := player.Play(t.Context(), world); err != nil {
 		t.Fatal(err)
 	}
 	for _, o := range failures {

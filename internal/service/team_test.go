@@ -14,7 +14,7 @@ import (
 	"cadmas/internal/service"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/team/training"
-	"cadmas/internal/training/trainingtest"
+	"cadmas/internal/team/training/trainingtest"
 )
 
 // teamRig is a service that plans teams for one coding task.

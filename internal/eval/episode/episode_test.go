@@ -18,7 +18,7 @@ import (
 )
 
 // episode has a good agent that always succeeds, and a bad one that never does.
-func episode(steps int) episode.Episode {
+func newEpisode(steps int) episode.Episode {
 	step := episode.Step{
 		Task:  contract.Task{Skill: "code", Context: contract.Labels{}},
 		Rates: []float64{0, 1}, Scores: []float64{0, 1}, Regrets: []float64{1, 0},
@@ -65,7 +65,7 @@ func TestARouterKnowsOnlyTheOutcomesThatAreDue(t *testing.T) {
 		}, []int{1, 2, 3, 4, 5, 6}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e := episode(6)
+			e := newEpisode(6)
 			c.change(&e)
 			var known []int
 			for _, o := range observe(t, c.spec, e) {
@@ -79,7 +79,7 @@ func TestARouterKnowsOnlyTheOutcomesThatAreDue(t *testing.T) {
 }
 
 func TestInShadowModeTheProposedAgentDoesTheWork(t *testing.T) {
-	e := episode(5)
+	e := newEpisode(5)
 	for i := range e.Steps {
 		e.Steps[i].Proposed, e.Steps[i].From = "bad", episode.Previous
 	}
@@ -87,7 +87,7 @@ func TestInShadowModeTheProposedAgentDoesTheWork(t *testing.T) {
 	if d := last.Decision; last.Agent != 0 || d.From != "bad" || d.Recommended != "good" || last.Receipt.Credits[0].Agent != "bad" {
 		t.Errorf("got %+v", last)
 	}
-	if last := observe(t, "cadmas:mode=shadow", episode(5))[4]; last.Agent != 1 || last.Receipt.Credits[0].Agent != "good" {
+	if last := observe(t, "cadmas:mode=shadow", newEpisode(5))[4]; last.Agent != 1 || last.Receipt.Credits[0].Agent != "good" {
 		t.Errorf("with nobody proposed, the sidecar's own pick must do it; got %+v", last)
 	}
 }
@@ -96,7 +96,7 @@ func TestFigures(t *testing.T) {
 	step := func(first, second float64) episode.Step {
 		return episode.Step{Rates: []float64{0.2, 0.6}, Regrets: []float64{0.4, 0}, Scores: []float64{first, second}, Costs: []float64{1, 4}}
 	}
-	e := episode.Episode{Team: episode(0).Team, Steps: []episode.Step{step(1, 0), step(0, 1), step(0, 0), step(1, 1), step(0, 0)}}
+	e := episode.Episode{Team: newEpisode(0).Team, Steps: []episode.Step{step(1, 0), step(0, 1), step(0, 0), step(1, 1), step(0, 0)}}
 	e.Steps[4].Unscored = true
 	result := episode.Score(e, []episode.Move{{0, new(0.5)}, {1, new(0.5)}, {1, new(0.6)}, {1, new(1.0)}, {0, new(1.0)}})
 	round := episode.Benchmarks(e)
@@ -116,7 +116,7 @@ func TestFigures(t *testing.T) {
 	}
 }
 
-func compare(ctx context.Context, measure episode.Metric, e episode.Episode, all ...trial.Contender) (episode.Comparison, error) {
+func compare(ctx context.Context, measure episode.Metric, e episode.Episode, all ...episode.Contender) (episode.Comparison, error) {
 	seeded := func(seed uint64) episode.Episode {
 		return episode.Episode{Seed: seed, Team: e.Team, Steps: e.Steps, Warmup: e.Warmup}
 	}
@@ -125,20 +125,20 @@ func compare(ctx context.Context, measure episode.Metric, e episode.Episode, all
 
 func TestAComparisonRepeatsAndCanBeCancelled(t *testing.T) {
 	all := contenders(t, episode.AllPolicies)
-	first, err := compare(t.Context(), episode.Regret, episode(30), all...)
-	again, _ := compare(t.Context(), episode.Regret, episode(30), all...)
+	first, err := compare(t.Context(), episode.Regret, newEpisode(30), all...)
+	again, _ := compare(t.Context(), episode.Regret, newEpisode(30), all...)
 	if err != nil || len(first.Rounds[2].Contenders) < 5 || !reflect.DeepEqual(first.Rounds, again.Rounds) {
 		t.Errorf("two runs differ, or failed: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := compare(ctx, episode.Regret, episode(30), all...); !errors.Is(err, context.Canceled) {
+	if _, err := compare(ctx, episode.Regret, newEpisode(30), all...); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestDivergenceIsTheGapBetweenObservers(t *testing.T) {
-	e := episode(1)
+	e := newEpisode(1)
 	e.Steps[0].Unjudged = true
 	e.Warmup = slices.Repeat([]episode.Lesson{{Task: e.Steps[0].Task, Agent: "good", Observer: "bad", Score: 1}}, 2)
 	got, err := compare(t.Context(), episode.Divergence, e, contenders(t, "cadmas:beliefs=local", "cadmas")...)
@@ -183,7 +183,7 @@ func TestRivals(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer rival.Close()
-			got, err := compare(t.Context(), episode.Regret, episode(5), rival.Contender())
+			got, err := compare(t.Context(), episode.Regret, newEpisode(5), rival.Contender())
 			if c.want == "" && (err != nil || got.Rounds[2].Contenders[0].Figures[episode.Success] != 1) {
 				t.Errorf("got %+v, %v", got.Rounds, err)
 			}

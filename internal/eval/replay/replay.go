@@ -121,7 +121,7 @@ func (s *Set) covers(byAgent map[string]float64) bool {
 }
 
 // Case returns the set as a case, whose description says what of the file is not used.
-func (s *Set) Case(seeds int, contenders ...trial.Contender) episode.Case {
+func (s *Set) Case(seeds int, contenders ...episode.Contender) episode.Case {
 	return episode.Case{Name: s.name, About: strings.Join(s.notes, " "), Episode: s.Episode, Seeds: seeds, Contenders: contenders}
 }
 

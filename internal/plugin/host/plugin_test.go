@@ -90,7 +90,7 @@ func puppetSettings(t testing.TB, mode string) host.Settings {
 	return host.Settings{Plugin: self, Env: []string{"PUPPET=" + mode}, Timeout: time.Minute}
 }
 
-func startTagger(t testing.TB, first host.Settings, chain ...pluginhost.Link) (*host.Tagger, *transcript) {
+func startTagger(t testing.TB, first host.Settings, chain ...host.Link) (*host.Tagger, *transcript) {
 	t.Helper()
 	log := new(transcript)
 	tagger, err := host.StartTagger(t.Context(), host.TaggerSettings{Settings: first, Chain: chain}, slog.New(slog.NewTextHandler(log, nil)))

@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"cadmas/internal/backbone/backbonetest"
 	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/backbone"
+	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/collect"
 	"cadmas/internal/team/grade"
 )

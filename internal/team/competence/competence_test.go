@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"cadmas/internal/neural/neuraltest"
 	"cadmas/internal/team/neural"
+	"cadmas/internal/team/neural/neuraltest"
 	"cadmas/internal/team/probe"
 )
 

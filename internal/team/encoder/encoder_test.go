@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/backbone/backbonetest"
 	"cadmas/internal/team/backbone"
+	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/encoder"
 )
 

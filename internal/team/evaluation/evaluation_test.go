@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"cadmas/internal/team/roles"
-	"cadmas/internal/training/trainingtest"
+	"cadmas/internal/team/training/trainingtest"
 )
 
 func madeUp() Study {

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"cadmas/internal/eval/dataset"
+	"cadmas/internal/team/training/trainingtest"
 	"cadmas/internal/testkit"
-	"cadmas/internal/training/trainingtest"
 )
 
 func TestPublicDataReachesTheStatedAUC(t *testing.T) {

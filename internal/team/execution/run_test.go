@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"cadmas/core"
-	"cadmas/internal/backbone/backbonetest"
 	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/backbone"
+	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/execution"
 	"cadmas/internal/team/grade"
 )

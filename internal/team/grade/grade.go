@@ -32,7 +32,7 @@ func Expected(_ context.Context, task dataset.Task, reply string) (float64, erro
 }
 
 // NeedExpected returns an error unless [Expected] can grade all the tasks.
-func NeedExpected(tasks ...recorded.Task) error {
+func NeedExpected(tasks ...dataset.Task) error {
 	var (
 		unclear        *dataset.Task
 		commas, points bool

@@ -13,13 +13,13 @@ import (
 	"testing"
 	"time"
 
-	"cadmas/internal/backbone/backbonetest"
 	"cadmas/internal/contract"
 	"cadmas/internal/eval/dataset"
+	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/team/training"
+	"cadmas/internal/team/training/trainingtest"
 	"cadmas/internal/testkit"
-	"cadmas/internal/training/trainingtest"
 )
 
 var trained = sync.OnceValues(func() (*planner.Model, error) {

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"cadmas/core"
-	"cadmas/internal/neural/neuraltest"
 	"cadmas/internal/team/competence"
 	"cadmas/internal/team/neural"
+	"cadmas/internal/team/neural/neuraltest"
 	"cadmas/internal/team/roles"
 )
 

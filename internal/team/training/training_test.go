@@ -11,7 +11,7 @@ import (
 	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/execution"
 	"cadmas/internal/team/training"
-	"cadmas/internal/training/trainingtest"
+	"cadmas/internal/team/training/trainingtest"
 )
 
 func TestTheSeedDecidesTheModel(t *testing.T) {
