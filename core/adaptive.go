@@ -12,7 +12,7 @@ const optimism = 1.7
 // believeAdaptively adds to the prior a cell's own recent outcomes and those
 // that it borrows through the hierarchy.
 func believeAdaptively(_ Params, e *Evidence, skill string, z Context) func(Candidate) Posterior {
-	ease := e.easeOf(skill, z)
+	task := e.taskEffectOf(skill, z)
 	return func(c Candidate) Posterior {
 		var (
 			evidence, setAside counts
@@ -26,38 +26,38 @@ func believeAdaptively(_ Params, e *Evidence, skill string, z Context) func(Cand
 			var implied normal
 			narrowest, implied = e.nearest(name)
 			if agent = e.agents[c.Agent]; agent == nil {
-				return c.Prior.beta().add(borrow(implied.plus(ease), 0))
+				return c.Prior.beta().add(borrow(implied.plus(task), 0))
 			}
-			evidence = borrow(implied.plus(ease), agent.Newest.total())
+			evidence = borrow(implied.plus(task), agent.Newest.total())
 		}
-		switch agent.standing(c.Revision) {
+		switch agent.status(c.Revision) {
 		case unseen:
-			return c.Prior.beta().add(evidence.atMost(hearsay))
+			return c.Prior.beta().add(evidence.atMost(maxBorrowed))
 		case superseded:
-			return c.Prior.beta().add(evidence.atMost(hearsay).plus(setAside))
+			return c.Prior.beta().add(evidence.atMost(maxBorrowed).plus(setAside))
 		case newest:
 		}
 		b := c.Prior.beta().add(evidence)
 		for a := narrowest; a != nil; a = a.above {
-			if a.Slump != nil {
-				b = a.hope(b)
+			if a.Regression != nil {
+				b = a.withRecovery(b)
 			}
 		}
 		return b
 	}
 }
 
-// chooseHopefully takes the agent that could plausibly be best. The holder keeps
+// chooseUpperBound takes the agent that could plausibly be best. The holder keeps
 // the task unless a peer could also plausibly clear the margin.
-func chooseHopefully(p Params, e *Evidence, h Handoff, ratings []Rating, rng *rand.Rand) Decision {
+func chooseUpperBound(p Params, e *Evidence, h Handoff, ratings []Rating, rng *rand.Rand) Decision {
 	if !h.Explore {
 		return chooseCautiously(p, e, h, ratings, rng)
 	}
-	hopes, holder := e.hopes(h, ratings), h.position(h.From)
+	bounds, holder := e.upperBounds(h, ratings), h.position(h.From)
 	scores := func(successValue, delta float64) []float64 {
 		all := make([]float64, len(ratings))
 		for i, r := range ratings {
-			all[i] = hopes[i] - r.hopefulPrice(successValue)
+			all[i] = bounds[i] - r.optimisticPrice(successValue)
 			if i == holder && delta > 0 {
 				all[i] = max(all[i], r.Mean()-r.price(successValue)+delta)
 			}
@@ -87,24 +87,24 @@ func chooseHopefully(p Params, e *Evidence, h Handoff, ratings []Rating, rng *ra
 	return d
 }
 
-// hopes returns the highest plausible chance of success of each candidate.
-func (e *Evidence) hopes(h Handoff, ratings []Rating) []float64 {
+// upperBounds returns the highest plausible chance of success of each candidate.
+func (e *Evidence) upperBounds(h Handoff, ratings []Rating) []float64 {
 	var open, closed int
 	for i, r := range ratings {
 		open, closed = open+h.Candidates[i].Open, closed+r.Observations
 	}
-	hopes := make([]float64, len(ratings))
+	bounds := make([]float64, len(ratings))
 	for i, c := range h.Candidates {
 		// An agent loses optimism as its open decisions outgrow its evidence. Where
 		// its peers have a backlog too, outcomes are rare, and that is allowed for.
 		backlog := 1 + float64(open-c.Open)/float64(closed-ratings[i].Observations+2)
-		hope := func(b Posterior) float64 {
+		bound := func(b Posterior) float64 {
 			return b.Score(math.Log1p(float64(c.Open)/backlog/b.strength()) - optimism)
 		}
-		hopes[i] = hope(ratings[i].Posterior)
-		if own, onTrial := e.trial(c, h.Skill, h.Context); onTrial {
-			hopes[i] = max(hopes[i], hope(c.Prior.beta().add(own)))
+		bounds[i] = bound(ratings[i].Posterior)
+		if own, onProbation := e.probation(c, h.Skill, h.Context); onProbation {
+			bounds[i] = max(bounds[i], bound(c.Prior.beta().add(own)))
 		}
 	}
-	return hopes
+	return bounds
 }

@@ -87,11 +87,11 @@ func TestWithoutExplorationTheScoreIsThePapers(t *testing.T) {
 	e := NewEvidence()
 	spreadOver(e, work("a"), 30, 0.7)
 	h := among("a", "b")
-	hopeful := decide(t, e, h)
+	optimistic := decide(t, e, h)
 	h.Explore = false
 	for i, r := range decide(t, e, h).Ratings {
-		if r.Belief != hopeful.Ratings[i].Belief || !near(r.Score, r.Mean()-0.5*r.StdDev()) {
-			t.Errorf("got %+v beside %+v", r, hopeful.Ratings[i])
+		if r.Belief != optimistic.Ratings[i].Belief || !near(r.Score, r.Mean()-0.5*r.StdDev()) {
+			t.Errorf("got %+v beside %+v", r, optimistic.Ratings[i])
 		}
 	}
 }

@@ -9,12 +9,12 @@ const (
 	// jump is the size of the changes that are watched for, in log-odds: from
 	// 0.9 to 0.55, say. Larger ones are found sooner, smaller ones later.
 	jump = 2
-	// conviction is the odds at which a change is taken as fact.
-	conviction = 10
-	// resilience is the odds that a slump ends while its age doubles.
-	resilience = 0.4
-	// briefSlump is the age, in outcomes, with which a slump starts.
-	briefSlump = 20
+	// alarmOdds is the odds at which a change is taken as fact.
+	alarmOdds = 10
+	// recoveryOdds is the odds that a regression ends while its age doubles.
+	recoveryOdds = 0.4
+	// initialRegressionAge is the age, in outcomes, with which a regression starts.
+	initialRegressionAge = 20
 )
 
 // Change says that an agent has become better or worse in a cell.
@@ -27,9 +27,9 @@ type Change struct {
 	Outcomes int
 }
 
-// watch follows the hypothesis that an ability has changed in one direction, at
+// detector follows the hypothesis that an ability has changed in one direction, at
 // an unknown time (Shiryaev's rule). All but Odds are means over that time.
-type watch struct {
+type detector struct {
 	Odds float64 `json:"odds"`
 	// Onset is the agent's count of outcomes at the first one after the change.
 	Onset float64 `json:"onset"`
@@ -46,14 +46,14 @@ type observation struct {
 	number int
 }
 
-// see weighs an observation, given the odds that the ability has moved by shift
+// observe weighs an observation, given the odds that the ability has moved by shift
 // since the last one.
-func (w *watch) see(o observation, shift, fresh float64) {
+func (w *detector) observe(o observation, shift, fresh float64) {
 	// A suspicion that outcomes neither confirm nor refute must not pile up.
 	kept := w.Odds * (1 - 1.0/memory)
 	odds := kept + fresh
 	earlier := kept / odds
-	*w = watch{
+	*w = detector{
 		Odds:      odds * likelihoodRatio(o.score, o.forecast, shift),
 		Onset:     earlier*w.Onset + (1-earlier)*float64(o.number),
 		Outcomes:  earlier*w.Outcomes + 1,
@@ -63,44 +63,44 @@ func (w *watch) see(o observation, shift, fresh float64) {
 }
 
 // shift estimates the change in log-odds. One outcome at the old rate keeps it finite.
-func (w watch) shift() float64 {
+func (w detector) shift() float64 {
 	before := w.Forecast / w.Outcomes
 	return logit((w.Successes+before)/(w.Outcomes+1)) - logit(before)
 }
 
 func logit(p float64) float64 { return math.Log(p / (1 - p)) }
 
-// slump remembers that an ability was once greater. It began at a count of
-// the ease's outcomes.
-type slump struct {
+// regression remembers that an ability was once greater. It began at a count of
+// the task effect's outcomes.
+type regression struct {
 	Former float64 `json:"former"`
 	Began  int     `json:"began"`
 }
 
-// comeback returns how far a slumped ability lies below its former level, and
-// the odds that it has returned there unseen. The longer a slump has lasted, the
+// recovery returns how far a regressed ability lies below its former level, and
+// the odds that it has returned there unseen. The longer a regression has lasted, the
 // longer it is expected to go on, so it is probed at growing intervals.
-func (a *ability) comeback() (depth, odds float64) {
-	idle, age := a.ease.Outcomes-a.Seen, max(a.Seen-a.Slump.Began, 0)+briefSlump
-	return a.Slump.Former - a.posterior().mean, hazard + (1+a.Rise.Odds)*resilience*float64(idle)/float64(age)
+func (a *ability) recovery() (depth, odds float64) {
+	idle, age := a.task.Outcomes-a.Seen, max(a.Seen-a.Regression.Began, 0)+initialRegressionAge
+	return a.Regression.Former - a.posterior().mean, hazard + (1+a.Rise.Odds)*recoveryOdds*float64(idle)/float64(age)
 }
 
-// shallowSlump is the depth, in log-odds, at which a slump is over.
-const shallowSlump = jump / 4.0
+// minRegressionDepth is the depth, in log-odds, at which a regression is over.
+const minRegressionDepth = jump / 4.0
 
-func (a *ability) see(o observation) {
-	a.Drop.see(o, -jump, hazard)
-	if a.Slump != nil {
-		if depth, odds := a.comeback(); depth > shallowSlump {
-			a.Rise.see(o, depth, odds)
+func (a *ability) observe(o observation) {
+	a.Drop.observe(o, -jump, hazard)
+	if a.Regression != nil {
+		if depth, odds := a.recovery(); depth > minRegressionDepth {
+			a.Rise.observe(o, depth, odds)
 			return
 		}
-		a.Slump, a.Rise = nil, watch{}
+		a.Regression, a.Rise = nil, detector{}
 	}
-	a.Rise.see(o, jump, hazard)
+	a.Rise.observe(o, jump, hazard)
 }
 
-func (a *ability) watch(rise bool) watch {
+func (a *ability) detector(rise bool) detector {
 	if rise {
 		return a.Rise
 	}
@@ -115,13 +115,13 @@ func (c *cellEvidence) detect(o observation) []Change {
 		c.Met++
 	}
 	var changed *ability
-	rose, odds := false, float64(conviction)
+	rose, odds := false, float64(alarmOdds)
 	for a := &c.ability; a != nil; a = a.above {
-		a.see(o)
-		a.attend(o.score)
+		a.observe(o)
+		a.noteActivity(o.score)
 		for _, rise := range [...]bool{false, true} {
 			// A wider change is the bolder claim, and needs twice the odds.
-			if w := a.watch(rise); w.Odds > odds {
+			if w := a.detector(rise); w.Odds > odds {
 				changed, rose, odds = a, rise, 2*w.Odds
 			}
 		}
@@ -131,8 +131,8 @@ func (c *cellEvidence) detect(o observation) []Change {
 	}
 	changes := changed.changes(rose)
 	// Near 0 and 1 the trees lie further out than the forecast, which has a prior.
-	excess := c.posterior().mean + c.ease.posterior().mean - logit(o.forecast)
-	changed.accept(rose, changed.watch(rose).shift()-excess)
+	excess := c.posterior().mean + c.task.posterior().mean - logit(o.forecast)
+	changed.accept(rose, changed.detector(rose).shift()-excess)
 	return changes
 }
 
@@ -140,7 +140,7 @@ func (c *cellEvidence) detect(o observation) []Change {
 // and divides those outcomes among them as all their work has been divided.
 func (a *ability) changes(rose bool) []Change {
 	var (
-		since    = a.watch(rose)
+		since    = a.detector(rose)
 		affected []*cellEvidence
 		work     int
 	)
@@ -157,13 +157,13 @@ func (a *ability) changes(rose bool) []Change {
 	return all
 }
 
-// datable is how many outcomes a cell's Met holds.
-const datable = 32
+// maxDatedOutcomes is how many outcomes a cell's Met holds.
+const maxDatedOutcomes = 32
 
 // date returns the likeliest number of outcomes since a change, up to most. A
-// watch assumes a change of one jump, and so dates a larger one too early.
-func (c *cellEvidence) date(most int, since watch) int {
-	if most > datable {
+// detector assumes a change of one jump, and so dates a larger one too early.
+func (c *cellEvidence) date(most int, since detector) int {
+	if most > maxDatedOutcomes {
 		return most
 	}
 	shift, before := since.shift(), since.Forecast/since.Outcomes
@@ -184,30 +184,30 @@ func likelihoodRatio(score, forecast, shift float64) float64 {
 
 // accept takes a suspected change as fact.
 func (a *ability) accept(rose bool, shift float64) {
-	former, now := a.posterior().mean, a.ease.Outcomes
-	if a.Slump != nil {
-		former = a.Slump.Former
+	former, now := a.posterior().mean, a.task.Outcomes
+	if a.Regression != nil {
+		former = a.Regression.Former
 	}
 	a.restart(shift)
-	a.Slump = nil
+	a.Regression = nil
 	if !rose {
-		a.Slump = &slump{former, now}
+		a.Regression = &regression{former, now}
 	}
 	for above := a.above; above != nil; above = above.above {
-		above.Drop, above.Rise = watch{}, watch{}
+		above.Drop, above.Rise = detector{}, detector{}
 	}
 }
 
-// hope mixes into a belief the chance that a slump has ended, and returns the
+// withRecovery mixes into a belief the chance that a regression has ended, and returns the
 // Beta with the mixture's mean and variance.
-func (a *ability) hope(b Posterior) Posterior {
-	depth, odds := a.comeback()
-	if depth <= shallowSlump {
+func (a *ability) withRecovery(b Posterior) Posterior {
+	depth, odds := a.recovery()
+	if depth <= minRegressionDepth {
 		return b
 	}
 	odds += a.Rise.Odds
 	back, low := odds/(1+odds), b.Mean()
-	high := low / (low + (1-low)*math.Exp(-min(depth, widestOdds)))
+	high := low / (low + (1-low)*math.Exp(-min(depth, maxLogOdds)))
 	mean := low + back*(high-low)
 	within := ((1-back)*low*(1-low) + back*high*(1-high)) / (b.Alpha + b.Beta + 1)
 	between := back * (1 - back) * (high - low) * (high - low)

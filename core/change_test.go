@@ -66,7 +66,7 @@ func TestFalseAlarmsAreRare(t *testing.T) {
 		}
 	}
 	t.Logf("%d alarms in %d outcomes", alarms, 5*outcomes)
-	// Each of six watches errs at most at the rate hazard / conviction.
+	// Each of six detectors errs at most at the rate hazard / alarmOdds.
 	if alarms > 5*outcomes*6/50000 {
 		t.Error("want at most 6 in 50,000")
 	}

@@ -41,9 +41,9 @@ func (r Rating) price(successValue float64) float64 {
 	return *r.Cost / successValue
 }
 
-// hopefulPrice counts one free task among the reports, so that one dear task
+// optimisticPrice counts one free task among the reports, so that one dear task
 // does not rule an agent out.
-func (r Rating) hopefulPrice(successValue float64) float64 {
+func (r Rating) optimisticPrice(successValue float64) float64 {
 	if r.costReports == 0 {
 		return r.price(successValue)
 	}

@@ -14,15 +14,15 @@ func (n normal) plus(o normal) normal { return normal{n.mean + o.mean, n.varianc
 // given is Bayes' rule.
 func (n normal) given(m message) normal {
 	shrink := 1 / (1 + m.Precision*n.variance)
-	return normal{(n.mean + n.variance*m.Pull) * shrink, n.variance * shrink}
+	return normal{(n.mean + n.variance*m.WeightedMean) * shrink, n.variance * shrink}
 }
 
-// widestOdds bounds log-odds, so that no run of outcomes ends in certainty.
-const widestOdds = 12
+// maxLogOdds bounds log-odds, so that no run of outcomes ends in certainty.
+const maxLogOdds = 12
 
 // counts returns the successes and failures that would leave n as their likelihood.
 func (n normal) counts() counts {
-	odds := math.Exp(min(max(n.mean, -widestOdds), widestOdds))
+	odds := math.Exp(min(max(n.mean, -maxLogOdds), maxLogOdds))
 	return counts{(1 + odds) / n.variance, (1 + 1/odds) / n.variance}
 }
 
@@ -62,21 +62,23 @@ func (c counts) message() message {
 // up. The zero value says nothing.
 type message struct {
 	Precision float64 `json:"precision"`
-	// Pull is the precision times the mean.
-	Pull float64 `json:"pull"`
+	// WeightedMean is the precision times the mean.
+	WeightedMean float64 `json:"pull"`
 }
 
-func (m message) plus(o message) message  { return message{m.Precision + o.Precision, m.Pull + o.Pull} }
+func (m message) plus(o message) message {
+	return message{m.Precision + o.Precision, m.WeightedMean + o.WeightedMean}
+}
 func (m message) minus(o message) message { return m.plus(o.times(-1)) }
 
 func (m message) times(weight float64) message {
-	return message{m.Precision * weight, m.Pull * weight}
+	return message{m.Precision * weight, m.WeightedMean * weight}
 }
 
 // without turns a message about a sum into one about what is left of it when a
 // part is taken away.
 func (m message) without(part normal) message {
-	return message{m.Precision, m.Pull - m.Precision*part.mean}.times(1 / (1 + m.Precision*part.variance))
+	return message{m.Precision, m.WeightedMean - m.Precision*part.mean}.times(1 / (1 + m.Precision*part.variance))
 }
 
 // effect is one node of a tree.
@@ -89,11 +91,11 @@ type effect struct {
 	Offset float64 `json:"offset,omitzero"`
 	// Changed says that the effect has been restarted, and so may lie far from its kin.
 	Changed bool `json:"changed,omitzero"`
-	// Heard sums the messages from below, Told is the last one to the parent,
-	// and Vote the last one to the spread.
-	Heard message `json:"heard,omitzero"`
-	Told  message `json:"told,omitzero"`
-	Vote  message `json:"vote,omitzero"`
+	// FromChildren sums the messages from below, ToParent is the last one to the parent,
+	// and ToSpread the last one to the spread.
+	FromChildren message `json:"heard,omitzero"`
+	ToParent     message `json:"told,omitzero"`
+	ToSpread     message `json:"vote,omitzero"`
 }
 
 // changedVariance is the least doubt about the size of a change.
@@ -112,26 +114,26 @@ func (x *effect) inherited() normal {
 	if x.parent == nil {
 		return normal{}
 	}
-	return x.parent.prior().given(x.parent.Heard.minus(x.Told))
+	return x.parent.prior().given(x.parent.FromChildren.minus(x.ToParent))
 }
 
 // prior is the effect given all evidence but that below it.
 func (x *effect) prior() normal { return x.inherited().plus(x.difference()) }
 
-func (x *effect) posterior() normal { return x.prior().given(x.Heard) }
+func (x *effect) posterior() normal { return x.prior().given(x.FromChildren) }
 
-// hear replaces one message from below, and passes the news up.
-func (x *effect) hear(old, fresh message) {
-	x.Heard = x.Heard.minus(old).plus(fresh)
-	var vote message
+// receive replaces one message from below, and passes the news up.
+func (x *effect) receive(old, fresh message) {
+	x.FromChildren = x.FromChildren.minus(old).plus(fresh)
+	var toSpread message
 	if !x.Changed {
-		vote = x.Heard.without(x.inherited().plus(normal{mean: x.Offset}))
+		toSpread = x.FromChildren.without(x.inherited().plus(normal{mean: x.Offset}))
 	}
-	x.spread.revote(x.Vote, vote)
-	told := x.Told
-	x.Vote, x.Told = vote, x.Heard.without(x.difference())
+	x.spread.receive(x.ToSpread, toSpread)
+	toParent := x.ToParent
+	x.ToSpread, x.ToParent = toSpread, x.FromChildren.without(x.difference())
 	if x.parent != nil {
-		x.parent.hear(told, x.Told)
+		x.parent.receive(toParent, x.ToParent)
 	}
 }
 
@@ -154,15 +156,15 @@ func newSpread() spread {
 	return s
 }
 
-// revote replaces what one effect says about its distance from its parent.
-func (s *spread) revote(old, fresh message) {
+// receive replaces what one effect says about its distance from its parent.
+func (s *spread) receive(old, fresh message) {
 	if s.fixed {
 		return
 	}
 	for i, deviation := range deviations {
 		v := deviation * deviation
 		before, after := 1+old.Precision*v, 1+fresh.Precision*v
-		s.Fit[i] += (v*(fresh.Pull*fresh.Pull/after-old.Pull*old.Pull/before) - math.Log(after/before)) / 2
+		s.Fit[i] += (v*(fresh.WeightedMean*fresh.WeightedMean/after-old.WeightedMean*old.WeightedMean/before) - math.Log(after/before)) / 2
 	}
 	s.settle()
 }

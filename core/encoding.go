@@ -17,14 +17,14 @@ type record[State any] struct {
 
 // The kinds of record.
 const (
-	cellRecord        = "cell"
-	skillRecord       = "skill"
-	agentRecord       = "agent"
-	familyRecord      = "family"
-	contextEaseRecord = "context_ease"
-	skillEaseRecord   = "skill_ease"
-	easeRecord        = "ease"
-	spreadsRecord     = "spreads"
+	cellRecord          = "cell"
+	skillRecord         = "skill"
+	agentRecord         = "agent"
+	familyRecord        = "family"
+	contextEffectRecord = "context_ease"
+	skillEffectRecord   = "skill_ease"
+	overallEffectRecord = "ease"
+	spreadsRecord       = "spreads"
 )
 
 // Encode passes the evidence to emit as small JSON records, so that a large
@@ -53,13 +53,13 @@ func (e *Evidence) Encode(emit func(record json.RawMessage) error) error {
 	for name, t := range e.families {
 		write(familyRecord, name, t)
 	}
-	for name, context := range e.contextEase {
-		write(contextEaseRecord, name, context)
+	for name, context := range e.contextEffects {
+		write(contextEffectRecord, name, context)
 	}
-	for name, skill := range e.skillEase {
-		write(skillEaseRecord, Cell{Skill: name}, skill)
+	for name, skill := range e.skillEffects {
+		write(skillEffectRecord, Cell{Skill: name}, skill)
 	}
-	write(easeRecord, Cell{}, &e.ease)
+	write(overallEffectRecord, Cell{}, &e.task)
 	write(spreadsRecord, Cell{}, &e.spreads)
 	return err
 }
@@ -91,12 +91,12 @@ func (e *Evidence) restore(kind string, name Cell, state []byte) error {
 		err := json.Unmarshal(state, &t)
 		e.families[name] = t
 		return err
-	case contextEaseRecord:
-		return json.Unmarshal(state, e.contextEase[name])
-	case skillEaseRecord:
-		return json.Unmarshal(state, e.skillEase[name.Skill])
-	case easeRecord:
-		return json.Unmarshal(state, &e.ease)
+	case contextEffectRecord:
+		return json.Unmarshal(state, e.contextEffects[name])
+	case skillEffectRecord:
+		return json.Unmarshal(state, e.skillEffects[name.Skill])
+	case overallEffectRecord:
+		return json.Unmarshal(state, &e.task)
 	case spreadsRecord:
 		return json.Unmarshal(state, &e.spreads)
 	}

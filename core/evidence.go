@@ -34,15 +34,15 @@ type Evidence struct {
 	// order holds the cells by their first outcome.
 	order []*cellEvidence
 
-	ease        ease
-	skillEase   map[string]*ease
-	contextEase map[Cell]*ease // keyed without the agent
-	spreads     spreads
+	task           taskEffect
+	skillEffects   map[string]*taskEffect
+	contextEffects map[Cell]*taskEffect // keyed without the agent
+	spreads        spreads
 }
 
 type spreads struct {
 	Ability [levels]spread `json:"ability"`
-	Ease    [levels]spread `json:"ease"`
+	Task    [levels]spread `json:"ease"`
 }
 
 type agentEvidence struct {
@@ -64,18 +64,18 @@ func (c *cellEvidence) name() Cell { return Cell{c.skill.agent.name, c.skill.nam
 // NewEvidence returns the evidence of no outcomes.
 func NewEvidence() *Evidence {
 	e := &Evidence{
-		agents:      map[string]*agentEvidence{},
-		skills:      map[Cell]*skillEvidence{},
-		cells:       map[Cell]*cellEvidence{},
-		families:    map[Cell]tally{},
-		skillEase:   map[string]*ease{},
-		contextEase: map[Cell]*ease{},
+		agents:         map[string]*agentEvidence{},
+		skills:         map[Cell]*skillEvidence{},
+		cells:          map[Cell]*cellEvidence{},
+		families:       map[Cell]tally{},
+		skillEffects:   map[string]*taskEffect{},
+		contextEffects: map[Cell]*taskEffect{},
 	}
 	for level := range levels {
-		e.spreads.Ability[level], e.spreads.Ease[level] = newSpread(), newSpread()
+		e.spreads.Ability[level], e.spreads.Task[level] = newSpread(), newSpread()
 	}
-	e.spreads.Ease[topLevel] = spread{Variance: flatVariance, fixed: true}
-	e.ease.spread = &e.spreads.Ease[topLevel]
+	e.spreads.Task[topLevel] = spread{Variance: flatVariance, fixed: true}
+	e.task.spread = &e.spreads.Task[topLevel]
 	return e
 }
 
@@ -99,13 +99,13 @@ func (e *Evidence) Learn(o Outcome) []Change {
 	}
 
 	forecast := Posterior{1, 1}.add(c.evidence()).Mean()
-	c.skill.ease.compare(o.Score, forecast)
+	c.skill.task.compare(o.Score, forecast)
 	c.add(o.Score)
 	agent.Newest = agent.Newest.plus(scored(o.Score))
 	changes := c.detect(observation{o.Score, forecast, agent.Tally.Count})
 	c.share()
 	// What an idle cell shared goes stale, so each outcome renews one in turn.
-	e.order[e.ease.Outcomes%len(e.order)].share()
+	e.order[e.task.Outcomes%len(e.order)].share()
 	return changes
 }
 
@@ -114,7 +114,7 @@ func (e *Evidence) count(c *cellEvidence, o Outcome) {
 	one := tally{1, o.Score}
 	for a := &c.ability; a != nil; a = a.above {
 		a.Tally = a.Tally.plus(one)
-		a.ease.Outcomes++
+		a.task.Outcomes++
 	}
 	for _, context := range o.Context.families() {
 		family := Cell{o.Agent, o.Skill, context}
@@ -129,11 +129,11 @@ func (e *Evidence) cell(name Cell) *cellEvidence {
 	}
 	c := &cellEvidence{context: name.Context, skill: e.skill(name.Agent, name.Skill)}
 	work := Cell{Skill: c.skill.name, Context: name.Context}
-	if e.contextEase[work] == nil {
-		e.contextEase[work] = &ease{effect: effect{parent: &c.skill.ease.effect, spread: &e.spreads.Ease[contextLevel]}}
+	if e.contextEffects[work] == nil {
+		e.contextEffects[work] = &taskEffect{effect: effect{parent: &c.skill.task.effect, spread: &e.spreads.Task[contextLevel]}}
 	}
-	c.cell, c.spread, c.ease = c, &e.spreads.Ability[contextLevel], e.contextEase[work]
-	c.ease.agents++
+	c.cell, c.spread, c.task = c, &e.spreads.Ability[contextLevel], e.contextEffects[work]
+	c.task.agents++
 	c.skill.adopt(&c.ability)
 	e.cells[c.name()], e.order = c, append(e.order, c)
 	return c
@@ -144,12 +144,12 @@ func (e *Evidence) skill(agent, name string) *skillEvidence {
 	if s := e.skills[key]; s != nil {
 		return s
 	}
-	if e.skillEase[name] == nil {
-		e.skillEase[name] = &ease{effect: effect{parent: &e.ease.effect, spread: &e.spreads.Ease[skillLevel]}}
+	if e.skillEffects[name] == nil {
+		e.skillEffects[name] = &taskEffect{effect: effect{parent: &e.task.effect, spread: &e.spreads.Task[skillLevel]}}
 	}
 	s := &skillEvidence{agent: e.agent(agent), name: name}
-	s.spread, s.ease = &e.spreads.Ability[skillLevel], e.skillEase[name]
-	s.ease.agents++
+	s.spread, s.task = &e.spreads.Ability[skillLevel], e.skillEffects[name]
+	s.task.agents++
 	s.agent.adopt(&s.ability)
 	e.skills[key] = s
 	return s
@@ -160,8 +160,8 @@ func (e *Evidence) agent(name string) *agentEvidence {
 		return a
 	}
 	a := &agentEvidence{name: name}
-	a.spread, a.ease = &e.spreads.Ability[topLevel], &e.ease
-	a.ease.agents++
+	a.spread, a.task = &e.spreads.Ability[topLevel], &e.task
+	a.task.agents++
 	e.agents[name] = a
 	return a
 }

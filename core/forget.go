@@ -6,7 +6,7 @@ import (
 )
 
 // Forget makes an agent a newcomer again. It also withdraws what the agent's
-// outcomes said about the ease of the work and about how far agents differ.
+// outcomes said about the task effect and about how far agents differ.
 func (e *Evidence) Forget(agent string) {
 	a := e.agents[agent]
 	if a == nil {
@@ -18,8 +18,8 @@ func (e *Evidence) Forget(agent string) {
 	maps.DeleteFunc(e.cells, func(c Cell, _ *cellEvidence) bool { return c.Agent == agent })
 	maps.DeleteFunc(e.families, func(c Cell, _ tally) bool { return c.Agent == agent })
 	e.order = slices.DeleteFunc(e.order, func(c *cellEvidence) bool { return c.skill.agent == a })
-	maps.DeleteFunc(e.contextEase, func(_ Cell, work *ease) bool { return work.agents == 0 })
-	maps.DeleteFunc(e.skillEase, func(_ string, work *ease) bool { return work.agents == 0 })
+	maps.DeleteFunc(e.contextEffects, func(_ Cell, work *taskEffect) bool { return work.agents == 0 })
+	maps.DeleteFunc(e.skillEffects, func(_ string, work *taskEffect) bool { return work.agents == 0 })
 	// What the others shared was weighed against this agent's outcomes.
 	for _, c := range e.order {
 		c.share()
@@ -33,10 +33,10 @@ func (a *ability) withdraw() {
 		child.withdraw()
 	}
 	if c := a.cell; c != nil {
-		c.ease.hear(c.Lent.plus(c.Left), message{})
+		c.task.receive(c.ToTask.plus(c.BeforeRestart), message{})
 	}
-	a.spread.revote(a.Vote, message{})
-	if a.ease.agents--; a.ease.agents == 0 {
-		a.ease.spread.revote(a.ease.Vote, message{})
+	a.spread.receive(a.ToSpread, message{})
+	if a.task.agents--; a.task.agents == 0 {
+		a.task.spread.receive(a.task.ToSpread, message{})
 	}
 }

@@ -3,7 +3,7 @@ package core
 import "math"
 
 // The log-odds of success in a cell are the sum of two effects, each a leaf of a
-// tree: the ease of the work (all work > skill > context), which every agent
+// tree: the task effect (all work > skill > context), which every agent
 // shares, and the agent's ability (agent > skill > context).
 
 const (
@@ -11,11 +11,11 @@ const (
 	// is as many outcomes in a context as it has agents, so a large team is not
 	// re-examined at a greater cost than a small one.
 	memory = 1000
-	// hearsay is the most outcomes that indirect evidence is worth: that of an
+	// maxBorrowed is the most outcomes that indirect evidence is worth: that of an
 	// agent's peers, or of its earlier revisions.
-	hearsay = 8
-	// steadiest is the most verdicts of pass or fail that one graded score is worth.
-	steadiest = 4
+	maxBorrowed = 8
+	// maxScoreWeight is the most verdicts of pass or fail that one graded score is worth.
+	maxScoreWeight = 4
 	// flatVariance is about that of the log-odds of a uniform chance.
 	flatVariance = 4
 )
@@ -28,8 +28,8 @@ const (
 	levels
 )
 
-// ease is how well agents at large do all work, a skill, or a skill in a context.
-type ease struct {
+// taskEffect is how well agents at large do all work, a skill, or a skill in a context.
+type taskEffect struct {
 	effect
 	// Outcomes is the clock against which an agent is idle.
 	Outcomes int `json:"outcomes"`
@@ -47,9 +47,9 @@ type ease struct {
 
 // weight is what one of a skill's scores is worth: more than a verdict of pass
 // or fail if the scores scatter less.
-func (s *ease) weight() float64 { return min((s.BinaryErrors+1)/(s.Errors+1), steadiest) }
+func (s *taskEffect) weight() float64 { return min((s.BinaryErrors+1)/(s.Errors+1), maxScoreWeight) }
 
-func (s *ease) compare(score, forecast float64) {
+func (s *taskEffect) compare(score, forecast float64) {
 	squared := (score - forecast) * (score - forecast)
 	s.Errors += squared
 	s.BinaryErrors += squared + score*(1-score)
@@ -62,18 +62,18 @@ type ability struct {
 	above *ability
 	below []*ability
 	cell  *cellEvidence // at the context level
-	ease  *ease         // of the same work
+	task  *taskEffect   // of the same work
 
 	// Tally is plain: never weighed, faded or reset.
 	Tally tally `json:"tally"`
-	// Seen is the ease's count of outcomes at this agent's latest.
+	// Seen is the task effect's count of outcomes at this agent's latest.
 	Seen int `json:"seen"`
-	// Retried holds the outcomes since the agent was last neglected, while they are few.
-	Retried counts `json:"retried,omitzero"`
+	// Probation holds the outcomes since the agent was last long idle, while they are few.
+	Probation counts `json:"retried,omitzero"`
 
-	Drop  watch  `json:"drop,omitzero"`
-	Rise  watch  `json:"rise,omitzero"`
-	Slump *slump `json:"slump,omitempty"`
+	Drop       detector    `json:"drop,omitzero"`
+	Rise       detector    `json:"rise,omitzero"`
+	Regression *regression `json:"slump,omitempty"`
 }
 
 func (a *ability) adopt(child *ability) {
@@ -92,10 +92,10 @@ type cellEvidence struct {
 	Round  float64 `json:"round,omitzero"`
 	// Superseded holds the outcomes of earlier revisions since the newest came.
 	Superseded counts `json:"superseded,omitzero"`
-	// Lent is what Recent says about the ease of the context, and Left what
+	// ToTask is what Recent says about the context's task effect, and BeforeRestart what
 	// outcomes before a restart said, which still holds.
-	Lent message `json:"lent,omitzero"`
-	Left message `json:"left,omitzero"`
+	ToTask        message `json:"lent,omitzero"`
+	BeforeRestart message `json:"left,omitzero"`
 	// Last is the agent's count of outcomes at the cell's latest.
 	Last int `json:"last"`
 	// Met has a bit for each of the latest outcomes, the last one lowest, which
@@ -104,56 +104,56 @@ type cellEvidence struct {
 }
 
 // fading is the share of Recent that time has left.
-func (c *cellEvidence) fading() float64 { return math.Exp((c.Round - c.ease.Rounds) / memory) }
+func (c *cellEvidence) fading() float64 { return math.Exp((c.Round - c.task.Rounds) / memory) }
 
-func (c *cellEvidence) own() counts { return c.Recent.times(c.fading() * c.skill.ease.weight()) }
+func (c *cellEvidence) own() counts { return c.Recent.times(c.fading() * c.skill.task.weight()) }
 
 // elsewhere returns the two effects as all other cells see them.
-func (c *cellEvidence) elsewhere() (ability, ease normal) {
-	return c.prior(), c.ease.prior().given(c.ease.Heard.minus(c.Lent))
+func (c *cellEvidence) elsewhere() (ability, task normal) {
+	return c.prior(), c.task.prior().given(c.task.FromChildren.minus(c.ToTask))
 }
 
 // evidence returns what the cell borrows together with its own outcomes.
 func (c *cellEvidence) evidence() counts {
-	ability, ease := c.elsewhere()
-	shown := max(c.skill.agent.Newest.total()-c.Recent.total(), 0) * c.skill.ease.weight()
-	return borrow(ability.plus(ease), shown).plus(c.own())
+	ability, task := c.elsewhere()
+	shown := max(c.skill.agent.Newest.total()-c.Recent.total(), 0) * c.skill.task.weight()
+	return borrow(ability.plus(task), shown).plus(c.own())
 }
 
 // borrow turns a forecast into the outcomes that would lead to it from a uniform
 // prior: Beta(a+½, b+½) has about the log-odds of a successes and b failures.
-// Beyond hearsay, they are no more than the agent has shown in other cells.
+// Beyond maxBorrowed, they are no more than the agent has shown in other cells.
 func borrow(forecast normal, shown float64) counts {
 	c := forecast.counts()
-	return counts{max(c.Successes-0.5, 0), max(c.Failures-0.5, 0)}.atMost(hearsay + shown)
+	return counts{max(c.Successes-0.5, 0), max(c.Failures-0.5, 0)}.atMost(maxBorrowed + shown)
 }
 
 // add counts an outcome of the agent's newest revision.
 func (c *cellEvidence) add(score float64) {
 	c.fade()
 	c.Recent = c.Recent.plus(scored(score))
-	c.ease.Rounds += 1 / float64(c.ease.agents)
+	c.task.Rounds += 1 / float64(c.task.agents)
 }
 
 func (c *cellEvidence) fade() {
 	fading := c.fading()
-	c.Recent, c.Round = c.Recent.times(fading), c.ease.Rounds
-	if left := c.Left; left != (message{}) {
-		c.Left = left.times(fading)
-		c.ease.hear(left, c.Left)
+	c.Recent, c.Round = c.Recent.times(fading), c.task.Rounds
+	if left := c.BeforeRestart; left != (message{}) {
+		c.BeforeRestart = left.times(fading)
+		c.task.receive(left, c.BeforeRestart)
 	}
 }
 
 // share tells each tree what the cell's outcomes say, given the other tree
 // (one step of expectation propagation).
 func (c *cellEvidence) share() {
-	ability, ease := c.elsewhere()
-	before := ability.plus(ease).counts()
+	ability, task := c.elsewhere()
+	before := ability.plus(task).counts()
 	likelihood := before.plus(c.own()).message().minus(before.message())
-	c.hear(c.Heard, likelihood.without(ease))
-	lent := c.Lent
-	c.Lent = likelihood.without(ability)
-	c.ease.hear(lent, c.Lent)
+	c.receive(c.FromChildren, likelihood.without(task))
+	toTask := c.ToTask
+	c.ToTask = likelihood.without(ability)
+	c.task.receive(toTask, c.ToTask)
 }
 
 // restart makes what is known of an ability, moved by shift, the starting point
@@ -163,10 +163,10 @@ func (a *ability) restart(shift float64) {
 	if a.parent != nil {
 		parent = a.parent.posterior().mean
 	}
-	told := a.Told
+	toParent := a.ToParent
 	a.forget(parent)
-	a.Offset, a.Changed, a.Told = a.Offset+shift, true, told
-	a.hear(message{}, message{})
+	a.Offset, a.Changed, a.ToParent = a.Offset+shift, true, toParent
+	a.receive(message{}, message{})
 }
 
 func (a *ability) forget(parent float64) {
@@ -174,11 +174,11 @@ func (a *ability) forget(parent float64) {
 	for _, child := range a.below {
 		child.forget(level)
 	}
-	a.Offset, a.Heard, a.Told = level-parent, message{}, message{}
-	a.Drop, a.Rise = watch{}, watch{}
+	a.Offset, a.FromChildren, a.ToParent = level-parent, message{}, message{}
+	a.Drop, a.Rise = detector{}, detector{}
 	if c := a.cell; c != nil {
 		c.fade()
-		c.Recent, c.Lent, c.Left = counts{}, message{}, c.Left.plus(c.Lent)
+		c.Recent, c.ToTask, c.BeforeRestart = counts{}, message{}, c.BeforeRestart.plus(c.ToTask)
 	}
 }
 
@@ -192,16 +192,16 @@ func (a *ability) cells(visit func(*cellEvidence)) {
 	}
 }
 
-// easeOf returns the ease of any work, seen or not.
-func (e *Evidence) easeOf(skill string, z Context) normal {
-	unseen := e.spreads.Ease[contextLevel].Variance
-	if context := e.contextEase[Cell{Skill: skill, Context: z}]; context != nil {
+// taskEffectOf returns the task effect of any work, seen or not.
+func (e *Evidence) taskEffectOf(skill string, z Context) normal {
+	unseen := e.spreads.Task[contextLevel].Variance
+	if context := e.contextEffects[Cell{Skill: skill, Context: z}]; context != nil {
 		return context.posterior()
 	}
-	if skill := e.skillEase[skill]; skill != nil {
+	if skill := e.skillEffects[skill]; skill != nil {
 		return skill.posterior().plus(normal{variance: unseen})
 	}
-	return e.ease.posterior().plus(normal{variance: unseen + e.spreads.Ease[skillLevel].Variance})
+	return e.task.posterior().plus(normal{variance: unseen + e.spreads.Task[skillLevel].Variance})
 }
 
 // nearest returns the narrowest ability that is known of a cell without

@@ -64,15 +64,15 @@ func TestBorrowingFollowsTheData(t *testing.T) {
 // true rate lies in the belief's central 90% interval.
 func coverage(t *testing.T, rng *rand.Rand, interaction float64) (share float64) {
 	var all []Outcome
-	e, truth, ease := NewEvidence(), map[Cell]float64{}, [12]float64{}
-	for at := range ease {
-		ease[at] = 0.7 * rng.NormFloat64()
+	e, truth, task := NewEvidence(), map[Cell]float64{}, [12]float64{}
+	for at := range task {
+		task[at] = 0.7 * rng.NormFloat64()
 	}
 	for _, agent := range []string{"a", "b", "c", "d"} {
 		ability := 0.7 * rng.NormFloat64()
-		for at := range ease {
+		for at := range task {
 			o := Outcome{Cell: Cell{agent, fmt.Sprint(at / 4), place(at % 4)}}
-			all, truth[o.Cell] = append(all, o), 1/(1+math.Exp(-ability-ease[at]-interaction*rng.NormFloat64()))
+			all, truth[o.Cell] = append(all, o), 1/(1+math.Exp(-ability-task[at]-interaction*rng.NormFloat64()))
 		}
 	}
 	for range 600 {

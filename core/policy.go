@@ -85,7 +85,7 @@ type rule struct {
 }
 
 var rules = map[string]rule{
-	"adaptive":    {believeAdaptively, chooseHopefully},
+	"adaptive":    {believeAdaptively, chooseUpperBound},
 	"cadmas":      {believeWithTransfer, chooseCautiously},
 	"monolithic":  {believePerContext, chooseOneForAll},
 	"static":      {believePerSkill, chooseByMean},

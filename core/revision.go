@@ -9,11 +9,11 @@ const (
 	rollback = 100
 )
 
-// standing is how a revision relates to the evidence about its agent.
-type standing int
+// revisionStatus is how a revision relates to the evidence about its agent.
+type revisionStatus int
 
 const (
-	newest standing = iota
+	newest revisionStatus = iota
 	superseded
 	unseen
 )
@@ -31,8 +31,8 @@ type revisions struct {
 	Streak     int    `json:"streak,omitzero"`
 }
 
-// standing takes a revision that is not named to be the newest.
-func (r *revisions) standing(revision string) standing {
+// status takes a revision that is not named to be the newest.
+func (r *revisions) status(revision string) revisionStatus {
 	switch at := slices.Index(r.Known, revision); {
 	case revision == "" || at >= 0 && at == len(r.Known)-1:
 		return newest
@@ -46,7 +46,7 @@ func (r *revisions) standing(revision string) standing {
 // The outcomes of others are set aside, so neither a late report nor a rolling
 // deploy disturbs what is being learned about the newest.
 func (a *agentEvidence) admit(revision string) bool {
-	switch a.standing(revision) {
+	switch a.status(revision) {
 	case unseen:
 		a.promote(revision, 0)
 	case superseded:

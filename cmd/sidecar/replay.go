@@ -22,7 +22,7 @@ import (
 type replaying struct {
 	*comparing
 	options        replay.Options
-	rivals         []string
+	programs       []string
 	url, namespace string
 }
 
@@ -51,7 +51,7 @@ docs/guides/replay.md describes both. Nothing is stored unless --url is given.`,
 	flags.UintVar(&r.options.Tasks, "tasks", 0, "play at most this `number` of tasks in an episode")
 	flags.StringVar((*string)(&r.options.Tags), "tags", string(replay.Both), "`source` of skills and contexts: file, tagger, or both with the file's first")
 	flags.StringSliceVar(&r.options.Labels, "label", nil, "take a task's context from this metadata `field`")
-	flags.StringArrayVar(&r.rivals, "rival", nil, "also play the router in this `program`")
+	flags.StringArrayVar(&r.programs, "rival", nil, "also play the router in this `program`")
 	flags.StringVar(&r.url, "url", "", "drive the running sidecar at this `address`; its token comes from CADMAS_TOKEN")
 	flags.StringVarP(&r.namespace, "namespace", "n", "", "with --url, teach the namespace with this `name` instead of a new one")
 
@@ -78,7 +78,7 @@ func (r replaying) checkTarget(cmd *cobra.Command, paths []string) error {
 		return errors.New("give the address of the sidecar with --url")
 	case r.url == "":
 		return nil
-	case len(paths) > 1 || r.seeds > 1 || r.rivals != nil:
+	case len(paths) > 1 || r.seeds > 1 || r.programs != nil:
 		return errors.New("--url plays one episode of one file; leave it out to compare over files, seeds or rivals")
 	case r.policies != nil || cmd.Flags().Changed("config"):
 		return errors.New("a running sidecar has its own policy and settings; give those to serve, or leave out --url")
@@ -95,13 +95,13 @@ func (r replaying) inMemory(cmd *cobra.Command, sets []*replay.Set) error {
 	if err != nil {
 		return err
 	}
-	for _, program := range r.rivals {
-		rival, err := episode.StartRival(cmd.Context(), program, cmd.ErrOrStderr())
+	for _, program := range r.programs {
+		external, err := episode.StartExternal(cmd.Context(), program, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
-		defer rival.Close()
-		contenders = append(contenders, rival.Contender())
+		defer external.Close()
+		contenders = append(contenders, external.Contender())
 	}
 	if err := tagSets(cmd, settings, sets); err != nil {
 		return err

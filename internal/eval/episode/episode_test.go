@@ -162,7 +162,7 @@ func TestAWrongPolicyIsRefused(t *testing.T) {
 	}
 }
 
-func TestRivals(t *testing.T) {
+func TestExternalRouters(t *testing.T) {
 	shell := testkit.Program(t, "sh")
 	answering := func(answer string) string {
 		return `while read -r line; do case $line in '{"handoff"'*) echo '` + answer + `';; esac; done`
@@ -178,12 +178,12 @@ func TestRivals(t *testing.T) {
 			if err := os.Chmod(path, 0o700); err != nil {
 				t.Fatal(err)
 			}
-			rival, err := episode.StartRival(t.Context(), path, io.Discard)
+			external, err := episode.StartExternal(t.Context(), path, io.Discard)
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer rival.Close()
-			got, err := compare(t.Context(), episode.Regret, newEpisode(5), rival.Contender())
+			defer external.Close()
+			got, err := compare(t.Context(), episode.Regret, newEpisode(5), external.Contender())
 			if c.want == "" && (err != nil || got.Rounds[2].Contenders[0].Figures[episode.Success] != 1) {
 				t.Errorf("got %+v, %v", got.Rounds, err)
 			}

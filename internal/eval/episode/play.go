@@ -9,7 +9,7 @@ import (
 )
 
 // Router is what an episode is played through: a service in this process, the
-// client of a running sidecar, or a rival program.
+// client of a running sidecar, or an external program.
 type Router interface {
 	PutAgent(ctx context.Context, namespace, name string, agent contract.Agent) (contract.Agent, error)
 	Handoff(context.Context, contract.Handoff) (contract.Decision, error)

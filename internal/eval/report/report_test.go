@@ -34,7 +34,7 @@ func width(e *report.Estimate) float64 { return e.Interval[1] - e.Interval[0] }
 
 func TestIntervalsMatchTheoryAndDifferencesArePaired(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	c := report.New("", []episode.Comparison{comparison("rival", 900, func() (float64, float64) {
+	c := report.New("", []episode.Comparison{comparison("other", 900, func() (float64, float64) {
 		luck := 0.3 * rng.NormFloat64()
 		return luck, luck + 0.1 + 0.03*rng.NormFloat64()
 	})}).Cases[0]
@@ -53,16 +53,16 @@ func TestOverallRatios(t *testing.T) {
 	overall := func(regrets ...[2]float64) *report.Overall {
 		var all []episode.Comparison
 		for i, pair := range regrets {
-			c := comparison("rival", 1, func() (float64, float64) { return pair[0], pair[1] })
+			c := comparison("other", 1, func() (float64, float64) { return pair[0], pair[1] })
 			c.Name = string(rune('A' + i))
 			all = append(all, c)
 		}
 		return report.New("", all).Overall
 	}
 	got := overall([2]float64{0.01, 0.08}, [2]float64{0.04, 0.02})
-	rival := got.Policies[1]
-	if math.Abs(rival.Ratio.Mean-0.5) > 1e-9 || math.Abs(rival.GeometricRatio.Mean-0.5) > 1e-9 || rival.Ratio.Interval != nil {
-		t.Errorf("got %+v and %+v; want 0.05/0.10 and √(1/8 × 2), without intervals", rival.Ratio, rival.GeometricRatio)
+	other := got.Policies[1]
+	if math.Abs(other.Ratio.Mean-0.5) > 1e-9 || math.Abs(other.GeometricRatio.Mean-0.5) > 1e-9 || other.Ratio.Interval != nil {
+		t.Errorf("got %+v and %+v; want 0.05/0.10 and √(1/8 × 2), without intervals", other.Ratio, other.GeometricRatio)
 	}
 	if got.Worst.Case != "B" || got.Worst.Ratio.Mean != 2 {
 		t.Errorf("got %+v as the worst, want twice in B", got.Worst)
