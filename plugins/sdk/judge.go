@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"math"
 
 	pluginv1 "cadmas/api/plugin/v1"
 )
@@ -12,8 +13,21 @@ type judgeServer struct {
 }
 
 func (s *judgeServer) Judge(ctx context.Context, request *pluginv1.JudgeRequest) (*pluginv1.JudgeResponse, error) {
+	result := Result{Text: request.GetText(), Files: request.GetFiles()}
+	for _, m := range request.GetTranscript() {
+		result.Transcript = append(result.Transcript, Message{Role: m.GetRole(), Name: m.GetName(), Content: m.GetContent()})
+	}
 	verdict, err := call(ctx, request.GetTraceparent(), request.GetTask(), func(ctx context.Context, task Task) (Verdict, error) {
-		return s.judge.Judge(ctx, task, Result{Text: request.GetText(), Files: request.GetFiles()})
+		return s.judge.Judge(ctx, task, result)
 	})
-	return &pluginv1.JudgeResponse{Score: verdict.Score, Detail: wireText(verdict.Detail)}, err
+	if verdict.Abstained {
+		verdict.Score = math.NaN()
+	}
+	return &pluginv1.JudgeResponse{
+		Score:     verdict.Score,
+		Detail:    wireText(verdict.Detail),
+		Cost:      verdict.Cost,
+		AtFault:   wireText(verdict.AtFault),
+		Abstained: verdict.Abstained,
+	}, err
 }

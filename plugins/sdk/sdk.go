@@ -54,6 +54,18 @@ type Result struct {
 	Text string
 	// Files maps relative, slash-separated paths to contents.
 	Files map[string]string
+	// Transcript is the conversation that led to Text, oldest first. It is empty
+	// unless the caller sent it.
+	Transcript []Message
+}
+
+// Message is one entry of a transcript.
+type Message struct {
+	// Role is, for instance, user, assistant or tool.
+	Role string
+	// Name is the agent or tool that wrote it, if known.
+	Name    string
+	Content string
 }
 
 // Verdict grades a result.
@@ -62,10 +74,19 @@ type Verdict struct {
 	Score float64
 	// Detail gives the reason, for people.
 	Detail string
+	// Cost is what judging cost, in the unit of the outcomes' costs.
+	Cost float64
+	// AtFault may name the agent whose fault a failure was, when the transcript
+	// shows several.
+	AtFault string
+	// Abstained says that the judge could not tell, or left this result out of
+	// its sample. Score and AtFault then mean nothing, and Cost still counts.
+	Abstained bool
 }
 
-// Judge grades results. A bad result is a low score. An error means that the
-// judge could not tell, and nothing is learned about the agent.
+// Judge grades results. A bad result is a low score. Nothing is learned about
+// the agent if the judge abstains or returns an error, but an error also shows
+// the judge as failing.
 type Judge interface {
 	Judge(context.Context, Task, Result) (Verdict, error)
 }

@@ -680,8 +680,10 @@ type JudgeRequest struct {
 	// The agent's answer.
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	// The files it wrote, by relative path.
-	Files         map[string]string `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Traceparent   string            `protobuf:"bytes,4,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	Files       map[string]string `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Traceparent string            `protobuf:"bytes,4,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// The conversation that led to the answer, oldest first. It may be empty.
+	Transcript    []*Message `protobuf:"bytes,5,rep,name=transcript,proto3" json:"transcript,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -744,19 +746,95 @@ func (x *JudgeRequest) GetTraceparent() string {
 	return ""
 }
 
+func (x *JudgeRequest) GetTranscript() []*Message {
+	if x != nil {
+		return x.Transcript
+	}
+	return nil
+}
+
+type Message struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as user, assistant or tool.
+	Role string `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
+	// The agent or tool that wrote it, or empty.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Content       string `protobuf:"bytes,3,opt,name=content,proto3" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Message) Reset() {
+	*x = Message{}
+	mi := &file_v1_plugin_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Message) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Message) ProtoMessage() {}
+
+func (x *Message) ProtoReflect() protoreflect.Message {
+	mi := &file_v1_plugin_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Message.ProtoReflect.Descriptor instead.
+func (*Message) Descriptor() ([]byte, []int) {
+	return file_v1_plugin_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Message) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *Message) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Message) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
 type JudgeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// From 0 to 1.
+	// From 0 to 1. A judge that abstains sends NaN, which a sidecar that does not
+	// know the field `abstained` refuses to learn.
 	Score float64 `protobuf:"fixed64,1,opt,name=score,proto3" json:"score,omitempty"`
 	// The reason, for people.
-	Detail        string `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
+	Detail string `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
+	// What judging cost, in the unit of the outcomes' costs.
+	Cost float64 `protobuf:"fixed64,3,opt,name=cost,proto3" json:"cost,omitempty"`
+	// For a run of several agents, the one whose fault a failure was, or empty.
+	AtFault string `protobuf:"bytes,4,opt,name=at_fault,json=atFault,proto3" json:"at_fault,omitempty"`
+	// The judge could not tell, or left this result out of its sample.
+	Abstained     bool `protobuf:"varint,5,opt,name=abstained,proto3" json:"abstained,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JudgeResponse) Reset() {
 	*x = JudgeResponse{}
-	mi := &file_v1_plugin_proto_msgTypes[12]
+	mi := &file_v1_plugin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -768,7 +846,7 @@ func (x *JudgeResponse) String() string {
 func (*JudgeResponse) ProtoMessage() {}
 
 func (x *JudgeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_plugin_proto_msgTypes[12]
+	mi := &file_v1_plugin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -781,7 +859,7 @@ func (x *JudgeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JudgeResponse.ProtoReflect.Descriptor instead.
 func (*JudgeResponse) Descriptor() ([]byte, []int) {
-	return file_v1_plugin_proto_rawDescGZIP(), []int{12}
+	return file_v1_plugin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *JudgeResponse) GetScore() float64 {
@@ -796,6 +874,27 @@ func (x *JudgeResponse) GetDetail() string {
 		return x.Detail
 	}
 	return ""
+}
+
+func (x *JudgeResponse) GetCost() float64 {
+	if x != nil {
+		return x.Cost
+	}
+	return 0
+}
+
+func (x *JudgeResponse) GetAtFault() string {
+	if x != nil {
+		return x.AtFault
+	}
+	return ""
+}
+
+func (x *JudgeResponse) GetAbstained() bool {
+	if x != nil {
+		return x.Abstained
+	}
+	return false
 }
 
 var File_v1_plugin_proto protoreflect.FileDescriptor
@@ -847,19 +946,29 @@ const file_v1_plugin_proto_rawDesc = "" +
 	"\bsubtasks\x18\x01 \x03(\v2\x19.cadmas.plugin.v1.SubtaskR\bsubtasks\"F\n" +
 	"\aSubtask\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12'\n" +
-	"\x03tag\x18\x02 \x01(\v2\x15.cadmas.plugin.v1.TagR\x03tag\"\xeb\x01\n" +
+	"\x03tag\x18\x02 \x01(\v2\x15.cadmas.plugin.v1.TagR\x03tag\"\xa6\x02\n" +
 	"\fJudgeRequest\x12*\n" +
 	"\x04task\x18\x01 \x01(\v2\x16.cadmas.plugin.v1.TaskR\x04task\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12?\n" +
 	"\x05files\x18\x03 \x03(\v2).cadmas.plugin.v1.JudgeRequest.FilesEntryR\x05files\x12 \n" +
-	"\vtraceparent\x18\x04 \x01(\tR\vtraceparent\x1a8\n" +
+	"\vtraceparent\x18\x04 \x01(\tR\vtraceparent\x129\n" +
+	"\n" +
+	"transcript\x18\x05 \x03(\v2\x19.cadmas.plugin.v1.MessageR\n" +
+	"transcript\x1a8\n" +
 	"\n" +
 	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"=\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +
+	"\aMessage\x12\x12\n" +
+	"\x04role\x18\x01 \x01(\tR\x04role\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\acontent\x18\x03 \x01(\tR\acontent\"\x8a\x01\n" +
 	"\rJudgeResponse\x12\x14\n" +
 	"\x05score\x18\x01 \x01(\x01R\x05score\x12\x16\n" +
-	"\x06detail\x18\x02 \x01(\tR\x06detail*=\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x12\n" +
+	"\x04cost\x18\x03 \x01(\x01R\x04cost\x12\x19\n" +
+	"\bat_fault\x18\x04 \x01(\tR\aatFault\x12\x1c\n" +
+	"\tabstained\x18\x05 \x01(\bR\tabstained*=\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vKIND_TAGGER\x10\x01\x12\x0e\n" +
@@ -886,7 +995,7 @@ func file_v1_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_v1_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_v1_plugin_proto_goTypes = []any{
 	(Kind)(0),                 // 0: cadmas.plugin.v1.Kind
 	(*StartRequest)(nil),      // 1: cadmas.plugin.v1.StartRequest
@@ -901,13 +1010,14 @@ var file_v1_plugin_proto_goTypes = []any{
 	(*DecomposeResponse)(nil), // 10: cadmas.plugin.v1.DecomposeResponse
 	(*Subtask)(nil),           // 11: cadmas.plugin.v1.Subtask
 	(*JudgeRequest)(nil),      // 12: cadmas.plugin.v1.JudgeRequest
-	(*JudgeResponse)(nil),     // 13: cadmas.plugin.v1.JudgeResponse
-	nil,                       // 14: cadmas.plugin.v1.Tag.ContextEntry
-	nil,                       // 15: cadmas.plugin.v1.JudgeRequest.FilesEntry
+	(*Message)(nil),           // 13: cadmas.plugin.v1.Message
+	(*JudgeResponse)(nil),     // 14: cadmas.plugin.v1.JudgeResponse
+	nil,                       // 15: cadmas.plugin.v1.Tag.ContextEntry
+	nil,                       // 16: cadmas.plugin.v1.JudgeRequest.FilesEntry
 }
 var file_v1_plugin_proto_depIdxs = []int32{
 	0,  // 0: cadmas.plugin.v1.StartResponse.kind:type_name -> cadmas.plugin.v1.Kind
-	14, // 1: cadmas.plugin.v1.Tag.context:type_name -> cadmas.plugin.v1.Tag.ContextEntry
+	15, // 1: cadmas.plugin.v1.Tag.context:type_name -> cadmas.plugin.v1.Tag.ContextEntry
 	6,  // 2: cadmas.plugin.v1.TagRequest.calls:type_name -> cadmas.plugin.v1.TagCall
 	3,  // 3: cadmas.plugin.v1.TagCall.task:type_name -> cadmas.plugin.v1.Task
 	8,  // 4: cadmas.plugin.v1.TagResponse.answers:type_name -> cadmas.plugin.v1.TagAnswer
@@ -916,20 +1026,21 @@ var file_v1_plugin_proto_depIdxs = []int32{
 	11, // 7: cadmas.plugin.v1.DecomposeResponse.subtasks:type_name -> cadmas.plugin.v1.Subtask
 	4,  // 8: cadmas.plugin.v1.Subtask.tag:type_name -> cadmas.plugin.v1.Tag
 	3,  // 9: cadmas.plugin.v1.JudgeRequest.task:type_name -> cadmas.plugin.v1.Task
-	15, // 10: cadmas.plugin.v1.JudgeRequest.files:type_name -> cadmas.plugin.v1.JudgeRequest.FilesEntry
-	1,  // 11: cadmas.plugin.v1.Plugin.Start:input_type -> cadmas.plugin.v1.StartRequest
-	5,  // 12: cadmas.plugin.v1.Tagger.Tag:input_type -> cadmas.plugin.v1.TagRequest
-	9,  // 13: cadmas.plugin.v1.Tagger.Decompose:input_type -> cadmas.plugin.v1.DecomposeRequest
-	12, // 14: cadmas.plugin.v1.Judge.Judge:input_type -> cadmas.plugin.v1.JudgeRequest
-	2,  // 15: cadmas.plugin.v1.Plugin.Start:output_type -> cadmas.plugin.v1.StartResponse
-	7,  // 16: cadmas.plugin.v1.Tagger.Tag:output_type -> cadmas.plugin.v1.TagResponse
-	10, // 17: cadmas.plugin.v1.Tagger.Decompose:output_type -> cadmas.plugin.v1.DecomposeResponse
-	13, // 18: cadmas.plugin.v1.Judge.Judge:output_type -> cadmas.plugin.v1.JudgeResponse
-	15, // [15:19] is the sub-list for method output_type
-	11, // [11:15] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	16, // 10: cadmas.plugin.v1.JudgeRequest.files:type_name -> cadmas.plugin.v1.JudgeRequest.FilesEntry
+	13, // 11: cadmas.plugin.v1.JudgeRequest.transcript:type_name -> cadmas.plugin.v1.Message
+	1,  // 12: cadmas.plugin.v1.Plugin.Start:input_type -> cadmas.plugin.v1.StartRequest
+	5,  // 13: cadmas.plugin.v1.Tagger.Tag:input_type -> cadmas.plugin.v1.TagRequest
+	9,  // 14: cadmas.plugin.v1.Tagger.Decompose:input_type -> cadmas.plugin.v1.DecomposeRequest
+	12, // 15: cadmas.plugin.v1.Judge.Judge:input_type -> cadmas.plugin.v1.JudgeRequest
+	2,  // 16: cadmas.plugin.v1.Plugin.Start:output_type -> cadmas.plugin.v1.StartResponse
+	7,  // 17: cadmas.plugin.v1.Tagger.Tag:output_type -> cadmas.plugin.v1.TagResponse
+	10, // 18: cadmas.plugin.v1.Tagger.Decompose:output_type -> cadmas.plugin.v1.DecomposeResponse
+	14, // 19: cadmas.plugin.v1.Judge.Judge:output_type -> cadmas.plugin.v1.JudgeResponse
+	16, // [16:20] is the sub-list for method output_type
+	12, // [12:16] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_v1_plugin_proto_init() }
@@ -943,7 +1054,7 @@ func file_v1_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_v1_plugin_proto_rawDesc), len(file_v1_plugin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

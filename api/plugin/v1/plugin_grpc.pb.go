@@ -292,7 +292,8 @@ const (
 //
 // Judge grades results.
 type JudgeClient interface {
-	// Judge fails when it cannot tell, which counts against no agent.
+	// Judge fails when something keeps it from grading, and abstains when it works
+	// but has no verdict. Neither counts against an agent.
 	Judge(ctx context.Context, in *JudgeRequest, opts ...grpc.CallOption) (*JudgeResponse, error)
 }
 
@@ -320,7 +321,8 @@ func (c *judgeClient) Judge(ctx context.Context, in *JudgeRequest, opts ...grpc.
 //
 // Judge grades results.
 type JudgeServer interface {
-	// Judge fails when it cannot tell, which counts against no agent.
+	// Judge fails when something keeps it from grading, and abstains when it works
+	// but has no verdict. Neither counts against an agent.
 	Judge(context.Context, *JudgeRequest) (*JudgeResponse, error)
 	mustEmbedUnimplementedJudgeServer()
 }

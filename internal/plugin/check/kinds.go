@@ -74,6 +74,9 @@ func (r *report) checkJudge(ctx context.Context, s host.Settings, samples []stri
 	}
 	r.exercise(samples, judge.Healthy, func(text string) (string, error) {
 		verdict, err := judge.Judge(ctx, sdk.Task{Text: "What is 6 times 7?"}, sdk.Result{Text: text})
+		if verdict.Abstained {
+			return fmt.Sprintf("abstained %.200q", verdict.Detail), err
+		}
 		return fmt.Sprintf("score %v %.200q", verdict.Score, verdict.Detail), err
 	})
 	return nil

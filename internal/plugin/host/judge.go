@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -17,7 +18,7 @@ import (
 
 const maxDetail = 4 << 10
 
-// ErrNoVerdict is a judge's own report that it could not tell.
+// ErrNoVerdict wraps an error that the judge itself returned.
 var ErrNoVerdict = errors.New("no verdict")
 
 // Judge is a judge's process. It is safe for concurrent use.
@@ -36,7 +37,8 @@ func StartJudge(ctx context.Context, s Settings, log *slog.Logger) (*Judge, erro
 	return &Judge{v}, nil
 }
 
-// Judge returns a score from 0 to 1. An error says nothing about the agent.
+// Judge returns a score from 0 to 1, unless the judge abstained. An error says
+// nothing about the agent.
 func (j *Judge) Judge(ctx context.Context, task sdk.Task, result sdk.Result) (sdk.Verdict, error) {
 	p, err := j.supervisor.running()
 	if err != nil {
@@ -56,6 +58,9 @@ func (p *process) judge(ctx context.Context, timeout time.Duration, task sdk.Tas
 		return sdk.Verdict{}, err
 	}
 	request := &pluginv1.JudgeRequest{Task: wire, Text: wireText(result.Text), Files: result.Files, Traceparent: traceparent(ctx)}
+	for _, m := range result.Transcript {
+		request.Transcript = append(request.Transcript, &pluginv1.Message{Role: wireText(m.Role), Name: wireText(m.Name), Content: wireText(m.Content)})
+	}
 	call, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	response, err := pluginv1.NewJudgeClient(p.conn).Judge(call, request)
@@ -73,10 +78,24 @@ func (p *process) judge(ctx context.Context, timeout time.Duration, task sdk.Tas
 		return sdk.Verdict{}, plain(err)
 	case err != nil:
 		return sdk.Verdict{}, fmt.Errorf("%w: %s", ErrNoVerdict, shorten(status.Convert(err).Message()))
-	case !isFraction(response.GetScore()):
-		return sdk.Verdict{}, fmt.Errorf("its score %v is not from 0 to 1", response.GetScore())
 	}
-	return sdk.Verdict{Score: response.GetScore(), Detail: shorten(response.GetDetail())}, nil
+	return readVerdict(response)
+}
+
+// readVerdict refuses what breaks the protocol. Whether the agent at fault took
+// part in the run is for the service to say.
+func readVerdict(wire *pluginv1.JudgeResponse) (sdk.Verdict, error) {
+	verdict := sdk.Verdict{Detail: shorten(wire.GetDetail()), Cost: wire.GetCost(), Abstained: wire.GetAbstained()}
+	switch {
+	case verdict.Cost < 0 || math.IsNaN(verdict.Cost) || math.IsInf(verdict.Cost, 0):
+		return sdk.Verdict{}, fmt.Errorf("its cost %v is not a finite number from 0 up", verdict.Cost)
+	case verdict.Abstained:
+		return verdict, nil
+	case !isFraction(wire.GetScore()):
+		return sdk.Verdict{}, fmt.Errorf("its score %v is not from 0 to 1", wire.GetScore())
+	}
+	verdict.Score, verdict.AtFault = wire.GetScore(), firstLine(wire.GetAtFault())
+	return verdict, nil
 }
 
 func shorten(detail string) string { return wireText(detail[:min(len(detail), maxDetail)]) }

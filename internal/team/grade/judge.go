@@ -2,6 +2,7 @@ package grade
 
 import (
 	"context"
+	"fmt"
 
 	"cadmas/internal/eval/dataset"
 	"cadmas/plugins/sdk"
@@ -16,6 +17,9 @@ func With(judge sdk.Judge) Func {
 			metadata[name] = value
 		}
 		verdict, err := judge.Judge(ctx, sdk.Task{Text: task.Text, Metadata: metadata}, sdk.Result{Text: reply})
+		if err == nil && verdict.Abstained {
+			err = fmt.Errorf("the judge abstained: %s", verdict.Detail)
+		}
 		return verdict.Score, err
 	}
 }

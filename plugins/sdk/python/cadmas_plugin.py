@@ -5,6 +5,7 @@ Methods are called from many threads at once. What they log or print appears in 
 
 import json
 import logging
+import math
 import os
 import queue
 import sys
@@ -62,11 +63,22 @@ class Subtask:
 
 
 @dataclass(frozen=True)
+class Message:
+    """One entry of a transcript. The name is that of the agent or tool that wrote it, if known."""
+
+    role: str
+    content: str
+    name: str = ""
+
+
+@dataclass(frozen=True)
 class Result:
     """What an agent made of a task. All of it is untrusted."""
 
     text: str = ""
     files: Mapping[str, str] = field(default_factory=dict)
+    transcript: Sequence[Message] = ()
+    """The conversation that led to the text, oldest first, if the caller sent it."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +87,16 @@ class Verdict:
 
     score: float
     detail: str = ""
+    cost: float = 0.0
+    """What judging cost, in the unit of the outcomes' costs."""
+    at_fault: str = ""
+    """The agent whose fault a failure was, when the transcript shows several."""
+    abstained: bool = False
+
+    @classmethod
+    def abstain(cls, detail: str = "", cost: float = 0.0) -> "Verdict":
+        """Say that the judge cannot tell, or leaves this result out of its sample."""
+        return cls(0.0, detail, cost, abstained=True)
 
 
 class Tagger(Protocol):
@@ -88,7 +110,7 @@ class Judge(Protocol):
     """Grades results."""
 
     def judge(self, task: Task, result: Result) -> Verdict:
-        """An exception means that the judge could not tell, and nothing is learned."""
+        """After an exception nothing is learned, and the judge is shown as failing."""
 
 
 def serve_tagger(build: Callable[..., Tagger]) -> None:
@@ -190,8 +212,17 @@ class _Server:
         return self.message("DecomposeResponse", subtasks=subtasks)
 
     def judge(self, request: Any, _context: Any) -> Any:
-        verdict = self.plugin.judge(_enter(request), Result(request.text, dict(request.files)))
-        return self.message("JudgeResponse", score=float(verdict.score), detail=verdict.detail)
+        transcript = tuple(Message(m.role, m.content, m.name) for m in request.transcript)
+        result = Result(request.text, dict(request.files), transcript)
+        verdict = self.plugin.judge(_enter(request), result)
+        return self.message(
+            "JudgeResponse",
+            score=math.nan if verdict.abstained else float(verdict.score),
+            detail=verdict.detail,
+            cost=float(verdict.cost),
+            at_fault=verdict.at_fault,
+            abstained=verdict.abstained,
+        )
 
 
 def _enter(call: Any) -> Task:
