@@ -3,8 +3,10 @@ run:
   allow-parallel-runners: true
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocognit, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, errorlint, gochecksumtype, gocognit, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
   settings:
+    gochecksumtype:
+      default-signifies-exhaustive: false
     gocognit:
       min-complexity: 25
   exclusions:

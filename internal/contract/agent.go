@@ -57,11 +57,6 @@ func (a Agent) Clean() (Agent, error) {
 	return a, nil
 }
 
-// Declares reports whether the agent has declared a skill, or all of them.
-func (a Agent) Declares(skill string) bool {
-	return slices.Contains(a.Skills, skill) || slices.Contains(a.Skills, AnySkill)
-}
-
 // AgentPatch holds the fields to replace in an agent. A null removes one.
 type AgentPatch map[string]json.RawMessage
 

@@ -146,3 +146,18 @@ type Report struct {
 	Retracted bool      `json:"retracted,omitempty"`
 	Finding
 }
+
+// Source is who gave a verdict.
+type Source string
+
+// The sources of a verdict. One that names none is a program's.
+const (
+	FromHuman   Source = "human"
+	FromProgram Source = "program"
+	FromJudge   Source = "judge"
+)
+
+// Outranks reports whether a verdict from this source replaces one from another.
+func (s Source) Outranks(other Source) bool {
+	return s == FromHuman && other != FromHuman || other == FromJudge && s != FromJudge
+}

@@ -52,4 +52,9 @@ type Finding struct {
 	Probability float64 `json:"probability,omitempty"`
 	// Hindsight says that a change detected later led to this verdict.
 	Hindsight bool `json:"hindsight,omitempty"`
+	// Resolver is who did the work after a detour. WastedCost and WastedMS sum the
+	// jobs on the detour, as far as they were reported.
+	Resolver   string   `json:"resolver,omitempty"`
+	WastedCost *float64 `json:"wasted_cost,omitempty"`
+	WastedMS   *float64 `json:"wasted_ms,omitempty"`
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/fold"
 )
 
 const (
@@ -27,18 +27,18 @@ func (s *Service) Activity(_ context.Context, q contract.ActivityQuery) (contrac
 		return contract.Activity{}, err
 	}
 	var step time.Duration
-	var periods []ledger.Period
-	var changes []ledger.CellDetection
-	var advised ledger.Advised
-	var disagreements []ledger.Disagreement
-	s.ledger.View(namespaceOf(q.Namespace), func(state *ledger.State) {
+	var periods []fold.Period
+	var changes []fold.CellDetection
+	var advised fold.Advised
+	var disagreements []fold.Disagreement
+	s.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
 		step, periods = state.Trends.Periods(time.Duration(q.Seconds) * time.Second)
 		changes = state.Trends.Changes()
 		advised, disagreements = state.Trends.Shadow()
 	})
 
-	var total ledger.Tally
-	byAgent := map[string]ledger.Tally{}
+	var total fold.Tally
+	byAgent := map[string]fold.Tally{}
 	for _, period := range periods {
 		total = total.Plus(sumOf(period))
 		for agent, tally := range period.Agents {
@@ -70,12 +70,12 @@ func (s *Service) Activity(_ context.Context, q contract.ActivityQuery) (contrac
 	return activity, nil
 }
 
-func changeOf(d ledger.Detection) contract.Change {
+func changeOf(d fold.Detection) contract.Change {
 	return contract.Change{Time: time.Unix(0, d.At).UTC(), Rose: d.Rose, Outcomes: d.Outcomes}
 }
 
 // steadyStep doubles the step until a period's success rate is more than noise.
-func steadyStep(step time.Duration, periods []ledger.Period, outcomes int) time.Duration {
+func steadyStep(step time.Duration, periods []fold.Period, outcomes int) time.Duration {
 	if len(periods) == 0 {
 		return step
 	}
@@ -86,13 +86,13 @@ func steadyStep(step time.Duration, periods []ledger.Period, outcomes int) time.
 	return step
 }
 
-func joinPeriods(periods []ledger.Period, step time.Duration, named []string) []contract.Period {
+func joinPeriods(periods []fold.Period, step time.Duration, named []string) []contract.Period {
 	joined := []contract.Period{}
 	if len(periods) == 0 {
 		return joined
 	}
 	for start := periods[0].Start - periods[0].Start%int64(step); len(periods) > 0; start += int64(step) {
-		var sum ledger.Tally
+		var sum fold.Tally
 		byAgent := make([]int, len(named))
 		for ; len(periods) > 0 && periods[0].Start < start+int64(step); periods = periods[1:] {
 			sum = sum.Plus(sumOf(periods[0]))
@@ -106,14 +106,14 @@ func joinPeriods(periods []ledger.Period, step time.Duration, named []string) []
 }
 
 // sumOf adds in a fixed order, so that the same outcomes give the same last digit.
-func sumOf(period ledger.Period) (sum ledger.Tally) {
+func sumOf(period fold.Period) (sum fold.Tally) {
 	for _, agent := range slices.Sorted(maps.Keys(period.Agents)) {
 		sum = sum.Plus(period.Agents[agent])
 	}
 	return sum
 }
 
-func workOf(t ledger.Tally) contract.Work {
+func workOf(t fold.Tally) contract.Work {
 	work := contract.Work{Outcomes: t.Outcomes, Misdelegations: t.Misdelegations}
 	if t.Outcomes > 0 {
 		work.Success = new(t.Score / float64(t.Outcomes))

@@ -10,7 +10,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/fold"
 )
 
 // Beliefs returns a page of the beliefs for the cells that have an outcome.
@@ -25,7 +25,7 @@ func (s *Service) Beliefs(_ context.Context, q contract.BeliefQuery) (contract.B
 
 	// Only the first cells are kept, so that a page of a million is cheap.
 	var cells []core.Cell
-	s.ledger.View(namespace, func(state *ledger.State) {
+	s.ledger.View(namespace, func(state *fold.State) {
 		for c := range state.Evidence(q.Observer).Cells() {
 			wanted := (q.Agent == "" || c.Agent == q.Agent) && (skill == "" || c.Skill == skill) && c.Context.Includes(labels)
 			if !wanted || compareCells(c, past) <= 0 || len(cells) > limit && compareCells(c, cells[limit]) > 0 {
@@ -50,7 +50,7 @@ func (s *Service) Beliefs(_ context.Context, q contract.BeliefQuery) (contract.B
 	return page, nil
 }
 
-func (s *Service) belief(state *ledger.State, observer string, c core.Cell) core.Belief {
+func (s *Service) belief(state *fold.State, observer string, c core.Cell) core.Belief {
 	return s.policy.Belief(state.Evidence(observer), c.Skill, c.Context, s.candidate(state, c.Agent, c.Skill, c.Context))
 }
 

@@ -10,13 +10,14 @@ import (
 	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/spelling"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
-	"cadmas/internal/state/ledger"
 )
 
 // credit is an outcome for one agent in one cell, on its way into the log.
 type credit struct {
-	ledger.Outcome
+	event.Outcome
 	// decision is the last of Decisions, or nil if the outcome stands alone.
 	decision      *history.Entry
 	before, after core.Belief
@@ -26,17 +27,17 @@ type credit struct {
 
 func (c *credit) summary() contract.Credit {
 	return contract.Credit{
-		Agent: c.Agent, Skill: c.Skill, Context: c.Context.Labels(), Learned: c.Learned, Finding: c.Finding,
+		Agent: c.Agent, Skill: c.Skill, Context: c.Context.Labels(), Learned: c.Learned, Finding: contract.Finding(c.Finding),
 		Before: contract.EstimateOf(c.before), After: contract.EstimateOf(c.after),
 	}
 }
 
 // event returns the credit as the log takes it.
-func (c *credit) event(o contract.Outcome) ledger.Event {
+func (c *credit) event(o contract.Outcome) event.Event {
 	if !o.HeldSince.IsZero() {
 		c.Held = o.HeldSince.UnixNano()
 	}
-	return ledger.Event{Time: c.occurred(cmp.Or(o.OccurredAt.Value(), o.HeldSince)), Outcome: &c.Outcome}
+	return event.Event{Time: c.occurred(cmp.Or(o.OccurredAt.Value(), o.HeldSince)), Outcome: &c.Outcome}
 }
 
 // occurred returns the time for the event, or 0 for now. Work cannot have ended
@@ -100,7 +101,7 @@ func share(total *float64, parts int) *float64 {
 
 func (s *Service) creditAlone(ctx context.Context, o contract.Outcome) *credit {
 	tag := s.tag(ctx, o.Namespace, *o.Task, nil)
-	c := &credit{Outcome: ledger.Outcome{
+	c := &credit{Outcome: event.Outcome{
 		Task:      digest(o.Task),
 		Cell:      core.Cell{Agent: o.Agent, Skill: tag.skill, Context: tag.context},
 		Observer:  o.From,
@@ -110,7 +111,7 @@ func (s *Service) creditAlone(ctx context.Context, o contract.Outcome) *credit {
 		LatencyMS: o.LatencyMS,
 		Fallback:  tag.guessed(),
 	}}
-	s.ledger.View(o.Namespace, func(state *ledger.State) {
+	s.ledger.View(o.Namespace, func(state *fold.State) {
 		agent, _ := state.Agent(o.Agent)
 		c.Revision = agent.Revision
 	})
@@ -138,7 +139,7 @@ func (s *Service) creditDecision(o contract.Outcome, id string) (c *credit, repe
 			"decision %s left the choice to the caller; report it by decision_id, with agent naming who did the work", id)
 	}
 	context, err := core.NewContext(d.Context)
-	return &credit{decision: d, Outcome: ledger.Outcome{
+	return &credit{decision: d, Outcome: event.Outcome{
 		Decisions: []string{id},
 		Cell:      core.Cell{Agent: agent, Skill: d.Skill, Context: context},
 		Revision:  d.Revisions[agent],

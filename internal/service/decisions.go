@@ -63,7 +63,7 @@ func (s *Service) withOutcomes(e *history.Entry) (contract.Record, error) {
 		o := entry.Outcome
 		record.Outcomes = append(record.Outcomes, contract.Report{
 			ID: o.ID, Time: entry.At(), Agent: o.Agent, Score: o.Score, Status: o.Status, Cost: o.Cost, LatencyMS: o.LatencyMS,
-			Learned: o.Learned, Retracted: entry.Retracted, Finding: o.Finding,
+			Learned: o.Learned, Retracted: entry.Retracted, Finding: contract.Finding(o.Finding),
 		})
 	}
 	return record, err

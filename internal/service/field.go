@@ -6,7 +6,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 // field is who may take a task.
@@ -20,7 +21,7 @@ type field struct {
 }
 
 // field applies the rules of eligibility in docs/reference/routing.md.
-func (s *Service) field(state *ledger.State, h contract.Handoff, tag tag, now time.Time) field {
+func (s *Service) field(state *fold.State, h contract.Handoff, tag tag, now time.Time) field {
 	names, asserted := h.Candidates, h.Candidates != nil
 	if !asserted {
 		names = state.Registered()
@@ -79,7 +80,7 @@ func (f field) without(tried []string) field {
 }
 
 // candidate returns what an agent, registered or not, brings to one cell.
-func (s *Service) candidate(state *ledger.State, name, skill string, context core.Context) core.Candidate {
+func (s *Service) candidate(state *fold.State, name, skill string, context core.Context) core.Candidate {
 	agent, _ := state.Agent(name)
 	return core.Candidate{
 		Agent:      name,
@@ -92,7 +93,7 @@ func (s *Service) candidate(state *ledger.State, name, skill string, context cor
 
 // prior is Eq. 3's confidence and κ for an agent in one cell. A backbone's
 // fingerprint was measured, so it beats what the agent claims.
-func (s *Service) prior(agent contract.Agent, skill string, context core.Context) core.Prior {
+func (s *Service) prior(agent event.Agent, skill string, context core.Context) core.Prior {
 	if measured, known := s.planner.Prior(agent.Backbone); known {
 		return measured
 	}
@@ -104,7 +105,7 @@ func (s *Service) prior(agent contract.Agent, skill string, context core.Context
 }
 
 // revisions notes the revision of every agent that an outcome could name.
-func revisions(state *ledger.State, h contract.Handoff, f field) map[string]string {
+func revisions(state *fold.State, h contract.Handoff, f field) map[string]string {
 	all := map[string]string{}
 	note := func(name string) {
 		if agent, _ := state.Agent(name); agent.Revision != "" {

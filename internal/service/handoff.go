@@ -13,8 +13,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
-	"cadmas/internal/state/ledger"
 )
 
 // storedText is how much of each end of a task's text is kept with its decision.
@@ -79,7 +79,7 @@ func (s *Service) decide(ctx context.Context, h contract.Handoff, tag tag, tried
 	}}
 	breakLoops := *cmp.Or(h.BreakLoops, &s.settings.BreakLoops)
 	predictions := s.planner.Predictions(ctx, h.Task.Text)
-	s.ledger.View(h.Namespace, func(state *ledger.State) {
+	s.ledger.View(h.Namespace, func(state *fold.State) {
 		e.Mode = s.brake(state).Mode
 		field := s.field(state, h, tag, e.Time)
 		foresee(state, field.eligible, predictions)
@@ -99,7 +99,7 @@ func (s *Service) decide(ctx context.Context, h contract.Handoff, tag tag, tried
 }
 
 // pick is the sidecar's own choice: the policy's, if it has the standing to choose.
-func (s *Service) pick(state *ledger.State, h contract.Handoff, tag tag, f field, successValue float64) core.Decision {
+func (s *Service) pick(state *fold.State, h contract.Handoff, tag tag, f field, successValue float64) core.Decision {
 	pick := s.policy.Decide(state.Evidence(h.From), core.Handoff{
 		Skill:        tag.skill,
 		Context:      tag.context,

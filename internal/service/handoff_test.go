@@ -71,7 +71,7 @@ func TestAPatchKeepsWhatAnOperatorSet(t *testing.T) {
 	r := newRig(t)
 	r.patch("a", `{"disabled": true, "cost": 2, "confidence": {"code": 0.8}}`)
 	got := r.patch("a", `{"skills": ["code"], "cost": null}`)
-	if !got.Disabled || got.Cost != nil || len(got.Confidence) != 1 || !got.Declares("code") {
+	if !got.Disabled || got.Cost != nil || len(got.Confidence) != 1 || !slices.Contains(got.Skills, "code") {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/ledger"
 )
 
@@ -28,7 +30,7 @@ func (s *Service) reconsider(ctx context.Context, namespace string, changes []co
 	}
 	entries = slices.DeleteFunc(entries, func(e ledger.Entry) bool { return !ledger.Revisable(e.Outcome.Verdict) })
 	var flagged []*credit
-	var events []ledger.Event
+	var events []event.Event
 	for _, e := range entries[max(0, len(entries)-maxHindsight):] {
 		c := &credit{Outcome: *e.Outcome}
 		if len(c.Decisions) > 0 {
@@ -36,10 +38,10 @@ func (s *Service) reconsider(ctx context.Context, namespace string, changes []co
 				continue // who else was eligible is no longer known
 			}
 		}
-		s.ledger.View(namespace, func(state *ledger.State) { c.Finding = s.assess(state, c) })
+		s.ledger.View(namespace, func(state *fold.State) { c.Finding = s.assess(state, c) })
 		if c.Hindsight = true; c.Verdict == contract.VerdictMisdelegation {
 			flagged = append(flagged, c)
-			events = append(events, ledger.Event{Hindsight: &ledger.Hindsight{ID: c.ID, Cell: c.Cell, Time: e.Time, Finding: c.Finding}})
+			events = append(events, event.Event{Hindsight: &event.Hindsight{ID: c.ID, Cell: c.Cell, Time: e.Time, Finding: c.Finding}})
 		}
 	}
 	if len(events) == 0 {

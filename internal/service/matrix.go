@@ -10,7 +10,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/fold"
 )
 
 const matrixColumns = 24
@@ -22,12 +22,12 @@ func (s *Service) Matrix(_ context.Context, q contract.MatrixQuery) (contract.Ma
 	}
 	namespace, skill := namespaceOf(q.Namespace), contract.CleanSkill(q.Skill)
 	type traffic struct {
-		ledger.Bucket
+		fold.Bucket
 		outcomes int
 	}
 	var buckets []traffic
 	bySkill := map[string]int{}
-	s.ledger.View(namespace, func(state *ledger.State) {
+	s.ledger.View(namespace, func(state *fold.State) {
 		for b, outcomes := range state.Trends.Buckets() {
 			if bySkill[b.Skill] += outcomes; skill == "" || b.Skill == skill {
 				buckets = append(buckets, traffic{b, outcomes})
@@ -50,7 +50,7 @@ func (s *Service) Matrix(_ context.Context, q contract.MatrixQuery) (contract.Ma
 	})
 	for _, b := range buckets {
 		// One view a column, so that no outcome waits for the whole matrix.
-		s.ledger.View(namespace, func(state *ledger.State) {
+		s.ledger.View(namespace, func(state *fold.State) {
 			matrix.Columns = append(matrix.Columns, contract.Column{Skill: b.Skill, Context: b.Context.Labels(), Agents: s.estimates(state, b.Bucket)})
 		})
 	}
@@ -62,7 +62,7 @@ func difficulty(c core.Context) int {
 }
 
 // estimates rates the agents that have an outcome in a bucket, the best first.
-func (s *Service) estimates(state *ledger.State, b ledger.Bucket) []contract.AgentEstimate {
+func (s *Service) estimates(state *fold.State, b fold.Bucket) []contract.AgentEstimate {
 	all := []contract.AgentEstimate{}
 	for agent := range state.Seen {
 		if c := (core.Cell{Agent: agent, Skill: b.Skill, Context: b.Context}); state.Evidence("").Observations(c) > 0 {
@@ -90,14 +90,14 @@ func (s *Service) Cell(_ context.Context, q contract.CellQuery) (contract.CellHi
 		Runs:    []contract.Run{},
 		Changes: []contract.Change{},
 	}
-	s.ledger.View(namespaceOf(q.Namespace), func(state *ledger.State) {
+	s.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
 		history.Estimate = contract.EstimateOf(s.belief(state, "", c))
-		history.Rivals = slices.DeleteFunc(s.estimates(state, ledger.Bucket{Skill: c.Skill, Context: c.Context}),
+		history.Rivals = slices.DeleteFunc(s.estimates(state, fold.Bucket{Skill: c.Skill, Context: c.Context}),
 			func(e contract.AgentEstimate) bool { return e.Agent == c.Agent })
 		for _, d := range state.Trends.ChangesIn(c) {
 			history.Changes = append(history.Changes, changeOf(d))
 		}
-		for _, run := range state.Trends.Trail(c) {
+		for _, run := range state.Trends.History(c) {
 			history.Runs = append(history.Runs, contract.Run{
 				First: time.Unix(0, run.First).UTC(), Last: time.Unix(0, run.Last).UTC(),
 				Outcomes: run.Outcomes, Success: run.Score / float64(run.Outcomes),

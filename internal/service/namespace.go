@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 // PutNamespace sets the fields that n gives, at once and for good.
@@ -16,7 +17,7 @@ func (s *Service) PutNamespace(ctx context.Context, name string, n contract.Name
 	if err := cmp.Or(err, n.Validate()); err != nil {
 		return contract.Namespace{}, err
 	}
-	if _, err := s.ledger.Append(name, ledger.Event{Brake: &n}); err != nil {
+	if _, err := s.ledger.Append(name, event.Event{Brake: new(event.Controls(n))}); err != nil {
 		return contract.Namespace{}, err
 	}
 	return s.Namespace(ctx, name)
@@ -24,7 +25,7 @@ func (s *Service) PutNamespace(ctx context.Context, name string, n contract.Name
 
 // Namespace returns a namespace's mode. One that is yet to be used has the default.
 func (s *Service) Namespace(_ context.Context, name string) (n contract.Namespace, err error) {
-	s.ledger.View(name, func(state *ledger.State) { n = s.brake(state) })
+	s.ledger.View(name, func(state *fold.State) { n = s.brake(state) })
 	n.Name = name
 	return n, n.Validate()
 }
@@ -47,6 +48,6 @@ func (s *Service) Namespaces(ctx context.Context) (contract.NamespaceList, error
 }
 
 // brake completes what was set for a namespace with the defaults.
-func (s *Service) brake(state *ledger.State) contract.Namespace {
+func (s *Service) brake(state *fold.State) contract.Namespace {
 	return contract.Namespace{Mode: cmp.Or(state.Brake.Mode, s.settings.Mode), Learning: cmp.Or(state.Brake.Learning, new(true))}
 }

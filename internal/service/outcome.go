@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 // clockSkew is how far ahead a caller's clock may be.
@@ -94,8 +95,8 @@ func outcomeLocks(o contract.Outcome) []lockKey {
 
 // learn stores the credits, and notes in each its verdict and what it changed.
 func (s *Service) learn(o contract.Outcome, id string, credits []*credit) (err error) {
-	events := make([]ledger.Event, len(credits))
-	s.ledger.View(o.Namespace, func(state *ledger.State) {
+	events := make([]event.Event, len(credits))
+	s.ledger.View(o.Namespace, func(state *fold.State) {
 		learning := *s.brake(state).Learning
 		for i, c := range credits {
 			c.ID, c.Learned = id, learning && c.Score != nil
@@ -111,7 +112,7 @@ func (s *Service) learn(o contract.Outcome, id string, credits []*credit) (err e
 	if err != nil {
 		return err
 	}
-	s.ledger.View(o.Namespace, func(state *ledger.State) {
+	s.ledger.View(o.Namespace, func(state *fold.State) {
 		for i, c := range credits {
 			c.after, c.revealed = s.belief(state, c.Observer, c.Cell), effects[i].Changes
 		}
@@ -119,8 +120,8 @@ func (s *Service) learn(o contract.Outcome, id string, credits []*credit) (err e
 	return nil
 }
 
-func (s *Service) checkRoom(state *ledger.State, c *credit) error {
-	if c.Status != contract.Cancelled && !state.HasRoomFor(c.Agent) {
+func (s *Service) checkRoom(state *fold.State, c *credit) error {
+	if c.Status != contract.Cancelled && !state.CanTrack(c.Agent) {
 		return contract.LimitExceeded.Errorf("agent %q would pass the limit of %d agents a namespace; use another namespace",
 			c.Agent, contract.MaxAgents)
 	}
@@ -134,7 +135,7 @@ func (s *Service) checkRoom(state *ledger.State, c *credit) error {
 // announce makes a stored verdict known to traces, metrics and searches.
 func (s *Service) announce(ctx context.Context, started time.Time, namespace string, c *credit) {
 	s.traceOutcome(ctx, started, namespace, c)
-	s.metrics.Verdict(namespace, c.Agent, c.Finding)
+	s.metrics.Verdict(namespace, c.Agent, contract.Finding(c.Finding))
 	s.closeDecisions(namespace, c.Decisions, c.Verdict)
 }
 

@@ -3,10 +3,12 @@ package service
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/spelling"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 // PutAgent registers an agent, replacing what was declared before.
@@ -30,8 +32,9 @@ func (s *Service) changeAgent(ctx context.Context, namespace, name string, chang
 		old              contract.Agent
 		registered, full bool
 	)
-	s.ledger.View(namespace, func(state *ledger.State) {
-		old, registered = state.Agent(name)
+	s.ledger.View(namespace, func(state *fold.State) {
+		old, registered = s.registered(state, name)
+		old.UnavailableUntil = time.Time{}
 		full = len(state.Registered()) >= contract.MaxAgents
 	})
 	a, err := change(old)
@@ -47,7 +50,10 @@ func (s *Service) changeAgent(ctx context.Context, namespace, name string, chang
 			name, contract.MaxAgents)
 	}
 	if digest(a) != digest(old) { // every start of a program registers its agents again
-		if _, err := s.ledger.Append(namespace, ledger.Event{Registered: &a}); err != nil {
+		if _, err := s.ledger.Append(namespace, event.Event{Registered: &event.Agent{
+			Namespace: a.Namespace, Name: a.Name, Skills: a.Skills, Description: a.Description, Confidence: a.Confidence,
+			Cost: a.Cost, Backbone: a.Backbone, Revision: a.Revision, Disabled: a.Disabled,
+		}}); err != nil {
 			return contract.Agent{}, err
 		}
 	}
@@ -65,7 +71,7 @@ func agree(field, inBody, inAddress string) error {
 // Agent returns a registry entry.
 func (s *Service) Agent(_ context.Context, namespace, name string) (agent contract.Agent, err error) {
 	namespace = namespaceOf(namespace)
-	s.ledger.View(namespace, func(state *ledger.State) {
+	s.ledger.View(namespace, func(state *fold.State) {
 		var registered bool
 		if agent, registered = s.registered(state, name); !registered {
 			err = noSuchAgent(namespace, name, state.Registered())
@@ -77,7 +83,7 @@ func (s *Service) Agent(_ context.Context, namespace, name string) (agent contra
 // Agents returns a namespace's registry.
 func (s *Service) Agents(_ context.Context, namespace string) (contract.AgentList, error) {
 	list := contract.AgentList{Agents: []contract.Agent{}}
-	s.ledger.View(namespaceOf(namespace), func(state *ledger.State) {
+	s.ledger.View(namespaceOf(namespace), func(state *fold.State) {
 		for _, name := range state.Registered() {
 			agent, _ := s.registered(state, name)
 			list.Agents = append(list.Agents, agent)
@@ -86,10 +92,13 @@ func (s *Service) Agents(_ context.Context, namespace string) (contract.AgentLis
 	return list, nil
 }
 
-func (s *Service) registered(state *ledger.State, name string) (contract.Agent, bool) {
-	agent, registered := state.Agent(name)
-	agent.UnavailableUntil = state.OutageEnd(name, s.ledger.Now())
-	return agent, registered
+func (s *Service) registered(state *fold.State, name string) (contract.Agent, bool) {
+	a, registered := state.Agent(name)
+	return contract.Agent{
+		Namespace: a.Namespace, Name: a.Name, Skills: a.Skills, Description: a.Description, Confidence: a.Confidence,
+		Cost: a.Cost, Backbone: a.Backbone, Revision: a.Revision, Disabled: a.Disabled,
+		UnavailableUntil: state.OutageEnd(name, s.ledger.Now()),
+	}, registered
 }
 
 // DeleteAgent removes an agent from the registry. What was learned of it stays.
@@ -99,7 +108,7 @@ func (s *Service) DeleteAgent(ctx context.Context, namespace, name string) error
 	if _, err := s.Agent(ctx, namespace, name); err != nil {
 		return err
 	}
-	_, err := s.ledger.Append(namespace, ledger.Event{Removed: name})
+	_, err := s.ledger.Append(namespace, event.Event{Removed: event.Removal(name)})
 	return err
 }
 

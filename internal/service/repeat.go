@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/ledger"
 )
 
@@ -27,7 +28,7 @@ func (s *Service) repeatsID(o contract.Outcome) (bool, error) {
 // isAbout reports whether a report and a stored outcome can be about the same
 // work. A client that is told that a decision is gone resends its outcome
 // standing alone, so one with a decision can match one without.
-func isAbout(o contract.Outcome, stored *ledger.Outcome) bool {
+func isAbout(o contract.Outcome, stored *event.Outcome) bool {
 	switch {
 	case o.Task != nil && stored.Task != "":
 		return digest(o.Task) == stored.Task
@@ -66,13 +67,13 @@ func overtook(stored ledger.Entry, o contract.Outcome) bool {
 	return !o.HeldSince.IsZero() && stored.Arrived() > o.HeldSince.UnixNano()
 }
 
-func saysTheSame(o contract.Outcome, stored *ledger.Outcome) bool {
+func saysTheSame(o contract.Outcome, stored *event.Outcome) bool {
 	score := o.Value()
 	sameScore := score == stored.Score || score != nil && stored.Score != nil && *score == *stored.Score
 	return sameScore && o.Status == stored.Status && (o.Agent == "" || o.Agent == stored.Agent)
 }
 
-func describe(o *ledger.Outcome) string {
+func describe(o *event.Outcome) string {
 	if o.Status != "" {
 		return fmt.Sprintf("%s for %q", o.Status, o.Agent)
 	}

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 // Reset forgets what was learned. It returns once that is synced to disk.
@@ -18,7 +19,7 @@ func (s *Service) Reset(_ context.Context, r contract.Reset) (forgotten contract
 	if err := s.checkStored(r.Namespace); err != nil {
 		return forgotten, err
 	}
-	s.ledger.View(r.Namespace, func(state *ledger.State) {
+	s.ledger.View(r.Namespace, func(state *fold.State) {
 		if _, registered := state.Agent(r.Agent); !r.All && !registered && !state.Seen[r.Agent] {
 			err = noSuchAgent(r.Namespace, r.Agent, slices.Sorted(maps.Keys(state.Seen)))
 		}
@@ -26,7 +27,7 @@ func (s *Service) Reset(_ context.Context, r contract.Reset) (forgotten contract
 	if err != nil {
 		return forgotten, err
 	}
-	effects, err := s.ledger.Append(r.Namespace, ledger.Event{Reset: &ledger.Reset{Agent: r.Agent}})
+	effects, err := s.ledger.Append(r.Namespace, event.Event{Reset: &event.Reset{Agent: r.Agent}})
 	if err != nil {
 		return forgotten, err
 	}

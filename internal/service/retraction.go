@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/ledger"
 )
 
@@ -30,7 +32,7 @@ func (s *Service) Retract(ctx context.Context, r contract.Retraction) (contract.
 	if err != nil {
 		return contract.Retracted{}, err
 	}
-	if _, err := s.ledger.Append(r.Namespace, ledger.Event{Retraction: retraction}); err != nil {
+	if _, err := s.ledger.Append(r.Namespace, event.Event{Retraction: retraction}); err != nil {
 		return contract.Retracted{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, refoldPatience)
@@ -38,8 +40,8 @@ func (s *Service) Retract(ctx context.Context, r contract.Retraction) (contract.
 	return contract.Retracted{Retracted: count, Applied: s.ledger.Settled(ctx, r.Namespace)}, nil
 }
 
-func (s *Service) findByID(r contract.Retraction) (*ledger.Retraction, int, error) {
-	retraction, count := &ledger.Retraction{IDs: slices.Compact(slices.Sorted(slices.Values(r.IDs))), Since: math.MaxInt64}, 0
+func (s *Service) findByID(r contract.Retraction) (*event.Retraction, int, error) {
+	retraction, count := &event.Retraction{IDs: slices.Compact(slices.Sorted(slices.Values(r.IDs))), Since: math.MaxInt64}, 0
 	for _, id := range retraction.IDs {
 		stored, err := s.ledger.ByID(r.Namespace, id)
 		if err != nil {
@@ -69,13 +71,13 @@ func (s *Service) noSuchOutcome(namespace, id string) error {
 	return contract.OutcomeNotFound.Errorf("ids has %q, which is no outcome in namespace %q; use the id from its receipt", id, namespace)
 }
 
-func (s *Service) findByTime(r contract.Retraction) (*ledger.Retraction, int, error) {
-	retraction := &ledger.Retraction{Agent: r.Agent, Since: unixNano(r.Since.Value()), Until: math.MaxInt64 - 1}
+func (s *Service) findByTime(r contract.Retraction) (*event.Retraction, int, error) {
+	retraction := &event.Retraction{Agent: r.Agent, Since: unixNano(r.Since.Value()), Until: math.MaxInt64 - 1}
 	if r.Until != "" {
 		retraction.Until = unixNano(r.Until.Value())
 	}
 	var err error
-	s.ledger.View(r.Namespace, func(state *ledger.State) {
+	s.ledger.View(r.Namespace, func(state *fold.State) {
 		if _, registered := state.Agent(r.Agent); !registered && !state.Seen[r.Agent] {
 			err = noSuchAgent(r.Namespace, r.Agent, slices.Sorted(maps.Keys(state.Seen)))
 		}

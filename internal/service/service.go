@@ -19,6 +19,7 @@ import (
 	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/service/judging"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/ledger"
 	"cadmas/internal/state/store"
@@ -111,7 +112,7 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		return nil, err
 	}
 	s.ledger, err = ledger.Open(events, ledger.Options{
-		Rules: ledger.Rules{
+		Rules: fold.Rules{
 			Local:         settings.Learning.Beliefs == localBeliefs,
 			FirstOutage:   settings.Outage.First,
 			LongestOutage: settings.Outage.Longest,

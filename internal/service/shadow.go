@@ -7,7 +7,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 const shownDisagreements = 20
@@ -15,11 +16,11 @@ const shownDisagreements = 20
 // adviceOn returns what the sidecar would have done instead of giving the task
 // to worker, or nil if it had no pick of its own or was not in shadow mode. It
 // goes by the beliefs at the decision, which the outcome has not yet moved.
-func adviceOn(d contract.Decision, worker string) *ledger.Advice {
+func adviceOn(d contract.Decision, worker string) *event.Advice {
 	if d.Recommended == "" {
 		return nil
 	}
-	advice := &ledger.Advice{Agent: d.Recommended}
+	advice := &event.Advice{Agent: d.Recommended}
 	if d.RecommendedReason == core.Explore {
 		// In shadow mode a wish to explore is never met, and so never ends.
 		// Counting its cost on every task would say nothing of live mode.
@@ -46,14 +47,14 @@ func bestBet(d contract.Decision) string {
 	return slices.MaxFunc(d.Candidates, func(a, b contract.Candidate) int { return cmp.Compare(value(a), value(b)) }).Agent
 }
 
-func shadowEstimate(total ledger.Advised, disagreements []ledger.Disagreement) *contract.ShadowEstimate {
+func shadowEstimate(total fold.Advised, disagreements []fold.Disagreement) *contract.ShadowEstimate {
 	if total.Outcomes == 0 {
 		return nil
 	}
-	advice := func(a ledger.Advised) contract.Advice {
+	advice := func(a fold.Advised) contract.Advice {
 		return contract.Advice{Disagreed: a.Disagreed, Untried: a.Untried, Gain: a.Gain}
 	}
-	slices.SortFunc(disagreements, func(a, b ledger.Disagreement) int {
+	slices.SortFunc(disagreements, func(a, b fold.Disagreement) int {
 		return cmp.Or(cmp.Compare(b.Gain, a.Gain), compareCells(a.Cell, b.Cell), strings.Compare(a.Recommended, b.Recommended))
 	})
 	estimate := &contract.ShadowEstimate{

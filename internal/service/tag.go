@@ -11,7 +11,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/state/ledger"
+	"cadmas/internal/state/fold"
 	"cadmas/plugins/sdk"
 )
 
@@ -84,7 +84,7 @@ func (s *Service) askTagger(ctx context.Context, namespace string, task contract
 // pluginTask is a task as plugins see it.
 func (s *Service) pluginTask(namespace string, task contract.Task) sdk.Task {
 	question := sdk.Task{Text: clip(task.Text, taggedText), Metadata: task.Metadata}
-	s.ledger.View(namespace, func(state *ledger.State) { question.Skills = state.Skills() })
+	s.ledger.View(namespace, func(state *fold.State) { question.Skills = state.Skills() })
 	return question
 }
 

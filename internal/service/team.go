@@ -9,8 +9,9 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
-	"cadmas/internal/state/ledger"
 	"cadmas/internal/team/planner"
 )
 
@@ -26,7 +27,7 @@ func (s *Service) PlanTeam(ctx context.Context, r contract.TeamRequest) (contrac
 
 	tag := s.tag(ctx, r.Namespace, *r.Task, nil)
 	var belief float64
-	s.ledger.View(r.Namespace, func(state *ledger.State) { belief = s.competence(state, r.Backbone, tag) })
+	s.ledger.View(r.Namespace, func(state *fold.State) { belief = s.competence(state, r.Backbone, tag) })
 	plan := s.planner.Plan(ctx, r.Task.Text, r.Backbone, belief)
 
 	p := &history.Plan{Team: contract.Team{
@@ -36,7 +37,7 @@ func (s *Service) PlanTeam(ctx context.Context, r contract.TeamRequest) (contrac
 	if plan.Fallback != "" {
 		p.Method = contract.ByHeuristic
 	}
-	s.ledger.View(r.Namespace, func(state *ledger.State) {
+	s.ledger.View(r.Namespace, func(state *fold.State) {
 		for _, role := range plan.Roles {
 			agent := s.staff(state, r, role.Name, tag, p.Time)
 			p.Roles = append(p.Roles, contract.Role{Name: role.Name, Activation: role.Activation, Agent: agent, Prompt: plan.Prompts[role.Name]})
@@ -57,7 +58,7 @@ func (s *Service) PlanTeam(ctx context.Context, r contract.TeamRequest) (contrac
 }
 
 // agentsOn returns the agents that are declared with a backbone and fit a need.
-func agentsOn(state *ledger.State, backbone string, fit func(contract.Agent) bool) []string {
+func agentsOn(state *fold.State, backbone string, fit func(event.Agent) bool) []string {
 	names := []string{}
 	for _, name := range state.Registered() {
 		if agent, _ := state.Agent(name); agent.Backbone == backbone && fit(agent) {
@@ -69,13 +70,13 @@ func agentsOn(state *ledger.State, backbone string, fit func(contract.Agent) boo
 
 // competence pools the beliefs about a backbone's agents that could take the
 // task, so that each counts by how much is known of it.
-func (s *Service) competence(state *ledger.State, backbone string, tag tag) float64 {
-	names := agentsOn(state, backbone, func(a contract.Agent) bool { return len(a.Skills) == 0 || a.Declares(tag.skill) })
+func (s *Service) competence(state *fold.State, backbone string, tag tag) float64 {
+	names := agentsOn(state, backbone, func(a event.Agent) bool { return len(a.Skills) == 0 || a.Declares(tag.skill) })
 	if len(names) == 0 {
-		names = agentsOn(state, backbone, func(contract.Agent) bool { return true })
+		names = agentsOn(state, backbone, func(event.Agent) bool { return true })
 	}
 	if len(names) == 0 {
-		return s.prior(contract.Agent{Backbone: backbone}, tag.skill, tag.context).Confidence
+		return s.prior(event.Agent{Backbone: backbone}, tag.skill, tag.context).Confidence
 	}
 	var pooled core.Posterior
 	for _, name := range names {
@@ -88,22 +89,22 @@ func (s *Service) competence(state *ledger.State, backbone string, tag tag) floa
 // staff has the router pick a role's agent: among those that are named after
 // the role or list it as a skill, or failing them among the backbone's others.
 // It does not explore, since a team's outcome teaches nothing about one agent.
-func (s *Service) staff(state *ledger.State, r contract.TeamRequest, role string, task tag, now time.Time) *string {
+func (s *Service) staff(state *fold.State, r contract.TeamRequest, role string, task tag, now time.Time) *string {
 	if s.brake(state).Mode == contract.Shadow {
 		return nil
 	}
-	pick := func(t tag, fit func(contract.Agent) bool) string {
+	pick := func(t tag, fit func(event.Agent) bool) string {
 		h := contract.Handoff{Namespace: r.Namespace, Task: r.Task, Candidates: agentsOn(state, r.Backbone, fit), Explore: new(false)}
 		return s.pick(state, h, t, s.field(state, h, t, now), s.settings.SuccessValue).Agent
 	}
 	asRole := task
 	asRole.skill = contract.CleanSkill(role)
-	agent := pick(asRole, func(a contract.Agent) bool { return slices.Contains(a.Skills, asRole.skill) })
+	agent := pick(asRole, func(a event.Agent) bool { return slices.Contains(a.Skills, asRole.skill) })
 	if agent == "" {
-		agent = pick(task, func(a contract.Agent) bool { return contract.CleanSkill(a.Name) == asRole.skill })
+		agent = pick(task, func(a event.Agent) bool { return contract.CleanSkill(a.Name) == asRole.skill })
 	}
 	if agent == "" {
-		agent = pick(task, func(contract.Agent) bool { return true })
+		agent = pick(task, func(event.Agent) bool { return true })
 	}
 	if agent == "" {
 		return nil
@@ -112,7 +113,7 @@ func (s *Service) staff(state *ledger.State, r contract.TeamRequest, role string
 }
 
 // foresee gives candidates the priors that the team model predicts, if any.
-func foresee(state *ledger.State, candidates []core.Candidate, predictions planner.Priors) {
+func foresee(state *fold.State, candidates []core.Candidate, predictions planner.Priors) {
 	if predictions == nil {
 		return
 	}

@@ -6,8 +6,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/history"
-	"cadmas/internal/state/ledger"
 )
 
 // Team returns a past plan with its outcomes.
@@ -66,9 +66,9 @@ func (s *Service) teamOutcome(ctx context.Context, o contract.Outcome, notFound 
 	}
 	receipt.ID = s.outcomeID(o)
 	labels, _ := core.NewContext(p.Context) // it was valid when the plan was made
-	c := &credit{decision: asDecision(p), Outcome: ledger.Outcome{
+	c := &credit{decision: asDecision(p), Outcome: event.Outcome{
 		ID: receipt.ID, Decisions: []string{p.ID}, Cell: core.Cell{Skill: p.Skill, Context: labels},
-		Score: o.Value(), Status: o.Status, Cost: o.Cost, LatencyMS: o.LatencyMS, Finding: contract.Finding{Verdict: teamVerdict(o)},
+		Score: o.Value(), Status: o.Status, Cost: o.Cost, LatencyMS: o.LatencyMS, Finding: event.Finding{Verdict: teamVerdict(o)},
 	}}
 	if _, err := s.ledger.Append(o.Namespace, c.event(o)); err != nil {
 		return contract.Receipt{}, err

@@ -5,8 +5,9 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
-	"cadmas/internal/state/ledger"
 )
 
 // The rule that docs/reference/misdelegations.md describes.
@@ -25,17 +26,17 @@ const (
 )
 
 // assess gives an outcome its verdict, from the evidence in state.
-func (s *Service) assess(state *ledger.State, c *credit) contract.Finding {
+func (s *Service) assess(state *fold.State, c *credit) event.Finding {
 	switch {
 	case c.Status == contract.Unavailable:
-		return contract.Finding{Verdict: contract.VerdictOutage}
+		return event.Finding{Verdict: contract.VerdictOutage}
 	case c.Status == contract.Cancelled:
-		return contract.Finding{Verdict: contract.VerdictCancelled}
+		return event.Finding{Verdict: contract.VerdictCancelled}
 	case *c.Score >= passMark:
-		return contract.Finding{Verdict: contract.VerdictSuccess}
+		return event.Finding{Verdict: contract.VerdictSuccess}
 	}
 	best, d := s.bestRival(state, c), c.decision
-	blamed := contract.Finding{Verdict: contract.VerdictMisdelegation, Cause: cause(d, c.Agent)}
+	blamed := event.Finding{Verdict: contract.VerdictMisdelegation, Cause: cause(d, c.Agent)}
 	if best.probability >= sureEnough {
 		blamed.BetterAgent, blamed.Probability = best.agent, best.probability
 	}
@@ -44,15 +45,15 @@ func (s *Service) assess(state *ledger.State, c *credit) contract.Finding {
 		blamed.Cause = contract.CauseHandedBack
 		return blamed
 	case picked && d.Reason == core.Explore:
-		return contract.Finding{Verdict: contract.VerdictExploration}
+		return event.Finding{Verdict: contract.VerdictExploration}
 	case blamed.BetterAgent != "":
 		return blamed
 	case best.dearer || picked && slices.Contains(d.ChangedBy, core.Cost):
-		return contract.Finding{Verdict: contract.VerdictSaving}
+		return event.Finding{Verdict: contract.VerdictSaving}
 	case best.highestMean < hardBelow:
-		return contract.Finding{Verdict: contract.VerdictHard}
+		return event.Finding{Verdict: contract.VerdictHard}
 	}
-	return contract.Finding{Verdict: contract.VerdictFailure}
+	return event.Finding{Verdict: contract.VerdictFailure}
 }
 
 // rival is the other eligible agent that was likeliest to be clearly better.
@@ -65,7 +66,7 @@ type rival struct {
 	highestMean float64
 }
 
-func (s *Service) bestRival(state *ledger.State, c *credit) rival {
+func (s *Service) bestRival(state *fold.State, c *credit) rival {
 	believe := func(agent string) core.Posterior {
 		return s.assessor.Belief(state.Evidence(""), c.Skill, c.Context, s.candidate(state, agent, c.Skill, c.Context)).Posterior
 	}
@@ -90,7 +91,7 @@ func (s *Service) bestRival(state *ledger.State, c *credit) rival {
 
 // alternatives lists who else could have had the task: the decision's
 // candidates or, without a decision, the agents that declare the skill.
-func alternatives(state *ledger.State, c *credit) (others []contract.Candidate) {
+func alternatives(state *fold.State, c *credit) (others []contract.Candidate) {
 	if c.decision != nil {
 		return slices.DeleteFunc(slices.Clone(c.decision.Candidates), func(other contract.Candidate) bool { return other.Agent == c.Agent })
 	}

@@ -13,8 +13,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/history"
-	"cadmas/internal/state/ledger"
 	"cadmas/internal/state/store"
 )
 
@@ -86,14 +86,14 @@ func busyService(b *testing.B, decisions int) *Service {
 	}
 	const decided, bulk = 4000, 200
 	for range (decisions - decided) / bulk {
-		outcomes := make([]ledger.Event, bulk)
+		outcomes := make([]event.Event, bulk)
 		for i := range outcomes {
 			t, worker := task(), agent()
 			d := contract.Decision{ID: newID(), Namespace: "default", Time: now, Agent: &worker, Skill: t.Skill, Context: t.Context}
 			d.Candidates = []contract.Candidate{{Agent: worker}, {Agent: agent()}, {Agent: agent()}}
 			check(s.history.Add(&history.Entry{Decision: d}, ""))
 			context, _ := core.NewContext(t.Context)
-			outcomes[i].Outcome = &ledger.Outcome{Cell: core.Cell{Agent: worker, Skill: t.Skill, Context: context}, Score: new(float64(min(rng.IntN(5), 1))), Learned: true}
+			outcomes[i].Outcome = &event.Outcome{Cell: core.Cell{Agent: worker, Skill: t.Skill, Context: context}, Score: new(float64(min(rng.IntN(5), 1))), Learned: true}
 		}
 		_, err := s.ledger.Append("default", outcomes...)
 		check(err)

@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/history"
-	"cadmas/internal/state/ledger"
 )
 
 // Watcher is told what this sidecar decides and stores. Each function may be
@@ -20,7 +20,7 @@ type Watcher struct {
 // Stored is an outcome for one agent in one cell.
 type Stored struct {
 	Namespace string
-	ledger.Outcome
+	event.Outcome
 	Credit contract.Credit
 }
 

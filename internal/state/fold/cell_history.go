@@ -1,4 +1,4 @@
-package ledger
+package fold
 
 import (
 	"math"
@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// maxTrails bounds the cells of a namespace whose history is kept.
-	maxTrails = 20_000
-	maxRuns   = 24
+	// maxHistories bounds the cells of a namespace whose history is kept.
+	maxHistories = 20_000
+	maxRuns      = 24
 	// shortestRun keeps a run's success rate from being all noise.
 	shortestRun = 8
 )
@@ -28,39 +28,39 @@ func (r Run) plus(next Run) Run {
 	return Run{min(r.First, next.First), max(r.Last, next.Last), r.Outcomes + next.Outcomes, r.Score + next.Score}
 }
 
-// trail is the whole history of a cell in a few runs, the recent ones shortest.
-type trail struct {
+// cellHistory is the whole history of a cell in a few runs, the recent ones shortest.
+type cellHistory struct {
 	runs     []Run
 	outcomes int
 	changes  []Detection
 }
 
-func trailOf(runs []Run) *trail {
-	t := &trail{runs: runs}
+func historyOf(runs []Run) *cellHistory {
+	t := &cellHistory{runs: runs}
 	for _, run := range runs {
 		t.outcomes += run.Outcomes
 	}
 	return t
 }
 
-// Trail returns a cell's history, the oldest run first.
-func (t *Trends) Trail(c core.Cell) []Run {
-	if trail := t.trails[c]; trail != nil {
-		return slices.Clone(trail.runs)
+// History returns a cell's history, the oldest run first.
+func (t *Trends) History(c core.Cell) []Run {
+	if history := t.histories[c]; history != nil {
+		return slices.Clone(history.runs)
 	}
 	return nil
 }
 
-func (t *Trends) extendTrail(c core.Cell, at int64, score float64) {
+func (t *Trends) extendHistory(c core.Cell, at int64, score float64) {
 	one := Run{at, at, 1, score}
-	if trail := t.trails[c]; trail != nil {
-		trail.add(one)
-	} else if len(t.trails) < maxTrails {
-		t.trails[c] = trailOf([]Run{one})
+	if history := t.histories[c]; history != nil {
+		history.add(one)
+	} else if len(t.histories) < maxHistories {
+		t.histories[c] = historyOf([]Run{one})
 	}
 }
 
-func (t *trail) add(one Run) {
+func (t *cellHistory) add(one Run) {
 	t.outcomes++
 	if last := &t.runs[len(t.runs)-1]; last.Outcomes < max(shortestRun, t.outcomes/(4*maxRuns)) {
 		*last = last.plus(one)
@@ -74,7 +74,7 @@ func (t *trail) add(one Run) {
 
 // merge joins the two neighbours that are shortest for their age. The oldest
 // runs settle at about nine times the length of the newest.
-func (t *trail) merge() {
+func (t *cellHistory) merge() {
 	best, least, age := 0, math.Inf(1), t.outcomes/8
 	for i := len(t.runs) - 2; i >= 0; i-- {
 		if length := float64(t.runs[i].Outcomes+t.runs[i+1].Outcomes) / float64(age); length <= least {

@@ -1,4 +1,4 @@
-package ledger
+package fold
 
 import (
 	"slices"
@@ -34,8 +34,8 @@ type CellDetection struct {
 func (t *Trends) mark(at int64, in core.Cell, changes []core.Change) {
 	for _, change := range changes {
 		d := Detection{at, change.Rose, change.Outcomes}
-		if trail := t.trails[change.Cell]; trail != nil {
-			trail.changes = keepLast(append(trail.changes, d), keptCellChanges)
+		if history := t.histories[change.Cell]; history != nil {
+			history.changes = keepLast(append(history.changes, d), keptCellChanges)
 		}
 		if change.Cell == in {
 			t.changes = keepLast(append(t.changes, CellDetection{in, d, len(changes)}), keptChanges)
@@ -50,8 +50,8 @@ func (t *Trends) Changes() []CellDetection { return slices.Clone(t.changes) }
 
 // ChangesIn returns a cell's latest changes, the oldest first.
 func (t *Trends) ChangesIn(c core.Cell) []Detection {
-	if trail := t.trails[c]; trail != nil {
-		return slices.Clone(trail.changes)
+	if history := t.histories[c]; history != nil {
+		return slices.Clone(history.changes)
 	}
 	return nil
 }

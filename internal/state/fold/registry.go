@@ -1,22 +1,23 @@
-package ledger
+package fold
 
 import (
 	"maps"
 	"slices"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 )
 
 // registry is the part of a state that agents declare.
 type registry struct {
-	agents    map[string]contract.Agent
+	agents    map[string]event.Agent
 	names     []string       // in order
 	declarers map[string]int // by skill
 	skills    []string       // in order; replaced, never changed
 }
 
 // Agent returns a registry entry.
-func (r *registry) Agent(name string) (agent contract.Agent, registered bool) {
+func (r *registry) Agent(name string) (agent event.Agent, registered bool) {
 	agent, registered = r.agents[name]
 	return agent, registered
 }
@@ -27,7 +28,7 @@ func (r *registry) Registered() []string { return r.names }
 // Skills returns the skills that agents declare by name, in order. Do not change it.
 func (r *registry) Skills() []string { return r.skills }
 
-func (r *registry) register(a contract.Agent) {
+func (r *registry) register(a event.Agent) {
 	r.declare(a.Skills, 1)
 	r.declare(r.agents[a.Name].Skills, -1)
 	r.agents[a.Name] = a

@@ -1,20 +1,15 @@
-package ledger
+package fold
 
 import (
 	"maps"
 	"slices"
 
 	"cadmas/core"
+	"cadmas/internal/state/event"
 )
 
-// Reset forgets what the outcomes before it taught: of one agent or, if none is
-// named, of all. The registry and the brake stay.
-type Reset struct {
-	Agent string `json:"agent,omitempty"`
-}
-
-func (s *State) applyReset(r Reset) Effect {
-	before := s.cells()
+func (s *State) applyReset(r event.Reset) Effect {
+	before := s.Cells()
 	if r.Agent == "" {
 		clear(s.Outages)
 		clear(s.Seen)
@@ -27,7 +22,7 @@ func (s *State) applyReset(r Reset) Effect {
 	for _, evidence := range s.evidence {
 		evidence.Forget(r.Agent)
 	}
-	return Effect{Cells: s.cells() - before}
+	return Effect{Cells: s.Cells() - before}
 }
 
 // forget needs the pooled evidence as it was before the agent's reset. The
@@ -36,7 +31,7 @@ func (t *Trends) forget(agent string, pooled *core.Evidence) {
 	for c := range pooled.Cells() {
 		if c.Agent == agent {
 			t.buckets[Bucket{c.Skill, c.Context}] -= pooled.Observations(c)
-			delete(t.trails, c)
+			delete(t.histories, c)
 		}
 	}
 	maps.DeleteFunc(t.buckets, func(_ Bucket, outcomes int) bool { return outcomes == 0 })

@@ -1,22 +1,13 @@
-package ledger
+package fold
 
-import "cadmas/core"
+import (
+	"cadmas/core"
+	"cadmas/internal/state/event"
+)
 
 // maxDisagreements bounds the kinds of disagreement that are told apart. The
 // total counts the others too.
 const maxDisagreements = 2000
-
-// Advice is what the sidecar would have done with a task in shadow mode.
-type Advice struct {
-	Agent string `json:"agent"`
-	// Gain is how much likelier it believed that agent to succeed than the one
-	// that did the work.
-	Gain float64 `json:"gain,omitempty"`
-	// Untried says that the agent had no outcome in that context.
-	Untried bool `json:"untried,omitempty"`
-	// Explore says that it would first have tried a less known agent.
-	Explore bool `json:"explore,omitempty"`
-}
 
 // Advised sums the advice on scored outcomes.
 type Advised struct {
@@ -27,7 +18,7 @@ type Advised struct {
 	Gain      float64 `json:"gain"`
 }
 
-func (a *Advised) add(o *Outcome) {
+func (a *Advised) add(o *event.Outcome) {
 	a.Outcomes++
 	if o.Advice.Explore {
 		a.Explore++
@@ -59,7 +50,7 @@ type shadow struct {
 	disagreements map[Swap]*Disagreement
 }
 
-func (s *shadow) add(o *Outcome) {
+func (s *shadow) add(o *event.Outcome) {
 	if o.Advice == nil {
 		return
 	}

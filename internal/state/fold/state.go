@@ -1,10 +1,15 @@
-package ledger
+// Package fold turns a namespace's events into what is known: its registry, its
+// evidence and its trends. It has no I/O, locks or clock, so the same events in
+// the same order give the same state on every sidecar.
+package fold
 
 import (
+	"cmp"
 	"time"
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 )
 
 // Rules are the settings that shape the fold. A change applies from the
@@ -21,20 +26,20 @@ type Rules struct {
 // State is the fold of one namespace's events.
 type State struct {
 	rules Rules
-	summary
+	Summary
 	registry
 	evidence map[string]*core.Evidence // by observer; "" pools them all
 	Trends   Trends
 }
 
-// summary is the small part of a state.
-type summary struct {
+// Summary is the small part of a state.
+type Summary struct {
 	// Head is the latest position that was folded.
-	Head         position `json:"head"`
-	FirstOutcome int64    `json:"first_outcome"`
+	Head         event.Position `json:"head"`
+	FirstOutcome int64          `json:"first_outcome"`
 	// Brake holds what has been set for the namespace, and no defaults.
-	Brake   contract.Namespace `json:"brake"`
-	Outages map[string]outage  `json:"outages"`
+	Brake   event.Controls    `json:"brake"`
+	Outages map[string]outage `json:"outages"`
 	// Seen holds the agents that have an outcome, registered or not.
 	Seen map[string]bool `json:"seen"`
 }
@@ -47,11 +52,12 @@ type outage struct {
 // noEvidence is only ever read.
 var noEvidence = core.NewEvidence()
 
-func newState(rules Rules) *State {
+// New returns the fold of no events.
+func New(rules Rules) *State {
 	return &State{
 		rules:    rules,
-		summary:  summary{Outages: map[string]outage{}, Seen: map[string]bool{}},
-		registry: registry{agents: map[string]contract.Agent{}, declarers: map[string]int{}},
+		Summary:  Summary{Outages: map[string]outage{}, Seen: map[string]bool{}},
+		registry: registry{agents: map[string]event.Agent{}, declarers: map[string]int{}},
 		evidence: map[string]*core.Evidence{},
 		Trends:   newTrends(),
 	}
@@ -76,13 +82,14 @@ func (s *State) OutageEnd(agent string, now time.Time) time.Time {
 	return time.Time{}
 }
 
-// HasRoomFor reports whether outcomes may be kept for this agent.
-func (s *State) HasRoomFor(agent string) bool {
+// CanTrack reports whether outcomes may be kept for this agent.
+func (s *State) CanTrack(agent string) bool {
 	_, registered := s.agents[agent]
 	return registered || s.Seen[agent] || len(s.Seen) < contract.MaxAgents
 }
 
-func (s *State) cells() (n int) {
+// Cells counts the cells of all observers.
+func (s *State) Cells() (n int) {
 	for _, e := range s.evidence {
 		n += e.Len()
 	}
@@ -97,35 +104,32 @@ type Effect struct {
 	Changes []core.Change
 }
 
-func (s *State) apply(e Event) Effect {
-	s.Head = max(s.Head, e.position())
-	switch {
-	case e.Outcome != nil:
-		return s.applyOutcome(e.Time, e.Outcome)
-	case e.Hindsight != nil:
-		s.Trends.count(e.Hindsight.Time, e.Hindsight.Agent, Tally{Misdelegations: 1})
-	case e.Reset != nil:
-		return s.applyReset(*e.Reset)
-	case e.Registered != nil:
-		s.register(*e.Registered)
-	case e.Removed != "":
-		s.remove(e.Removed)
-	case e.Brake != nil:
-		if e.Brake.Mode != "" {
-			s.Brake.Mode = e.Brake.Mode
-		}
-		if e.Brake.Learning != nil {
-			s.Brake.Learning = e.Brake.Learning
-		}
+// Apply folds the next event.
+func (s *State) Apply(e event.Event) Effect {
+	s.Head = max(s.Head, e.Position())
+	switch p := e.Payload().(type) {
+	case *event.Outcome:
+		return s.applyOutcome(e.Time, p)
+	case *event.Hindsight:
+		s.Trends.count(p.Time, p.Agent, Tally{Misdelegations: 1})
+	case *event.Reset:
+		return s.applyReset(*p)
+	case *event.Agent:
+		s.register(*p)
+	case event.Removal:
+		s.remove(string(p))
+	case *event.Controls:
+		s.Brake.Mode, s.Brake.Learning = cmp.Or(p.Mode, s.Brake.Mode), cmp.Or(p.Learning, s.Brake.Learning)
+	case *event.Retraction: // the ledger keeps what it takes back out of the fold
 	}
 	return Effect{}
 }
 
-func (s *State) applyOutcome(at int64, o *Outcome) (effect Effect) {
+func (s *State) applyOutcome(at int64, o *event.Outcome) (effect Effect) {
 	if s.FirstOutcome == 0 || at < s.FirstOutcome {
 		s.FirstOutcome = at
 	}
-	if o.Status == contract.Cancelled || o.Agent == "" { // a team's outcome names no agent
+	if o.Interim || o.Status == contract.Cancelled || o.Agent == "" { // a team's outcome names no agent
 		return effect
 	}
 	s.Seen[o.Agent] = true
@@ -160,7 +164,7 @@ func (s *State) evidenceToLearn(observer string) *core.Evidence {
 
 // trackOutage ignores whatever is reported during an outage: that is work from
 // before it, so it neither lengthens the outage nor shows that it is over.
-func (s *State) trackOutage(at int64, o *Outcome) {
+func (s *State) trackOutage(at int64, o *event.Outcome) {
 	last := s.Outages[o.Agent]
 	switch {
 	case at < last.Until:

@@ -1,4 +1,4 @@
-package ledger
+package fold
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 )
 
 const day = 24 * time.Hour
@@ -32,7 +33,7 @@ type Tally struct {
 	Misdelegations int     `json:"misdelegations,omitempty"`
 }
 
-func tallyOf(o *Outcome) Tally {
+func tallyOf(o *event.Outcome) Tally {
 	t := Tally{Outcomes: 1, Score: *o.Score}
 	if o.Cost != nil {
 		t.Costed, t.Cost = 1, *o.Cost

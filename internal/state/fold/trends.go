@@ -1,4 +1,4 @@
-package ledger
+package fold
 
 import (
 	"encoding/json"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cadmas/core"
+	"cadmas/internal/state/event"
 )
 
 // Trends is the part of a state that says how things went over time. Being part
@@ -15,7 +16,7 @@ import (
 type Trends struct {
 	timelines [len(resolutions)]timeline
 	buckets   map[Bucket]int
-	trails    map[core.Cell]*trail
+	histories map[core.Cell]*cellHistory
 	changes   []CellDetection
 	shadow    shadow
 }
@@ -27,10 +28,10 @@ type Bucket struct {
 }
 
 func newTrends() Trends {
-	return Trends{buckets: map[Bucket]int{}, trails: map[core.Cell]*trail{}}
+	return Trends{buckets: map[Bucket]int{}, histories: map[core.Cell]*cellHistory{}}
 }
 
-func (t *Trends) add(at int64, o *Outcome) {
+func (t *Trends) add(at int64, o *event.Outcome) {
 	if o.Score == nil {
 		return
 	}
@@ -38,7 +39,7 @@ func (t *Trends) add(at int64, o *Outcome) {
 	t.shadow.add(o)
 	if o.Learned {
 		t.buckets[Bucket{o.Skill, o.Context}]++
-		t.extendTrail(o.Cell, at, *o.Score)
+		t.extendHistory(o.Cell, at, *o.Score)
 	}
 }
 
@@ -72,8 +73,8 @@ func (t *Trends) encode(write func(trendsRecord)) {
 	for bucket, outcomes := range t.buckets {
 		write(trendsRecord{Bucket: &bucket, Outcomes: outcomes})
 	}
-	for cell, trail := range t.trails {
-		write(trendsRecord{Cell: &cell, Runs: trail.runs, Changes: trail.changes})
+	for cell, history := range t.histories {
+		write(trendsRecord{Cell: &cell, Runs: history.runs, Changes: history.changes})
 	}
 	for _, change := range t.changes {
 		write(trendsRecord{Change: &change})
@@ -99,8 +100,8 @@ func (t *Trends) decode(data []byte) error {
 	case r.Bucket != nil:
 		t.buckets[*r.Bucket] = r.Outcomes
 	case r.Cell != nil && len(r.Runs) > 0:
-		t.trails[*r.Cell] = trailOf(r.Runs)
-		t.trails[*r.Cell].changes = r.Changes
+		t.histories[*r.Cell] = historyOf(r.Runs)
+		t.histories[*r.Cell].changes = r.Changes
 	case r.Change != nil:
 		t.changes = append(t.changes, *r.Change)
 	case r.Shadow != nil:

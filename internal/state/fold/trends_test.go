@@ -1,6 +1,8 @@
-package ledger
+package fold
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -8,52 +10,51 @@ import (
 	"time"
 
 	"cadmas/core"
-	"cadmas/internal/state/store"
+	"cadmas/internal/state/event"
 )
 
 // trendEvents spreads outcomes over a month. Every agent gets worse halfway.
-func trendEvents(n, agents int) []Event {
+func trendEvents(n, agents int) []event.Event {
 	rng := rand.New(rand.NewPCG(1, 2))
-	events := make([]Event, n)
+	events := make([]event.Event, n)
 	for i := range events {
-		o := &Outcome{
+		o := &event.Outcome{
 			Cell:    core.Cell{Agent: fmt.Sprint("agent", rng.IntN(agents)), Skill: fmt.Sprint("skill", rng.IntN(3))},
 			Score:   new(0.0),
 			Cost:    new(float64(rng.IntN(5))),
 			Learned: true,
-			Advice:  &Advice{Agent: "agent0", Gain: 0.25},
+			Advice:  &event.Advice{Agent: "agent0", Gain: 0.25},
 		}
 		if (rng.Float64() < 0.9) == (i < n/2) {
 			o.Score = new(1.0)
 		}
-		events[i] = Event{Time: int64(1000*day) + int64(i)*(int64(30*day)/int64(n)), Outcome: o}
+		events[i] = event.Event{Time: int64(1000*day) + int64(i)*(int64(30*day)/int64(n)), Outcome: o}
 	}
 	return events
 }
 
 func TestTrendsGoOnFromAStoredStateAsIfNeverStored(t *testing.T) {
-	l, err := Open(store.Memory(), Options{Now: time.Now})
-	if err != nil {
-		t.Fatal(err)
-	}
-	events, kept := trendEvents(4000, 4), newState(Rules{})
+	events, kept := trendEvents(4000, 4), New(Rules{})
 	for _, e := range events[:3000] {
-		kept.apply(e)
+		kept.Apply(e)
 	}
-	im, err := l.writeChunks("default", kept, endOfTime)
+	decoder := Decoder{State: New(Rules{})}
+	err := kept.Encode(func(kind byte, record any) {
+		data, err := json.Marshal(record)
+		if err := errors.Join(err, decoder.Decode(kind, data)); err != nil {
+			t.Fatal(err)
+		}
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	stored, err := l.readState("default", im)
-	if err != nil {
-		t.Fatal(err)
-	}
+	stored := decoder.State
 	if len(stored.Trends.Changes()) == 0 {
 		t.Error("no change was stored")
 	}
 	for _, e := range events[3000:] {
-		kept.apply(e)
-		stored.apply(e)
+		kept.Apply(e)
+		stored.Apply(e)
 	}
 	if !reflect.DeepEqual(kept.Trends, stored.Trends) {
 		t.Error("the trends differ")
@@ -79,9 +80,9 @@ func TestTimelinesAreBoundedAndIgnoreTheOrderOfOutcomes(t *testing.T) {
 // BenchmarkTrends sets what the trends add to an outcome beside the whole fold.
 func BenchmarkTrends(b *testing.B) {
 	events := trendEvents(100_000, 100)
-	run := func(name string, fold func(*State, Event)) {
+	run := func(name string, fold func(*State, event.Event)) {
 		b.Run(name, func(b *testing.B) {
-			state := newState(Rules{})
+			state := New(Rules{})
 			for i := 0; b.Loop(); i++ {
 				e := events[i%len(events)]
 				e.Time = int64(i) * int64(time.Millisecond)
@@ -89,6 +90,6 @@ func BenchmarkTrends(b *testing.B) {
 			}
 		})
 	}
-	run("alone", func(s *State, e Event) { s.Trends.add(e.Time, e.Outcome) })
-	run("whole fold", func(s *State, e Event) { s.apply(e) })
+	run("alone", func(s *State, e event.Event) { s.Trends.add(e.Time, e.Outcome) })
+	run("whole fold", func(s *State, e event.Event) { s.Apply(e) })
 }

@@ -4,6 +4,8 @@ import (
 	"runtime"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 const (
@@ -16,8 +18,8 @@ const (
 // request is one call of Append.
 type request struct {
 	namespace string
-	events    []Event
-	effects   []Effect
+	events    []event.Event
+	effects   []fold.Effect
 	err       error
 	done      chan struct{}
 }
@@ -27,7 +29,7 @@ type request struct {
 // is a late report; if that is beyond the horizon, it counts as new.
 //
 // Concurrent calls share a commit: whoever gets the turn writes for all that wait.
-func (l *Ledger) Append(namespace string, events ...Event) ([]Effect, error) {
+func (l *Ledger) Append(namespace string, events ...event.Event) ([]fold.Effect, error) {
 	r := &request{namespace: namespace, events: events, done: make(chan struct{})}
 	l.queueMu.Lock()
 	if len(l.queue) >= maxQueue {
@@ -118,7 +120,7 @@ func (l *Ledger) admit(r *request) error {
 	for _, e := range r.events {
 		if e.Retraction != nil && first != 0 && max(e.Retraction.Since, first) < floor {
 			return contract.BeyondHorizon.Errorf("outcomes from before %s are past the retention or were imported; retract only later ones",
-				contract.TimeOf(Event{Time: floor}.At()))
+				contract.TimeOf(event.Event{Time: floor}.At()))
 		}
 	}
 	return nil
@@ -133,7 +135,7 @@ func (l *Ledger) floor(ns *namespace) int64 {
 	return floor
 }
 
-func (l *Ledger) stamp(namespace string, e *Event) {
+func (l *Ledger) stamp(namespace string, e *event.Event) {
 	l.keepPace()
 	floor := l.floor(l.namespaces[namespace])
 	l.clock.Seq++
@@ -145,13 +147,13 @@ func (l *Ledger) stamp(namespace string, e *Event) {
 }
 
 // stage adds an event to the batch, with everything that must change with it.
-func (l *Ledger) stage(b *batch, e Event, encoded []byte) {
-	at := string(e.position())
+func (l *Ledger) stage(b *batch, e event.Event, encoded []byte) {
+	at := string(e.Position())
 	b.set(eventPrefix(e.Namespace)+at, encoded)
 	if e.Retraction != nil {
 		b.set(retractionPrefix(e.Namespace)+at, encoded)
 	}
-	for _, key := range e.indexKeys() {
+	for _, key := range indexKeys(e) {
 		b.extend(l.kv, key, at)
 	}
 	ns := l.namespaces[e.Namespace]
@@ -172,7 +174,7 @@ func (l *Ledger) stage(b *batch, e Event, encoded []byte) {
 func (l *Ledger) ensure(name string) *namespace {
 	ns := l.namespaces[name]
 	if ns == nil {
-		ns = &namespace{name: name, state: newState(l.opts.Rules)}
+		ns = &namespace{name: name, state: fold.New(l.opts.Rules)}
 		l.mu.Lock()
 		l.namespaces[name] = ns
 		l.mu.Unlock()
@@ -190,9 +192,9 @@ func (l *Ledger) absorb(r *request) {
 			ns.retractions.add(e)
 		}
 		ns.notice(e)
-		var effect Effect
+		var effect fold.Effect
 		if !ns.retractions.cover(e) {
-			effect = ns.state.apply(e)
+			effect = ns.state.Apply(e)
 		}
 		l.cells.Add(int64(effect.Cells))
 		r.effects = append(r.effects, effect)
@@ -200,11 +202,11 @@ func (l *Ledger) absorb(r *request) {
 }
 
 // notice marks what an event outdates. It needs the turn.
-func (ns *namespace) notice(e Event) {
+func (ns *namespace) notice(e event.Event) {
 	if ns.snapshot.covers(e) {
 		ns.snapshot = nil
 	}
-	if e.reach() < ns.state.Head {
+	if e.Reach() < ns.state.Head {
 		ns.stale = true
 	}
 	if ns.meanwhile != nil {

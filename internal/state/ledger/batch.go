@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/store"
 )
 
@@ -17,12 +18,12 @@ type batch struct {
 
 	// In a fleet: the change to the outbox's size, and what rivals.go has decided.
 	unsent          int
-	struck, refolds []Event
+	struck, refolds []event.Event
 	// decoded spares each part of a verdict on a long run decoding all the others.
-	decoded map[string]*Event
+	decoded map[string]*event.Event
 }
 
-func newBatch() batch { return batch{values: map[string][]byte{}, decoded: map[string]*Event{}} }
+func newBatch() batch { return batch{values: map[string][]byte{}, decoded: map[string]*event.Event{}} }
 
 func (b *batch) set(key string, value []byte) {
 	b.values[key] = value
@@ -49,7 +50,7 @@ func (b *batch) get(kv store.KV, key string) []byte {
 }
 
 // event reads through the batch. It returns nil for one that has expired.
-func (b *batch) event(kv store.KV, key string) *Event {
+func (b *batch) eventAt(kv store.KV, key string) *event.Event {
 	e := b.decoded[key]
 	if e == nil && json.Unmarshal(b.get(kv, key), &e) == nil {
 		b.decoded[key] = e

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/store"
 )
 
@@ -30,7 +31,7 @@ func (l *Ledger) checkpointBefore(ctx context.Context, ns *namespace, before int
 	err := l.saveImage(ctx, ns, checkpointKind, job, func(im *image, _ int) {
 		ns.mu.Lock()
 		defer ns.mu.Unlock()
-		ns.checkpoint, ns.retractions, adopted = im, ns.retractions.after(justBefore(before)), true
+		ns.checkpoint, ns.retractions, adopted = im, ns.retractions.after(event.JustBefore(before)), true
 	})
 	if !adopted || err != nil {
 		return err
@@ -39,22 +40,22 @@ func (l *Ledger) checkpointBefore(ctx context.Context, ns *namespace, before int
 }
 
 func (l *Ledger) expireBefore(ctx context.Context, ns *namespace, before int64) (err error) {
-	for past := position(""); err == nil; {
-		var old []Event
+	for past := event.Position(""); err == nil; {
+		var old []event.Event
 		if old, err = l.oldest(ns.name, past, before, 500); len(old) == 0 {
 			break
 		}
-		past = old[len(old)-1].position()
+		past = old[len(old)-1].Position()
 		l.withTurn(func() { err = errors.Join(err, l.expire(old), ctx.Err()) })
 	}
 	return err
 }
 
 // oldest returns the first events in a range, up to about limit keys' worth.
-func (l *Ledger) oldest(namespace string, past position, before int64, limit int) (events []Event, err error) {
-	err = l.scan(eventPrefix(namespace), past, before, func(e Event) error {
+func (l *Ledger) oldest(namespace string, past event.Position, before int64, limit int) (events []event.Event, err error) {
+	err = l.scan(eventPrefix(namespace), past, before, func(e event.Event) error {
 		events = append(events, e)
-		if limit -= 1 + len(e.indexKeys()); limit <= 0 {
+		if limit -= 1 + len(indexKeys(e)); limit <= 0 {
 			return store.Stop
 		}
 		return nil
@@ -63,15 +64,15 @@ func (l *Ledger) oldest(namespace string, past position, before int64, limit int
 }
 
 // expire deletes events, and the index entries that list no later one.
-func (l *Ledger) expire(events []Event) error {
+func (l *Ledger) expire(events []event.Event) error {
 	var changes []store.Change
 	for _, e := range events {
-		at := string(e.position())
+		at := string(e.Position())
 		changes = append(changes, store.Change{Key: eventPrefix(e.Namespace) + at})
 		if e.Retraction != nil || l.opts.Fleet {
 			changes = append(changes, store.Change{Key: retractionPrefix(e.Namespace) + at})
 		}
-		for _, key := range e.indexKeys() {
+		for _, key := range indexKeys(e) {
 			list, err := l.kv.Get(key)
 			if err != nil {
 				return err

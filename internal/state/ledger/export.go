@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 // exportFormat is the version of the file that docs/guides/operations.md describes.
@@ -23,9 +25,6 @@ const (
 	endType       = "end"
 )
 
-// stateTypes names the lines that an export shares with an image.
-var stateTypes = map[byte]string{agentLine: "agent", trendsLine: "trend", observerLine: "observer", evidenceLine: "evidence"}
-
 type exportLine struct {
 	Type string          `json:"type"`
 	Data json.RawMessage `json:"data,omitempty"`
@@ -38,7 +37,7 @@ type exportHeader struct {
 
 // exportSummary is the part of a summary that means something in another log.
 type exportSummary struct {
-	contract.Namespace
+	event.Controls
 	FirstOutcome int64           `json:"first_outcome"`
 	Seen         map[string]bool `json:"seen"`
 }
@@ -79,7 +78,7 @@ func (l *Ledger) Export(ctx context.Context, out io.Writer, namespaces []string)
 }
 
 // copyState folds a namespace anew. ns may be nil.
-func (l *Ledger) copyState(ctx context.Context, ns *namespace) (*State, error) {
+func (l *Ledger) copyState(ctx context.Context, ns *namespace) (*fold.State, error) {
 	if ns == nil {
 		return l.empty, nil
 	}
@@ -101,10 +100,10 @@ type exportWriter struct {
 	err error
 }
 
-func (w *exportWriter) namespace(name string, s *State) error {
+func (w *exportWriter) namespace(name string, s *fold.State) error {
 	w.sum = newChecksum()
-	w.line(namespaceType, exportSummary{contract.Namespace{Name: name, Mode: s.Brake.Mode, Learning: s.Brake.Learning}, s.FirstOutcome, s.Seen})
-	if err := s.encode(func(kind byte, record any) { w.line(stateTypes[kind], record) }); err != nil {
+	w.line(namespaceType, exportSummary{event.Controls{Name: name, Mode: s.Brake.Mode, Learning: s.Brake.Learning}, s.FirstOutcome, s.Seen})
+	if err := s.Encode(func(kind byte, record any) { w.line(fold.ExportedRecords[kind], record) }); err != nil {
 		return err
 	}
 	w.line(checksumType, w.sum.String())

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/fold"
 )
 
 func FuzzReadExport(f *testing.F) {
@@ -20,7 +21,7 @@ func FuzzReadExport(f *testing.F) {
 {"type":"checksum","data":"0"}
 {"type":"end"}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		_, err := readExport(strings.NewReader(text), Rules{})
+		_, err := readExport(strings.NewReader(text), fold.Rules{})
 		if err != nil && (!contract.InvalidExport.Is(err) || !strings.HasPrefix(err.Error(), "line ") && !strings.Contains(err.Error(), "empty")) {
 			t.Errorf("the refusal names no line: %v", err)
 		}

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 // maxExportLine is above the longest line that an export can have: an agent's.
@@ -21,25 +23,25 @@ const maxExportLine = 2 * contract.MaxRequestBytes
 // exported is one namespace of an export.
 type exported struct {
 	name  string
-	state *State
+	state *fold.State
 }
 
 // exportReader takes an export line by line.
 type exportReader struct {
-	rules        Rules
+	rules        fold.Rules
 	begun, ended bool
 	whole        []exported
 	cells        int
 
 	// The namespace that has begun and has not had its checksum, if open.state is set.
 	name  string
-	open  stateReader
+	open  fold.Decoder
 	first int
 	sum   checksum
 }
 
 // readExport returns all that a file holds, or the first problem with it.
-func readExport(in io.Reader, rules Rules) ([]exported, error) {
+func readExport(in io.Reader, rules fold.Rules) ([]exported, error) {
 	// Windows PowerShell saves a program's output as UTF-16.
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxExportLine)
@@ -78,7 +80,7 @@ func (r *exportReader) read(number int, text []byte) error {
 		return errors.New("the file goes on after its end line; import one export at a time")
 	case !r.begun:
 		return r.begin(line.Data)
-	case r.open.state != nil:
+	case r.open.State != nil:
 		return r.readInside(line)
 	case line.Type == namespaceType:
 		r.first = number
@@ -107,7 +109,7 @@ func (r *exportReader) openNamespace(line exportLine) error {
 	if err := json.Unmarshal(line.Data, &s); err != nil {
 		return fmt.Errorf("its data cannot be read: %w", err)
 	}
-	switch err := s.Validate(); {
+	switch err := (contract.Namespace{Name: s.Name, Mode: s.Mode}).Validate(); {
 	case err != nil:
 		return err
 	case len(r.whole) == contract.MaxNamespaces:
@@ -115,12 +117,12 @@ func (r *exportReader) openNamespace(line exportLine) error {
 	case slices.ContainsFunc(r.whole, func(e exported) bool { return e.name == s.Name }):
 		return fmt.Errorf("namespace %q is in the file twice; keep one", s.Name)
 	}
-	state := newState(r.rules)
-	state.Brake, state.FirstOutcome = contract.Namespace{Mode: s.Mode, Learning: s.Learning}, s.FirstOutcome
+	state := fold.New(r.rules)
+	state.Brake, state.FirstOutcome = event.Controls{Mode: s.Mode, Learning: s.Learning}, s.FirstOutcome
 	for agent := range s.Seen {
 		state.Seen[agent] = true
 	}
-	r.name, r.open, r.sum = s.Name, stateReader{state: state}, newChecksum()
+	r.name, r.open, r.sum = s.Name, fold.Decoder{State: state}, newChecksum()
 	return r.sum.add(line)
 }
 
@@ -133,15 +135,15 @@ func (r *exportReader) readInside(line exportLine) error {
 		return fmt.Errorf("namespace %q, from line %d, has not had its checksum; export or copy the file again", r.name, r.first)
 	}
 	err := r.sum.add(line)
-	for kind, name := range stateTypes {
+	for kind, name := range fold.ExportedRecords {
 		if name == line.Type && err == nil {
-			err = r.open.read(kind, line.Data)
+			err = r.open.Decode(kind, line.Data)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("its data cannot be read: %w", err)
 	}
-	if r.cells+r.open.state.Evidence(r.open.observer).Len() > contract.MaxCells {
+	if r.cells+r.open.Cells() > contract.MaxCells {
 		return fmt.Errorf("it passes the limit of %d cells", contract.MaxCells)
 	}
 	return nil
@@ -153,7 +155,7 @@ func (r *exportReader) closeNamespace(data []byte) error {
 		return fmt.Errorf("namespace %q, from line %d, does not match its checksum, so a line was changed, moved or lost; import the file as it was exported",
 			r.name, r.first)
 	}
-	r.whole, r.cells = append(r.whole, exported{r.name, r.open.state}), r.cells+r.open.state.cells()
-	r.open = stateReader{}
+	r.whole, r.cells = append(r.whole, exported{r.name, r.open.State}), r.cells+r.open.State.Cells()
+	r.open = fold.Decoder{}
 	return nil
 }

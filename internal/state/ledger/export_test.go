@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/store"
 )
 
@@ -37,7 +39,7 @@ func (r *rig) wantBeliefsOf(other *rig, when string) {
 
 func taught(t *testing.T) *rig {
 	r := newRig(t, store.Memory())
-	r.add(Event{Registered: &contract.Agent{Name: "a", Skills: []string{"code"}}})
+	r.add(event.Event{Registered: &event.Agent{Name: "a", Skills: []string{"code"}}})
 	for i, agent := range []string{"a", "b", "a"} {
 		r.add(scored(fmt.Sprint(i), agent, 1))
 	}
@@ -61,10 +63,10 @@ func TestAnImportBelievesAndGoesOnLearningAsItsSourceDoes(t *testing.T) {
 			from.add(e)
 			to.add(e)
 		}
-		to.restart(Rules{})
+		to.restart(fold.Rules{})
 		to.wantBeliefsOf(from.rig, "after more outcomes and a restart")
 		to.must(to.keep(t.Context(), to.namespace("n")))
-		to.restart(Rules{})
+		to.restart(fold.Rules{})
 		to.wantBeliefsOf(from.rig, "after upkeep")
 		if old, err := to.ByID("n", "0"); len(old) != 0 || err != nil {
 			t.Errorf("an outcome that was replaced is still stored: %v, %v", old, err)
@@ -114,7 +116,7 @@ func TestABadExportIsRefusedWholeWithItsLineAndCause(t *testing.T) {
 		if err := to.take(c.text, contract.ImportQuery{}); !contract.InvalidExport.Is(err) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
-		if to.restart(Rules{}); len(to.Namespaces()) != 0 {
+		if to.restart(fold.Rules{}); len(to.Namespaces()) != 0 {
 			t.Errorf("%s: %v were imported", name, to.Namespaces())
 		}
 	}
@@ -123,21 +125,21 @@ func TestABadExportIsRefusedWholeWithItsLineAndCause(t *testing.T) {
 func TestAnImportKeepsWhatIsThereUnlessToldOtherwise(t *testing.T) {
 	from, to := taught(t), newRig(t, store.Memory())
 	to.add(scored("own", "c", 1))
-	to.add(Event{Brake: &contract.Namespace{Mode: contract.Shadow}})
+	to.add(event.Event{Brake: &event.Controls{Mode: contract.Shadow}})
 	if err := to.take(from.export(), contract.ImportQuery{}); !contract.NamespaceInUse.Is(err) || to.beliefs()["cadmas c"].Observations != 1 {
 		t.Errorf("got %v and %v", err, to.beliefs())
 	}
 	to.must(to.take(from.export(), contract.ImportQuery{Namespace: "copy"}))
-	to.View("copy", func(s *State) {
+	to.View("copy", func(s *fold.State) {
 		if a, _ := s.Agent("a"); a.Namespace != "copy" || s.Evidence("").Len() != 2 {
 			t.Errorf("the copy has %+v and %d cells", a, s.Evidence("").Len())
 		}
 	})
 	to.must(to.take(from.export(), contract.ImportQuery{Replace: true}))
-	to.restart(Rules{})
-	to.View("n", func(s *State) {
+	to.restart(fold.Rules{})
+	to.View("n", func(s *fold.State) {
 		if s.Brake.Mode != contract.Shadow || s.Seen["c"] {
-			t.Errorf("after a replacement: %+v", s.summary)
+			t.Errorf("after a replacement: %+v", s.Summary)
 		}
 	})
 }
@@ -153,7 +155,7 @@ func TestAnImportThatTheDiskCutsShortChangesNothing(t *testing.T) {
 		close(disk.release)
 		to := newRig(t, disk)
 		err := to.take(export, contract.ImportQuery{})
-		if to.restart(Rules{}); !contract.StorageUnavailable.Is(err) || len(to.Namespaces()) != 0 {
+		if to.restart(fold.Rules{}); !contract.StorageUnavailable.Is(err) || len(to.Namespaces()) != 0 {
 			t.Errorf("after %d writes: got %v and %v", writes, err, to.Namespaces())
 		}
 	}
@@ -164,7 +166,7 @@ func TestAResetForgetsWhatCameBeforeItAndNoMore(t *testing.T) {
 		r := taught(t)
 		before := r.now.UnixNano()
 		r.now = r.now.Add(time.Hour)
-		r.add(Event{Reset: &Reset{Agent: agent}})
+		r.add(event.Event{Reset: &event.Reset{Agent: agent}})
 		r.add(scored("after", "a", 0))
 		late := scored("late", "a", 1)
 		late.Time = before
@@ -175,14 +177,14 @@ func TestAResetForgetsWhatCameBeforeItAndNoMore(t *testing.T) {
 			if got := fmt.Sprintf("a:%d b:%d", b["cadmas a"].Observations, b["cadmas b"].Observations); got != want || r.Cells() != strings.Count(want, "1") {
 				t.Errorf("reset of %q, %s: got %s in %d cells, want %s", agent, when, got, r.Cells(), want)
 			}
-			r.View("n", func(s *State) {
-				if _, registered := s.Agent("a"); !registered || s.Trends.buckets[Bucket{Skill: "code"}] != r.Cells() {
+			r.View("n", func(s *fold.State) {
+				if _, registered := s.Agent("a"); !registered || maps.Collect(s.Trends.Buckets())[fold.Bucket{Skill: "code"}] != r.Cells() {
 					t.Errorf("reset of %q, %s: got %+v", agent, when, s)
 				}
 			})
 			r.now = r.now.Add(2 * horizon)
 			r.must(r.advanceCheckpoint(t.Context(), r.namespace("n")))
-			r.restart(Rules{})
+			r.restart(fold.Rules{})
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/store"
 )
 
@@ -35,7 +37,7 @@ func (l *Ledger) base(ns *namespace) *image {
 
 // beginFold needs the turn. The caller ends the fold by setting ns.meanwhile to nil.
 func (l *Ledger) beginFold(ns *namespace, base *image, before int64) foldJob {
-	ns.meanwhile, ns.arrivals = []Event{}, &sync.Map{}
+	ns.meanwhile, ns.arrivals = []event.Event{}, &sync.Map{}
 	return foldJob{ns.name, base, ns.retractions.after(""), ns.arrivals, before}
 }
 
@@ -47,8 +49,8 @@ const (
 
 // fold returns the job's state, and how many events it read. Decoding those is
 // half of the work, and so of a start, and runs beside the rest.
-func (l *Ledger) fold(ctx context.Context, job foldJob) (state *State, events int, err error) {
-	runs := make(chan []Event, readAhead)
+func (l *Ledger) fold(ctx context.Context, job foldJob) (state *fold.State, events int, err error) {
+	runs := make(chan []event.Event, readAhead)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(runs)
@@ -61,8 +63,8 @@ func (l *Ledger) fold(ctx context.Context, job foldJob) (state *State, events in
 		for run := range runs {
 			events += len(run)
 			for _, e := range run {
-				if _, late := job.arrivals.Load(string(e.position())); !late && !job.retractions.cover(e) {
-					state.apply(e)
+				if _, late := job.arrivals.Load(string(e.Position())); !late && !job.retractions.cover(e) {
+					state.Apply(e)
 				}
 			}
 		}
@@ -72,12 +74,12 @@ func (l *Ledger) fold(ctx context.Context, job foldJob) (state *State, events in
 	return state, events, err
 }
 
-func (l *Ledger) readRuns(ctx context.Context, job foldJob, runs chan<- []Event) error {
-	var from position
+func (l *Ledger) readRuns(ctx context.Context, job foldJob, runs chan<- []event.Event) error {
+	var from event.Position
 	if job.base != nil {
-		from = justBefore(job.base.Before)
+		from = event.JustBefore(job.base.Before)
 	}
-	var run []Event
+	var run []event.Event
 	send := func() error {
 		select {
 		case runs <- run:
@@ -86,7 +88,7 @@ func (l *Ledger) readRuns(ctx context.Context, job foldJob, runs chan<- []Event)
 		}
 		return ctx.Err()
 	}
-	err := l.scan(eventPrefix(job.namespace), from, job.before, func(e Event) error {
+	err := l.scan(eventPrefix(job.namespace), from, job.before, func(e event.Event) error {
 		if run = append(run, e); len(run) < runLength {
 			return nil
 		}
@@ -99,13 +101,13 @@ func (l *Ledger) readRuns(ctx context.Context, job foldJob, runs chan<- []Event)
 }
 
 // scan visits in order the events under a prefix, past a position and before a time.
-func (l *Ledger) scan(prefix string, past position, before int64, visit func(Event) error) error {
-	end := prefix + string(justBefore(before))
+func (l *Ledger) scan(prefix string, past event.Position, before int64, visit func(event.Event) error) error {
+	end := prefix + string(event.JustBefore(before))
 	return l.kv.Scan(store.Range{Prefix: prefix, Past: prefix + string(past)}, func(key string, value []byte) error {
 		if key > end {
 			return store.Stop
 		}
-		var e Event
+		var e event.Event
 		if err := json.Unmarshal(value, &e); err != nil {
 			return fmt.Errorf("read event %q: %w", key, err)
 		}
@@ -131,10 +133,10 @@ func (l *Ledger) refold(ctx context.Context, ns *namespace) error {
 		// If one of these is out of order, absorb has marked the namespace again.
 		for _, e := range ns.meanwhile {
 			if !ns.retractions.cover(e) {
-				state.apply(e)
+				state.Apply(e)
 			}
 		}
-		l.cells.Add(int64(state.cells() - ns.state.cells()))
+		l.cells.Add(int64(state.Cells() - ns.state.Cells()))
 		ns.mu.Lock()
 		ns.state, ns.unsaved = state, events+len(ns.meanwhile)
 		ns.mu.Unlock()

@@ -8,20 +8,12 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/store"
 )
 
 // lookBack bounds the events that SinceChanges passes over.
 const lookBack = 200_000
-
-// Hindsight gives an earlier outcome the verdict of misdelegation.
-type Hindsight struct {
-	// ID, Cell and Time are those of the outcome.
-	ID string `json:"id"`
-	core.Cell
-	Time int64 `json:"time"`
-	contract.Finding
-}
 
 // Revisable reports whether hindsight can still change a verdict: it is a
 // failure for which nobody was blamed and which was no deliberate risk.
@@ -49,7 +41,7 @@ func (l *Ledger) SinceChanges(namespace string, changes []core.Change) ([]Entry,
 		if !bytes.Contains(value, agent) {
 			return nil
 		}
-		var e Event
+		var e event.Event
 		if err := json.Unmarshal(value, &e); err != nil || e.Outcome == nil || wanted[e.Outcome.Cell] == 0 {
 			return err
 		}
@@ -66,7 +58,7 @@ func (l *Ledger) SinceChanges(namespace string, changes []core.Change) ([]Entry,
 }
 
 // revise gives an outcome that was read from the store its verdict in hindsight.
-func (l *Ledger) revise(e Event) error {
+func (l *Ledger) revise(e event.Event) error {
 	if e.Outcome == nil || !Revisable(e.Outcome.Verdict) {
 		return nil
 	}

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/store"
 )
 
@@ -25,23 +26,17 @@ type image struct {
 	ID     string `json:"id"`
 	Chunks int    `json:"chunks"`
 	// Before is the time up to which the image holds every event.
-	Before int64 `json:"before"`
-	Rules  Rules `json:"rules"`
+	Before int64      `json:"before"`
+	Rules  fold.Rules `json:"rules"`
 }
 
-// A chunk is lines of JSON, each after a letter that says what it is.
-const (
-	summaryLine  = 's'
-	agentLine    = 'a'
-	observerLine = 'o' // whose evidence follows
-	evidenceLine = 'e'
-	trendsLine   = 't'
-
-	chunkBytes = 256 << 10
-)
+// A chunk is lines of JSON, each after the letter of its kind of record.
+const chunkBytes = 256 << 10
 
 // covers reports whether the event alters what the image holds. im may be nil.
-func (im *image) covers(e Event) bool { return im != nil && e.reach() < justBefore(im.Before) }
+func (im *image) covers(e event.Event) bool {
+	return im != nil && e.Reach() < event.JustBefore(im.Before)
+}
 
 func (im *image) chunkKey(namespace string, n int) string {
 	return fmt.Sprintf("%s%s/%08d", chunkPrefix(namespace), im.ID, n)
@@ -57,29 +52,13 @@ func (l *Ledger) readHeader(namespace, kind string) (*image, error) {
 }
 
 // writeChunks stores a state and returns the header that would make it count.
-func (l *Ledger) writeChunks(namespace string, s *State, before int64) (*image, error) {
-	w := chunkWriter{kv: l.kv, namespace: namespace, image: &image{ID: rand.Text(), Before: before, Rules: s.rules}}
-	w.value(summaryLine, s.summary)
-	if err := s.encode(w.value); err != nil {
+func (l *Ledger) writeChunks(namespace string, s *fold.State, before int64) (*image, error) {
+	w := chunkWriter{kv: l.kv, namespace: namespace, image: &image{ID: rand.Text(), Before: before, Rules: l.opts.Rules}}
+	w.value(fold.SummaryRecord, s.Summary)
+	if err := s.Encode(w.value); err != nil {
 		return nil, err
 	}
 	return w.image, w.flush()
-}
-
-// encode passes on every part of a state but its summary.
-func (s *State) encode(write func(kind byte, record any)) (err error) {
-	for _, name := range s.names {
-		write(agentLine, s.agents[name])
-	}
-	s.Trends.encode(func(record trendsRecord) { write(trendsLine, record) })
-	for observer, evidence := range s.evidence {
-		write(observerLine, observer)
-		err = cmp.Or(err, evidence.Encode(func(record json.RawMessage) error {
-			write(evidenceLine, record)
-			return nil
-		}))
-	}
-	return err
 }
 
 // chunkWriter keeps its first error for flush to return.
@@ -111,8 +90,8 @@ func (w *chunkWriter) flush() error {
 }
 
 // readState returns the state in an image, or the empty state if im is nil.
-func (l *Ledger) readState(namespace string, im *image) (*State, error) {
-	r := stateReader{state: newState(l.opts.Rules)}
+func (l *Ledger) readState(namespace string, im *image) (*fold.State, error) {
+	r := fold.Decoder{State: fold.New(l.opts.Rules)}
 	for n := 0; im != nil && n < im.Chunks; n++ {
 		chunk, err := l.kv.Get(im.chunkKey(namespace, n))
 		if err != nil {
@@ -122,37 +101,12 @@ func (l *Ledger) readState(namespace string, im *image) (*State, error) {
 			return nil, fmt.Errorf("part %d of %d of a stored state is missing", n+1, im.Chunks)
 		}
 		for line := range bytes.Lines(chunk) {
-			if err := r.read(line[0], line[1:]); err != nil {
+			if err := r.Decode(line[0], line[1:]); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return r.state, nil
-}
-
-type stateReader struct {
-	state    *State
-	observer string
-}
-
-func (r *stateReader) read(kind byte, data []byte) error {
-	switch kind {
-	case summaryLine:
-		return json.Unmarshal(data, &r.state.summary)
-	case agentLine:
-		var agent contract.Agent
-		if err := json.Unmarshal(data, &agent); err != nil {
-			return err
-		}
-		r.state.register(agent)
-	case trendsLine:
-		return r.state.Trends.decode(data)
-	case observerLine:
-		return json.Unmarshal(data, &r.observer)
-	case evidenceLine:
-		return r.state.evidenceToLearn(r.observer).Decode(data)
-	}
-	return nil
+	return r.State, nil
 }
 
 // sweepChunks deletes the chunks of every image but these, which may be nil.

@@ -3,10 +3,10 @@ package ledger
 import (
 	"cmp"
 	"io"
-	"slices"
 	"time"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/fold"
 )
 
 // Import makes each state in an export the checkpoint of its namespace, all or
@@ -26,28 +26,15 @@ func (l *Ledger) Import(in io.Reader, q contract.ImportQuery) (contract.Imported
 	}
 	imported := contract.Imported{Namespaces: []contract.ImportedNamespace{}}
 	for _, e := range all {
-		e.state.settleIn(e.name, l.Now())
+		e.state.Localize(e.name, l.Now(), wideLead)
 		imported.Namespaces = append(imported.Namespaces, contract.ImportedNamespace{
-			Name: e.name, Agents: len(e.state.agents), Cells: e.state.Evidence("").Len(),
+			Name: e.name, Agents: len(e.state.Registered()), Cells: e.state.Evidence("").Len(),
 		})
 	}
 	if err := l.store(all, q.Replace); err != nil {
 		return contract.Imported{}, err
 	}
 	return imported, nil
-}
-
-// settleIn gives a state from another log its name here, and drops the activity
-// that a wrong clock there put in the future.
-func (s *State) settleIn(name string, now time.Time) {
-	for key, agent := range s.agents {
-		agent.Namespace = name
-		s.agents[key] = agent
-	}
-	s.FirstOutcome = min(s.FirstOutcome, now.UnixNano())
-	for i, line := range s.Trends.timelines {
-		s.Trends.timelines[i] = slices.DeleteFunc(line, func(p Period) bool { return p.Start > now.Add(wideLead).UnixNano() })
-	}
 }
 
 func (l *Ledger) store(all []exported, replace bool) (err error) {
@@ -59,7 +46,7 @@ func (l *Ledger) store(all []exported, replace bool) (err error) {
 	images := make([]*image, len(all))
 	for i, e := range all {
 		// Whoever pulled the brake in order to import does not want it released.
-		l.View(e.name, func(s *State) {
+		l.View(e.name, func(s *fold.State) {
 			e.state.Brake.Mode, e.state.Brake.Learning = cmp.Or(s.Brake.Mode, e.state.Brake.Mode), cmp.Or(s.Brake.Learning, e.state.Brake.Learning)
 		})
 		if images[i], err = l.writeChunks(e.name, e.state, 0); err != nil {
@@ -90,13 +77,13 @@ func importNotStored(err error) error {
 func (l *Ledger) admitImport(all []exported, replace bool) error {
 	namespaces, cells := len(l.namespaces), l.Cells()
 	for _, e := range all {
-		cells += e.state.cells()
+		cells += e.state.Cells()
 		ns := l.namespaces[e.name]
 		if ns == nil {
 			namespaces++
 			continue
 		}
-		if cells -= ns.state.cells(); !replace && len(ns.state.agents)+len(ns.state.Seen) > 0 {
+		if cells -= ns.state.Cells(); !replace && len(ns.state.Registered())+len(ns.state.Seen) > 0 {
 			return contract.NamespaceInUse.Errorf("namespace %q has agents or outcomes already; import with replace to discard them, or into another namespace", e.name)
 		}
 	}
@@ -129,7 +116,7 @@ func (l *Ledger) switchTo(all []exported, images []*image) error {
 
 func (l *Ledger) replaceState(e exported, checkpoint *image) {
 	ns := l.ensure(e.name)
-	l.cells.Add(int64(e.state.cells() - ns.state.cells()))
+	l.cells.Add(int64(e.state.Cells() - ns.state.Cells()))
 	ns.mu.Lock()
 	ns.state, ns.retractions = e.state, retractions{}
 	ns.mu.Unlock()

@@ -1,5 +1,7 @@
 package ledger
 
+import "cadmas/internal/state/event"
+
 // The keys of the synced store. A name holds no control character, so a zero
 // byte ends it.
 const (
@@ -10,7 +12,7 @@ const (
 // eventPrefix + position holds an event.
 func eventPrefix(namespace string) string { return "e/" + namespace + "\x00" }
 
-func (e Event) key() string { return eventPrefix(e.Namespace) + string(e.position()) }
+func eventKey(e event.Event) string { return eventPrefix(e.Namespace) + string(e.Position()) }
 
 // retractionPrefix + position holds a copy of a retraction, or of an event that
 // lost to a rival, so that all can be read before the events that they take back.
@@ -31,7 +33,7 @@ func imageKey(namespace, kind string) string { return "i/" + namespace + "\x00" 
 func chunkPrefix(namespace string) string { return "c/" + namespace + "\x00" }
 
 // indexKeys returns the keys under which an event can be found.
-func (e Event) indexKeys() []string {
+func indexKeys(e event.Event) []string {
 	if e.Hindsight != nil {
 		return []string{hindsightKey(e.Namespace, e.Hindsight.ID)}
 	}

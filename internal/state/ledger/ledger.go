@@ -22,12 +22,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/store"
 )
 
 // Options are what a ledger needs beside its store.
 type Options struct {
-	Rules Rules
+	Rules fold.Rules
 	// Horizon is how long events are kept, and so can be retracted or reordered.
 	Horizon time.Duration
 	Now     func() time.Time
@@ -40,7 +42,7 @@ type Options struct {
 type Ledger struct {
 	kv    store.KV
 	opts  Options
-	empty *State
+	empty *fold.State
 	cells atomic.Int64
 	wake  chan struct{}
 	lead  atomic.Pointer[lead]
@@ -76,7 +78,7 @@ type namespace struct {
 
 	// Changing these takes both mu and the ledger's turn; reading takes either.
 	mu          sync.RWMutex
-	state       *State
+	state       *fold.State
 	retractions retractions
 
 	// The rest is guarded by the ledger's turn.
@@ -90,7 +92,7 @@ type namespace struct {
 	// unsaved counts the events since the snapshot.
 	unsaved int
 	// meanwhile collects the events that arrive during a fold. It is nil between folds.
-	meanwhile []Event
+	meanwhile []event.Event
 	// arrivals holds their positions, from before they are written, for that fold to pass over.
 	arrivals *sync.Map
 
@@ -103,7 +105,7 @@ func Open(kv store.KV, opts Options) (*Ledger, error) {
 	l := &Ledger{
 		kv:         kv,
 		opts:       opts,
-		empty:      newState(opts.Rules),
+		empty:      fold.New(opts.Rules),
 		wake:       make(chan struct{}, 1),
 		posted:     make(chan struct{}, 1),
 		turn:       make(chan struct{}, 1),
@@ -138,7 +140,7 @@ func (l *Ledger) load(name string) (err error) {
 	if ns.checkpoint != nil {
 		ns.floor = ns.checkpoint.Before
 	}
-	err = l.scan(retractionPrefix(name), "", endOfTime, func(e Event) error {
+	err = l.scan(retractionPrefix(name), "", endOfTime, func(e event.Event) error {
 		ns.retractions.add(e)
 		return nil
 	})
@@ -150,7 +152,7 @@ func (l *Ledger) load(name string) (err error) {
 		return err
 	}
 	l.namespaces[name] = ns
-	l.cells.Add(int64(ns.state.cells()))
+	l.cells.Add(int64(ns.state.Cells()))
 	return nil
 }
 
@@ -170,7 +172,7 @@ func (l *Ledger) namespace(name string) *namespace {
 
 // View shows a namespace's state to read, which must be brief and keep nothing.
 // It never waits for the disk.
-func (l *Ledger) View(name string, read func(*State)) {
+func (l *Ledger) View(name string, read func(*fold.State)) {
 	ns := l.namespace(name)
 	if ns == nil {
 		read(l.empty)

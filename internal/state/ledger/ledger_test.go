@@ -16,6 +16,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/store"
 )
 
@@ -31,11 +33,11 @@ type rig struct {
 
 func newRig(t *testing.T, kv store.KV) *rig {
 	r := &rig{t: t, kv: kv, now: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)}
-	r.restart(Rules{})
+	r.restart(fold.Rules{})
 	return r
 }
 
-func (r *rig) restart(rules Rules) {
+func (r *rig) restart(rules fold.Rules) {
 	r.t.Helper()
 	var err error
 	r.Ledger, err = Open(r.kv, Options{Rules: rules, Horizon: horizon, Now: func() time.Time { return r.now }, Log: slog.Default()})
@@ -49,9 +51,9 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) add(e Event) Event {
+func (r *rig) add(e event.Event) event.Event {
 	r.t.Helper()
-	events := []Event{e}
+	events := []event.Event{e}
 	_, err := r.Append("n", events...)
 	r.must(err)
 	return events[0]
@@ -59,7 +61,7 @@ func (r *rig) add(e Event) Event {
 
 // beliefs reads a namespace through every policy.
 func (r *rig) beliefs() (all map[string]core.Belief) {
-	r.View("n", func(s *State) { all = beliefsOf(r.t, s.Evidence("")) })
+	r.View("n", func(s *fold.State) { all = beliefsOf(r.t, s.Evidence("")) })
 	return all
 }
 
@@ -77,8 +79,8 @@ func beliefsOf(t *testing.T, e *core.Evidence) map[string]core.Belief {
 	return all
 }
 
-func scored(id, agent string, score float64) Event {
-	return Event{Outcome: &Outcome{ID: id, Cell: core.Cell{Agent: agent, Skill: "code"}, Observer: "planner", Score: &score, Learned: true}}
+func scored(id, agent string, score float64) event.Event {
+	return event.Event{Outcome: &event.Outcome{ID: id, Cell: core.Cell{Agent: agent, Skill: "code"}, Observer: "planner", Score: &score, Learned: true}}
 }
 
 func onBadger(t *testing.T) store.KV {
@@ -149,7 +151,7 @@ func TestAFailedCommitIsRefusedAndTeachesNothing(t *testing.T) {
 type story struct {
 	*rig
 	rng  *rand.Rand
-	kept []Event
+	kept []event.Event
 }
 
 func (s *story) step(n int) {
@@ -164,11 +166,11 @@ func (s *story) step(n int) {
 		s.kept = append(s.kept, s.add(e))
 	case roll == 12:
 		target := s.kept[s.rng.IntN(len(s.kept))]
-		s.retract(&Retraction{IDs: []string{target.Outcome.ID}, Since: target.Time}, func(e Event) bool { return e.Seq == target.Seq })
+		s.retract(&event.Retraction{IDs: []string{target.Outcome.ID}, Since: target.Time}, func(e event.Event) bool { return e.Seq == target.Seq })
 	case roll == 13:
 		since := s.now.Add(-time.Duration(s.rng.IntN(200)) * time.Hour).UnixNano()
 		until := since + int64(24*time.Hour)
-		s.retract(&Retraction{Agent: agent, Since: since, Until: until}, func(e Event) bool {
+		s.retract(&event.Retraction{Agent: agent, Since: since, Until: until}, func(e event.Event) bool {
 			return e.Outcome.Agent == agent && since <= e.Time && e.Time <= until
 		})
 	case roll < 16:
@@ -179,13 +181,13 @@ func (s *story) step(n int) {
 		s.must(s.refold(s.t.Context(), ns))
 		s.check("a refold")
 	default:
-		s.restart(Rules{})
+		s.restart(fold.Rules{})
 		s.check("a restart")
 	}
 }
 
-func (s *story) retract(r *Retraction, covers func(Event) bool) {
-	_, err := s.Append("n", Event{Retraction: r})
+func (s *story) retract(r *event.Retraction, covers func(event.Event) bool) {
+	_, err := s.Append("n", event.Event{Retraction: r})
 	if contract.BeyondHorizon.Is(err) && r.Since < s.now.Add(-horizon).UnixNano() {
 		return
 	}
@@ -197,7 +199,7 @@ func (s *story) retract(r *Retraction, covers func(Event) bool) {
 func (s *story) check(after string) {
 	s.t.Helper()
 	plain := core.NewEvidence()
-	slices.SortStableFunc(s.kept, func(a, b Event) int { return a.At().Compare(b.At()) })
+	slices.SortStableFunc(s.kept, func(a, b event.Event) int { return a.At().Compare(b.At()) })
 	for _, e := range s.kept {
 		plain.Learn(core.Outcome{Cell: e.Outcome.Cell, Score: *e.Outcome.Score})
 	}
@@ -217,7 +219,7 @@ func TestTheStateIsAlwaysThePlainFoldOfWhatCounts(t *testing.T) {
 			for n := range 300 {
 				s.step(n)
 			}
-			s.restart(Rules{})
+			s.restart(fold.Rules{})
 			s.check("the last restart")
 		})
 	}
@@ -251,19 +253,19 @@ func TestFoldsBesideAStreamOfLateOutcomesLoseNone(t *testing.T) {
 	}
 	writers.Wait()
 	live := r.beliefs()["cadmas a"].Observations
-	if r.restart(Rules{}); live != 401 || r.beliefs()["cadmas a"].Observations != 401 {
+	if r.restart(fold.Rules{}); live != 401 || r.beliefs()["cadmas a"].Observations != 401 {
 		t.Errorf("got %d live and %v after a restart, want 401", live, r.beliefs())
 	}
 }
 
 func TestEventsExpireAndWhatTheyTaughtStays(t *testing.T) {
 	r := newRig(t, onBadger(t))
-	r.add(Event{Registered: &contract.Agent{Name: "a", Skills: []string{"code"}}})
-	r.add(Event{Brake: &contract.Namespace{Mode: contract.Shadow}})
+	r.add(event.Event{Registered: &event.Agent{Name: "a", Skills: []string{"code"}}})
+	r.add(event.Event{Brake: &event.Controls{Mode: contract.Shadow}})
 	old := r.add(scored("old", "a", 1))
 	r.now = r.now.Add(horizon + time.Hour)
 	r.must(r.advanceCheckpoint(t.Context(), r.namespace("n")))
-	r.restart(Rules{})
+	r.restart(fold.Rules{})
 
 	r.must(r.kv.Scan(store.Range{}, func(key string, _ []byte) error {
 		if key != clockKey && !slices.Contains([]string{"n/", "i/", "c/"}, key[:2]) {
@@ -271,12 +273,12 @@ func TestEventsExpireAndWhatTheyTaughtStays(t *testing.T) {
 		}
 		return nil
 	}))
-	r.View("n", func(s *State) {
+	r.View("n", func(s *fold.State) {
 		if a, _ := s.Agent("a"); !a.Declares("code") || s.Brake.Mode != contract.Shadow || s.Evidence("").Observations(old.Outcome.Cell) != 1 {
 			t.Errorf("got %+v", s)
 		}
 	})
-	if _, err := r.Append("n", Event{Retraction: &Retraction{IDs: []string{"old"}, Since: old.Time}}); !contract.BeyondHorizon.Is(err) {
+	if _, err := r.Append("n", event.Event{Retraction: &event.Retraction{IDs: []string{"old"}, Since: old.Time}}); !contract.BeyondHorizon.Is(err) {
 		t.Errorf("a retraction beyond the horizon gave %v", err)
 	}
 	late := scored("late", "a", 1)
@@ -294,8 +296,8 @@ func TestChangedRulesApplyFromTheCheckpointOn(t *testing.T) {
 	r.must(r.advanceCheckpoint(t.Context(), r.namespace("n")))
 	r.now = r.now.Add(time.Hour)
 	r.must(r.saveSnapshot(t.Context(), r.namespace("n"), r.now.UnixNano()))
-	r.restart(Rules{Local: true})
-	r.View("n", func(s *State) {
+	r.restart(fold.Rules{Local: true})
+	r.View("n", func(s *fold.State) {
 		if all, own := s.Evidence("").Observations(cell), s.Evidence("planner").Observations(cell); all != 2 || own != 1 {
 			t.Errorf("%d pooled and %d local observations, want 2 and 1", all, own)
 		}
@@ -305,14 +307,14 @@ func TestChangedRulesApplyFromTheCheckpointOn(t *testing.T) {
 func TestRecordsFromALaterVersionAreTolerated(t *testing.T) {
 	r := newRig(t, store.Memory())
 	e := r.add(scored("1", "a", 1))
-	key := eventPrefix("n") + string(e.position())
+	key := eventPrefix("n") + string(e.Position())
 	value, err := r.kv.Get(key)
 	r.must(err)
 	r.must(r.kv.Write([]store.Change{
 		{Key: key, Value: append([]byte(`{"novelty": 1, `), value[1:]...)},
 		{Key: key + "0", Value: []byte(`{"namespace": "n", "new_kind": {}}`)},
 	}))
-	if r.restart(Rules{}); r.beliefs()["cadmas a"].Observations != 1 {
+	if r.restart(fold.Rules{}); r.beliefs()["cadmas a"].Observations != 1 {
 		t.Errorf("got %v", r.beliefs())
 	}
 }
@@ -325,7 +327,7 @@ func TestTheLargestReportFitsInACommit(t *testing.T) {
 	}
 	for length := 0; length <= 256; length += 64 {
 		long := strings.Repeat("x", length)
-		events := make([]Event, 500)
+		events := make([]event.Event, 500)
 		for i := range events {
 			events[i] = scored(fmt.Sprint(long, length), fmt.Sprint(long, i), 1)
 			events[i].Outcome.Decisions = []string{fmt.Sprintf("%018d%018d", length, i)}

@@ -4,11 +4,14 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 // Entry is a stored outcome event.
 type Entry struct {
-	Event
+	event.Event
 	Retracted bool
 	// struck says that it counts as retracted because a rival was earlier.
 	struck bool
@@ -31,7 +34,7 @@ func (l *Ledger) indexed(namespace, key string) ([]Entry, error) {
 	}
 	var entries []Entry
 	for at := range strings.FieldsSeq(string(list)) {
-		var e Event
+		var e event.Event
 		if found, err := l.get(eventPrefix(namespace)+at, &e); err != nil {
 			return nil, err
 		} else if found {
@@ -50,7 +53,7 @@ func (l *Ledger) indexed(namespace, key string) ([]Entry, error) {
 // Outcomes visits in order the outcomes from since up to and including until,
 // in Unix nanoseconds. It ends at visit's first error, as a scan of the store does.
 func (l *Ledger) Outcomes(namespace string, since, until int64, visit func(Entry) error) error {
-	return l.scan(eventPrefix(namespace), justBefore(since), until+1, func(e Event) error {
+	return l.scan(eventPrefix(namespace), event.JustBefore(since), until+1, func(e event.Event) error {
 		if e.Outcome == nil {
 			return nil
 		}
@@ -58,7 +61,7 @@ func (l *Ledger) Outcomes(namespace string, since, until int64, visit func(Entry
 	})
 }
 
-func (l *Ledger) entry(e Event) Entry {
+func (l *Ledger) entry(e event.Event) Entry {
 	ns := l.namespace(e.Namespace)
 	if ns == nil {
 		return Entry{Event: e}
@@ -71,7 +74,7 @@ func (l *Ledger) entry(e Event) Entry {
 // HasExpired reports whether the namespace has outcomes beyond the horizon,
 // whose ids may no longer be known.
 func (l *Ledger) HasExpired(namespace string) (expired bool) {
-	l.View(namespace, func(s *State) {
+	l.View(namespace, func(s *fold.State) {
 		expired = s.FirstOutcome != 0 && time.Unix(0, s.FirstOutcome).Before(l.Now().Add(-l.opts.Horizon))
 	})
 	return expired

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/store"
 )
 
@@ -19,11 +20,13 @@ const (
 	requeueBytes = 256 << 10
 )
 
-func (e Event) againKey() string { return againPrefix + e.key() }
-func (e Event) newKey() string   { return fmt.Sprintf("%s%016x.%016x", newPrefix, e.Seq, e.Recorded) }
+func againKey(e event.Event) string { return againPrefix + eventKey(e) }
+func newKey(e event.Event) string {
+	return fmt.Sprintf("%s%016x.%016x", newPrefix, e.Seq, e.Recorded)
+}
 
 // stageOwn adds to the batch an event that this ledger has stamped.
-func (l *Ledger) stageOwn(b *batch, e *Event) {
+func (l *Ledger) stageOwn(b *batch, e *event.Event) {
 	if !l.opts.Fleet {
 		l.stage(b, *e, b.encode(e))
 		return
@@ -36,13 +39,13 @@ func (l *Ledger) stageOwn(b *batch, e *Event) {
 	l.contest(b, *e, rivals)
 	data := b.encode(e)
 	l.stage(b, *e, data)
-	b.set(e.newKey(), data)
+	b.set(newKey(*e), data)
 	b.unsent++
 }
 
 // stageEcho takes out of the outbox an event that is in the stream.
-func (l *Ledger) stageEcho(b *batch, e Event) {
-	for _, key := range []string{e.newKey(), e.againKey()} {
+func (l *Ledger) stageEcho(b *batch, e event.Event) {
+	for _, key := range []string{newKey(e), againKey(e)} {
 		if l.unsent.Load() > 0 && b.get(l.kv, key) != nil {
 			b.set(key, nil)
 			b.unsent--
@@ -80,7 +83,7 @@ type Parcel struct {
 // checkpoint, so it is dated anew first.
 func (r Replica) Pack(past string, limit int, oldest time.Time) (Parcel, error) {
 	p := Parcel{Last: past}
-	var late []Event
+	var late []event.Event
 	err := r.l.kv.Scan(store.Range{Prefix: outboxPrefix, Past: past}, func(key string, line []byte) error {
 		if p.More = len(p.Lines) > 0 && len(p.Lines)+len(line) > limit; p.More {
 			return store.Stop
@@ -89,7 +92,7 @@ func (r Replica) Pack(past string, limit int, oldest time.Time) (Parcel, error) 
 		if !strings.HasPrefix(key, newPrefix) {
 			return nil
 		}
-		var e Event
+		var e event.Event
 		err := json.Unmarshal(line, &e)
 		if e.Time < max(oldest.UnixNano(), r.checkpointed(e.Namespace)) {
 			late = append(late, e)
@@ -106,11 +109,11 @@ func (r Replica) Pack(past string, limit int, oldest time.Time) (Parcel, error) 
 }
 
 // renew moves unsent events to the present. It needs the turn.
-func (l *Ledger) renew(events []Event, now time.Time) error {
+func (l *Ledger) renew(events []event.Event, now time.Time) error {
 	b, at := newBatch(), max(now.UnixNano(), l.Now().UnixNano())
 	for i := range events {
 		e := &events[i]
-		if b.get(l.kv, e.key()) != nil {
+		if b.get(l.kv, eventKey(*e)) != nil {
 			l.strike(&b, *e)
 		}
 		at = max(at+1, l.floor(l.namespaces[e.Namespace]))
@@ -118,13 +121,13 @@ func (l *Ledger) renew(events []Event, now time.Time) error {
 		l.contest(&b, *e, l.rivals(&b, *e))
 		data := b.encode(e)
 		l.stage(&b, *e, data)
-		b.set(e.newKey(), data)
+		b.set(newKey(*e), data)
 	}
 	if err := l.flush(&b); err != nil {
 		return err
 	}
 	for _, e := range events {
-		l.absorb(&request{namespace: e.Namespace, events: []Event{e}})
+		l.absorb(&request{namespace: e.Namespace, events: []event.Event{e}})
 	}
 	return nil
 }
@@ -140,13 +143,13 @@ func (r Replica) Requeue() error {
 	}
 	for _, name := range l.Namespaces() {
 		prefix := eventPrefix(name)
-		err := l.kv.Scan(store.Range{Prefix: prefix, Past: prefix + string(justBefore(r.checkpointed(name)))}, func(_ string, line []byte) error {
-			var e Event
+		err := l.kv.Scan(store.Range{Prefix: prefix, Past: prefix + string(event.JustBefore(r.checkpointed(name)))}, func(_ string, line []byte) error {
+			var e event.Event
 			if err := json.Unmarshal(line, &e); err != nil {
 				return err
 			}
-			if !l.entry(e).struck && b.get(l.kv, e.newKey()) == nil && b.get(l.kv, e.againKey()) == nil {
-				b.set(e.againKey(), append([]byte(nil), line...))
+			if !l.entry(e).struck && b.get(l.kv, newKey(e)) == nil && b.get(l.kv, againKey(e)) == nil {
+				b.set(againKey(e), append([]byte(nil), line...))
 				b.unsent++
 			}
 			if b.bytes < requeueBytes {

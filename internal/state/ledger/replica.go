@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/store"
 )
 
@@ -54,12 +55,12 @@ func (l *Ledger) openOutbox() error {
 
 // Receive stores events with a cursor, in one commit, and returns those that
 // were new. Any that the outbox holds have reached the fleet, and leave it.
-func (r Replica) Receive(lines []byte, cursor any) (fresh []Event, err error) {
-	var events []Event
+func (r Replica) Receive(lines []byte, cursor any) (fresh []event.Event, err error) {
+	var events []event.Event
 	var encoded [][]byte
 	for line := range bytes.Lines(lines) {
-		var e Event
-		if err := errors.Join(json.Unmarshal(line, &e), e.check()); err != nil {
+		var e event.Event
+		if err := errors.Join(json.Unmarshal(line, &e), checkEvent(e)); err != nil {
 			r.l.opts.Log.Error("passing over a line in the fleet's stream that is no event", "error", err)
 			continue
 		}
@@ -70,7 +71,7 @@ func (r Replica) Receive(lines []byte, cursor any) (fresh []Event, err error) {
 	l.withTurn(func() {
 		b, latest := newBatch(), l.opts.Now().Add(peerLead).UnixNano()
 		for i, e := range events {
-			if ns := l.namespaces[e.Namespace]; ns != nil && e.Time < ns.floor || b.get(l.kv, e.key()) != nil {
+			if ns := l.namespaces[e.Namespace]; ns != nil && e.Time < ns.floor || b.get(l.kv, eventKey(e)) != nil {
 				l.stageEcho(&b, e)
 				continue
 			}
@@ -79,7 +80,7 @@ func (r Replica) Receive(lines []byte, cursor any) (fresh []Event, err error) {
 			l.stage(&b, e, encoded[i])
 			if e.Retraction != nil {
 				// It also covers a repeat with the same id, from a time that its origin never saw.
-				l.stageRefold(&b, Event{Namespace: e.Namespace})
+				l.stageRefold(&b, event.Event{Namespace: e.Namespace})
 			}
 			fresh = append(fresh, e)
 		}
@@ -88,7 +89,7 @@ func (r Replica) Receive(lines []byte, cursor any) (fresh []Event, err error) {
 			return
 		}
 		for _, e := range fresh {
-			l.absorb(&request{namespace: e.Namespace, events: []Event{e}})
+			l.absorb(&request{namespace: e.Namespace, events: []event.Event{e}})
 			if ns := l.namespaces[e.Namespace]; ns.stale && e.Outcome == nil && e.Hindsight == nil {
 				ns.waiting = append(ns.waiting, make(chan struct{})) // an operator's change is worth a refold at once
 			}
@@ -98,7 +99,7 @@ func (r Replica) Receive(lines []byte, cursor any) (fresh []Event, err error) {
 }
 
 // check refuses what would break the fold, here and after every restart.
-func (e *Event) check() error {
+func checkEvent(e event.Event) error {
 	if e.Time <= 0 || e.Origin == "" || e.Outcome != nil && e.Outcome.Learned && e.Outcome.Score == nil {
 		return errors.New("it lacks its time, origin or score")
 	}

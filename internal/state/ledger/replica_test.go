@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"cadmas/core"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/store"
 )
 
@@ -48,7 +50,7 @@ func (p *peer) exchange(stream *[][]byte, again int) {
 }
 
 // gossip does random things to peers, and returns the first report of each decision.
-func gossip(rng *rand.Rand, peers []*peer, stream *[][]byte) (first []*Outcome) {
+func gossip(rng *rand.Rand, peers []*peer, stream *[][]byte) (first []*event.Outcome) {
 	for n := range 300 {
 		p, decision := peers[rng.IntN(len(peers))], fmt.Sprint(n/8+rng.IntN(6))
 		*p.now = p.now.Add(time.Minute)
@@ -60,7 +62,7 @@ func gossip(rng *rand.Rand, peers []*peer, stream *[][]byte) (first []*Outcome) 
 			e.Outcome.Decisions = []string{decision}
 			_, err := p.Append("n", e)
 			p.must(err)
-			if !slices.ContainsFunc(first, func(o *Outcome) bool { return o.Decisions[0] == decision }) {
+			if !slices.ContainsFunc(first, func(o *event.Outcome) bool { return o.Decisions[0] == decision }) {
 				first = append(first, e.Outcome)
 			}
 		case roll < 14 || ns == nil:
@@ -77,7 +79,7 @@ func gossip(rng *rand.Rand, peers []*peer, stream *[][]byte) (first []*Outcome) 
 
 func (p *peer) check(plain *core.Evidence) {
 	p.t.Helper()
-	p.View("n", func(s *State) {
+	p.View("n", func(s *fold.State) {
 		if got, want := beliefsOf(p.t, s.Evidence("")), beliefsOf(p.t, plain); !maps.Equal(got, want) || p.Replica().Unsent() != 0 {
 			p.t.Fatalf("with %d unsent:\n got %v\nwant %v", p.Replica().Unsent(), got, want)
 		}

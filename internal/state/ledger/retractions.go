@@ -1,20 +1,22 @@
 package ledger
 
+import "cadmas/internal/state/event"
+
 // retractions says quickly whether an outcome has been taken back.
 type retractions struct {
-	all     []Event
+	all     []event.Event
 	byID    map[string]int64 // to the time of the retraction
-	byAgent map[string][]Event
+	byAgent map[string][]event.Event
 	// struck holds the events that lost to a rival.
-	struck map[position]bool
+	struck map[event.Position]bool
 }
 
-func (r *retractions) add(e Event) {
+func (r *retractions) add(e event.Event) {
 	if r.all == nil {
-		r.byID, r.byAgent, r.struck = map[string]int64{}, map[string][]Event{}, map[position]bool{}
+		r.byID, r.byAgent, r.struck = map[string]int64{}, map[string][]event.Event{}, map[event.Position]bool{}
 	}
 	if e.Retraction == nil {
-		r.all, r.struck[e.position()] = append(r.all, Event{Time: e.Time, Origin: e.Origin, Seq: e.Seq}), true
+		r.all, r.struck[e.Position()] = append(r.all, event.Event{Time: e.Time, Origin: e.Origin, Seq: e.Seq}), true
 		return
 	}
 	r.all = append(r.all, e)
@@ -27,23 +29,23 @@ func (r *retractions) add(e Event) {
 }
 
 // after returns a copy without the retractions up to p.
-func (r *retractions) after(p position) (rest retractions) {
+func (r *retractions) after(p event.Position) (rest retractions) {
 	for _, e := range r.all {
-		if p < e.position() {
+		if p < e.Position() {
 			rest.add(e)
 		}
 	}
 	return rest
 }
 
-func (r *retractions) strikes(e Event) bool { return len(r.struck) > 0 && r.struck[e.position()] }
+func (r *retractions) strikes(e event.Event) bool { return len(r.struck) > 0 && r.struck[e.Position()] }
 
-func (r *retractions) cover(e Event) bool {
+func (r *retractions) cover(e event.Event) bool {
 	if r.strikes(e) {
 		return true
 	}
 	if h := e.Hindsight; h != nil { // it goes with its outcome
-		e.Time, e.Outcome = h.Time, &Outcome{ID: h.ID, Cell: h.Cell}
+		e.Time, e.Outcome = h.Time, &event.Outcome{ID: h.ID, Cell: h.Cell}
 	}
 	if e.Outcome == nil {
 		return false

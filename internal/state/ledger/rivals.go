@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
 )
 
 // Rivals are reports of the same work that were stored without knowing of each
@@ -13,20 +14,12 @@ import (
 // earlier, follows from those two alone, so every sidecar strikes out the same
 // ones whatever the order of their arrival.
 
-// Arrived returns when the report first reached a sidecar, in Unix nanoseconds.
-func (e Event) Arrived() int64 {
-	if e.Outcome != nil && e.Outcome.Held != 0 {
-		return e.Outcome.Held
-	}
-	return e.Recorded
-}
-
-func (e Event) beats(other Event) bool {
+func precedes(e, other event.Event) bool {
 	return cmp.Or(cmp.Compare(e.Arrived(), other.Arrived()), cmp.Compare(e.Origin, other.Origin), cmp.Compare(e.Seq, other.Seq)) < 0
 }
 
 // clash takes two events that share an index key.
-func clash(a, b Event) bool {
+func clash(a, b event.Event) bool {
 	x, y := a.Outcome, b.Outcome
 	switch {
 	case a.Origin == b.Origin && (a.Seq == b.Seq || x == nil || x.Held == y.Held && (x.Held == 0 || x.ID == y.ID)):
@@ -38,7 +31,7 @@ func clash(a, b Event) bool {
 	case !slices.ContainsFunc(x.Decisions, func(id string) bool { return slices.Contains(y.Decisions, id) }):
 		return false // they are parts of one verdict on a run
 	}
-	if b.beats(a) {
+	if precedes(b, a) {
 		x, y = y, x
 	}
 	// An outage leaves the decision open, and may be reported after another agent took over.
@@ -49,9 +42,9 @@ func clash(a, b Event) bool {
 }
 
 // rivals returns the stored and staged events that clash with one that is neither.
-func (l *Ledger) rivals(b *batch, e Event) (rivals []Event) {
+func (l *Ledger) rivals(b *batch, e event.Event) (rivals []event.Event) {
 	seen := map[string]bool{}
-	for _, key := range e.indexKeys() {
+	for _, key := range indexKeys(e) {
 		list := b.get(l.kv, key)
 		b.values[key] = list // which spares stage reading it again
 		for at := range strings.FieldsSeq(string(list)) {
@@ -59,7 +52,7 @@ func (l *Ledger) rivals(b *batch, e Event) (rivals []Event) {
 				continue
 			}
 			seen[at] = true
-			if other := b.event(l.kv, eventPrefix(e.Namespace)+at); other != nil && clash(e, *other) {
+			if other := b.eventAt(l.kv, eventPrefix(e.Namespace)+at); other != nil && clash(e, *other) {
 				rivals = append(rivals, *other)
 			}
 		}
@@ -68,7 +61,7 @@ func (l *Ledger) rivals(b *batch, e Event) (rivals []Event) {
 }
 
 // round returns the Round of a new outcome: the next, if all rivals were taken back.
-func (l *Ledger) round(rivals []Event) (round int) {
+func (l *Ledger) round(rivals []event.Event) (round int) {
 	next := 1
 	for _, other := range rivals {
 		if round = max(round, other.Outcome.Round); !l.entry(other).Retracted {
@@ -79,12 +72,12 @@ func (l *Ledger) round(rivals []Event) (round int) {
 }
 
 // contest strikes out the later of the event and each rival.
-func (l *Ledger) contest(b *batch, e Event, rivals []Event) {
+func (l *Ledger) contest(b *batch, e event.Event, rivals []event.Event) {
 	for _, other := range rivals {
 		switch {
 		case e.Outcome != nil && e.Outcome.Round != other.Outcome.Round:
-		case other.beats(e):
-			b.put(e.struckKey(), e)
+		case precedes(other, e):
+			b.put(struckKey(e), e)
 			b.struck = append(b.struck, e)
 		case !l.entry(other).struck:
 			l.strike(b, other)
@@ -93,17 +86,17 @@ func (l *Ledger) contest(b *batch, e Event, rivals []Event) {
 }
 
 // struckKey holds a copy of an event that is struck out, among the retractions.
-func (e Event) struckKey() string { return retractionPrefix(e.Namespace) + string(e.position()) }
+func struckKey(e event.Event) string { return retractionPrefix(e.Namespace) + string(e.Position()) }
 
 // strike takes an event that may have been folded out of the fold.
-func (l *Ledger) strike(b *batch, e Event) {
-	b.put(e.struckKey(), e)
+func (l *Ledger) strike(b *batch, e event.Event) {
+	b.put(struckKey(e), e)
 	b.struck = append(b.struck, e)
-	l.stageRefold(b, Event{Namespace: e.Namespace, Time: e.Time})
+	l.stageRefold(b, event.Event{Namespace: e.Namespace, Time: e.Time})
 }
 
 // stageRefold has a namespace folded again from the time of an empty event.
-func (l *Ledger) stageRefold(b *batch, from Event) {
+func (l *Ledger) stageRefold(b *batch, from event.Event) {
 	if ns := l.namespaces[from.Namespace]; ns != nil && ns.snapshot.covers(from) {
 		b.set(imageKey(ns.name, snapshotKind), nil)
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
 )
 
 // In a fleet, Run moves no checkpoint, since a sidecar that is cut off lacks
@@ -44,7 +46,7 @@ func (r Replica) checkpointed(name string) int64 {
 // HasBefore reports whether the log has an event from before a time.
 func (r Replica) HasBefore(t time.Time) (bool, error) {
 	for _, name := range r.l.Namespaces() {
-		if old, err := r.l.oldest(name, justBefore(r.checkpointed(name)), t.UnixNano(), 1); len(old) > 0 || err != nil {
+		if old, err := r.l.oldest(name, event.JustBefore(r.checkpointed(name)), t.UnixNano(), 1); len(old) > 0 || err != nil {
 			return err == nil, err
 		}
 	}
@@ -81,11 +83,11 @@ func (r Replica) Checkpoint(name string) (content []byte, before int64, err erro
 // Adopt replaces a namespace's checkpoint with another sidecar's.
 func (r Replica) Adopt(ctx context.Context, name string, before int64, content io.Reader) error {
 	l := r.l
-	reader, lines := stateReader{state: newState(l.opts.Rules)}, bufio.NewScanner(content)
+	reader, lines := fold.Decoder{State: fold.New(l.opts.Rules)}, bufio.NewScanner(content)
 	lines.Buffer(nil, 2*contract.MaxRequestBytes)
 	for lines.Scan() {
 		if line := lines.Bytes(); len(line) > 0 {
-			if err := reader.read(line[0], line[1:]); err != nil {
+			if err := reader.Decode(line[0], line[1:]); err != nil {
 				return fmt.Errorf("read the checkpoint: %w", err)
 			}
 		}
@@ -96,7 +98,7 @@ func (r Replica) Adopt(ctx context.Context, name string, before int64, content i
 
 	l.upkeep.Lock()
 	defer l.upkeep.Unlock()
-	im, err := l.writeChunks(name, reader.state, before)
+	im, err := l.writeChunks(name, reader.State, before)
 	if err != nil {
 		return err
 	}
@@ -127,6 +129,6 @@ func (l *Ledger) switchCheckpoint(name string, im *image) error {
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
 	ns.checkpoint, ns.snapshot, ns.floor, ns.stale = im, nil, im.Before, true
-	ns.retractions = ns.retractions.after(justBefore(im.Before))
+	ns.retractions = ns.retractions.after(event.JustBefore(im.Before))
 	return nil
 }

@@ -44,7 +44,7 @@ func (l *Ledger) keep(ctx context.Context, ns *namespace) (err error) {
 	l.withTurn(func() {
 		l.keepPace()
 		stale, awaited = ns.stale, len(ns.waiting) > 0
-		unsaved = ns.unsaved >= snapshotEvents && ns.unsaved >= ns.state.cells()
+		unsaved = ns.unsaved >= snapshotEvents && ns.unsaved >= ns.state.Cells()
 	})
 	start := time.Now()
 	if start.Before(ns.restUntil) && !awaited {

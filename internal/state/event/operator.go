@@ -1,0 +1,51 @@
+package event
+
+import (
+	"slices"
+
+	"cadmas/internal/contract"
+)
+
+// Agent is an entry in the registry, which replaces any of the same name.
+type Agent struct {
+	Namespace   string              `json:"namespace,omitempty"`
+	Name        string              `json:"name,omitempty"`
+	Skills      []string            `json:"skills,omitempty"`
+	Description string              `json:"description,omitempty"`
+	Confidence  contract.Confidence `json:"confidence,omitempty"`
+	Cost        *float64            `json:"cost,omitempty"`
+	Backbone    string              `json:"backbone,omitempty"`
+	Revision    string              `json:"revision,omitempty"`
+	Disabled    bool                `json:"disabled"`
+}
+
+// Declares reports whether the agent has declared a skill, or all of them.
+func (a Agent) Declares(skill string) bool {
+	return slices.Contains(a.Skills, skill) || slices.Contains(a.Skills, contract.AnySkill)
+}
+
+// Removal names an agent that leaves the registry.
+type Removal string
+
+// Controls are what an operator sets for a namespace. A field that is left out
+// stays as it was.
+type Controls struct {
+	Name     string        `json:"name,omitempty"`
+	Mode     contract.Mode `json:"mode,omitempty"`
+	Learning *bool         `json:"learning,omitempty"`
+}
+
+// Retraction takes back outcomes that were recorded before it: those with these
+// IDs, or an agent's from Since to Until. With IDs, Since is the earliest one's time.
+type Retraction struct {
+	IDs   []string `json:"ids,omitempty"`
+	Agent string   `json:"agent,omitempty"`
+	Since int64    `json:"since"`
+	Until int64    `json:"until,omitempty"`
+}
+
+// Reset forgets what the outcomes before it taught: of one agent or, if none is
+// named, of all. The registry and the controls stay.
+type Reset struct {
+	Agent string `json:"agent,omitempty"`
+}

@@ -1,0 +1,73 @@
+package event
+
+import (
+	"cadmas/core"
+	"cadmas/internal/contract"
+)
+
+// Outcome is what one report says of one agent in one cell. It needs no
+// decision to be understood. A report on a whole run gives several with one ID.
+type Outcome struct {
+	ID        string   `json:"id"`
+	Decisions []string `json:"decisions,omitempty"`
+	// Task is a digest of the task of an outcome that stands alone.
+	Task string `json:"task,omitempty"`
+	core.Cell
+	Revision  string          `json:"revision,omitempty"`
+	Observer  string          `json:"observer,omitempty"`
+	Score     *float64        `json:"score,omitempty"`
+	Status    contract.Status `json:"status,omitempty"`
+	Cost      *float64        `json:"cost,omitempty"`
+	LatencyMS *float64        `json:"latency_ms,omitempty"`
+	// Source is who gave the verdict. It is empty for a program.
+	Source contract.Source `json:"source,omitempty"`
+	// Interim says that this is no verdict, only news of a job: its cost so far,
+	// or how it ended. A decision can have many, before or after its verdict.
+	Interim bool `json:"interim,omitempty"`
+	// Fallback says that the skill and context were a guess.
+	Fallback bool `json:"fallback,omitempty"`
+	// Learned says that there is a score and that the namespace was learning.
+	Learned bool `json:"learned"`
+	// Advice is set if the decision was made in shadow mode.
+	Advice *Advice `json:"advice,omitempty"`
+	// Held is when the report came in, if it then had to wait for its decision
+	// or its judge.
+	Held int64 `json:"held,omitempty"`
+	// Round counts, in a fleet, how often reports of this work had been retracted
+	// before. Only those of one round can conflict.
+	Round int `json:"round,omitempty"`
+	Finding
+}
+
+// Finding is a verdict with its grounds.
+type Finding struct {
+	Verdict     contract.Verdict `json:"verdict"`
+	Cause       contract.Cause   `json:"cause,omitempty"`
+	BetterAgent string           `json:"better_agent,omitempty"`
+	Probability float64          `json:"probability,omitempty"`
+	Hindsight   bool             `json:"hindsight,omitempty"`
+	Resolver    string           `json:"resolver,omitempty"`
+	WastedCost  *float64         `json:"wasted_cost,omitempty"`
+	WastedMS    *float64         `json:"wasted_ms,omitempty"`
+}
+
+// Advice is what the sidecar would have done with a task in shadow mode.
+type Advice struct {
+	Agent string `json:"agent"`
+	// Gain is how much likelier it believed that agent to succeed than the one
+	// that did the work.
+	Gain float64 `json:"gain,omitempty"`
+	// Untried says that the agent had no outcome in that context.
+	Untried bool `json:"untried,omitempty"`
+	// Explore says that it would first have tried a less known agent.
+	Explore bool `json:"explore,omitempty"`
+}
+
+// Hindsight gives an earlier outcome the verdict of misdelegation.
+type Hindsight struct {
+	// ID, Cell and Time are those of the outcome.
+	ID string `json:"id"`
+	core.Cell
+	Time int64 `json:"time"`
+	Finding
+}
