@@ -1,49 +1,18 @@
 package e2e
 
 import (
-	"bufio"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/testkit"
 )
 
-// smallDisk mounts 160 MiB in a namespace of its own, which ends with the test.
-func smallDisk(t *testing.T) string {
-	folder := t.TempDir()
-	holder := exec.CommandContext(t.Context(), testkit.Program(t, "unshare"), "--map-root-user", "--mount",
-		"sh", "-c", `mount -t tmpfs -o size=160m tmpfs "$0" && echo mounted && read -r _`, folder)
-	_, err := holder.StdinPipe()
-	must(t, err)
-	output, err := holder.StdoutPipe()
-	must(t, err)
-	must(t, holder.Start())
-	t.Cleanup(func() { _ = holder.Wait() }) // the test's end kills it
-	if !bufio.NewScanner(output).Scan() {
-		t.Skip("needs user namespaces, to mount a small disk")
-	}
-	return fmt.Sprintf("/proc/%d/root%s", holder.Process.Pid, folder)
-}
-
-// fill takes all of a disk but some bytes, and returns the file to remove.
-func fill(t *testing.T, disk string, spare int64) string {
-	var usage syscall.Statfs_t
-	must(t, syscall.Statfs(disk, &usage))
-	file, err := os.CreateTemp(disk, "")
-	must(t, err)
-	defer file.Close()
-	must(t, syscall.Fallocate(int(file.Fd()), 0, 0, int64(usage.Bavail)*4096-spare))
-	return file.Name()
-}
-
 func TestOnAFullDiskOutcomesAreRefusedAndHandoffsGoOn(t *testing.T) {
 	t.Parallel()
-	disk := smallDisk(t)
+	disk := testkit.SmallDisk(t)
 	serve := testkit.Serve{Data: filepath.Join(disk, "data")}
 	s := testkit.Start(t, serve)
 	teach(t, s, "a", 5, 0)
@@ -55,9 +24,9 @@ func TestOnAFullDiskOutcomesAreRefusedAndHandoffsGoOn(t *testing.T) {
 		return decision
 	}
 
-	filler := fill(t, disk, 100<<20)
+	filler := testkit.FillDisk(t, disk, 100<<20)
 	wantRefusal()
-	last := fill(t, disk, 0)
+	last := testkit.FillDisk(t, disk, 0)
 	wantRefusal()
 	wantAll(t, string(s.Call(t, "GET /v1/export", "").Body), `"count":5`)
 	must(t, s.Stop())

@@ -6,9 +6,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	badgeroptions "github.com/dgraph-io/badger/v4/options"
@@ -16,19 +19,23 @@ import (
 
 // database is a KV in Badger.
 type database struct {
-	db *badger.DB
-	// room returns an error while the disk is too full to write to.
-	room func() error
-	// tally is nil unless writes are synced.
-	tally *commitTally
+	db   *badger.DB
+	disk volume
+	// commits is nil unless writes are synced.
+	commits *commitCounter
 	// checked says that every table was read at the start.
 	checked bool
 	damaged atomic.Pointer[damage]
+	// compacting is held for reading by each write, since Badger refuses writes
+	// during a forced compaction.
+	compacting sync.RWMutex
+	// nextCompaction is the earliest time to force another.
+	nextCompaction time.Time
 }
 
 // openDatabase opens a database that syncs either every write or none, since
 // that is the only choice that Badger keeps reliably.
-func openDatabase(dir string, synced bool, room func() error, log *slog.Logger) (*database, error) {
+func openDatabase(dir string, synced bool, disk volume, log *slog.Logger) (*database, error) {
 	if err := removeEmptyLogs(dir); err != nil {
 		return nil, err
 	}
@@ -46,7 +53,7 @@ func openDatabase(dir string, synced bool, room func() error, log *slog.Logger) 
 		}
 		return nil, &damage{dir, errors.New(cause)}
 	}
-	return &database{db: db, room: room, checked: checked}, nil
+	return &database{db: db, disk: disk, checked: checked}, nil
 }
 
 // tuned keeps memory small: Badger's defaults suit a database server.
@@ -76,24 +83,32 @@ func tuned(dir string, synced bool) badger.Options {
 		WithChecksumVerificationMode(badgeroptions.OnBlockRead).
 		WithVerifyValueChecksum(true)
 	options.TableSizeMultiplier = 1
-	options.LmaxCompaction = true // or keys that were stale on reaching the last level would stay for good
 	return options
 }
 
 // removeEmptyLogs clears away what a crash leaves between creating a log file
 // and sizing it. Such a file holds nothing, yet Badger will not open beside it.
 func removeEmptyLogs(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		kind := filepath.Ext(entry.Name())
-		if info, statErr := entry.Info(); statErr == nil && info.Size() == 0 && (kind == ".mem" || kind == ".vlog") {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+	for _, file := range filesIn(dir, ".mem", ".vlog") {
+		if file.Size() > 0 {
+			continue
+		}
+		if err := os.Remove(filepath.Join(dir, file.Name())); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+// filesIn lists a database's files of some kinds, by name and so by age.
+func filesIn(dir string, extensions ...string) (files []os.FileInfo) {
+	entries, _ := os.ReadDir(dir) // a new store has no folder, and Badger reports other faults
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && slices.Contains(extensions, filepath.Ext(entry.Name())) {
+			files = append(files, info)
+		}
+	}
+	return files
 }
 
 func (d *database) Get(key string) (value []byte, err error) {
@@ -126,7 +141,7 @@ func (d *database) Scan(r Range, visit func(string, []byte) error) error {
 		defer it.Close()
 		for it.Seek([]byte(start)); it.Valid(); it.Next() {
 			key := string(it.Item().Key())
-			if key == r.Past || key == headKey {
+			if key == r.Past || key == headKey || key == compactionKey {
 				continue
 			}
 			err := it.Item().Value(func(value []byte) error {
@@ -144,7 +159,9 @@ func (d *database) Scan(r Range, visit func(string, []byte) error) error {
 }
 
 func (d *database) Write(changes []Change) error {
-	if err := d.writable(); err != nil {
+	d.compacting.RLock()
+	defer d.compacting.RUnlock()
+	if err := d.writable(changes...); err != nil {
 		return err
 	}
 	err := d.db.Update(func(txn *badger.Txn) error {
@@ -153,22 +170,23 @@ func (d *database) Write(changes []Change) error {
 				return err
 			}
 		}
-		if d.tally == nil {
+		if d.commits == nil {
 			return nil
 		}
 		return txn.Set([]byte(headKey), nil)
 	})
-	if err == nil && d.tally != nil {
-		d.tally.note(d.db)
+	if err == nil && d.commits != nil {
+		d.commits.note(d.db)
 	}
 	return err
 }
 
-func (d *database) writable() error {
+// writable returns why a write would be refused: damage, or a full disk.
+func (d *database) writable(changes ...Change) error {
 	if found := d.damaged.Load(); found != nil {
 		return found
 	}
-	return d.room()
+	return d.disk.admit(changes)
 }
 
 func (c Change) addTo(txn *badger.Txn) error {

@@ -90,9 +90,6 @@ func TestDamageToEventsIsNeverSilent(t *testing.T) {
 	whole := crashed(t, values)
 	for _, file := range []string{"*.sst", "*.mem", "*.vlog", "MANIFEST"} {
 		for how := range harms {
-			if file == "MANIFEST" && how == "cut short" {
-				continue // after a crash, that looks like a flush that was not finished
-			}
 			path := t.TempDir()
 			copyTrimmed(t, whole, path)
 			harm(t, filepath.Join(path, "events", file), how)
@@ -106,15 +103,57 @@ func TestDamageToEventsIsNeverSilent(t *testing.T) {
 	}
 }
 
+func TestAManifestCutAtAnyByteIsRefusedAndNoTableIsDeleted(t *testing.T) {
+	path := crashed(t, 40)
+	manifest := filepath.Join(path, "events", "MANIFEST")
+	whole, err := os.ReadFile(manifest)
+	must(t, err)
+	for size := range whole {
+		must(t, os.WriteFile(manifest, whole[:size], 0o600))
+		if right, err := readAll(path); err == nil || !strings.Contains(err.Error(), "MANIFEST") {
+			t.Fatalf("cut to %d bytes: got %d values, and %v", size, right, err)
+		}
+	}
+	must(t, os.WriteFile(manifest, whole, 0o600))
+	if right, err := readAll(path); right != 40 || err != nil {
+		t.Errorf("with the manifest restored: got %d values, and %v", right, err)
+	}
+}
+
+func TestTablesThatACrashLeftUnlistedAreNoDamage(t *testing.T) {
+	before, after := crashed(t, 40), t.TempDir()
+	copyTrimmed(t, before, after)
+	must(t, mustOpen(t, after).Close()) // which flushes the write-ahead log
+	read := func(name string) []byte {
+		data, err := os.ReadFile(filepath.Join(after, "events", name))
+		must(t, err)
+		return data
+	}
+	flushed := read("000002.sst")
+	for name, table := range map[string][]byte{
+		"a flush that was not yet listed": flushed,
+		"a flush that was half written":   flushed[:len(flushed)/2],
+		"a flush that had just begun":     {},
+		"a compaction's table":            read("000001.sst"),
+	} {
+		path := t.TempDir()
+		copyTrimmed(t, before, path)
+		must(t, os.WriteFile(filepath.Join(path, "events", "000002.sst"), table, 0o600))
+		if right, err := readAll(path); right != 40 || err != nil {
+			t.Errorf("%s: got %d values, and %v", name, right, err)
+		}
+	}
+}
+
 func TestWhatIsLeftAfterDamageCanBeAccepted(t *testing.T) {
 	path := crashed(t, 40)
 	harm(t, filepath.Join(path, "events", "*.mem"), "cut short")
 	_, err := readAll(path)
-	tally := filepath.Join(path, "COMMITS")
-	if err == nil || !strings.Contains(err.Error(), "delete "+tally) {
+	count := filepath.Join(path, "COMMITS")
+	if err == nil || !strings.Contains(err.Error(), "delete "+count) {
 		t.Fatalf("got %v", err)
 	}
-	must(t, os.Remove(tally))
+	must(t, os.Remove(count))
 	if right, err := readAll(path); right < 20 || err != nil {
 		t.Errorf("got %d values, and %v", right, err)
 	}

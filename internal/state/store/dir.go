@@ -20,6 +20,7 @@ const format = 1
 // Dir is an open data folder.
 type Dir struct {
 	path            string
+	disk            volume
 	log             *slog.Logger
 	lock            *flock.Flock
 	events, history *database
@@ -31,7 +32,7 @@ func Open(path string, log *slog.Logger) (_ *Dir, err error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w; choose another with --data", err)
 	}
-	d := &Dir{path: path, log: log, lock: flock.New(filepath.Join(path, "LOCK"))}
+	d := &Dir{path: path, disk: volume(path), log: log, lock: flock.New(filepath.Join(path, "LOCK"))}
 	if locked, err := d.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("lock the data folder: %w", err)
 	} else if !locked {
@@ -42,16 +43,19 @@ func Open(path string, log *slog.Logger) (_ *Dir, err error) {
 			err = errors.Join(err, d.Close())
 		}
 	}()
-	if err := d.has(roomToFlush); err != nil {
+	if err := d.disk.has(spaceToFlush); err != nil {
 		return nil, err
 	}
 	if err := checkFormat(path); err != nil {
 		return nil, err
 	}
-	if d.events, err = openDatabase(filepath.Join(path, "events"), true, d.room, log); err != nil {
+	if err := d.disk.keepReserve(); err != nil {
 		return nil, err
 	}
-	if d.events.tally, err = openTally(filepath.Join(path, "COMMITS"), d.events.db); err != nil {
+	if d.events, err = openDatabase(filepath.Join(path, "events"), true, d.disk, log); err != nil {
+		return nil, err
+	}
+	if d.events.commits, err = openCommitCounter(filepath.Join(path, "COMMITS"), d.events.db); err != nil {
 		return nil, err
 	}
 	if d.history, err = d.openHistory(); err != nil {
@@ -63,7 +67,7 @@ func Open(path string, log *slog.Logger) (_ *Dir, err error) {
 // openHistory starts afresh after damage, since nothing learned is in there.
 func (d *Dir) openHistory() (*database, error) {
 	path := filepath.Join(d.path, "decisions")
-	history, err := openDatabase(path, false, d.room, d.log)
+	history, err := openDatabase(path, false, d.disk, d.log)
 	found, damaged := errors.AsType[*damage](err)
 	if !damaged {
 		return history, err
@@ -73,7 +77,7 @@ func (d *Dir) openHistory() (*database, error) {
 		return nil, fmt.Errorf("set the damaged history of decisions aside: %w", err)
 	}
 	d.log.Error("the history of decisions was damaged and starts afresh; nothing learned is lost", "cause", found.cause, "moved_to", aside)
-	return openDatabase(path, false, d.room, d.log)
+	return openDatabase(path, false, d.disk, d.log)
 }
 
 // checkFormat runs before Badger, which would rewrite files that a newer
@@ -117,7 +121,7 @@ func (d *Dir) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			if err := errors.Join(d.history.deleteExpired(), d.history.collect(), d.events.collect()); err != nil {
+			if err := errors.Join(d.history.deleteExpired(), d.history.reclaim(), d.events.reclaim(), d.disk.keepReserve()); err != nil {
 				d.log.Warn("could not reclaim disk space", "error", err)
 			}
 		}
@@ -128,13 +132,13 @@ func (d *Dir) Run(ctx context.Context) {
 func (d *Dir) Close() error {
 	var err error
 	for _, open := range []*database{d.history, d.events} {
-		// With no room to flush, the next start recovers as it does from a crash.
-		if open != nil && d.has(roomToFlush) == nil {
+		// With no space to flush, the next start recovers as it does from a crash.
+		if open != nil && d.disk.has(spaceToFlush) == nil {
 			err = errors.Join(err, open.db.Close())
 		}
 	}
-	if d.events != nil && d.events.tally != nil {
-		err = errors.Join(err, d.events.tally.file.Close())
+	if d.events != nil && d.events.commits != nil {
+		err = errors.Join(err, d.events.commits.file.Close())
 	}
 	return errors.Join(err, d.lock.Unlock())
 }

@@ -37,4 +37,7 @@ type Change struct {
 	Value []byte
 	// TTL, if set, lets the store drop the key after that long.
 	TTL time.Duration
+	// Urgent lets the whole write through on a disk that is too full for others,
+	// if it is under 64 KiB. It is for an operator's rare commands.
+	Urgent bool
 }

@@ -1,11 +1,15 @@
 package store
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
+	"golang.org/x/sync/errgroup"
 
 	"cadmas/internal/testkit"
 )
@@ -17,7 +21,7 @@ func TestExpiredKeysLeaveTablesThatNoLaterWriteOverlaps(t *testing.T) {
 		options := badger.DefaultOptions(dir).WithMemTableSize(8 << 20).WithCompactL0OnClose(true).WithLogger(nil)
 		db, err := badger.Open(options)
 		must(t, err)
-		d := &database{db: db, room: func() error { return nil }}
+		d := &database{db: db, disk: volume(dir)}
 		write(d)
 		_, err = d.Get("any") // a compaction keeps the versions that the last read could see
 		must(t, err)
@@ -43,5 +47,61 @@ func TestExpiredKeysLeaveTablesThatNoLaterWriteOverlaps(t *testing.T) {
 	})
 	if keys != 2 {
 		t.Errorf("the tables hold %d keys; want the 2 that are live", keys)
+	}
+}
+
+func TestTheSpaceOfAFewLargeValuesComesBack(t *testing.T) {
+	d := mustOpen(t, t.TempDir())
+	defer d.Close()
+	large := bytes.Repeat([]byte("result "), 30_000)
+	for name, db := range map[string]*database{"deleted": d.events, "expired": d.history} {
+		t.Run(name, func(t *testing.T) {
+			const values = 340 // two value logs and a little
+			var sets, deletes []Change
+			for i := range values {
+				key := fmt.Sprint("j/", i)
+				if db == d.events {
+					sets, deletes = append(sets, Change{Key: key, Value: large}), append(deletes, Change{Key: key})
+				} else {
+					sets = append(sets, Change{Key: key, Value: large, TTL: time.Second})
+				}
+			}
+			must(t, db.Write([]Change{{Key: "kept", Value: large}}))
+			for some := range slices.Chunk(sets, 20) {
+				must(t, db.Write(some))
+			}
+			must(t, db.Write(deletes))
+			testkit.Eventually(t, "the values to go", func() bool { value, _ := db.Get(sets[values-1].Key); return value == nil })
+
+			var others errgroup.Group
+			done := make(chan struct{})
+			others.Go(func() error { defer close(done); return db.reclaim() })
+			others.Go(func() error { return writeAndReadUntil(done, db) })
+			must(t, others.Wait())
+
+			if logs := filesIn(db.db.Opts().Dir, ".vlog"); len(logs) != 1 {
+				t.Errorf("%d value logs are left; want only the open one", len(logs))
+			}
+			if kept, err := db.Get("kept"); !bytes.Equal(kept, large) {
+				t.Errorf("the live value has %d bytes: %v", len(kept), err)
+			}
+		})
+	}
+}
+
+func writeAndReadUntil(done <-chan struct{}, kv KV) error {
+	for n := 0; ; n++ {
+		written := fmt.Append(nil, n)
+		if err := kv.Write([]Change{{Key: "n", Value: written}}); err != nil {
+			return err
+		}
+		if read, err := kv.Get("n"); err != nil || !bytes.Equal(read, written) {
+			return errors.Join(err, fmt.Errorf("wrote %s and read %s", written, read))
+		}
+		select {
+		case <-done:
+			return nil
+		case <-time.After(time.Millisecond):
+		}
 	}
 }

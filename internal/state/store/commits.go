@@ -14,31 +14,31 @@ import (
 // outlives any compaction.
 const headKey = "~head"
 
-// commitTally counts a database's commits in a file outside it. Badger takes a
+// commitCounter counts a database's commits in a file outside it. Badger takes a
 // damaged write-ahead log for a crash and drops the rest of it in silence; the
-// tally tells the two apart. It is written after each sync and is never synced
+// count tells the two apart. It is written after each sync and is never synced
 // itself, so it can only be too low.
-type commitTally struct{ file *os.File }
+type commitCounter struct{ file *os.File }
 
-func openTally(path string, db *badger.DB) (*commitTally, error) {
+func openCommitCounter(path string, db *badger.DB) (*commitCounter, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	text, _ := io.ReadAll(file) // an unreadable tally claims nothing
+	text, _ := io.ReadAll(file) // an unreadable count claims nothing
 	made, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
 	if found := db.MaxVersion(); err == nil && found < made {
 		file.Close()
 		return nil, fmt.Errorf("%w; or delete %s to go on with what is left",
 			&damage{db.Opts().Dir, fmt.Errorf("it has lost the last %d of its %d commits", made-found, made)}, path)
 	}
-	t := &commitTally{file}
-	t.note(db)
-	return t, nil
+	c := &commitCounter{file}
+	c.note(db)
+	return c, nil
 }
 
-func (t *commitTally) note(db *badger.DB) {
+func (c *commitCounter) note(db *badger.DB) {
 	txn := db.NewTransaction(false)
 	defer txn.Discard()
-	_, _ = t.file.WriteAt(fmt.Appendf(nil, "%020d\n", txn.ReadTs()), 0) // the commit stands without it
+	_, _ = c.file.WriteAt(fmt.Appendf(nil, "%020d\n", txn.ReadTs()), 0) // the commit stands without it
 }
