@@ -41,6 +41,18 @@ def _awaitable(
     return call
 
 
+def _immediate(
+    method: Callable[Concatenate[Client, P], T],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    """Wrap a method that never waits, and so needs no thread."""
+
+    @functools.wraps(method)
+    async def call(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return method(self.sync, *args, **kwargs)
+
+    return call
+
+
 class AsyncClient:
     """Client's methods as coroutines. It is tied to no event loop."""
 
@@ -59,7 +71,8 @@ class AsyncClient:
         )
 
     handoff = _awaitable(Client.handoff)
-    report = _awaitable(Client.report)
+    observe = _immediate(Client.observe)
+    report = _immediate(Client.report)
     outcome = _awaitable(Client.outcome)
     retract = _awaitable(Client.retract)
     reset = _awaitable(Client.reset)

@@ -10,7 +10,9 @@ from uuid import uuid4
 from pydantic import TypeAdapter
 from typing_extensions import Self, Unpack
 
+from cadmas._delivery import Write, ordering_keys
 from cadmas._errors import UnavailableError
+from cadmas._ids import uuid7
 from cadmas._link import Link
 from cadmas._models import (
     AgentFields,
@@ -26,7 +28,8 @@ from cadmas._models import (
     Team,
 )
 from cadmas._outbox import Outbox
-from cadmas._requests import check_verdict, path, reports, task_of, whole_task, wire
+from cadmas._reports import reports
+from cadmas._requests import path, task_of, whole_task, wire
 from cadmas._transport import HTTPTransport, Request
 
 T = TypeVar("T")
@@ -41,12 +44,14 @@ _DECISION = TypeAdapter(Decision)
 _DELEGATION = TypeAdapter(Delegation)
 _TEAM = TypeAdapter(Team)
 
+_shared: dict[tuple[str | None, ...], "Client"] = {}
+
 
 class Client:
     """A connection to one namespace of a sidecar. Share it between threads.
 
-    `handoff` and `report` work while the sidecar is down. The other methods
-    then raise UnavailableError. A request that is wrong raises RefusedError.
+    `handoff`, `observe` and `report` work while the sidecar is down. The other
+    methods then raise UnavailableError. A request that is wrong raises RefusedError.
     """
 
     def __init__(
@@ -82,6 +87,8 @@ class Client:
         """Ask who should take a task. With the sidecar down, the answer is `proposed` or None."""
         task = task_of(task)
         body = {"task": task, "request_id": uuid4().hex, **wire(fields)}
+        if any(fields.get(name) for name in ("resume", "previous", "specialists")):
+            body = self._after_queued(body)
         try:
             decision = self._post("/v1/handoffs", body, _DECISION)
         except UnavailableError as error:
@@ -90,18 +97,35 @@ class Client:
         self._link.all_well()
         return decision
 
+    def observe(self, task: str | Task, **fields: Unpack[HandoffFields]) -> Decision:
+        """Queue the record of a handoff to `proposed` that has already happened. It never waits.
+
+        If the sidecar resumes an earlier job, the decision takes that job's id once
+        the answer comes. This client accepts either id from then on.
+        """
+        if not fields.get("proposed"):
+            raise ValueError("pass proposed=, the agent that was handed the task")
+        decision_id = fields.get("id") or uuid7()
+        body = {**wire(fields), "task": task_of(task), "observed": True, "id": decision_id}
+        request = Request("POST", "/v1/handoffs", {"namespace": self.namespace, **body})
+        decision = Decision._observed(decision_id, self.namespace, request.trace_id, fields)
+        self._outbox.put(Write(request, [decision], observed=decision))
+        return decision
+
     def report(
-        self, decisions: Decision | Sequence[Decision], **fields: Unpack[ReportFields]
+        self, decisions: Decision | Sequence[Decision] | None = None, **fields: Unpack[ReportFields]
     ) -> None:
-        """Queue the outcome of a decision, or one verdict on several. It never waits."""
-        check_verdict(fields)
+        """Queue a report on decisions, or on a `session` or a `trace_id`. It never waits.
+
+        It carries a verdict, or only a cost, a latency or the progress of a job.
+        """
         several = [decisions] if isinstance(decisions, Decision) else decisions
-        for request, standalone in reports(several, fields):
-            self._outbox.put(request, standalone)
+        for write in reports(self.namespace, several, fields):
+            self._outbox.put(write)
 
     def outcome(self, **fields: Unpack[OutcomeFields]) -> Document:
         """Send an outcome now, and return the sidecar's receipt."""
-        body = {"id": uuid4().hex, **wire(fields)}
+        body = self._after_queued({"id": uuid4().hex, **wire(fields)})
         timeout = _SLOW_TIMEOUT if fields.get("wait") else None
         return self._post("/v1/outcomes", body, _DOCUMENT, timeout)
 
@@ -230,6 +254,7 @@ class Client:
 
     def get_decision(self, decision_id: str) -> Decision:
         """Return a decision with its outcomes."""
+        decision_id = self._after_queued({"decision_id": decision_id})["decision_id"]
         return self._read(self._request("GET", path("decisions", decision_id)), _DECISION)
 
     def health(self) -> Document:
@@ -258,8 +283,7 @@ class Client:
 
     def close(self) -> None:
         """Deliver what can be delivered, and release the connections."""
-        self._outbox.finish()
-        self._link.close()
+        self._outbox.close()
 
     def __enter__(self) -> Self:
         return self
@@ -271,7 +295,12 @@ class Client:
         """Register an agent in the background, once however many chats it is built for."""
         if self._announced.get(name) != fields and not self._over_nats:
             self._announced[name] = fields
-            self._outbox.put(self._request("PATCH", path("agents", name), fields))
+            self._outbox.put(Write(self._request("PATCH", path("agents", name), fields)))
+
+    def _after_queued(self, body: Document) -> Document:
+        """Wait for the queued writes that a request depends on, and use the ids they got."""
+        self._outbox.wait_for(ordering_keys(body))
+        return self._outbox.delivery.with_current_ids(body)
 
     def _request(self, method: str, route: str, body: Mapping[str, Any] | None = None) -> Request:
         return Request(method, route, body, {"namespace": self.namespace})
@@ -301,3 +330,16 @@ class Client:
             if not page.get("next_cursor") or (limit is not None and len(found) >= limit):
                 return found[:limit]
             query = {**query, "cursor": page["next_cursor"]}
+
+
+def shared_client() -> Client:
+    """Return the process's client for CADMAS_URL, CADMAS_TOKEN and CADMAS_NAMESPACE as now set."""
+    key = tuple(os.environ.get(f"CADMAS_{name}") for name in ("URL", "TOKEN", "NAMESPACE"))
+    client = _shared.get(key)
+    if client is None or client._link.closed.is_set():
+        url, token, namespace = key
+        if client:
+            _shared.pop(key, None)
+        # Threads that race here must all get one client, or their writes would lose their order.
+        client = _shared.setdefault(key, Client(url, token=token, namespace=namespace))
+    return client

@@ -9,6 +9,10 @@ class UnavailableError(CadmasError):
     """The sidecar gave no usable answer. The same call may succeed later."""
 
 
+class TooLargeError(UnavailableError):
+    """A proxy will not pass the request on because of its size."""
+
+
 class RefusedError(CadmasError):
     """The sidecar refused the request, and would refuse it again."""
 

@@ -5,7 +5,8 @@ import logging
 import threading
 from http import HTTPStatus
 
-from cadmas._errors import RefusedError, UnavailableError
+from cadmas._errors import RefusedError, TooLargeError, UnavailableError
+from cadmas._process import reset_after_fork
 from cadmas._transport import Reply, Request, Transport
 
 log = logging.getLogger("cadmas")
@@ -25,24 +26,32 @@ class Link:
         self._transport = transport
         self._address = address
         self.timeout = timeout
+        self.closed = threading.Event()
+        self._reset()
+        reset_after_fork(self, Link._reset)
+
+    def _reset(self) -> None:
+        """Forget any outage, and replace the locks, which another thread may have held."""
+        was_closed, self.closed = self.closed.is_set(), threading.Event()
+        if was_closed:
+            self.closed.set()
         self._lock = threading.Lock()
         self._probe: threading.Thread | None = None
         self._outage_over = threading.Event()
         self._pause = _FIRST_PAUSE
         self._cause = ""
         self._warned = False
-        self.closed = threading.Event()
 
     @property
-    def _down(self) -> bool:
-        # A fork leaves a dead probe, which would never end the outage.
+    def down(self) -> bool:
+        """Whether requests fail at once, without being tried."""
         return bool(self._probe and self._probe.is_alive() and not self._outage_over.is_set())
 
     def send(self, request: Request) -> bytes:
         """Return the body of a successful reply, or raise a CadmasError."""
         if self.closed.is_set():
             raise UnavailableError("the client is closed")
-        if self._down:
+        if self.down:
             raise UnavailableError(self._cause)
         try:
             reply = self._attempt(request)
@@ -97,6 +106,8 @@ class Link:
             problem = json.loads(reply.body)
             code, detail = problem["code"], problem["detail"]
         except (ValueError, KeyError, TypeError):
+            if reply.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+                return TooLargeError(f"a proxy at {self._address} takes no body so large (413)")
             return UnavailableError(f"{self._address} answered {reply.status}, not as a sidecar")
         if reply.status > HTTPStatus.INTERNAL_SERVER_ERROR or reply.status in _TRY_LATER:
             return UnavailableError(f"{detail} ({reply.status} {code})")
@@ -105,7 +116,7 @@ class Link:
     def _went_down(self, cause: OSError) -> None:
         with self._lock:
             self._cause = f"the sidecar at {self._address} is down ({cause})"
-            if not self._down:
+            if not self.down:
                 self._outage_over = over = threading.Event()
                 self._probe = threading.Thread(target=self._wait, args=[over], daemon=True)
                 self._probe.start()

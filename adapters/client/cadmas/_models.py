@@ -39,6 +39,12 @@ class HandoffFields(_RoutingFields, total=False):
     session: str | None
     break_loops: bool
     dry_run: bool
+    specialists: Sequence[str] | None
+    previous: str | None
+    worked: bool | None
+    resume: bool
+    observed: bool
+    id: str
 
 
 class Verdict(TypedDict, total=False):
@@ -46,9 +52,10 @@ class Verdict(TypedDict, total=False):
 
     success: bool
     score: float
-    status: Literal["unavailable", "cancelled", "declined"]
+    status: Literal["unavailable", "cancelled", "declined", "working", "finished", "passed"]
     result: Mapping[str, Any]
     judge: str
+    source: Literal["human", "program", "judge"]
 
 
 class ReportFields(Verdict, total=False):
@@ -57,6 +64,8 @@ class ReportFields(Verdict, total=False):
     cost: float | None
     latency_ms: float | None
     occurred_at: datetime
+    session: str | None
+    trace_id: str | None
 
 
 class OutcomeFields(ReportFields, total=False):
@@ -65,6 +74,7 @@ class OutcomeFields(ReportFields, total=False):
     task: Task
     from_: str
     wait: bool
+    revision: str
 
 
 class AgentFields(TypedDict, total=False):
@@ -110,6 +120,10 @@ class Decision(_Answer):
     mode: str | None = None
     recommended: str | None = None
     trace_id: str | None = None
+    session: str | None = None
+    previous: str | None = None
+    resumed: bool = False
+    specialists: list[str] = []
     text: str | None = None
     candidates: list[Candidate] = []
     ineligible: list[Ineligible] = []
@@ -127,9 +141,28 @@ class Decision(_Answer):
             reason="sidecar_unavailable",
             from_=holder,
             delegated=agent not in (None, holder),
+            session=fields.get("session"),
         )
         decision._untagged = task
         return decision
+
+    @classmethod
+    def _observed(
+        cls, decision_id: str, namespace: str, trace_id: str | None, fields: HandoffFields
+    ) -> "Decision":
+        agent, holder = fields.get("proposed"), fields.get("from_")
+        return cls(
+            id=decision_id,
+            namespace=namespace,
+            agent=agent,
+            reason="observed",
+            from_=holder,
+            delegated=agent != holder,
+            trace_id=trace_id,
+            session=fields.get("session"),
+            previous=fields.get("previous"),
+            specialists=list(fields.get("specialists") or ()),
+        )
 
     def _task(self) -> Task:
         """Return the task as an outcome that stands alone must name it."""

@@ -64,7 +64,7 @@ class NATSTransport:
             os.getpid(), _Line(self._options)
         )
         try:
-            return line.ask(subject, request.payload() or b"", dict(request.headers), timeout)
+            return line.ask(subject, request.payload or b"", dict(request.headers), timeout)
         except errors.MaxPayloadError:
             detail = "the request is larger than the NATS server's max_payload; send less text"
             return _problem(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "request_too_large", detail)

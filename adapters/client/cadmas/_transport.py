@@ -14,6 +14,8 @@ from pydantic_core import to_jsonable_python
 # How many calls may be in flight at once without opening throw-away connections.
 CONNECTIONS = 32
 
+_encode = json.JSONEncoder(allow_nan=False, default=to_jsonable_python).encode
+
 
 def trace_headers() -> dict[str, str]:
     """Return the W3C headers of the caller's current span, if it has one."""
@@ -33,12 +35,17 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=trace_headers)
     timeout: float | None = None
     lines: bytes | None = None
+    # The body as JSON, or else `lines`. The caller may change its own objects afterwards.
+    payload: bytes | None = field(init=False)
 
-    def payload(self) -> bytes | None:
-        """Return the body as JSON, or else the JSON Lines that stand in its place."""
-        if self.body is None:
-            return self.lines
-        return json.dumps(self.body, allow_nan=False, default=to_jsonable_python).encode()
+    def __post_init__(self) -> None:
+        payload = self.lines if self.body is None else _encode(self.body).encode()
+        object.__setattr__(self, "payload", payload)
+
+    @property
+    def trace_id(self) -> str | None:
+        traceparent = self.headers.get("traceparent")
+        return traceparent.split("-")[1] if traceparent else None
 
 
 @dataclass(frozen=True)
@@ -93,7 +100,7 @@ class HTTPTransport:
             response = self._pool.urlopen(
                 request.method,
                 target,
-                body=request.payload(),
+                body=request.payload,
                 headers=headers,
                 timeout=urllib3.Timeout(total=timeout),
                 redirect=False,

@@ -1,0 +1,113 @@
+"""What must happen when the process forks, exits or is terminated."""
+
+import atexit
+import multiprocessing
+import multiprocessing.util
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+T = TypeVar("T")
+
+# How long a terminated worker goes on delivering. Its pool waits for it.
+_TERMINATION_TIMEOUT = 5.0
+
+_resets: WeakKeyDictionary[Any, Callable[[Any], None]] = WeakKeyDictionary()
+_finishers: WeakKeyDictionary[Any, Callable[[Any], None]] = WeakKeyDictionary()
+
+
+def reset_after_fork(owner: T, reset: Callable[[T], None]) -> None:
+    """Call `reset(owner)` in each forked child, which has its parent's locks and no threads."""
+    _resets[owner] = reset
+
+
+def finish_at_exit(owner: T, finish: Callable[[T], None]) -> None:
+    """Call `finish(owner)` as the process ends. In a worker, `guard_worker` must have run."""
+    _finishers[owner] = finish
+
+
+def _call_all(calls: WeakKeyDictionary[Any, Callable[[Any], None]]) -> None:
+    for reference in calls.keyrefs():  # a copy, since other threads may add to it
+        if (owner := reference()) is not None:
+            calls[owner](owner)
+
+
+class _Worker:
+    """Runs the finishers in a multiprocessing worker, where atexit does not."""
+
+    def __init__(self) -> None:
+        self._finalizer_set = False
+        self._wakeup: tuple[int, int] | None = None
+
+    def guard(self) -> None:
+        if multiprocessing.parent_process() is None:
+            return
+        if not self._finalizer_set:
+            self._finalizer_set = True
+            multiprocessing.util.Finalize(None, _call_all, [_finishers], exitpriority=0)
+        # A pool's workers are daemons, and leaving its `with` block sends them SIGTERM.
+        if (
+            os.name == "posix"
+            and multiprocessing.current_process().daemon
+            and threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+            and not self._wakeup
+        ):
+            self._catch_sigterm()
+
+    def _catch_sigterm(self) -> None:
+        reader, writer = os.pipe()
+        os.set_blocking(writer, False)
+        self._wakeup = reader, writer
+        if (taken := signal.set_wakeup_fd(writer)) != -1:  # the program handles signals itself
+            signal.set_wakeup_fd(taken)
+            return
+        threading.Thread(target=_enforce_sigterm, args=[reader], daemon=True).start()
+        signal.signal(signal.SIGTERM, _on_sigterm)
+
+    def reset(self) -> None:
+        if signal.getsignal(signal.SIGTERM) is _on_sigterm:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if self._wakeup:
+            if (taken := signal.set_wakeup_fd(-1)) != self._wakeup[1]:
+                signal.set_wakeup_fd(taken)
+            for descriptor in self._wakeup:
+                os.close(descriptor)
+        self._finalizer_set, self._wakeup = False, None
+
+
+def _finish_in_time() -> None:
+    with suppress(RuntimeError):  # no thread can start once the interpreter is shutting down
+        finishing = threading.Thread(target=_call_all, args=[_finishers], daemon=True)
+        finishing.start()
+        finishing.join(_TERMINATION_TIMEOUT)
+
+
+def _on_sigterm(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    _finish_in_time()
+    signal.raise_signal(signal.SIGTERM)
+
+
+def _enforce_sigterm(wakeup: int) -> None:
+    """End a worker whose main thread is in C code, where Python's handlers cannot run."""
+    while signals := os.read(wakeup, 64):
+        if signal.SIGTERM in signals:
+            time.sleep(0.5)
+            if signal.getsignal(signal.SIGTERM) is _on_sigterm:
+                _finish_in_time()
+                os._exit(128 + signal.SIGTERM)
+
+
+_worker = _Worker()
+guard_worker = _worker.guard
+
+reset_after_fork(_worker, _Worker.reset)
+atexit.register(_call_all, _finishers)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _call_all(_resets))
