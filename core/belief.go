@@ -34,6 +34,8 @@ type Prior struct {
 	Confidence, Strength float64
 }
 
+var uniformPrior = Prior{Confidence: 0.5, Strength: 2}
+
 // leastDoubt keeps a confidence of 0 or 1 from giving a Beta parameter of zero,
 // which would be a certainty that no distribution can express.
 const leastDoubt = 0.01

@@ -3,6 +3,7 @@ package core
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // record is one stored part of the evidence.
@@ -15,6 +16,13 @@ type record[State any] struct {
 	State   State             `json:"state"`
 }
 
+// retryState is a node of the tree of retries. Its record holds the rest of its key.
+type retryState[Node any] struct {
+	Level  int      `json:"level"`
+	Failed []string `json:"failed"`
+	Node   Node     `json:"node"`
+}
+
 // The kinds of record.
 const (
 	cellRecord          = "cell"
@@ -25,6 +33,8 @@ const (
 	skillEffectRecord   = "skill_ease"
 	overallEffectRecord = "ease"
 	spreadsRecord       = "spreads"
+	retryRecord         = "retry"
+	retrySpreadsRecord  = "retry_spreads"
 )
 
 // Encode passes the evidence to emit as small JSON records, so that a large
@@ -61,6 +71,12 @@ func (e *Evidence) Encode(emit func(record json.RawMessage) error) error {
 	}
 	write(overallEffectRecord, Cell{}, &e.task)
 	write(spreadsRecord, Cell{}, &e.spreads)
+	for _, n := range e.retries.order {
+		write(retryRecord, n.key.Cell, retryState[*retryNode]{n.key.level, strings.Split(n.key.failed, endOfLabel), n})
+	}
+	if len(e.retries.order) > 0 {
+		write(retrySpreadsRecord, Cell{}, &e.retries.spreads)
+	}
 	return err
 }
 
@@ -99,6 +115,17 @@ func (e *Evidence) restore(kind string, name Cell, state []byte) error {
 		return json.Unmarshal(state, &e.task)
 	case spreadsRecord:
 		return json.Unmarshal(state, &e.spreads)
+	case retryRecord:
+		var s retryState[json.RawMessage]
+		if err := json.Unmarshal(state, &s); err != nil {
+			return err
+		}
+		if s.Level < allRetries || s.Level >= retryLevels {
+			return fmt.Errorf("retries have no level %d", s.Level)
+		}
+		return json.Unmarshal(s.Node, e.retries.node(leafKey(name, s.Failed).at(s.Level)))
+	case retrySpreadsRecord:
+		return json.Unmarshal(state, &e.retries.spreads)
 	}
 	return nil
 }

@@ -21,7 +21,15 @@ type Outcome struct {
 	Score float64
 	// Cost is nil when it was not reported.
 	Cost *float64
+	// Failed names the agents that had already failed on the task, in any order.
+	// With any, the outcome is a retry, which says nothing about first attempts.
+	Failed []string
+	// CurrentRevision is the agent's revision now, if that is known. The outcome
+	// of another revision then neither counts for it nor takes its place.
+	CurrentRevision string
 }
+
+func (o Outcome) outdated() bool { return o.CurrentRevision != "" && o.Revision != o.CurrentRevision }
 
 // Evidence is the fold of a sequence of outcomes: the same ones in the same
 // order give the same state. It holds no prior, so every policy can read it. Any
@@ -38,6 +46,8 @@ type Evidence struct {
 	skillEffects   map[string]*taskEffect
 	contextEffects map[Cell]*taskEffect // keyed without the agent
 	spreads        spreads
+
+	retries retries
 }
 
 type spreads struct {
@@ -50,6 +60,8 @@ type agentEvidence struct {
 	revisions
 	name string
 	Cost meanCost `json:"cost,omitzero"`
+	// SupersededCost is that of earlier revisions since the newest came.
+	SupersededCost meanCost `json:"superseded_cost,omitzero"`
 }
 
 type skillEvidence struct {
@@ -70,6 +82,7 @@ func NewEvidence() *Evidence {
 		families:       map[Cell]tally{},
 		skillEffects:   map[string]*taskEffect{},
 		contextEffects: map[Cell]*taskEffect{},
+		retries:        newRetries(),
 	}
 	for level := range levels {
 		e.spreads.Ability[level], e.spreads.Task[level] = newSpread(), newSpread()
@@ -85,17 +98,24 @@ func NewEvidence() *Evidence {
 // It takes constant time, but for a change or a new revision, which visit each
 // cell that they affect.
 func (e *Evidence) Learn(o Outcome) []Change {
+	if len(o.Failed) > 0 {
+		e.learnRetry(o)
+		return nil
+	}
 	c := e.cell(o.Cell)
 	agent := c.skill.agent
-	isNewest := agent.admit(o.Revision)
+	isNewest := agent.admit(o)
 	e.count(c, o)
 	if !isNewest {
 		c.Superseded, agent.Superseded = c.Superseded.plus(scored(o.Score)), agent.Superseded.plus(scored(o.Score))
+		if o.Cost != nil {
+			agent.SupersededCost.add(*o.Cost, e.task.Outcomes)
+		}
 		return nil
 	}
 	if o.Cost != nil {
-		agent.Cost.add(*o.Cost)
-		c.skill.Cost.add(*o.Cost)
+		agent.Cost.add(*o.Cost, e.task.Outcomes)
+		c.skill.Cost.add(*o.Cost, e.task.Outcomes)
 	}
 
 	forecast := Posterior{1, 1}.add(c.evidence()).Mean()
@@ -106,6 +126,7 @@ func (e *Evidence) Learn(o Outcome) []Change {
 	c.share()
 	// What an idle cell shared goes stale, so each outcome renews one in turn.
 	e.order[e.task.Outcomes%len(e.order)].share()
+	e.renewRetries()
 	return changes
 }
 

@@ -8,6 +8,7 @@ import (
 // Forget makes an agent a newcomer again. It also withdraws what the agent's
 // outcomes said about the task effect and about how far agents differ.
 func (e *Evidence) Forget(agent string) {
+	e.retries.remove(func(k retryKey) bool { return k.involves(agent) })
 	a := e.agents[agent]
 	if a == nil {
 		return

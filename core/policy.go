@@ -43,6 +43,12 @@ type Handoff struct {
 	Explore bool
 	// SuccessValue is what a success is worth in the unit of cost. Zero ignores cost.
 	SuccessValue float64
+	// Attempts is how many the caller will still make at most, this one included.
+	// For a task on which nobody has failed, zero means one.
+	Attempts int
+	// Failed names the agents that have failed on the task, in the order of their
+	// attempts. They are not chosen again, even if they are candidates.
+	Failed []string
 }
 
 // Rating is how a policy sees one candidate.
@@ -53,20 +59,27 @@ type Rating struct {
 	Cost  *float64
 	Score float64
 
-	costReports int
+	leastCost float64
 }
 
 // Decision is a policy's answer.
 type Decision struct {
-	// Agent is empty if there was no candidate.
+	// Agent is empty if there was no candidate, or no further attempt should be made.
 	Agent  string
 	Reason Reason
 	// Propensity is the probability with which this agent was chosen.
 	Propensity float64
 	// ChangedBy lists the factors without which the choice would have differed.
 	ChangedBy []Factor
-	// Ratings is in the order of the handoff's candidates.
+	// Ratings is in the order of the handoff's candidates, less those that have
+	// failed. After a failure, beliefs and costs are those of a retry.
 	Ratings []Rating
+	// Plan is the order in which agents are expected to be tried, from Agent on.
+	// It is nil for a handoff of one attempt, and under the paper's policies.
+	Plan []Step
+	// Fallback is the agent, of Agent and those that have failed, whose answer
+	// should stand if none passes. It is empty for a handoff of one attempt.
+	Fallback string
 }
 
 // Policy turns evidence into beliefs and decisions. It holds no state.
@@ -82,15 +95,17 @@ type rule struct {
 	believe func(p Params, e *Evidence, skill string, z Context) func(Candidate) Posterior
 	// choose scores the ratings and picks one.
 	choose func(p Params, e *Evidence, h Handoff, ratings []Rating, rng *rand.Rand) Decision
+	// plans says that the policy orders several attempts. Others choose each as if it were the only one.
+	plans bool
 }
 
 var rules = map[string]rule{
-	"adaptive":    {believeAdaptively, chooseUpperBound},
-	"cadmas":      {believeWithTransfer, chooseCautiously},
-	"monolithic":  {believePerContext, chooseOneForAll},
-	"static":      {believePerSkill, chooseByMean},
-	"bucket-mean": {believePerContext, chooseByMean},
-	"thompson":    {believePerContext, chooseBySampling},
+	"adaptive":    {believeAdaptively, chooseUpperBound, true},
+	"cadmas":      {believeWithTransfer, chooseCautiously, false},
+	"monolithic":  {believePerContext, chooseOneForAll, false},
+	"static":      {believePerSkill, chooseByMean, false},
+	"bucket-mean": {believePerContext, chooseByMean, false},
+	"thompson":    {believePerContext, chooseBySampling, false},
 }
 
 // Policies returns the names that [NewPolicy] takes.
@@ -115,19 +130,32 @@ func (p Policy) Belief(e *Evidence, skill string, z Context, c Candidate) Belief
 
 // Decide answers a handoff. It does not change the evidence.
 func (p Policy) Decide(e *Evidence, h Handoff, rng *rand.Rand) Decision {
+	if h.Attempts > 1 || len(h.Failed) > 0 {
+		return p.escalate(e, h, rng)
+	}
+	return p.decideOnce(e, h, rng)
+}
+
+func (p Policy) decideOnce(e *Evidence, h Handoff, rng *rand.Rand) Decision {
 	if len(h.Candidates) == 0 {
 		return Decision{Reason: NobodyEligible, Propensity: 1}
 	}
-	believe := p.rule.believe(p.params, e, h.Skill, h.Context)
-	ratings := make([]Rating, len(h.Candidates))
-	for i, c := range h.Candidates {
-		ratings[i] = Rating{Agent: c.Agent, Belief: Belief{believe(c), e.Observations(Cell{c.Agent, h.Skill, h.Context})}}
-		ratings[i].Cost, ratings[i].costReports = e.expectedCost(c, h.Skill)
-	}
+	ratings := p.rate(e, h)
 	d := p.rule.choose(p.params, e, h, ratings, rng)
 	d.Ratings = ratings
 	if len(ratings) == 1 {
 		d.Reason = OnlyCandidate
 	}
 	return d
+}
+
+// rate returns the candidates' ratings for a first attempt, without scores.
+func (p Policy) rate(e *Evidence, h Handoff) []Rating {
+	believe := p.rule.believe(p.params, e, h.Skill, h.Context)
+	ratings := make([]Rating, len(h.Candidates))
+	for i, c := range h.Candidates {
+		belief, cost := Belief{believe(c), e.Observations(Cell{c.Agent, h.Skill, h.Context})}, e.expectedCost(c, h.Skill)
+		ratings[i] = Rating{Agent: c.Agent, Belief: belief, Cost: cost.expected, leastCost: cost.least}
+	}
+	return ratings
 }

@@ -21,6 +21,12 @@ const (
 	OnlyCandidate Reason = "only_candidate"
 	// NobodyEligible: no agent was.
 	NobodyEligible Reason = "nobody_eligible"
+	// OutOfAttempts: the caller has made all the attempts that it would.
+	OutOfAttempts Reason = "out_of_attempts"
+	// AllFailed: every eligible agent has failed on the task.
+	AllFailed Reason = "all_failed"
+	// NotWorthRetrying: no further attempt is likely enough to succeed for what it costs.
+	NotWorthRetrying Reason = "not_worth_retrying"
 )
 
 // Factor is a part of the rule that can overturn the order of the means.

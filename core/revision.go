@@ -45,7 +45,12 @@ func (r *revisions) status(revision string) revisionStatus {
 // admit notes the revision of an outcome, and reports whether it is the newest.
 // The outcomes of others are set aside, so neither a late report nor a rolling
 // deploy disturbs what is being learned about the newest.
-func (a *agentEvidence) admit(revision string) bool {
+func (a *agentEvidence) admit(o Outcome) bool {
+	revision := o.Revision
+	if o.outdated() && slices.Contains(a.Known, o.CurrentRevision) {
+		// After a rollback, the revision that was withdrawn is still the newest here.
+		return revision == a.Known[len(a.Known)-1]
+	}
 	switch a.status(revision) {
 	case unseen:
 		a.promote(revision, 0)
@@ -72,6 +77,7 @@ func (a *agentEvidence) promote(revision string, setAside float64) {
 	a.Revised = true
 	a.Newest, a.Superseded = a.Superseded.times(setAside), counts{}
 	a.Cost.weaken()
+	a.SupersededCost = meanCost{}
 	a.cells(func(c *cellEvidence) {
 		c.Recent, c.Superseded = c.Superseded.times(setAside), counts{}
 		c.skill.Cost.weaken()
