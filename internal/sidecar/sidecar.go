@@ -20,10 +20,7 @@ import (
 // handoffs can be answered. Parts stop in the reverse of the order below, so
 // that every request under way can finish and nothing queued is lost.
 func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url string)) (err error) {
-	tracing, stopTracing, err := telemetry.StartTracing(ctx, log)
-	if err != nil {
-		return err
-	}
+	tracing, stopTracing := telemetry.StartTracing(ctx, log)
 	defer stopTracing()
 	metrics := telemetry.NewMetrics()
 
