@@ -24,7 +24,7 @@ func beliefsCommand() *cobra.Command {
 		case *asJSON:
 			return printJSON(cmd, contract.BeliefPage{Beliefs: beliefs})
 		case len(beliefs) == 0:
-			cmd.Println(remote.client().WhyNoBeliefs(cmd.Context(), query))
+			cmd.PrintErrln(remote.client().WhyNoBeliefs(cmd.Context(), query))
 			return nil
 		}
 		return explain.WriteBeliefs(cmd.OutOrStdout(), beliefs)

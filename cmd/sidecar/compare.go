@@ -87,11 +87,11 @@ func (c *comparing) compare(cmd *cobra.Command, cases []episode.Case) ([]episode
 }
 
 func (c *comparing) print(cmd *cobra.Command, r report.Report) error {
-	write := r.Text
+	write, out := r.Text, cmd.OutOrStdout()
 	if c.json {
-		write = r.JSON
+		write, out = r.JSON, dataOutput(cmd)
 	}
-	if err := write(cmd.OutOrStdout()); err != nil || c.html == "" {
+	if err := write(out); err != nil || c.html == "" {
 		return err
 	}
 	var page bytes.Buffer

@@ -23,7 +23,7 @@ standard output. FILE is replaced only once the export is whole.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		export := func(w io.Writer) error { return remote.client().Export(cmd.Context(), w, remote.namespace) }
 		if len(args) == 0 || args[0] == "-" {
-			return export(cmd.OutOrStdout())
+			return export(dataOutput(cmd))
 		}
 		return replaceFile(args[0], export)
 	}

@@ -11,7 +11,7 @@ func jsonFlag(cmd *cobra.Command) *bool {
 }
 
 func printJSON(cmd *cobra.Command, value any) error {
-	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder := json.NewEncoder(dataOutput(cmd))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }

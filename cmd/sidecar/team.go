@@ -74,7 +74,7 @@ func (r *teamRun) run(cmd *cobra.Command, grader grade.Func) error {
 	if err != nil {
 		return err
 	}
-	notes, started := cmd.ErrOrStderr(), time.Now()
+	notes, started := printable{cmd.ErrOrStderr()}, time.Now()
 	fmt.Fprintf(notes, "A team of %d, for a predicted solo success of %.2f (%s).\n", len(plan.Roles), plan.PredictedSuccess, plan.Method)
 	answer, err := execution.Converse(cmd.Context(), chat, team, prompts, r.task.Text, func(turn execution.Turn) {
 		fmt.Fprintf(notes, "\n--- %s, %d tokens\n", turn.Role, turn.Tokens)
@@ -86,7 +86,7 @@ func (r *teamRun) run(cmd *cobra.Command, grader grade.Func) error {
 		return err
 	}
 	took := time.Since(started)
-	fmt.Fprintln(cmd.OutOrStdout(), answer.Text)
+	fmt.Fprintln(dataOutput(cmd), answer.Text)
 	fmt.Fprintf(notes, "\nThe team took %d tokens.\n", answer.Tokens)
 	if grader == nil {
 		return nil

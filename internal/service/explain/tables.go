@@ -77,7 +77,7 @@ func Bar(share float64) string {
 
 func chance(mean, stddev float64) string { return fmt.Sprintf("%3.0f%% ± %.0f", 100*mean, 100*stddev) }
 
-// oneLine makes a user's text safe for a terminal, and cuts it short.
+// oneLine keeps a user's text to one cell of a table, and cuts it short.
 func oneLine(text string, most int) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	runes := []rune(strings.Join(words, " "))
