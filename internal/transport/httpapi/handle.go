@@ -47,7 +47,7 @@ func withQuery[Q, Answer any](call func(context.Context, Q) (Answer, error)) gin
 }
 
 func withBody[Body, Answer any](call func(context.Context, Body) (Answer, error)) gin.HandlerFunc {
-	writes := &room{limit: maxWrites}
+	writes := &inFlight{limit: maxWrites}
 	return handle(func(ctx context.Context, c *gin.Context, _ struct{}) (none Answer, _ error) {
 		var body Body
 		if err := readBody(c, &body); err != nil {

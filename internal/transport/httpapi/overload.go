@@ -54,26 +54,26 @@ func (c connections) track(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// room counts the requests that are under way.
-type room struct {
+// inFlight counts the requests that are under way.
+type inFlight struct {
 	limit int64
 	used  atomic.Int64
 }
 
 // enter must be followed by leave, unless it refuses.
-func (r *room) enter() error {
-	if r.used.Add(1) > r.limit {
-		r.leave()
-		return contract.Overloaded.Errorf("%d such requests are under way, which is the limit; try again shortly", r.limit)
+func (f *inFlight) enter() error {
+	if f.used.Add(1) > f.limit {
+		f.leave()
+		return contract.Overloaded.Errorf("%d such requests are under way, which is the limit; try again shortly", f.limit)
 	}
 	return nil
 }
 
-func (r *room) leave() { r.used.Add(-1) }
+func (f *inFlight) leave() { f.used.Add(-1) }
 
 // atMost refuses a request while the limit of others is under way.
 func atMost(limit int64) gin.HandlerFunc {
-	r := &room{limit: limit}
+	r := &inFlight{limit: limit}
 	return func(c *gin.Context) {
 		if err := r.enter(); err != nil {
 			fail(c, err)
@@ -91,7 +91,7 @@ func bounded() gin.HandlerFunc {
 	return func(c *gin.Context) {
 		switch length := c.Request.ContentLength; {
 		case c.Request.Method == http.MethodGet:
-			_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(stallPatience)) // if it fails, so does the write
+			_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(stallTimeout)) // if it fails, so does the write
 			reads(c)
 		case length < 0 || length > smallBody:
 			body := &meteredBody{ReadCloser: c.Request.Body, budget: budget, charged: -smallBody}

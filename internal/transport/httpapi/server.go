@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	// drainPatience is how long requests under way can hold up a shutdown.
-	drainPatience = 10 * time.Second
-	// stallPatience is how long a request may take to arrive, and a read to leave.
+	// drainTimeout is how long requests under way can hold up a shutdown.
+	drainTimeout = 10 * time.Second
+	// stallTimeout is how long a request may take to arrive, and a read to leave.
 	// An export or an import may take any time, but not stand still for longer.
-	stallPatience = 30 * time.Second
+	stallTimeout = 30 * time.Second
 )
 
 // Serve answers on the listener until ctx ends, and then finishes the requests
@@ -28,7 +28,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 			return context.WithValue(context.Background(), connectionsKey{}, open)
 		},
 		ReadHeaderTimeout: 5 * time.Second,
-		ReadTimeout:       stallPatience,
+		ReadTimeout:       stallTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
@@ -40,7 +40,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 		return err
 	case <-ctx.Done():
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if err := server.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
 		log.Warn("cutting off requests that did not finish in time")

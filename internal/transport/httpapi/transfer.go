@@ -47,11 +47,11 @@ type steadyStream struct {
 }
 
 func (s steadyStream) Read(p []byte) (int, error) {
-	_ = http.NewResponseController(s.c.Writer).SetReadDeadline(time.Now().Add(stallPatience)) // if it fails, so does the read
+	_ = http.NewResponseController(s.c.Writer).SetReadDeadline(time.Now().Add(stallTimeout)) // if it fails, so does the read
 	return s.body.Read(p)
 }
 
 func (s steadyStream) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(s.c.Writer).SetWriteDeadline(time.Now().Add(stallPatience)) // likewise
+	_ = http.NewResponseController(s.c.Writer).SetWriteDeadline(time.Now().Add(stallTimeout)) // likewise
 	return s.c.Writer.Write(p)
 }

@@ -19,8 +19,8 @@ import (
 	"cadmas/internal/transport/broker"
 )
 
-// drainPatience is how long requests under way can hold up a shutdown.
-const drainPatience = 10 * time.Second
+// drainTimeout is how long requests under way can hold up a shutdown.
+const drainTimeout = 10 * time.Second
 
 // operation answers the body of a request.
 type operation func(ctx context.Context, body []byte) (any, error)
@@ -86,7 +86,7 @@ func serve(s broker.Settings, p Parts, operations map[string]operation) (stop fu
 	flush(p.Conn) // so that the sidecar answers as soon as it says that it serves
 	return func() {
 		defer cancel()
-		defer time.AfterFunc(drainPatience, cancel).Stop()
+		defer time.AfterFunc(drainTimeout, cancel).Stop()
 		_ = svc.Stop() // fails only if the connection is gone
 		flush(p.Conn)
 		for _, e := range endpoints {
