@@ -1,0 +1,101 @@
+package triage
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+)
+
+// Question asks whose job a request is.
+type Question struct {
+	Request
+	// Text is that of the features. Without it, the answer names no words.
+	Text string
+	// MinConfidence is the confidence at which the model acts. At 0, it acts
+	// where it is likelier to be right than the triage has been.
+	MinConfidence float64
+}
+
+// Answer is a model's opinion. Unless it is sure, the request goes to the
+// proposal or, if there is none, to the framework's own triage.
+type Answer struct {
+	// Agent is the likeliest resolver. It is empty if there is nothing to go by.
+	Agent string
+	// Confidence is the probability that Agent is the resolver, given that one
+	// of the specialists is.
+	Confidence float64
+	// Sure says that Confidence reaches Threshold, that the text resembles
+	// several that Agent resolved, and that no specialist that matters is new.
+	Sure      bool
+	Threshold float64
+	// Words are those that spoke most for Agent over the runner-up, strongest first.
+	Words []string
+}
+
+var (
+	// minSkip is the least confidence that saves a call by default, however poor the
+	// triage: below it, the two together do much better than either.
+	minSkip = 0.85
+	// By default a proposal is overruled by an agent that is overruleOdds times as
+	// likely, once the proposal and the triage's record have been weighed.
+	overruleOdds = 1.3
+	ofam         = 0.1
+	// minFamiliarity is the part of the usual familiarity below which a request
+	// may well be nobody's job.
+	minFamiliarity = 0.25
+)
+
+const (
+	// A specialist is new until it has resolved newResolved requests, or has been
+	// on offer for newOffered.
+	newResolved = 5
+	newOffered  = 200
+)
+
+// Decide answers a question. A proposal that is not on offer is never overruled.
+func (m *Model) Decide(q Question) Answer {
+	proposed := q.position(q.Proposed)
+	if len(q.Specialists) == 0 || len(q.Features.Terms) == 0 || (q.Proposed != "" && proposed < 0) {
+		return Answer{}
+	}
+	s, read := m.source(q.From), m.read(q.Request)
+	regression := &s.Alone
+	if proposed >= 0 {
+		m.advise(read, proposed)
+		regression = &s.Advised
+	}
+	p := regression.predict(read.signals)
+	best := bestBut(p, -1)
+	a := Answer{Agent: q.Specialists[best].Name, Confidence: p[best]}
+	if proposed < 0 {
+		a.Threshold = cmp.Or(q.MinConfidence, max(minSkip, s.accuracy()))
+		a.Sure = !slices.ContainsFunc(read.ids, m.isNew) && read.familiarity(best) > minFamiliarity*s.Familiarity
+	} else {
+		a.Threshold = cmp.Or(q.MinConfidence, min(overruleOdds*p[proposed], 1))
+		a.Sure = best != proposed && !m.isNew(read.ids[proposed]) && read.familiarity(best) > ofam*s.Familiarity
+	}
+	a.Sure = a.Sure && a.Confidence >= a.Threshold
+	if second := bestBut(p, best); q.Text != "" && second >= 0 {
+		a.Words = m.words(q.Text, read.vector, read.ids[best], read.ids[second])
+	}
+	return a
+}
+
+func (m *Model) isNew(id agentID) bool {
+	return id == unknownAgent || (m.agents[id].Resolved < newResolved && m.agents[id].Offered < newOffered)
+}
+
+// auditEvery is how many sure answers there are to each one that is audited.
+const auditEvery = 50
+
+// Audited reports whether a request is one of the few that are left to the
+// framework's triage even if the model is sure. They keep the triage's record
+// current, and bring confirmed examples where the model is sure and wrong.
+//
+// The key must be the same when the request is asked about again with a
+// proposal, and must differ between requests with the same text.
+func Audited(key string) bool {
+	sum := sha256.Sum256([]byte(key))
+	return binary.BigEndian.Uint64(sum[:])%auditEvery == 0
+}

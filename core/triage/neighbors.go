@@ -1,0 +1,187 @@
+package triage
+
+import (
+	"math"
+	"slices"
+)
+
+// index holds the most recent requests, searchable by their terms.
+type index struct {
+	// first is the number of the oldest request. The numbers wrap around.
+	first    uint16
+	requests []request
+	postings table[posting]
+}
+
+type request struct {
+	Resolver agentID `json:"resolver"`
+	// Overruled is the triage's proposal if that was wrong, and else unknownAgent.
+	Overruled agentID `json:"overruled"`
+	// Doubts counts the later, similar requests that another agent resolved.
+	Doubts    uint8  `json:"doubts,omitempty"`
+	Embedding []byte `json:"embedding,omitempty"`
+}
+
+// posting is a term's value in one request, in steps of 1/postingUnit.
+type posting struct{ Request, Value uint16 }
+
+const (
+	postingUnit = math.MaxUint16
+	maxRequests = 6000
+	maxPostings = 600_000
+	// A term with more postings than commonTerm is too slow to search, and says little.
+	commonTerm = 300
+)
+
+// vector is a text's terms in ascending order, with values of length 1 in all.
+type vector []component
+
+type component struct {
+	term  term
+	value float64
+	// postings are valid until the index changes.
+	postings []entry[posting]
+}
+
+// familyShare is each family's part of a vector's squared length.
+var familyShare = [families]float64{0.2, 0.4, 0.4}
+
+// vectorOf weighs each term by the root of its inverse document frequency. Terms
+// that were never seen weigh most, so that a strange text scores low for everyone.
+func (n *index) vectorOf(f Features) vector {
+	x := make(vector, 0, min(len(f.Terms)/2, maxTerms))
+	var sums [families]float64
+	all := log(float64(len(n.requests) + 2))
+	for t := range f.terms() {
+		c := component{term: t, value: all, postings: n.postings.get(t)}
+		if len(c.postings) > 0 {
+			c.value = max(all-log(float64(len(c.postings)+1)), 0.01)
+		}
+		x = append(x, c)
+		sums[t.family()] += c.value
+	}
+	for i, c := range x {
+		x[i].value = math.Sqrt(c.value * familyShare[c.term.family()] / sums[c.term.family()])
+	}
+	return x
+}
+
+// similarities returns the cosine of x with each request.
+func (n *index) similarities(x vector) []float32 {
+	similar := make([]float32, len(n.requests))
+	for _, c := range x {
+		if len(c.postings) > commonTerm {
+			continue
+		}
+		value := float32(c.value / postingUnit)
+		for _, p := range c.postings {
+			similar[p.Value.Request-n.first] += float32(value * float32(p.Value.Value))
+		}
+	}
+	return similar
+}
+
+// agreements is similarities for an embedding, and nil without one.
+func (n *index) agreements(embedding []byte) []float32 {
+	if len(embedding) == 0 {
+		return nil
+	}
+	similar := make([]float32, len(n.requests))
+	for i, r := range n.requests {
+		similar[i] = float32(agreement(embedding, r.Embedding))
+	}
+	return similar
+}
+
+// nearest is the similarities of an agent's three most similar requests, in
+// descending order.
+type nearest [3]float32
+
+var doubt = [...]float32{1, 0.8, 0.6, 0.4, 0.2, 0}
+
+// nearest looks among the requests that pass a filter, or all if it is nil.
+func (n *index) nearest(similar []float32, o offer, filter func(*request) bool) []nearest {
+	all := make([]nearest, len(o.ids))
+	for i, s := range similar {
+		r := &n.requests[i]
+		at := o.position[r.Resolver]
+		if at < 0 || s <= all[at][2] || (filter != nil && !filter(r)) {
+			continue
+		}
+		s *= doubt[r.Doubts]
+		top := &all[at]
+		*top = nearest{max(top[0], s), max(top[1], min(top[0], s)), max(top[2], min(top[1], s))}
+	}
+	return all
+}
+
+var doubtNear, doubtMin = 0.7, 0.15
+
+// nearLimit is the similarity from which a request is taken to be of the same kind.
+func nearLimit(similar []float32) float32 {
+	limit := float32(doubtMin)
+	for _, s := range similar {
+		limit = max(limit, float32(doubtNear)*s)
+	}
+	return limit
+}
+
+// disputed reports whether one of an agent's requests of the same kind is more
+// in doubt than an unconfirmed one starts out.
+func (n *index) disputed(similar []float32, agent agentID) bool {
+	near := nearLimit(similar)
+	for i, s := range similar {
+		if r := &n.requests[i]; s >= near && r.Resolver == agent && r.Doubts > uint8(unconfirmedDoubts) {
+			return true
+		}
+	}
+	return false
+}
+
+// review doubts the nearest requests that another of the agents on offer
+// resolved, and clears those that agree. This is how a wrong label fades, and how
+// a kind of request moves to another agent.
+func (n *index) review(similar []float32, o offer, resolver agentID) {
+	near := nearLimit(similar)
+	for i, s := range similar {
+		switch r := &n.requests[i]; {
+		case s < near || o.position[r.Resolver] < 0:
+		case r.Resolver != resolver:
+			r.Doubts = min(r.Doubts+1, uint8(len(doubt)-1))
+		case r.Doubts > 0:
+			r.Doubts--
+		}
+	}
+}
+
+// add forgets the oldest eighth of the requests whenever the index is full.
+func (n *index) add(x vector, r request) {
+	number := n.first + uint16(len(n.requests))
+	for _, c := range x {
+		n.postings.insert(c.term, posting{number, uint16(c.value * postingUnit)})
+	}
+	n.requests = append(n.requests, r)
+	for len(n.requests) > maxRequests || n.postings.len > maxPostings {
+		old := uint16(len(n.requests)/8 + 1)
+		n.postings.deleteFunc(func(p posting) bool { return p.Request-n.first < old })
+		n.requests, n.first = slices.Delete(n.requests, 0, int(old)), n.first+old
+	}
+}
+
+// overlap is the cosine of a text's words and letter groups with a description's.
+func (x vector) overlap(description Features) float64 {
+	sum, terms := 0.0, 0
+	for t := range description.terms() {
+		if t >= pairTerm {
+			break
+		}
+		for len(x) > 0 && x[0].term < t {
+			x = x[1:]
+		}
+		if len(x) > 0 && x[0].term == t {
+			sum += x[0].value
+		}
+		terms++
+	}
+	return sum / math.Sqrt(float64(max(terms, 1)))
+}

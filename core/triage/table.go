@@ -1,0 +1,77 @@
+package triage
+
+import "slices"
+
+const buckets = 1 << 13
+
+// table is a multimap from terms to small values. It takes a third of the memory
+// of a map of slices, and has an order that depends on its history alone.
+type table[V any] struct {
+	// buckets is nil until the first insert. Each is sorted by term.
+	buckets [][]entry[V]
+	len     int
+}
+
+// entry has exported fields for encoding/binary.
+type entry[V any] struct {
+	Term  term
+	Value V
+}
+
+// get returns a term's entries, oldest first. They are valid until the next
+// insert or delete.
+func (t *table[V]) get(key term) []entry[V] {
+	if t.buckets == nil {
+		return nil
+	}
+	bucket := t.buckets[key%buckets]
+	bucket = bucket[search(bucket, key):]
+	if len(bucket) == 0 || bucket[0].Term != key {
+		return nil
+	}
+	return bucket[:search(bucket, key+1)]
+}
+
+// search returns the number of entries whose term is less than key.
+func search[V any](bucket []entry[V], key term) int {
+	low, high := 0, len(bucket)
+	for low < high {
+		if middle := int(uint(low+high) / 2); bucket[middle].Term < key {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+// insert adds an entry after the term's others, and returns its place.
+func (t *table[V]) insert(key term, value V) *V {
+	if t.buckets == nil {
+		t.buckets = make([][]entry[V], buckets)
+	}
+	bucket := t.buckets[key%buckets]
+	if len(bucket) == cap(bucket) {
+		bucket = resized(bucket)
+	}
+	at := search(bucket, key+1)
+	bucket = slices.Insert(bucket, at, entry[V]{key, value})
+	t.buckets[key%buckets] = bucket
+	t.len++
+	return &bucket[at].Value
+}
+
+// resized leaves less spare capacity than append would.
+func resized[V any](bucket []entry[V]) []entry[V] {
+	return append(make([]entry[V], 0, len(bucket)+len(bucket)/4+2), bucket...)
+}
+
+func (t *table[V]) deleteFunc(drop func(V) bool) {
+	for i, bucket := range t.buckets {
+		kept := slices.DeleteFunc(bucket, func(e entry[V]) bool { return drop(e.Value) })
+		if cap(kept) > len(kept)+len(kept)/2+8 {
+			kept = resized(kept)
+		}
+		t.buckets[i], t.len = kept, t.len-len(bucket)+len(kept)
+	}
+}
