@@ -89,8 +89,8 @@ func (l *Ledger) flush(b *batch) error {
 	l.mu.Lock()
 	l.failure = err
 	l.mu.Unlock()
-	if err == nil && l.opts.Fleet {
-		l.absorbContests(b)
+	if err == nil {
+		l.applyConflicts(b)
 		l.post(b.unsent)
 	}
 	return err
@@ -151,7 +151,7 @@ func (l *Ledger) stage(b *batch, e event.Event, encoded []byte) {
 	at := string(e.Position())
 	b.set(eventPrefix(e.Namespace)+at, encoded)
 	if e.Retraction != nil {
-		b.set(retractionPrefix(e.Namespace)+at, encoded)
+		b.set(exclusionPrefix(e.Namespace)+at, encoded)
 	}
 	for _, key := range indexKeys(e) {
 		b.extend(l.kv, key, at)
@@ -160,6 +160,9 @@ func (l *Ledger) stage(b *batch, e event.Event, encoded []byte) {
 	if ns == nil {
 		b.set(namespacePrefix+e.Namespace, []byte{})
 		return
+	}
+	if e.Retraction != nil && ns.exclusions.coversWinner(e) {
+		l.stageRefold(b, event.Event{Namespace: e.Namespace}) // the loser may be of any age
 	}
 	if ns.meanwhile != nil {
 		ns.arrivals.Store(at, true)
@@ -174,7 +177,7 @@ func (l *Ledger) stage(b *batch, e event.Event, encoded []byte) {
 func (l *Ledger) ensure(name string) *namespace {
 	ns := l.namespaces[name]
 	if ns == nil {
-		ns = &namespace{name: name, state: fold.New(l.opts.Rules)}
+		ns = &namespace{name: name, state: fold.New(l.opts.Rules), exclusions: newExclusions()}
 		l.mu.Lock()
 		l.namespaces[name] = ns
 		l.mu.Unlock()
@@ -189,11 +192,11 @@ func (l *Ledger) absorb(r *request) {
 	defer ns.mu.Unlock()
 	for _, e := range r.events {
 		if e.Retraction != nil {
-			ns.retractions.add(e)
+			ns.exclusions.add(exclusionOf(e))
 		}
 		ns.notice(e)
 		var effect fold.Effect
-		if !ns.retractions.cover(e) {
+		if ns.exclusions.standing(e) == counts {
 			effect = ns.state.Apply(e)
 		}
 		l.cells.Add(int64(effect.Cells))

@@ -16,14 +16,17 @@ type batch struct {
 	bytes    int
 	err      error
 
-	// In a fleet: the change to the outbox's size, and what rivals.go has decided.
-	unsent          int
-	struck, refolds []event.Event
+	// unsent is the change to the outbox's size.
+	unsent    int
+	conflicts map[string][]exclusion // by namespace
+	refolds   []event.Event
 	// decoded spares each part of a verdict on a long run decoding all the others.
 	decoded map[string]*event.Event
 }
 
-func newBatch() batch { return batch{values: map[string][]byte{}, decoded: map[string]*event.Event{}} }
+func newBatch() batch {
+	return batch{values: map[string][]byte{}, conflicts: map[string][]exclusion{}, decoded: map[string]*event.Event{}}
+}
 
 func (b *batch) set(key string, value []byte) {
 	b.values[key] = value

@@ -31,7 +31,7 @@ func (l *Ledger) checkpointBefore(ctx context.Context, ns *namespace, before int
 	err := l.saveImage(ctx, ns, checkpointKind, job, func(im *image, _ int) {
 		ns.mu.Lock()
 		defer ns.mu.Unlock()
-		ns.checkpoint, ns.retractions, adopted = im, ns.retractions.after(event.JustBefore(before)), true
+		ns.checkpoint, adopted = im, true
 	})
 	if !adopted || err != nil {
 		return err
@@ -40,6 +40,21 @@ func (l *Ledger) checkpointBefore(ctx context.Context, ns *namespace, before int
 }
 
 func (l *Ledger) expireBefore(ctx context.Context, ns *namespace, before int64) (err error) {
+	l.withTurn(func() {
+		kept, expired := ns.exclusions.split(before)
+		for some := range slices.Chunk(expired, 1000) {
+			b := newBatch()
+			for _, x := range some {
+				b.set(x.key(ns.name), nil)
+			}
+			if err = b.write(l.kv); err != nil {
+				return
+			}
+		}
+		ns.mu.Lock()
+		defer ns.mu.Unlock()
+		ns.exclusions = newExclusions(kept...)
+	})
 	for past := event.Position(""); err == nil; {
 		var old []event.Event
 		if old, err = l.oldest(ns.name, past, before, 500); len(old) == 0 {
@@ -69,9 +84,6 @@ func (l *Ledger) expire(events []event.Event) error {
 	for _, e := range events {
 		at := string(e.Position())
 		changes = append(changes, store.Change{Key: eventPrefix(e.Namespace) + at})
-		if e.Retraction != nil || l.opts.Fleet {
-			changes = append(changes, store.Change{Key: retractionPrefix(e.Namespace) + at})
-		}
 		for _, key := range indexKeys(e) {
 			list, err := l.kv.Get(key)
 			if err != nil {

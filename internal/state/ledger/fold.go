@@ -19,9 +19,9 @@ const endOfTime = math.MaxInt64
 
 // foldJob is all that a fold needs, copied so that it runs without a lock.
 type foldJob struct {
-	namespace   string
-	base        *image
-	retractions retractions
+	namespace  string
+	base       *image
+	exclusions []exclusion
 	// arrivals holds the positions of the events that came after the job was made.
 	arrivals *sync.Map
 	before   int64
@@ -38,7 +38,7 @@ func (l *Ledger) base(ns *namespace) *image {
 // beginFold needs the turn. The caller ends the fold by setting ns.meanwhile to nil.
 func (l *Ledger) beginFold(ns *namespace, base *image, before int64) foldJob {
 	ns.meanwhile, ns.arrivals = []event.Event{}, &sync.Map{}
-	return foldJob{ns.name, base, ns.retractions.after(""), ns.arrivals, before}
+	return foldJob{ns.name, base, ns.exclusions.all, ns.arrivals, before}
 }
 
 // A fold decodes up to readAhead runs of runLength events before it needs them.
@@ -60,10 +60,11 @@ func (l *Ledger) fold(ctx context.Context, job foldJob) (state *fold.State, even
 		if state, err = l.readState(job.namespace, job.base); err != nil {
 			return err
 		}
+		excluded := newExclusions(job.exclusions...)
 		for run := range runs {
 			events += len(run)
 			for _, e := range run {
-				if _, late := job.arrivals.Load(string(e.Position())); !late && !job.retractions.cover(e) {
+				if _, late := job.arrivals.Load(string(e.Position())); !late && excluded.standing(e) == counts {
 					state.Apply(e)
 				}
 			}
@@ -132,7 +133,7 @@ func (l *Ledger) refold(ctx context.Context, ns *namespace) error {
 		}
 		// If one of these is out of order, absorb has marked the namespace again.
 		for _, e := range ns.meanwhile {
-			if !ns.retractions.cover(e) {
+			if ns.exclusions.standing(e) == counts {
 				state.Apply(e)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"cadmas/core"
 	"cadmas/internal/contract"
@@ -46,7 +47,7 @@ func (l *Ledger) SinceChanges(namespace string, changes []core.Change) ([]Entry,
 			return err
 		}
 		entry := l.entry(e)
-		if e.Outcome.Learned && !entry.Retracted {
+		if e.Outcome.Learned && !entry.Retracted && !entry.Replaced {
 			entries = append(entries, entry)
 			wanted[e.Outcome.Cell]--
 			maps.DeleteFunc(wanted, func(_ core.Cell, left int) bool { return left == 0 })
@@ -57,16 +58,25 @@ func (l *Ledger) SinceChanges(namespace string, changes []core.Change) ([]Entry,
 	return entries, err
 }
 
-// revise gives an outcome that was read from the store its verdict in hindsight.
+// revise gives an outcome that was read from the store its latest finding in hindsight.
 func (l *Ledger) revise(e event.Event) error {
-	if e.Outcome == nil || !Revisable(e.Outcome.Verdict) {
+	o := e.Outcome
+	if o == nil || o.Interim || o.Verdict == contract.VerdictSuccess {
 		return nil
 	}
-	later, err := l.indexed(e.Namespace, hindsightKey(e.Namespace, e.Outcome.ID))
-	for _, entry := range later {
-		if entry.Hindsight.Cell == e.Outcome.Cell {
-			e.Outcome.Finding = entry.Hindsight.Finding
+	list, err := l.kv.Get(hindsightKey(e.Namespace, o.ID))
+	if err != nil {
+		return err
+	}
+	for _, at := range slices.Sorted(strings.FieldsSeq(string(list))) {
+		var later event.Event
+		found, err := l.get(eventPrefix(e.Namespace)+at, &later)
+		if err != nil {
+			return err
+		}
+		if found && later.Hindsight.Cell == o.Cell && later.Recorded > e.Arrived() {
+			o.Finding = later.Hindsight.Finding
 		}
 	}
-	return err
+	return nil
 }

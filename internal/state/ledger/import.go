@@ -118,7 +118,7 @@ func (l *Ledger) replaceState(e exported, checkpoint *image) {
 	ns := l.ensure(e.name)
 	l.cells.Add(int64(e.state.Cells() - ns.state.Cells()))
 	ns.mu.Lock()
-	ns.state, ns.retractions = e.state, retractions{}
+	ns.state = e.state
 	ns.mu.Unlock()
 	ns.checkpoint, ns.snapshot, ns.floor = checkpoint, nil, checkpoint.Before
 	ns.unsaved, ns.checkpointDue = 0, time.Time{}

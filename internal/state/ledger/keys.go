@@ -14,9 +14,9 @@ func eventPrefix(namespace string) string { return "e/" + namespace + "\x00" }
 
 func eventKey(e event.Event) string { return eventPrefix(e.Namespace) + string(e.Position()) }
 
-// retractionPrefix + position holds a copy of a retraction, or of an event that
-// lost to a rival, so that all can be read before the events that they take back.
-func retractionPrefix(namespace string) string { return "r/" + namespace + "\x00" }
+// exclusionPrefix + position holds a copy of a retraction, or a conflict that
+// the event there lost, so that all can be read before the events that they take back.
+func exclusionPrefix(namespace string) string { return "r/" + namespace + "\x00" }
 
 // outcomeKey and decisionKey hold the positions of the events for an id, with
 // spaces between.

@@ -77,9 +77,9 @@ type namespace struct {
 	name string
 
 	// Changing these takes both mu and the ledger's turn; reading takes either.
-	mu          sync.RWMutex
-	state       *fold.State
-	retractions retractions
+	mu         sync.RWMutex
+	state      *fold.State
+	exclusions *exclusions
 
 	// The rest is guarded by the ledger's turn.
 	checkpoint, snapshot *image
@@ -140,14 +140,10 @@ func (l *Ledger) load(name string) (err error) {
 	if ns.checkpoint != nil {
 		ns.floor = ns.checkpoint.Before
 	}
-	err = l.scan(retractionPrefix(name), "", endOfTime, func(e event.Event) error {
-		ns.retractions.add(e)
-		return nil
-	})
-	if err != nil {
+	if ns.exclusions, err = l.readExclusions(name); err != nil {
 		return err
 	}
-	job := foldJob{namespace: name, base: l.base(ns), retractions: ns.retractions, arrivals: &sync.Map{}, before: endOfTime}
+	job := foldJob{namespace: name, base: l.base(ns), exclusions: ns.exclusions.all, arrivals: &sync.Map{}, before: endOfTime}
 	if ns.state, ns.unsaved, err = l.fold(context.Background(), job); err != nil {
 		return err
 	}

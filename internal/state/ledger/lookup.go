@@ -12,9 +12,11 @@ import (
 // Entry is a stored outcome event.
 type Entry struct {
 	event.Event
+	// Retracted says that it was taken back, or that it only repeats another outcome.
 	Retracted bool
-	// struck says that it counts as retracted because a rival was earlier.
-	struck bool
+	// Replaced says that a verdict from a higher source counts in its place.
+	Replaced  bool
+	duplicate bool
 }
 
 // ByID returns the events of one reported outcome.
@@ -44,8 +46,8 @@ func (l *Ledger) indexed(namespace, key string) ([]Entry, error) {
 			return nil, err
 		}
 	}
-	if slices.ContainsFunc(entries, func(e Entry) bool { return !e.struck }) {
-		entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.struck })
+	if slices.ContainsFunc(entries, func(e Entry) bool { return !e.duplicate }) {
+		entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.duplicate })
 	}
 	return entries, nil
 }
@@ -62,13 +64,18 @@ func (l *Ledger) Outcomes(namespace string, since, until int64, visit func(Entry
 }
 
 func (l *Ledger) entry(e event.Event) Entry {
+	s := l.standing(e)
+	return Entry{Event: e, Retracted: s == isRetracted || s == isDuplicate, Replaced: s == isReplaced, duplicate: s == isDuplicate}
+}
+
+func (l *Ledger) standing(e event.Event) standing {
 	ns := l.namespace(e.Namespace)
 	if ns == nil {
-		return Entry{Event: e}
+		return counts
 	}
 	ns.mu.RLock()
 	defer ns.mu.RUnlock()
-	return Entry{e, ns.retractions.cover(e), ns.retractions.strikes(e)}
+	return ns.exclusions.standing(e)
 }
 
 // HasExpired reports whether the namespace has outcomes beyond the horizon,

@@ -27,20 +27,16 @@ func newKey(e event.Event) string {
 
 // stageOwn adds to the batch an event that this ledger has stamped.
 func (l *Ledger) stageOwn(b *batch, e *event.Event) {
-	if !l.opts.Fleet {
-		l.stage(b, *e, b.encode(e))
-		return
-	}
-	// The service has looked for rivals, but one may have come in since.
-	rivals := l.rivals(b, *e)
+	related := l.related(b, *e)
 	if e.Outcome != nil {
-		e.Outcome.Round = l.round(rivals)
+		e.Outcome.Round = l.round(*e, related)
 	}
-	l.contest(b, *e, rivals)
+	l.stageConflicts(b, *e, related)
 	data := b.encode(e)
-	l.stage(b, *e, data)
-	b.set(newKey(*e), data)
-	b.unsent++
+	if l.stage(b, *e, data); l.opts.Fleet {
+		b.set(newKey(*e), data)
+		b.unsent++
+	}
 }
 
 // stageEcho takes out of the outbox an event that is in the stream.
@@ -114,11 +110,12 @@ func (l *Ledger) renew(events []event.Event, now time.Time) error {
 	for i := range events {
 		e := &events[i]
 		if b.get(l.kv, eventKey(*e)) != nil {
-			l.strike(&b, *e)
+			l.stageConflict(&b, e.Namespace, conflict{reference: referenceTo(*e)})
+			l.stageRefold(&b, event.Event{Namespace: e.Namespace, Time: e.Time})
 		}
 		at = max(at+1, l.floor(l.namespaces[e.Namespace]))
 		e.Time = at
-		l.contest(&b, *e, l.rivals(&b, *e))
+		l.stageConflicts(&b, *e, l.related(&b, *e))
 		data := b.encode(e)
 		l.stage(&b, *e, data)
 		b.set(newKey(*e), data)
@@ -148,7 +145,7 @@ func (r Replica) Requeue() error {
 			if err := json.Unmarshal(line, &e); err != nil {
 				return err
 			}
-			if !l.entry(e).struck && b.get(l.kv, newKey(e)) == nil && b.get(l.kv, againKey(e)) == nil {
+			if l.standing(e) != isDuplicate && b.get(l.kv, newKey(e)) == nil && b.get(l.kv, againKey(e)) == nil {
 				b.set(againKey(e), append([]byte(nil), line...))
 				b.unsent++
 			}

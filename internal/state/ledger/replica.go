@@ -76,7 +76,7 @@ func (r Replica) Receive(lines []byte, cursor any) (fresh []event.Event, err err
 				continue
 			}
 			l.clock.Time = max(l.clock.Time, min(e.Recorded, latest))
-			l.contest(&b, e, l.rivals(&b, e))
+			l.stageConflicts(&b, e, l.related(&b, e))
 			l.stage(&b, e, encoded[i])
 			if e.Retraction != nil {
 				// It also covers a repeat with the same id, from a time that its origin never saw.

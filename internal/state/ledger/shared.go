@@ -129,6 +129,5 @@ func (l *Ledger) switchCheckpoint(name string, im *image) error {
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
 	ns.checkpoint, ns.snapshot, ns.floor, ns.stale = im, nil, im.Before, true
-	ns.retractions = ns.retractions.after(event.JustBefore(im.Before))
 	return nil
 }

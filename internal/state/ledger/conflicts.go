@@ -1,0 +1,190 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+)
+
+// Two events conflict if they report the same work, which must count once. The
+// verdict from the higher source wins, and otherwise the earlier arrival. Both
+// follow from the two events alone, so every sidecar finds the same conflicts
+// in whatever order the events reach it.
+
+// conflictKind says why the loser lost, and so what would let it count after all.
+type conflictKind string
+
+const (
+	// duplicate is a repeat that was stored without knowledge of the winner. It
+	// does not count even once the winner is retracted, or a retry would undo that.
+	duplicate conflictKind = ""
+	// correction is a report from a sidecar that may have seen the winner
+	// retracted. It counts if that retraction came first.
+	correction conflictKind = "correction"
+	// replaced is a verdict from a lower source. It counts once the winner is retracted.
+	replaced conflictKind = "replaced"
+)
+
+// conflict is the stored record of two events that report the same work.
+type conflict struct {
+	reference // of the loser
+	// Winner is zero in the records of the first release.
+	Winner reference    `json:"winner,omitzero"`
+	Kind   conflictKind `json:"kind,omitempty"`
+}
+
+// reference is as much of an event as decides whether it counts.
+type reference struct {
+	Time    int64  `json:"time"`
+	Origin  string `json:"origin"`
+	Seq     uint64 `json:"seq"`
+	Arrived int64  `json:"arrived,omitempty"`
+	ID      string `json:"id,omitempty"`
+	Agent   string `json:"agent,omitempty"`
+}
+
+func referenceTo(e event.Event) reference {
+	r := reference{Time: e.Time, Origin: e.Origin, Seq: e.Seq, Arrived: e.Arrived()}
+	if o := e.Outcome; o != nil {
+		r.ID, r.Agent = o.ID, o.Agent
+	}
+	return r
+}
+
+func (r reference) position() event.Position {
+	return event.Event{Time: r.Time, Origin: r.Origin, Seq: r.Seq}.Position()
+}
+
+func (r reference) is(other reference) bool {
+	return r.Time == other.Time && r.Origin == other.Origin && r.Seq == other.Seq
+}
+
+// conflictBetween takes two events that share an index key, in either order.
+func conflictBetween(a, b event.Event) (c conflict, found bool) {
+	if cmp.Or(cmp.Compare(a.Arrived(), b.Arrived()), cmp.Compare(a.Position(), b.Position())) > 0 {
+		a, b = b, a
+	}
+	first, second := a.Outcome, b.Outcome
+	switch {
+	case !reportSameWork(a, b):
+		return c, false
+	case first == nil:
+	case outranks(first, second):
+		c.Kind = replaced
+	case outranks(second, first):
+		c.Kind, a, b = replaced, b, a
+	case a.Origin == b.Origin || second.Round > first.Round:
+		c.Kind = correction
+	}
+	c.Winner, c.reference = referenceTo(a), referenceTo(b)
+	return c, true
+}
+
+func reportSameWork(earlier, later event.Event) bool {
+	if earlier.Origin == later.Origin && earlier.Seq == later.Seq && earlier.Recorded == later.Recorded {
+		return false // it is one event, which the outbox has given a later time
+	}
+	if x, y := earlier.Hindsight, later.Hindsight; x != nil {
+		return earlier.Origin != later.Origin && x.Cell == y.Cell && x.Verdict == y.Verdict && x.Cause == y.Cause
+	}
+	x, y := earlier.Outcome, later.Outcome
+	switch {
+	case len(x.Decisions) == 0 || len(y.Decisions) == 0:
+		return x.ID == y.ID
+	case !slices.ContainsFunc(x.Decisions, func(id string) bool { return slices.Contains(y.Decisions, id) }):
+		return false // they are parts of one verdict on a run
+	case x.Interim || y.Interim:
+		return x.ID == y.ID
+	case y.Status == contract.Unavailable:
+		// An outage leaves the decision open, and may be reported after another agent took over.
+		return x.Agent == y.Agent
+	}
+	return x.Status != contract.Unavailable
+}
+
+func outranks(x, y *event.Outcome) bool {
+	return isVerdict(x) && isVerdict(y) && x.Source.Outranks(y.Source)
+}
+
+func isVerdict(o *event.Outcome) bool { return !o.Interim && o.Status != contract.Unavailable }
+
+// related returns the stored and staged events that share an index key with one that is neither.
+func (l *Ledger) related(b *batch, e event.Event) (related []event.Event) {
+	keys, seen := indexKeys(e), map[string]bool{}
+	if e.Outcome != nil && e.Outcome.Interim {
+		keys = keys[:1] // only its id can conflict, and a long job has many such reports
+	}
+	for _, key := range keys {
+		list := b.get(l.kv, key)
+		b.values[key] = list // which spares stage reading it again
+		for at := range strings.FieldsSeq(string(list)) {
+			if other := b.eventAt(l.kv, eventPrefix(e.Namespace)+at); other != nil && !seen[at] {
+				related, seen[at] = append(related, *other), true
+			}
+		}
+	}
+	return related
+}
+
+// round returns the Round of a new outcome: one more than that of any report of
+// the same work that is known to be retracted.
+func (l *Ledger) round(e event.Event, related []event.Event) (round int) {
+	for _, other := range related {
+		if reportSameWork(other, e) && l.standing(other) == isRetracted {
+			round = max(round, other.Outcome.Round+1)
+		}
+	}
+	return round
+}
+
+// stageConflicts records the conflicts of a new event, and has whatever they
+// may change folded again.
+func (l *Ledger) stageConflicts(b *batch, e event.Event, related []event.Event) {
+	for _, other := range related {
+		c, found := conflictBetween(e, other)
+		if !found {
+			continue
+		}
+		l.stageConflict(b, e.Namespace, c)
+		if !c.is(referenceTo(other)) {
+			continue
+		}
+		from := other.Time
+		if ns := l.namespaces[e.Namespace]; ns != nil && c.Kind != replaced && ns.exclusions.hasWon(c.reference) {
+			from = 0 // a duplicate defeats nothing, so those that it had defeated may count again
+		}
+		l.stageRefold(b, event.Event{Namespace: e.Namespace, Time: from})
+	}
+}
+
+func (l *Ledger) stageConflict(b *batch, namespace string, c conflict) {
+	x := exclusion{conflict: c}
+	b.put(x.key(namespace), c)
+	b.conflicts[namespace] = append(b.conflicts[namespace], x)
+}
+
+// stageRefold has a namespace folded again from the time of an empty event.
+func (l *Ledger) stageRefold(b *batch, from event.Event) {
+	if ns := l.namespaces[from.Namespace]; ns != nil && ns.snapshot.covers(from) {
+		b.set(imageKey(ns.name, snapshotKind), nil)
+	}
+	b.refolds = append(b.refolds, from)
+}
+
+// applyConflicts brings memory up to a batch that is on disk.
+func (l *Ledger) applyConflicts(b *batch) {
+	for name, conflicts := range b.conflicts {
+		ns := l.ensure(name)
+		ns.mu.Lock()
+		ns.exclusions.add(conflicts...)
+		ns.mu.Unlock()
+	}
+	for _, from := range b.refolds {
+		ns := l.ensure(from.Namespace)
+		ns.notice(from)
+		ns.stale = true
+	}
+}
