@@ -25,7 +25,7 @@ func Inspect(ctx context.Context, s Settings, log *slog.Logger) (Profile, error)
 	}
 	defer p.stop()
 	_ = p.conn.Close()
-	for deadline := time.Now().Add(exitPatience); !p.client.Exited() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(exitTimeout); !p.client.Exited() && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return Profile{Kind: kindName(p.offer.GetKind()), Exits: p.client.Exited()}, nil

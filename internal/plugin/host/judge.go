@@ -21,6 +21,13 @@ const maxDetail = 4 << 10
 // ErrNoVerdict wraps an error that the judge itself returned.
 var ErrNoVerdict = errors.New("no verdict")
 
+// endedError says that a call failed because the process is gone, which any of
+// the calls under way may have caused.
+type endedError struct{ error }
+
+// ProcessEnded marks the error for callers that try such a call again.
+func (endedError) ProcessEnded() {}
+
 // Judge is a judge's process. It is safe for concurrent use.
 type Judge struct{ supervisor *supervisor }
 
@@ -42,7 +49,7 @@ func StartJudge(ctx context.Context, s Settings, log *slog.Logger) (*Judge, erro
 func (j *Judge) Judge(ctx context.Context, task sdk.Task, result sdk.Result) (sdk.Verdict, error) {
 	p, err := j.supervisor.running()
 	if err != nil {
-		return sdk.Verdict{}, j.supervisor.failed(err)
+		return sdk.Verdict{}, j.supervisor.failed(endedError{err})
 	}
 	verdict, err := p.judge(ctx, j.supervisor.settings.judgeTimeout(), task, result)
 	if err != nil {
@@ -70,10 +77,10 @@ func (p *process) judge(ctx context.Context, timeout time.Duration, task sdk.Tas
 	case status.Code(err) == codes.DeadlineExceeded:
 		err = fmt.Errorf("it gave no answer within %s", timeout)
 		p.end(err)
-		return sdk.Verdict{}, err
-	case status.Code(err) == codes.Unavailable:
+		return sdk.Verdict{}, endedError{err}
+	case status.Code(err) == codes.Unavailable, err != nil && p.life.Err() != nil:
 		p.end(errExited)
-		return sdk.Verdict{}, context.Cause(p.life)
+		return sdk.Verdict{}, endedError{context.Cause(p.life)}
 	case status.Code(err) == codes.Unimplemented:
 		return sdk.Verdict{}, plain(err)
 	case err != nil:

@@ -23,7 +23,7 @@ import (
 
 const (
 	startTimeout = 30 * time.Second
-	exitPatience = 5 * time.Second
+	exitTimeout  = 5 * time.Second
 )
 
 var errExited = errors.New("its process ended")
@@ -148,7 +148,7 @@ func (p *process) stop() {
 	// process group can keep open.
 	select {
 	case <-gone:
-	case <-time.After(exitPatience):
+	case <-time.After(exitTimeout):
 	}
 }
 

@@ -35,8 +35,15 @@ func (g gated) Judge(_ context.Context, task sdk.Task, result sdk.Result) (sdk.V
 	for _, err := os.Stat(g.Gate); err == nil; _, err = os.Stat(g.Gate) {
 		time.Sleep(10 * time.Millisecond)
 	}
-	if result.Text == "crash" {
+	switch result.Text {
+	case "crash":
+		time.Sleep(100 * time.Millisecond)
 		os.Exit(3)
+	case "hang":
+		time.Sleep(time.Hour)
+	case "slow":
+		time.Sleep(200 * time.Millisecond)
+		result.Text = "1"
 	}
 	score, err := strconv.ParseFloat(result.Text, 64)
 	if err != nil {

@@ -14,12 +14,7 @@ import (
 	"cadmas/plugins/sdk"
 )
 
-const (
-	// maxCrashes is how often a judge may die on one result. Once may be chance.
-	maxCrashes   = 3
-	healthPoll   = 50 * time.Millisecond
-	storagePause = 5 * time.Second
-)
+const storagePause = 5 * time.Second
 
 // Settle grades a job with judge and learns the verdict. It may be called again
 // for a job that it has settled, as after a crash.
@@ -35,12 +30,13 @@ func IsFinal(err error) bool {
 func (q *Queue) Run(ctx context.Context, settle Settle) {
 	var workers sync.WaitGroup
 	for _, l := range q.lanes {
+		judge := &crashGuard{judge: l.judge}
 		for range l.judge.Workers {
 			workers.Go(func() {
 				for ctx.Err() == nil {
 					select {
 					case t := <-l.waiting:
-						q.work(ctx, l, t, settle)
+						q.work(ctx, l, t, judge, settle)
 					case <-ctx.Done():
 					}
 				}
@@ -50,11 +46,11 @@ func (q *Queue) Run(ctx context.Context, settle Settle) {
 	workers.Wait()
 }
 
-func (q *Queue) work(ctx context.Context, l *lane, t *Ticket, settle Settle) {
+func (q *Queue) work(ctx context.Context, l *lane, t *Ticket, judge sdk.Judge, settle Settle) {
 	for {
 		job, err := q.load(t)
 		if err == nil {
-			t.Receipt, err = settle(ctx, job, patient{l.judge})
+			t.Receipt, err = settle(ctx, job, judge)
 		}
 		if ctx.Err() != nil && err != nil {
 			return // it is settled after the restart
@@ -87,24 +83,6 @@ func (q *Queue) load(t *Ticket) (job Job, _ error) {
 	}
 	err = json.Unmarshal(data, &job)
 	return job, err
-}
-
-// patient waits for a judge that is down, or one crash would fail every result
-// in the queue.
-type patient struct{ judge Judge }
-
-func (p patient) Judge(ctx context.Context, task sdk.Task, result sdk.Result) (verdict sdk.Verdict, err error) {
-	for range maxCrashes {
-		for !p.judge.Healthy() {
-			if !sleep(ctx, healthPoll) {
-				return verdict, ctx.Err()
-			}
-		}
-		if verdict, err = p.judge.Judge.Judge(ctx, task, result); err == nil || p.judge.Healthy() {
-			break
-		}
-	}
-	return verdict, err
 }
 
 // sleep reports whether ctx is still live.
