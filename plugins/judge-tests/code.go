@@ -8,6 +8,8 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
+
+	"cadmas/plugins/reasoning"
 )
 
 // languages lists what a fence may be labelled, beside the file's extension.
@@ -18,7 +20,9 @@ var languages = map[string][]string{
 
 // extractCode joins the fenced blocks in the file's language or, if there are
 // none, those without a label. Any other text is taken to be code as it stands.
-func extractCode(markdown, file string) string {
+// A model's thinking is no part of its answer.
+func extractCode(reply, file string) string {
+	markdown := reasoning.Strip(reply)
 	extension := strings.TrimPrefix(path.Ext(file), ".")
 	source := []byte(markdown)
 	var labelled, unlabelled []string

@@ -66,6 +66,8 @@ func TestTheExitStatusIsTheVerdict(t *testing.T) {
 			{"fences are joined, and other languages left out", "So:\n```Python\nx = 5\n```\n```sh\nls -l\n```\n~~~py\nprint(x)\n~~~", 1, "5"},
 			{"a fence in a list, with Windows line ends", "1. Run:\r\n   ```\r\n   print('ok')\r\n   ```\r\n", 1, "ok"},
 			{"a fence that is never closed", "```python\nprint('cut')", 1, "cut"},
+			{"a fragment in the model's thinking", "<think>\n```python\nif x\n```\n</think>\n```python\nprint('ok')\n```", 1, "ok"},
+			{"thinking and no answer", "<think>\n```python\nprint('draft')\n```", 0, "no code"},
 			{"nothing", " \n", 0, "no code"},
 		} {
 			t.Run(fmt.Sprint(c.name, ", sandbox ", sandbox), func(t *testing.T) { expect(t, j, sdk.Result{Text: c.text}, c.score, c.detail) })
@@ -133,6 +135,27 @@ func TestTheSandboxHidesTheHost(t *testing.T) {
 	}
 	t.Setenv("HOST_ONLY", "1")
 	expect(t, inside, sdk.Result{Text: "import os\nos.environ['HOST_ONLY']"}, 0, "KeyError")
+}
+
+func TestTheSandboxHasAUserAndAHostOfItsOwn(t *testing.T) {
+	const code = `import getpass, grp, os, pwd, socket
+server = socket.create_server(("localhost", 0))
+socket.create_connection(("localhost", server.getsockname()[1]))
+print(getpass.getuser(), pwd.getpwuid(os.getuid()).pw_name, grp.getgrgid(os.getgid()).gr_name, len(pwd.getpwall()),
+      socket.gethostbyname(socket.gethostname()))`
+	expect(t, newJudge(t, nil), sdk.Result{Text: code}, 1, "judge judge judge 1 127.0.0.1")
+}
+
+func TestJavaRunsInTheSandbox(t *testing.T) {
+	testkit.Program(t, "/usr/bin/javac")
+	j := newJudge(t, func(s *testjudge.Settings) {
+		s.Command, s.File, s.Timeout = []string{"java", "Main.java"}, "Main.java", 2*time.Minute
+	})
+	const code = `class Main { public static void main(String[] a) throws Exception {
+		java.util.UUID.randomUUID();
+		System.out.println(java.net.InetAddress.getLocalHost());
+	} }`
+	expect(t, j, sdk.Result{Text: code}, 1, "sandbox/127.0.0.1")
 }
 
 func TestJUnitGivesPartialCredit(t *testing.T) {

@@ -1,24 +1,55 @@
 package testjudge
 
 import (
+	"bytes"
 	"context"
 	"encoding/xml"
 	"fmt"
+	"regexp"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"cadmas/plugins/sdk"
 )
 
 // suite is a <testsuite> or the <testsuites> around them.
 type suite struct {
-	Suites []suite `xml:"testsuite"`
-	Cases  []struct {
-		Failure *struct{} `xml:"failure"`
-		Error   *struct{} `xml:"error"`
-		Skipped *struct{} `xml:"skipped"`
-	} `xml:"testcase"`
+	Suites []suite    `xml:"testsuite"`
+	Cases  []testCase `xml:"testcase"`
 }
 
-// count leaves skipped tests out.
+type testCase struct {
+	// Status is how googletest and CTest mark a test that is disabled.
+	Status  string    `xml:"status,attr"`
+	Failure *struct{} `xml:"failure"`
+	Error   *struct{} `xml:"error"`
+	Skipped *struct {
+		Type string `xml:"type,attr"`
+	} `xml:"skipped"`
+}
+
+var declaration = regexp.MustCompile(`<\?xml[^>]*>`)
+
+// readReport needs only the structure, which is in ASCII. Runners copy the
+// tests' output into a report in any encoding, and with control characters that
+// XML forbids, raw or as entities, so all of that is blanked.
+func readReport(report []byte) (s suite, _ error) {
+	report, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), report)
+	if err != nil {
+		return s, err
+	}
+	report = bytes.Map(func(r rune) rune {
+		if r > '~' || r == '&' || r < ' ' && r != '\n' && r != '\r' && r != '\t' {
+			return '_'
+		}
+		return r
+	}, declaration.ReplaceAll(report, nil))
+	err = xml.Unmarshal(report, &s)
+	return s, err
+}
+
+// count leaves out the tests that were skipped, disabled or marked as to do.
 func (s suite) count() (passed, ran int) {
 	for _, inner := range s.Suites {
 		p, r := inner.count()
@@ -26,9 +57,10 @@ func (s suite) count() (passed, ran int) {
 	}
 	for _, c := range s.Cases {
 		switch {
+		case c.Skipped != nil && c.Skipped.Type == "todo":
 		case c.Failure != nil || c.Error != nil:
 			ran++
-		case c.Skipped == nil:
+		case c.Skipped == nil && c.Status != "notrun" && c.Status != "disabled" && c.Status != "skipped":
 			passed, ran = passed+1, ran+1
 		}
 	}
@@ -52,12 +84,15 @@ func (j *Judge) reportsOnTheFixture(ctx context.Context) bool {
 		return false
 	}
 	r, err := j.run(ctx, j.settings.Command, archive)
-	return err == nil && xml.Unmarshal(r.report, new(suite)) == nil
+	if err == nil {
+		_, err = readReport(r.report)
+	}
+	return err == nil
 }
 
 func partialCredit(r run, name string) (sdk.Verdict, error) {
-	var report suite
-	if err := xml.Unmarshal(r.report, &report); err != nil {
+	report, err := readReport(r.report)
+	if err != nil {
 		return sdk.Verdict{}, fmt.Errorf("the command left no JUnit report in %s (%w): %s", name, err, r.detail())
 	}
 	passed, ran := report.count()

@@ -38,12 +38,19 @@ func runSandboxed(cmd *exec.Cmd, begun <-chan struct{}, memory Bytes, stop func(
 		// Root is exempt from the limit on processes, even in a namespace.
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
+	etc, err := openMadeUpFiles()
+	for _, file := range etc {
+		defer file.Close()
+	}
+	if err != nil {
+		return err
+	}
 	info, infoWriter, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer info.Close()
-	cmd.Dir, cmd.ExtraFiles = "/", []*os.File{infoWriter}
+	cmd.Dir, cmd.ExtraFiles = "/", append([]*os.File{infoWriter}, etc...)
 	err = cmd.Start()
 	infoWriter.Close()
 	if err != nil {

@@ -92,6 +92,12 @@ func (j *Judge) environment(home string) []string {
 		path = cmp.Or(os.Getenv("PATH"), path)
 	}
 	env := []string{"PATH=" + path, "HOME=" + home, "TMPDIR=" + home, "LANG=C.UTF-8"}
+	if j.settings.Sandbox {
+		// Java sizes its heap and its threads by the machine, and so would not
+		// start within the limits on a large one.
+		java := fmt.Sprintf("-XX:MaxRAM=%d -XX:MaxRAMPercentage=50 -XX:ActiveProcessorCount=2", int64(j.settings.Memory))
+		env = append(env, "USER="+sandboxUser, "LOGNAME="+sandboxUser, "JAVA_TOOL_OPTIONS="+java)
+	}
 	for name, value := range j.settings.Env {
 		env = append(env, name+"="+value)
 	}

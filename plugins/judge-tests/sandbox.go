@@ -9,9 +9,11 @@ import (
 	"strconv"
 )
 
-// systemPaths are what a run may read without being given it. The rest of /etc
-// holds secrets.
-var systemPaths = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"}
+// infoFD is where bubblewrap says which process it started.
+const infoFD = 3
+
+// systemPaths are what a run may read without being given it, beside parts of /etc.
+var systemPaths = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}
 
 var errUnwatched = errors.New("the sandbox's memory could not be watched")
 
@@ -32,7 +34,7 @@ func (j *Judge) bubblewrap() []string {
 	memory := strconv.FormatInt(int64(s.Memory), 10)
 	args := []string{
 		j.bwrap, "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL",
-		"--die-with-parent", "--new-session", "--info-fd", "3",
+		"--die-with-parent", "--new-session", "--info-fd", strconv.Itoa(infoFD),
 		"--proc", "/proc", "--dev", "/dev",
 		"--size", memory, "--tmpfs", "/dev/shm",
 		"--size", memory, "--tmpfs", "/tmp", "--dir", "/tmp/work", "--chdir", "/tmp/work",
@@ -40,6 +42,7 @@ func (j *Judge) bubblewrap() []string {
 	for _, path := range systemPaths {
 		args = append(args, "--ro-bind-try", path, path)
 	}
+	args = append(args, etcArgs()...)
 	for _, path := range s.Mounts {
 		args = append(args, "--ro-bind", path, path)
 	}
