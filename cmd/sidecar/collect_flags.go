@@ -20,6 +20,7 @@ import (
 	"cadmas/internal/sidecar"
 	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/grade"
+	"cadmas/plugins/llm"
 )
 
 // calling is the flags of a command that calls backbones and grades their replies.
@@ -62,6 +63,7 @@ func (c *calling) chats() (map[string]backbone.Chat, error) {
 		name, url, _ := strings.Cut(given, "=")
 		chat := c.chat
 		chat.Model, chat.URL, chat.Key = name, cmp.Or(url, c.endpoint), os.Getenv(c.keyEnv)
+		chat.Dialect = new(llm.Dialect)
 		if _, repeat := chats[name]; repeat {
 			return nil, fmt.Errorf("--backbone names %q twice; keep one", name)
 		}

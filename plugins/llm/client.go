@@ -1,4 +1,6 @@
-package llmtagger
+// Package llm is the client that the bundled plugins share, for language models
+// behind any OpenAI-compatible endpoint.
+package llm
 
 import (
 	"cmp"
@@ -23,11 +25,39 @@ const (
 	maxPause   = 5 * time.Minute
 )
 
-// endpoint leaves retries to the official client, and adds what that cannot
-// know: that one call's 429 or stall holds for the others too.
-type endpoint struct {
-	settings Settings
-	chat     openai.ChatCompletionService
+// Config says which model to ask, and how. Errors name its fields as the
+// plugins' settings do.
+type Config struct {
+	URL, Model string
+	// KeyVariable holds the key. If it is empty, OPENAI_API_KEY may.
+	KeyVariable string
+	Retries     int
+	// Temperature is left to the endpoint if it is nil.
+	Temperature *float64
+	MaxTokens   int64
+}
+
+func (c Config) validate() error {
+	switch u, err := url.Parse(c.URL); {
+	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
+		return errors.New("url must be an endpoint's base URL, such as http://127.0.0.1:8080/v1")
+	case c.Model == "":
+		return errors.New("model is missing: name one that the endpoint serves")
+	case c.MaxTokens < 1:
+		return errors.New("max_tokens must be at least 1")
+	case c.Retries < 0:
+		return errors.New("retries cannot be negative")
+	}
+	return nil
+}
+
+// Client leaves retries to the official client, and adds what that cannot know:
+// that one call's 429 or stall holds for the others too. It is safe for
+// concurrent use.
+type Client struct {
+	config  Config
+	chat    openai.ChatCompletionService
+	dialect Dialect
 
 	mu         sync.Mutex
 	resume     time.Time
@@ -35,22 +65,54 @@ type endpoint struct {
 	lastAnswer time.Time
 }
 
-func newEndpoint(s Settings) (*endpoint, error) {
-	e := &endpoint{settings: s}
-	options := []option.RequestOption{option.WithBaseURL(s.URL), option.WithMaxRetries(s.Retries), option.WithMiddleware(e.send)}
-	if key := os.Getenv(cmp.Or(s.KeyVariable, "OPENAI_API_KEY")); key != "" {
+// New does not call the endpoint, so a plugin starts while that is down.
+func New(config Config) (*Client, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	c := &Client{config: config}
+	options := append(BaseURL(config.URL), option.WithMaxRetries(config.Retries), option.WithMiddleware(c.send))
+	if key := os.Getenv(cmp.Or(config.KeyVariable, "OPENAI_API_KEY")); key != "" {
 		options = append(options, option.WithAPIKey(key))
-	} else if s.KeyVariable != "" {
+	} else if config.KeyVariable != "" {
 		// The value is not repeated, in case the user put the key itself there.
 		return nil, errors.New("key_variable names a variable that is not set: set it, and list it in the plugin's env")
 	}
-	e.chat = openai.NewChatCompletionService(options...)
-	return e, nil
+	c.chat = openai.NewChatCompletionService(options...)
+	return c, nil
 }
 
-func (e *endpoint) complete(ctx context.Context, q question) (string, error) {
-	if err := e.awaitTurn(ctx); err != nil {
-		return "", err
+// Question is all that a reply depends on.
+type Question struct {
+	Instructions string
+	// Data is what the question is about. It is JSON, so that no text in it can
+	// pass for its end.
+	Data string
+	// Schema is the JSON Schema of the reply. Some endpoints ignore it.
+	Schema any
+}
+
+// Reply is what the model said, and the tokens that it read and wrote.
+type Reply struct {
+	Text                      string
+	InputTokens, OutputTokens int64
+}
+
+// WithMargin ends a call's context a little early. An error just before the
+// deadline shows the sidecar that it is the endpoint that stalls, whereas it
+// would restart a silent plugin.
+func WithMargin(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithTimeout(ctx, time.Until(deadline)*9/10)
+	}
+	return ctx, func() {}
+}
+
+// Ask returns the model's reply. The tokens are counted even with an error, if
+// the endpoint reported them. No error repeats what the endpoint said.
+func (c *Client) Ask(ctx context.Context, q Question) (Reply, error) {
+	if err := c.awaitResume(ctx); err != nil {
+		return Reply{}, err
 	}
 	var options []option.RequestOption
 	if deadline, ok := ctx.Deadline(); ok {
@@ -58,52 +120,50 @@ func (e *endpoint) complete(ctx context.Context, q question) (string, error) {
 		options = append(options, option.WithMaxRetryDelay(max(time.Until(deadline), time.Millisecond)))
 	}
 	request := openai.ChatCompletionNewParams{
-		Model:               e.settings.Model,
-		Messages:            []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(q.Instructions), openai.UserMessage(q.Task)},
-		MaxCompletionTokens: openai.Int(e.settings.MaxTokens),
+		Model:     c.config.Model,
+		Messages:  []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(q.Instructions), openai.UserMessage(q.Data)},
+		MaxTokens: openai.Int(c.config.MaxTokens),
 		ResponseFormat: openai.ChatCompletionNewParamsResponseFormatUnion{OfJSONSchema: &openai.ResponseFormatJSONSchemaParam{
 			JSONSchema: openai.ResponseFormatJSONSchemaJSONSchemaParam{Name: "answer", Strict: openai.Bool(true), Schema: q.Schema},
 		}},
 	}
-	if e.settings.Temperature != nil {
-		request.Temperature = openai.Float(*e.settings.Temperature)
+	if c.config.Temperature != nil {
+		request.Temperature = openai.Float(*c.config.Temperature)
 	}
 	asked := time.Now()
-	completion, err := e.chat.New(ctx, request, options...)
-	e.note(asked, err)
+	completion, err := c.dialect.Complete(ctx, c.chat, request, options...)
+	c.note(asked, err)
 	if err != nil {
-		return "", explain(err)
+		return Reply{}, explain(err)
 	}
-	if len(completion.Choices) == 0 {
-		return "", errors.New("the endpoint's answer holds no message")
-	}
-	return completion.Choices[0].Message.Content, nil
+	text, err := Text(completion)
+	return Reply{text, completion.Usage.PromptTokens, completion.Usage.CompletionTokens}, err
 }
 
 // note pauses after a timeout, unless other calls were answered meanwhile.
-func (e *endpoint) note(asked time.Time, err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+func (c *Client) note(asked time.Time, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if err == nil {
-		e.lastAnswer = time.Now()
-	} else if errors.Is(err, context.DeadlineExceeded) && e.lastAnswer.Before(asked) {
-		e.pause(stallPause, true)
+		c.lastAnswer = time.Now()
+	} else if errors.Is(err, context.DeadlineExceeded) && c.lastAnswer.Before(asked) {
+		c.pause(stallPause, true)
 	}
 }
 
-// pause needs the lock.
-func (e *endpoint) pause(d time.Duration, stalled bool) {
-	if resume := time.Now().Add(min(d, maxPause)); resume.After(e.resume) {
-		e.resume, e.stalled = resume, stalled
+// pause holds back calls for d. The caller holds the lock.
+func (c *Client) pause(d time.Duration, stalled bool) {
+	if resume := time.Now().Add(min(d, maxPause)); resume.After(c.resume) {
+		c.resume, c.stalled = resume, stalled
 	}
 }
 
-// awaitTurn waits out a 429 if that takes less than half of the time left. In
+// awaitResume waits out a 429 if that takes less than half of the time left. In
 // any other pause it fails at once.
-func (e *endpoint) awaitTurn(ctx context.Context) error {
-	e.mu.Lock()
-	wait, stalled := time.Until(e.resume), e.stalled
-	e.mu.Unlock()
+func (c *Client) awaitResume(ctx context.Context) error {
+	c.mu.Lock()
+	wait, stalled := time.Until(c.resume), c.stalled
+	c.mu.Unlock()
 	if wait <= 0 {
 		return nil
 	}
@@ -119,13 +179,13 @@ func (e *endpoint) awaitTurn(ctx context.Context) error {
 }
 
 // send sees every attempt.
-func (e *endpoint) send(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+func (c *Client) send(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 	propagation.TraceContext{}.Inject(request.Context(), propagation.HeaderCarrier(request.Header))
 	response, err := next(request)
 	if err == nil && response.StatusCode == http.StatusTooManyRequests {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.pause(retryAfter(response.Header.Get("Retry-After")), false)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.pause(retryAfter(response.Header.Get("Retry-After")), false)
 	}
 	return response, err
 }
@@ -138,18 +198,4 @@ func retryAfter(header string) time.Duration {
 		return time.Until(date)
 	}
 	return time.Second
-}
-
-// explain repeats nothing that the endpoint said, since some echo the key.
-func explain(err error) error {
-	if refusal, ok := errors.AsType[*openai.Error](err); ok {
-		return fmt.Errorf("the endpoint answered %d %s", refusal.StatusCode, http.StatusText(refusal.StatusCode))
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("the endpoint gave no usable answer within the tagger's timeout")
-	}
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("reach the endpoint: %w", failure.Err)
-	}
-	return errors.New("the endpoint's answer is not a chat completion")
 }

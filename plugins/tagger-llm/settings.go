@@ -3,7 +3,6 @@ package llmtagger
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 )
 
@@ -19,7 +18,7 @@ type Settings struct {
 	Concurrency int                 `yaml:"concurrency" doc:"How many requests may be open at once."`
 	Retries     int                 `yaml:"retries" doc:"How often a failed request is tried again within the timeout."`
 	Cache       int                 `yaml:"cache" doc:"How many answers are remembered."`
-	Temperature *float64            `yaml:"temperature" doc:"Null leaves it to the endpoint, for models that refuse 0."`
+	Temperature *float64            `yaml:"temperature" doc:"Null leaves it to the endpoint, as is done for a model that refuses it."`
 	MaxTokens   int64               `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
 }
 
@@ -44,20 +43,13 @@ var paperLabels = map[string][]string{
 }
 
 func (s Settings) validate() error {
-	if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("url must be an endpoint's base URL, such as http://127.0.0.1:8080/v1")
-	}
 	switch {
-	case s.Model == "":
-		return errors.New("model is missing: name one that the endpoint serves")
 	case len(s.Skills) == 0 || slices.Contains(s.Skills, ""):
 		return errors.New("skills must name at least one skill, and no empty one")
 	case len(s.Labels) > maxLabels:
 		return fmt.Errorf("labels has %d entries: a context holds at most %d", len(s.Labels), maxLabels)
-	case s.Concurrency < 1 || s.Cache < 1 || s.MaxTokens < 1:
-		return errors.New("concurrency, cache and max_tokens must each be at least 1")
-	case s.Retries < 0:
-		return errors.New("retries cannot be negative")
+	case s.Concurrency < 1 || s.Cache < 1:
+		return errors.New("concurrency and cache must each be at least 1")
 	}
 	for label, values := range s.Labels {
 		if len(values) == 0 || slices.Contains(values, "") {

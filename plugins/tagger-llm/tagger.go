@@ -3,24 +3,25 @@
 package llmtagger
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"cadmas/plugins/llm"
 	"cadmas/plugins/sdk"
 )
 
 // Tagger asks one model. It is safe for concurrent use.
 type Tagger struct {
-	skills   []string
-	labels   map[string][]string
-	endpoint *endpoint
-	slots    chan struct{}
+	skills []string
+	labels map[string][]string
+	client *llm.Client
+	slots  chan struct{}
 	// cache holds replies that passed their check, by the digest of the question.
 	cache *lru.Cache[[sha256.Size]byte, string]
 }
@@ -30,14 +31,13 @@ func Serve() { sdk.ServeTagger(DefaultSettings(), New) }
 
 // New does not call the endpoint, so the sidecar starts while that is down.
 func New(s Settings) (*Tagger, error) {
-	if err := s.validate(); err != nil {
+	client, err := llm.New(llm.Config{
+		URL: s.URL, Model: s.Model, KeyVariable: s.KeyVariable, Retries: s.Retries, Temperature: s.Temperature, MaxTokens: s.MaxTokens,
+	})
+	if err := cmp.Or(err, s.validate()); err != nil {
 		return nil, err
 	}
-	endpoint, err := newEndpoint(s)
-	if err != nil {
-		return nil, err
-	}
-	t := &Tagger{skills: s.Skills, labels: s.Labels, endpoint: endpoint, slots: make(chan struct{}, s.Concurrency)}
+	t := &Tagger{skills: s.Skills, labels: s.Labels, client: client, slots: make(chan struct{}, s.Concurrency)}
 	if t.labels == nil {
 		t.labels = paperLabels
 	}
@@ -65,7 +65,7 @@ func (t *Tagger) vocabulary(task sdk.Task) vocabulary {
 	return vocabulary{skills, t.labels}
 }
 
-func ask[A any](ctx context.Context, t *Tagger, q question, read func(reply string) (A, error)) (answer A, err error) {
+func ask[A any](ctx context.Context, t *Tagger, q llm.Question, read func(reply string) (A, error)) (answer A, err error) {
 	encoded, err := json.Marshal(q)
 	if err != nil {
 		return answer, err
@@ -74,13 +74,8 @@ func ask[A any](ctx context.Context, t *Tagger, q question, read func(reply stri
 	if reply, ok := t.cache.Get(key); ok {
 		return read(reply)
 	}
-	// An error just before the deadline shows the sidecar that it is the
-	// endpoint that stalls. It would restart a silent plugin, cache and all.
-	if deadline, ok := ctx.Deadline(); ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*9/10)
-		defer cancel()
-	}
+	ctx, cancel := llm.WithMargin(ctx)
+	defer cancel()
 	select {
 	case t.slots <- struct{}{}:
 		defer func() { <-t.slots }()
@@ -89,9 +84,11 @@ func ask[A any](ctx context.Context, t *Tagger, q question, read func(reply stri
 	}
 	reply, ok := t.cache.Get(key) // another call may have asked meanwhile
 	if !ok {
-		if reply, err = t.endpoint.complete(ctx, q); err != nil {
+		fresh, err := t.client.Ask(ctx, q)
+		if err != nil {
 			return answer, err
 		}
+		reply = fresh.Text
 	}
 	if answer, err = read(reply); err == nil {
 		t.cache.Add(key, reply)

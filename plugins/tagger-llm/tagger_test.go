@@ -156,7 +156,7 @@ func TestAfterALong429OrAStallOtherCallsFailAtOnce(t *testing.T) {
 	for want, c := range map[string]struct {
 		reply   http.HandlerFunc
 		timeout time.Duration
-	}{"answered 429": {refuses(429, "120"), time.Minute}, "within the tagger's timeout": {stalls, time.Second}} {
+	}{"answered 429": {refuses(429, "120"), time.Minute}, "no usable answer within": {stalls, time.Second}} {
 		tagger, requests := scripted(t, c.reply)
 		if err := tagWithin(t, tagger, c.timeout, "x"); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)

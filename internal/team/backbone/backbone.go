@@ -3,6 +3,7 @@
 package backbone
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+
+	"cadmas/plugins/llm"
 )
 
 // Endpoint is a server, and how to call it.
@@ -32,7 +35,7 @@ func CheckURL(address string) error {
 }
 
 func (e Endpoint) options() []option.RequestOption {
-	options := []option.RequestOption{option.WithBaseURL(e.URL), option.WithRequestTimeout(e.Timeout)}
+	options := append(llm.BaseURL(e.URL), option.WithRequestTimeout(e.Timeout))
 	if e.Key != "" {
 		options = append(options, option.WithAPIKey(e.Key))
 	}
@@ -46,6 +49,8 @@ type Chat struct {
 	Temperature float64
 	// MaxTokens bounds a reply. Zero leaves that to the server.
 	MaxTokens int
+	// Dialect remembers what the model refuses. Without it, each call finds out anew.
+	Dialect *llm.Dialect
 }
 
 // Reply is what a model said, and the tokens that it read and wrote to say it.
@@ -54,7 +59,8 @@ type Reply struct {
 	Tokens int
 }
 
-// Ask sends one question under a system message.
+// Ask sends one question under a system message. A reply that was filtered,
+// broke off or was cut before any answer is an error, whose tokens still count.
 func (c Chat) Ask(ctx context.Context, system, question string) (Reply, error) {
 	request := openai.ChatCompletionNewParams{
 		Model:       c.Model,
@@ -64,15 +70,15 @@ func (c Chat) Ask(ctx context.Context, system, question string) (Reply, error) {
 	if c.MaxTokens > 0 {
 		request.MaxTokens = openai.Int(int64(c.MaxTokens))
 	}
-	service := openai.NewChatCompletionService(c.options()...)
-	answer, err := service.New(ctx, request)
-	if err == nil && len(answer.Choices) == 0 {
-		err = errors.New("the answer holds no message")
-	}
+	answer, err := cmp.Or(c.Dialect, new(llm.Dialect)).Complete(ctx, openai.NewChatCompletionService(c.options()...), request)
 	if err != nil {
 		return Reply{}, fmt.Errorf("ask %s: %w", c.Model, explain(err))
 	}
-	return Reply{answer.Choices[0].Message.Content, int(answer.Usage.TotalTokens)}, nil
+	text, err := llm.Text(answer)
+	if err != nil {
+		err = fmt.Errorf("ask %s: %w", c.Model, err)
+	}
+	return Reply{text, int(answer.Usage.TotalTokens)}, err
 }
 
 // Embed returns a model's embedding of each text, in order.

@@ -5,6 +5,7 @@ package collect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/grade"
+	"cadmas/plugins/llm"
 )
 
 // Job is what to collect.
@@ -44,9 +46,9 @@ type Tally struct {
 	Failure error
 }
 
-// patience is how many trials of one backbone may fail in a row. One task can
-// be refused for its length, but many mean that the endpoint or judge is broken.
-const patience = 5
+// maxFailuresInRow holds for each backbone. One task can be refused for its
+// length, but many mean that the endpoint or judge is broken.
+const maxFailuresInRow = 5
 
 type run struct {
 	Job
@@ -135,7 +137,10 @@ func (r *run) try(ctx context.Context, t trial, task dataset.Task) error {
 	r.tally.Tokens += reply.Tokens
 	if err != nil {
 		r.tally.Failed, r.tally.Failure = r.tally.Failed+1, fmt.Errorf("task %q: %w", task.ID, err)
-		if r.streaks[t.Backbone]++; r.streaks[t.Backbone] >= patience {
+		if errors.Is(err, llm.ErrFiltered) || errors.Is(err, grade.ErrAbstained) {
+			return nil // nothing is broken, and a resumed run would stop here again
+		}
+		if r.streaks[t.Backbone]++; r.streaks[t.Backbone] >= maxFailuresInRow {
 			return r.tally.Failure
 		}
 		return nil

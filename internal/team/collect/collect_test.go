@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -104,6 +107,35 @@ func TestARefusedTaskIsMissingAndNotWrong(t *testing.T) {
 	}))
 	if err != nil || tally.Failed != 2 || len(results[3].Outcomes) != 0 || !strings.Contains(tally.Failure.Error(), `task "t3"`) {
 		t.Errorf("got %+v, error %v", tally, err)
+	}
+}
+
+func TestAReplyThatTheEndpointWithheldIsMissingAndNotWrong(t *testing.T) {
+	for name, c := range map[string]struct {
+		choice       string
+		failed, done int
+		stops        bool
+	}{
+		"filtered":               {`"finish_reason": "content_filter", "message": {"content": "Ans"}`, 20, 0, false},
+		"refused":                {`"finish_reason": "stop", "message": {"content": null, "refusal": "No."}`, 20, 0, false},
+		"failed":                 {`"finish_reason": "error", "message": {"content": "Let me"}`, 5, 0, true},
+		"failed, with a reason":  {`"error": {"code": 502}, "message": {"content": "Let me"}`, 5, 0, true},
+		"cut off empty":          {`"finish_reason": "length", "message": {"content": ""}`, 5, 0, true},
+		"cut off while thinking": {`"finish_reason": "length", "message": {"content": "<think>Answer: 3"}`, 5, 0, true},
+		"too wordy is wrong":     {`"finish_reason": "length", "message": {"content": "Let me"}`, 0, 20, false},
+		"saying nothing is too":  {`"finish_reason": "stop", "error": null, "message": {"content": ""}`, 0, 20, false},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = io.WriteString(w, `{"choices": [{`+c.choice+`}], "usage": {"total_tokens": 3}}`)
+		}))
+		t.Cleanup(server.Close)
+		j := job(t, echo)
+		j.Chats["a"] = backbone.Chat{Endpoint: backbone.Endpoint{URL: server.URL}}
+		_, tally, err := collect.Run(t.Context(), j)
+		if tally.Failed != c.failed || tally.Done != c.done || tally.Tokens != 3*(c.failed+c.done) || (err != nil) != c.stops {
+			t.Errorf("%s: got %+v, error %v", name, tally, err)
+		}
 	}
 }
 

@@ -2,11 +2,15 @@ package grade
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"cadmas/internal/eval/dataset"
 	"cadmas/plugins/sdk"
 )
+
+// ErrAbstained says that the judge works, but has no verdict on this reply.
+var ErrAbstained = errors.New("the judge abstained")
 
 // With grades by a judge plugin. The judge sees the task's metadata, with its
 // id and expected answer added under those names unless they are taken.
@@ -18,7 +22,7 @@ func With(judge sdk.Judge) Func {
 		}
 		verdict, err := judge.Judge(ctx, sdk.Task{Text: task.Text, Metadata: metadata}, sdk.Result{Text: reply})
 		if err == nil && verdict.Abstained {
-			err = fmt.Errorf("the judge abstained: %s", verdict.Detail)
+			err = fmt.Errorf("%w: %s", ErrAbstained, verdict.Detail)
 		}
 		return verdict.Score, err
 	}

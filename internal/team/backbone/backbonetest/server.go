@@ -22,7 +22,7 @@ func Chat(t testing.TB, reply func(Call) (string, error)) string {
 	return serve(t, "/v1/chat/completions", func(r *http.Request, in request) (any, error) {
 		text, err := reply(Call{in.Model, in.Messages[0].Content, in.Messages[1].Content, r.Header.Get("Authorization")})
 		return object{
-			"choices": []object{{"message": object{"role": "assistant", "content": text}}},
+			"choices": []object{{"message": object{"role": "assistant", "content": text}, "finish_reason": "stop"}},
 			"usage":   object{"total_tokens": Tokens},
 		}, err
 	})
