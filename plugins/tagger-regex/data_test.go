@@ -48,6 +48,7 @@ func tagOf(t testing.TB, text string) sdk.Tag {
 // generalise, so do not read those.
 func TestDefaultRulesOnPublicData(t *testing.T) {
 	code, math, either := []string{"code"}, []string{"math"}, []string{"code", "math"}
+	general := []string{"general"}
 	for _, set := range []struct {
 		name, file  string
 		rows, want  []string
@@ -62,6 +63,8 @@ func TestDefaultRulesOnPublicData(t *testing.T) {
 		{"MMLU-Pro history", "mmlu-pro.jsonl", []string{"history"}, either, 0, 0.1},
 		{"MMLU-Pro law", "mmlu-pro.jsonl", []string{"law"}, either, 0, 0.1},
 		{"MMLU-Pro philosophy", "mmlu-pro.jsonl", []string{"philosophy"}, either, 0, 0.1},
+		{"Banking77", "triage-banking.jsonl", nil, general, 0.95, 1},
+		{"CLINC150", "triage-assistant.jsonl", nil, general, 0.9, 1},
 	} {
 		t.Run(set.name, func(t *testing.T) {
 			all := texts(t, set.file, set.rows...)

@@ -31,8 +31,8 @@ var (
 )
 
 // tagLong tags the request in a long text, which is most often its last passage.
-func (t *Tagger) tagLong(task sdk.Task) sdk.Tag {
-	text := strings.TrimSpace(task.Text)
+func (t *Tagger) tagLong(text string, task sdk.Task) sdk.Tag {
+	text = strings.TrimSpace(text)
 	tail := strings.ReplaceAll(text[max(0, len(text)-longText):], "\r\n", "\n")
 	start := lastPassage(tail)
 	last := tail[start:]

@@ -46,6 +46,7 @@ var (
 	curlyQuoted = regexp.MustCompile(`^[“„‘].+[”“’]$`)
 	spellings   = map[reflect.Kind]string{
 		reflect.String:  "text",
+		reflect.Bool:    "true or false",
 		reflect.Int:     "a whole number, without quotes",
 		reflect.Float64: "a number such as 2.5, without quotes",
 		reflect.Slice:   "a list such as [one, two]",

@@ -15,28 +15,49 @@ type phrases struct {
 }
 
 type node struct {
-	next map[string]*node
-	ends []match
+	// A token must equal a key of next, and only start with a key of stems.
+	next, stems map[string]*node
+	longestStem int
+	ends        []match
+}
+
+// child returns the node after token, which it adds if need be.
+func (n *node) child(token string, isStem bool) *node {
+	children := &n.next
+	if isStem {
+		children, n.longestStem = &n.stems, max(n.longestStem, len(token))
+	}
+	if *children == nil {
+		*children = make(map[string]*node)
+	}
+	if (*children)[token] == nil {
+		(*children)[token] = new(node)
+	}
+	return (*children)[token]
+}
+
+// minStem is the fewest letters that are unlikely to start unrelated words too.
+const minStem = 4
+
+// takesEndings guesses by the script, since most languages that are not written
+// in Latin letters attach cases or particles to their words.
+func takesEndings(word string) bool {
+	first, _ := utf8.DecodeRuneInString(word)
+	return unicode.Is(unicode.Hangul, first) || !unicode.Is(unicode.Latin, first) && unicode.IsLetter(first) && utf8.RuneCountInString(word) >= minStem
 }
 
 // match is a phrase of a rule, both by index.
 type match struct{ rule, phrase int }
 
 // add reports whether the phrase has a token.
-func (p *phrases) add(phrase string, rule int) bool {
+func (p *phrases) add(phrase string, rule int, endings bool) bool {
 	root := &p.anywhere
 	if rest, ok := strings.CutPrefix(phrase, "^"); ok && rest != "" {
 		root, phrase = &p.opening, rest
 	}
 	at := root
 	for token := range tokens(lowerCase(strings.ReplaceAll(phrase, "\n", " "))) {
-		if at.next == nil {
-			at.next = make(map[string]*node)
-		}
-		if at.next[token] == nil {
-			at.next[token] = new(node)
-		}
-		at = at.next[token]
+		at = at.child(token, endings || takesEndings(token))
 	}
 	at.ends = append(at.ends, match{rule, p.count})
 	p.count++
@@ -45,7 +66,7 @@ func (p *phrases) add(phrase string, rule int) bool {
 
 // find calls found for each occurrence of a phrase in a lower-case text.
 func (p *phrases) find(lower string, found func(match)) {
-	open := make([]*node, 0, 16) // the phrases that are under way
+	open, spare := make([]*node, 0, 16), make([]*node, 0, 16) // the phrases that are under way
 	opening := true
 	for token := range tokens(lower) {
 		if token != "\n" { // a phrase may be wrapped
@@ -53,24 +74,29 @@ func (p *phrases) find(lower string, found func(match)) {
 			if opening {
 				open = append(open, &p.opening)
 			}
-			open = advance(open, token, found)
+			open, spare = advance(spare[:0], open, token, found), open
 		}
 		opening = opens(token, opening)
 	}
 }
 
-func advance(open []*node, token string, found func(match)) []*node {
-	advanced := open[:0]
-	for _, at := range open {
-		next := at.next[token]
+// advance appends the phrases of open that token continues.
+func advance(advanced, open []*node, token string, found func(match)) []*node {
+	enter := func(next *node) {
 		if next == nil {
-			continue
+			return
 		}
 		for _, m := range next.ends {
 			found(m)
 		}
-		if next.next != nil {
+		if next.next != nil || next.stems != nil {
 			advanced = append(advanced, next)
+		}
+	}
+	for _, at := range open {
+		enter(at.next[token])
+		for n := range min(len(token), at.longestStem) {
+			enter(at.stems[token[:n+1]])
 		}
 	}
 	return advanced
@@ -128,14 +154,21 @@ func nextToken(text string) (token, rest string) {
 	return text[:n], text[n:]
 }
 
+var unspaced = []*unicode.RangeTable{
+	unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar, unicode.Tibetan,
+}
+
 // wordLength is 0 for scripts that are written without spaces, so that each of
-// their characters is a token.
+// their characters is a token. A Korean particle is no part of a Latin word.
 func wordLength(text string) int {
 	for i, r := range text {
 		if r >= 'a' && r <= 'z' || r == '_' || r >= '0' && r <= '9' {
 			continue
 		}
-		if r < utf8.RuneSelf || !unicode.In(r, unicode.L, unicode.M) || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) {
+		if r < utf8.RuneSelf || !unicode.In(r, unicode.L, unicode.M) || unicode.In(r, unspaced...) {
+			return i
+		}
+		if i > 0 && text[i-1] < utf8.RuneSelf && unicode.Is(unicode.Hangul, r) {
 			return i
 		}
 	}

@@ -47,7 +47,7 @@ func (t *Tagger) add(source Rule) (err error) {
 		return err
 	}
 	for _, phrase := range r.Words {
-		if !t.phrases.add(phrase, len(t.rules)) {
+		if !t.phrases.add(phrase, len(t.rules), r.Endings) {
 			return errors.New("one of its words is empty: remove it")
 		}
 	}

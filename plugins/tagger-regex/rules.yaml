@@ -13,6 +13,17 @@ rules:
   - name: asks-to-write
     words: [^write, ^draft, ^compose, ^create, ^prepare, ^generate, ^make, ^edit, ^revise, ^polish, ^improve, ^shorten, ^turn, ^give me, ^suggest, ^come up with, ^outline, ^reply, ^respond, i need a, i need an]
 
+  # A customer's question about their own affairs is none of these skills, though
+  # it shares words with all of them. The weaker rules below stand back for it.
+  - name: personal
+    words: [my, mine, your, yours, am i, was i, did i, do i, have i, can i, will i, i am, "i'm", i was, i have, "i've", i had, i can, i did, i got, are you, do you, did you, were you, charge me, charged me, to me]
+    max_length: 600
+  - name: desk-words
+    words: [account, card, payment, paid, charge, charged, fee, refund, refunded, bill, billed, invoice, balance, statement, transfer, transaction, deposit, withdraw, withdrawal, money, cash, funds, top up, top-up, pending, declined, pin, subscription, membership, my order, the order, an order, order status, order number, my package, parcel, delivery, delivered, shipment, shipping, tracking, warranty, return policy, booking, reservation, my flight, appointment, password, verify, verification, the app, your app, my app, this app, customer service]
+    max_length: 600
+  - {name: has-many-numbers, words: *numbers, at_least: 4}
+  - {name: own-case, with: [personal, desk-words], unless: [has-many-numbers]}
+
   # code
   - {name: code-fence, skill: code, weight: 2, words: ["```"]}
   - name: code-definition
@@ -43,8 +54,8 @@ rules:
     weight: 0.5
     up_to: 4
     words: &code-hints [code, function, method, class, module, package, library, api, cli, sdk, script, program, algorithm, array, string, variable, parameter, argument, attribute, exception, error, crash, crashes, compile, build, commit, branch, repository, deploy, server, backend, frontend, database, cache, config, parser, handler, component, test, import, deprecated, migration, dependency, dependencies, react, rust, java, ruby, swift, json, http, url, login, button, app, input, output, loop, timeout, retry, implement, patch, undefined, plugin, framework, logging, thread, queue, lint, types, interface, hook, service, route]
-    unless: [has-choices]
-  - {name: code-request, skill: code, weight: 1.5, words: *code-hints, with: [asks-to-make], unless: [has-choices]}
+    unless: [has-choices, own-case]
+  - {name: code-request, skill: code, weight: 1.5, words: *code-hints, with: [asks-to-make], unless: [has-choices, own-case]}
   - name: code-ask
     skill: code
     weight: 4
@@ -86,6 +97,7 @@ rules:
     weight: 3
     words: [how many, how much, how long, how far, how old, how fast, how tall, how high, what percentage, what percent, what fraction, the total, in total, altogether, the average, the difference, the sum, the ratio, the cost, the price, the area, the number of, the value of]
     with: [has-numbers]
+    unless: [own-case]
     max_length: 900
   - name: math-quantities
     skill: math
@@ -93,7 +105,7 @@ rules:
     up_to: 4
     words: ["$0", "0%", each, per, twice, half, times as, more than, less than, fewer, total, cost, average, remaining, left, "0 hours", "0 minutes", "0 miles", "0/0", calculate]
     with: [has-numbers]
-    unless: [has-choices]
+    unless: [has-choices, own-case]
     max_length: 900
 
   # data
@@ -109,7 +121,7 @@ rules:
     weight: 0.5
     up_to: 4
     words: [data, table, column, row, record, query, chart, graph, metric, revenue, sales, trend, forecast, median, correlation, distribution, statistics, by region, by month, by country, per month, monthly, weekly, quarterly, top 0, last week, last month, last quarter, per day, average, breakdown, orders, users, duplicate, signup, retention]
-    unless: [has-choices, math-word-problem]
+    unless: [has-choices, math-word-problem, own-case]
   - name: data-ask
     skill: data
     weight: 1.5
@@ -142,17 +154,18 @@ rules:
     weight: 3
     up_to: 2
     words: [^research, ^look up, ^look into, ^search, ^find out, ^fact-check, ^fact check, search the web, search online, find papers, find sources, find articles, find studies, find information, recent papers, recent studies, literature, state of the art, with sources, cite, citation, latest news, latest research, market research, competitor, what is known, background on, ^check whether, ^verify whether, ^is it true, any evidence, any studies, what do studies]
-    unless: [code-definition]
+    unless: [code-definition, own-case]
   - name: research-hints
     skill: research
     weight: 1
     up_to: 2
     words: [^compare, ^investigate, ^find, ^explain, ^tell me about, pros and cons, history of, evidence, paper, studies, sources, the latest, according to, difference between, arxiv, wikipedia, overview of]
-    unless: [math-word-problem, math-notation]
+    unless: [math-word-problem, math-notation, personal, desk-words]
   - name: research-question
     skill: research
     weight: 1
     words: [^who is, ^who was, ^who were, ^who won, ^who invented, ^who wrote, ^who discovered, ^what is the, "^what's the", ^what are the, ^what was, ^what were, ^what caused, ^what causes, ^when did, ^when was, ^where is, ^where was, ^why did, ^why do, ^why is, ^why are, ^how does, ^how did, ^which, ^what does, ^what happened, ^who are, ^who founded, ^when is, ^where are, ^why does, ^why was, ^how many people, ^how is, ^how was]
+    unless: [personal, desk-words]
     min_length: 20
   - {name: research-quiz, skill: research, weight: 2, with: [has-choices]}
 

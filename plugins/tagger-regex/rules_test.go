@@ -55,6 +55,22 @@ func TestAFollowUpIsGeneralAndUnsure(t *testing.T) {
 	}
 }
 
+func TestASupportRequestIsGeneralAndUnsure(t *testing.T) {
+	for _, text := range []string{
+		"Where is my package?",
+		"Why was I charged twice for order 1234?",
+		"I paid $40 on 3 May. How long will my refund take?",
+		"How do I change the login for my account in the app?",
+		"Please look into why my parcel never came",
+		"What are your opening hours?",
+		"What is the fee for express shipping?",
+	} {
+		if tag := tagOf(t, text); tag.Skill != "general" || tag.Confidence != 0 {
+			t.Errorf("%q got %+v", text, tag)
+		}
+	}
+}
+
 func TestTheLabels(t *testing.T) {
 	for text, want := range map[string]string{
 		"Fix the typo in the README":                                    "easy isolated no",

@@ -32,6 +32,9 @@ type Rule struct {
 	// A number in one stands for any number, and a leading ^ for the start of
 	// a sentence.
 	Words []string `yaml:"words"`
+	// Endings lets each word go on with any letters, as Korean words and longer
+	// ones in other scripts than Latin always may.
+	Endings bool `yaml:"endings"`
 	// AtLeast is how many matches of Words are needed.
 	AtLeast int `yaml:"at_least"`
 	// UpTo is how many different Words may each add Weight.

@@ -21,9 +21,10 @@ var (
 // Decompose splits an explicit list of two or more steps, numbered or bulleted,
 // and tags each (Eq. 6).
 func (t *Tagger) Decompose(ctx context.Context, task sdk.Task) ([]sdk.Subtask, error) {
-	steps := listedSteps(task.Text)
+	text := t.request(task.Text)
+	steps := listedSteps(text)
 	if len(steps) < 2 {
-		steps = inlineSteps(task.Text)
+		steps = inlineSteps(text)
 	}
 	if len(steps) < 2 || len(steps) > maxSteps {
 		return nil, nil

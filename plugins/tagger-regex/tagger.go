@@ -19,7 +19,7 @@ const (
 	fallbackSkill = "general"
 	// minVotes is what a skill needs to be named at all.
 	minVotes = 1
-	// sureVotes give a skill without a rival a confidence of one half.
+	// sureVotes give a skill that alone has any a confidence of one half.
 	sureVotes = 2
 )
 
@@ -60,10 +60,14 @@ func New(s Settings) (*Tagger, error) {
 
 // Tag never fails. A text that no rule claims is "general", with confidence 0.
 func (t *Tagger) Tag(_ context.Context, task sdk.Task) (sdk.Tag, error) {
-	if len(task.Text) > longText {
-		return t.tagLong(task), nil
+	return t.tagRequest(t.request(task.Text), task), nil
+}
+
+func (t *Tagger) tagRequest(text string, task sdk.Task) sdk.Tag {
+	if len(text) > longText {
+		return t.tagLong(text, task)
 	}
-	return t.tag(task.Text, task), nil
+	return t.tag(text, task)
 }
 
 func (t *Tagger) tag(text string, task sdk.Task) sdk.Tag {
@@ -125,7 +129,7 @@ func (t *Tagger) namedSkill(lower string, declared []string) (string, bool) {
 			continue
 		}
 		var name phrases
-		name.add(skill, 0)
+		name.add(skill, 0, false)
 		named := false
 		if name.find(lower, func(match) { named = true }); named {
 			return skill, true

@@ -47,6 +47,24 @@ func TestUsersExtendAndReplaceTheRules(t *testing.T) {
 	}
 }
 
+func TestWordsTakeEndings(t *testing.T) {
+	tagger, err := withRules(t, `rules:
+  - {skill: billing, words: [환불, 결제 취소, возврат, кот, refund, API, ຄືນເງິນ]}
+  - {skill: billing, words: [iade, hyvity], endings: true}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]bool{
+		"환불을 받고 싶어요": true, "결제를 취소해 주세요": true, "API를 쓰고 싶어요": true, "Жду возврата": true, "ຂ້ອຍຢາກຄືນເງິນແດ່": true,
+		"Para iadesi istiyorum": true, "Haluan hyvityksen": true,
+		"교환불가 상품": false, "결제 후 취소": false, "который час": false, "It is refundable": false,
+	} {
+		if tag, _ := tagger.Tag(t.Context(), sdk.Task{Text: text}); (tag.Skill == "billing") != want {
+			t.Errorf("%q is %s", text, tag.Skill)
+		}
+	}
+}
+
 func TestAWrongRuleIsNamed(t *testing.T) {
 	for rule, want := range map[string]string{
 		`{name: a, pattern: "(?=x)"}`:            `rule "a": pattern`,
