@@ -3,7 +3,7 @@
 //
 // Methods are called concurrently. Their context carries the sidecar's deadline
 // and its OpenTelemetry span, and what they log with log/slog appears in the
-// sidecar's log.
+// sidecar's log. Package plugintest calls a plugin from its own tests.
 package sdk
 
 import "context"

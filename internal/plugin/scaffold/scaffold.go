@@ -74,11 +74,12 @@ func (p *Project) addGo() {
 	p.files[".gitignore"] = []byte("/" + p.Name + "\n/cadmas-data/\n")
 	p.files[goSDK+"/go.mod"] = []byte("module cadmas\n\ngo 1.26\n")
 	p.copy(goSDK+"/plugins/sdk", plugins.Source, "sdk/*.go")
+	p.copy(goSDK+"/plugins/sdk/plugintest", plugins.Source, "sdk/plugintest/*.go")
 	p.copy(goSDK+"/api/plugin/v1", protocol.Source, "v1/*")
 }
 
 func (p *Project) addPython() {
-	p.Source, p.SDK = p.Kind+".py", "cadmas_plugin.*"
+	p.Source, p.SDK = p.Kind+".py", "cadmas_plugin*"
 	p.Commands = []string{"python3 -m venv .venv", ".venv/bin/pip install -r requirements.txt", ".venv/bin/pytest"}
 	p.copy(".", plugins.Source, "templates/python/*"+p.Source)
 	p.copy(".", plugins.Source, "sdk/python/*.py")

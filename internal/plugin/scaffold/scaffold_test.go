@@ -1,16 +1,20 @@
 package scaffold_test
 
 import (
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/plugin/host"
 	"cadmas/internal/plugin/scaffold"
 	"cadmas/internal/testkit"
 	"cadmas/internal/transport/client"
+	"cadmas/plugins/sdk"
 )
 
 // Each project is made outside the checkout, by the commands in its README.
@@ -33,7 +37,46 @@ func TestANewPluginWorksByItsOwnInstructions(t *testing.T) {
 			if receipt, err := judges.Outcome(t.Context(), outcome); err != nil || receipt.Score == nil || *receipt.Score != 1 {
 				t.Errorf("got %+v, %v", receipt, err)
 			}
+			if language == "python" {
+				testThePythonSDK(t, judges.dir)
+			}
 		})
+	}
+}
+
+// talkativeJudge has a child print more than a pipe holds, on one line.
+const talkativeJudge = `import subprocess, sys
+from cadmas_plugin import Verdict, serve_judge
+
+class Judge:
+    def judge(self, task, result):
+        subprocess.run([sys.executable, "-c", "print('x' * 300_000)"], check=True)
+        if not result.transcript:
+            return Verdict.abstain("no transcript", cost=2)
+        last = result.transcript[-1]
+        return Verdict(0.5, f"{last.role}: {last.content}", cost=3, at_fault=last.name)
+
+serve_judge(Judge)
+`
+
+// testThePythonSDK replaces the code of the judge in dir.
+func testThePythonSDK(t *testing.T, dir string) {
+	if err := os.WriteFile(filepath.Join(dir, "judge.py"), []byte(talkativeJudge), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	settings := host.Settings{Plugin: filepath.Join(dir, "my-judge"), Timeout: time.Minute}
+	judge, err := host.StartJudge(t.Context(), settings, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer judge.Close()
+	for want, transcript := range map[sdk.Verdict][]sdk.Message{
+		{Abstained: true, Detail: "no transcript", Cost: 2}:            nil,
+		{Score: 0.5, Detail: "assistant: 41", Cost: 3, AtFault: "ada"}: {{Role: "assistant", Name: "ada", Content: "41"}},
+	} {
+		if got, err := judge.Judge(t.Context(), sdk.Task{}, sdk.Result{Transcript: transcript}); got != want || err != nil {
+			t.Errorf("got %+v, %v; want %+v", got, err, want)
+		}
 	}
 }
 

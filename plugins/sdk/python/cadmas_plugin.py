@@ -123,18 +123,26 @@ def serve_judge(build: Callable[..., Judge]) -> None:
     _Server("KIND_JUDGE", build).serve()
 
 
+def _load_messages() -> dict[str, Any]:
+    # Generated code would tie the plugin to one version of protobuf.
+    protocol = FileDescriptorProto.FromString(Path(__file__).with_suffix(".binpb").read_bytes())
+    return message_factory.GetMessages([protocol])
+
+
 class _Server:
     def __init__(self, kind: str, build: Callable[..., Any]) -> None:
         self.kind, self.build = kind, build
         self.plugin: Any = None
-        # Generated code would tie the plugin to one version of protobuf.
-        protocol = FileDescriptorProto.FromString(Path(__file__).with_suffix(".binpb").read_bytes())
-        self.messages: dict[str, Any] = message_factory.GetMessages([protocol])
+        self.messages = _load_messages()
 
     def serve(self) -> None:
         if os.environ.get("CADMAS_PLUGIN") != "tagger-or-judge":
             sys.exit("This is a Cadmas plugin, which the sidecar starts. Try: sidecar plugin test")
-        handshake, sys.stdout = sys.stdout, sys.stderr
+        # The sidecar reads only the handshake from the standard output, and stops reading at a
+        # long line. So child processes and C libraries must write to the log as well.
+        handshake = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
         handler = logging.StreamHandler()
         handler.setFormatter(_JSONFormatter())
         logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)

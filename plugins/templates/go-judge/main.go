@@ -28,8 +28,8 @@ func newJudge(s settings) (judge, error) {
 	return judge{s.MustContain}, nil
 }
 
-// Judge gives a bad result a low score. Return an error only if you cannot
-// tell, since an error counts against no agent.
+// Judge gives a bad result a low score. If it cannot tell, it should set
+// Abstained, and if it is broken, return an error. Neither blames the agent.
 func (j judge) Judge(_ context.Context, _ sdk.Task, result sdk.Result) (sdk.Verdict, error) {
 	if !strings.Contains(result.Text, j.mustContain) {
 		return sdk.Verdict{Score: 0, Detail: "it lacks " + j.mustContain}, nil

@@ -13,7 +13,7 @@ class Judge:
         self.must_contain = must_contain
 
     def judge(self, task: Task, result: Result) -> Verdict:
-        """Give a bad result a low score. Raise only if you cannot tell: that blames no agent."""
+        """Give a bad result a low score. If you cannot tell, return Verdict.abstain(why)."""
         if self.must_contain not in result.text:
             return Verdict(0, f"it lacks {self.must_contain}")
         return Verdict(1)
