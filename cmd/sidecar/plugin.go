@@ -56,6 +56,7 @@ func pluginTestCommand() *cobra.Command {
 		Short: "Check a plugin against the protocol, and show what it answers",
 		Long: `Check a plugin against the protocol, and show what it answers.
 
+NAME is a bundled tagger, regex or llm, or a bundled judge, tests or judge-llm.
 Each TEXT is a task for a tagger, or a result for a judge.`,
 		Example: `  sidecar plugin test ./support "I want a refund"
   sidecar plugin test tests --config '{command: [python3, solution.py]}'`,

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"cadmas/internal/plugin/host"
+	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/testkit"
 	"cadmas/plugins/sdk"
 )
@@ -120,6 +121,28 @@ func TestAJudgeThatHangsIsRestarted(t *testing.T) {
 		verdict, _ := judge.Judge(t.Context(), sdk.Task{}, sdk.Result{})
 		return verdict.Score == 0.9
 	})
+}
+
+func TestTheNameLLMMeansAJudgeAmongJudges(t *testing.T) {
+	url := backbonetest.Chat(t, func(c backbonetest.Call) (string, error) {
+		if !strings.Contains(c.Question, `{"role":"assistant","name":"bo","content":"41"}`) {
+			return `{"reason": "Too little.", "verdict": "cannot_tell"}`, nil
+		}
+		return `{"reason": "It is 42.", "verdict": "fail", "at_fault": "agent_2"}`, nil
+	})
+	judge, err := host.StartJudge(t.Context(), host.Settings{Plugin: "llm", Config: map[string]any{"url": url, "model": "m"}}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer judge.Close()
+	for want, transcript := range map[sdk.Verdict][]sdk.Message{
+		{Abstained: true, Detail: "the model cannot tell: Too little."}: nil,
+		{Detail: "It is 42.", AtFault: "bo"}:                            {{Role: "assistant", Name: "ada"}, {Role: "assistant", Name: "bo", Content: "41"}},
+	} {
+		if got, err := judge.Judge(t.Context(), sdk.Task{}, sdk.Result{Text: "41", Transcript: transcript}); got != want || err != nil {
+			t.Errorf("got %+v, %v; want %+v", got, err, want)
+		}
+	}
 }
 
 func TestAChainAsksTheNextTaggerOnlyWhenUnsure(t *testing.T) {

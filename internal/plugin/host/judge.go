@@ -37,6 +37,9 @@ func StartJudge(ctx context.Context, s Settings, log *slog.Logger) (*Judge, erro
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
+	if s.Plugin == "llm" {
+		s.Plugin = llmJudge
+	}
 	v, err := supervise(ctx, s, pluginv1.Kind_KIND_JUDGE, log)
 	if err != nil {
 		return nil, err

@@ -6,10 +6,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -103,8 +101,7 @@ func (s Settings) program() (path string, args []string, err error) {
 		return path, []string{"plugin", "serve", s.Plugin}, err
 	}
 	if info, err := os.Stat(s.Plugin); err != nil || info.IsDir() {
-		return "", nil, setting.Errorf("plugin", "%q is neither a bundled plugin nor a file: use %s or the path of a program",
-			s.Plugin, strings.Join(slices.Sorted(maps.Keys(bundled)), ", "))
+		return "", nil, setting.Errorf("plugin", "%q is neither a bundled plugin nor a file: use llm, regex, tests or the path of a program", s.Plugin)
 	}
 	path, err = filepath.Abs(s.Plugin)
 	return path, nil, err

@@ -1,0 +1,58 @@
+package llmjudge
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+)
+
+const minInputBytes = 1 << 10
+
+// Settings are the plugin's `config` section.
+type Settings struct {
+	URL           string   `yaml:"url" doc:"The base URL of an OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1."`
+	Model         string   `yaml:"model" doc:"The model's name at that endpoint."`
+	KeyVariable   string   `yaml:"key_variable" doc:"The variable that holds the key, which the plugin's env must name; empty means OPENAI_API_KEY if that is passed."`
+	Rubric        string   `yaml:"rubric" doc:"What a result must do to pass, in plain words."`
+	Sample        float64  `yaml:"sample" doc:"The share of results to grade; the judge abstains on the rest."`
+	Price         Price    `yaml:"price" doc:"What a million tokens cost, in the unit of the outcomes' costs."`
+	MaxInputBytes int      `yaml:"max_input_bytes" doc:"The most that the model reads of a task, its result and its transcript together."`
+	Retries       int      `yaml:"retries" doc:"How often a failed request is tried again within the timeout."`
+	Temperature   *float64 `yaml:"temperature" doc:"Null leaves it to the endpoint, as is done for a model that refuses it."`
+	MaxTokens     int64    `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
+}
+
+// Price is that of a million tokens.
+type Price struct {
+	Input  float64 `yaml:"input"`
+	Output float64 `yaml:"output"`
+}
+
+// DefaultSettings lack only the endpoint and the model.
+func DefaultSettings() Settings {
+	return Settings{
+		Rubric:        "The result is correct, and does all that the task asks.",
+		Sample:        1,
+		MaxInputBytes: 64 << 10,
+		Retries:       2,
+		Temperature:   new(0.0),
+		MaxTokens:     4096,
+	}
+}
+
+func (s Settings) validate() error {
+	isPrice := func(x float64) bool { return x >= 0 && !math.IsInf(x, 0) }
+	isShare := s.Sample > 0 && s.Sample <= 1
+	switch {
+	case strings.TrimSpace(s.Rubric) == "":
+		return errors.New("rubric is empty: say in plain words what a result must do to pass")
+	case !isShare:
+		return fmt.Errorf("sample is %v: use a share above 0 and up to 1, such as 0.1 for one result in ten", s.Sample)
+	case !isPrice(s.Price.Input) || !isPrice(s.Price.Output):
+		return errors.New("price must give what a million tokens cost, such as {input: 0.15, output: 0.6}")
+	case s.MaxInputBytes < minInputBytes:
+		return fmt.Errorf("max_input_bytes is %d: use at least %d", s.MaxInputBytes, minInputBytes)
+	}
+	return nil
+}
