@@ -1,6 +1,7 @@
 // Package dataset reads and writes recorded outcomes: tasks, each with the
-// score that several agents got on it. It reads JSON Lines and the CSV that a
-// spreadsheet exports.
+// score that several agents got on it. It also reads production logs, of
+// outcomes or of who resolved each request. All may be JSON Lines or the CSV
+// that a spreadsheet exports.
 package dataset
 
 import (
@@ -10,6 +11,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,46 +38,71 @@ type Task struct {
 	// run the task is missing.
 	Outcomes map[string]float64 `json:"outcomes"`
 	Costs    map[string]float64 `json:"costs,omitempty"`
+	// Verdicts holds what a judge said at the time, which can differ from the outcome.
+	Verdicts map[string]float64 `json:"verdicts,omitempty"`
 }
 
-// Read returns the tasks in a file, in its order. There is at least one. An
-// error names the file, the line and the remedy.
-func Read(path string) ([]Task, error) {
+// File is the tasks in a file, in its order.
+type File struct {
+	Tasks []Task
+	// Notes are sentences for the user on what was inferred and what was left out.
+	Notes []string
+}
+
+// Load reads a file that has at least one task. An error names the file, the line
+// and the remedy.
+func Load(path string) (File, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("read recorded outcomes: %w", err)
+		return File{}, fmt.Errorf("read recorded outcomes: %w", err)
 	}
-	tasks, err := Parse(raw)
+	file, err := parseFile(raw)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return File{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return tasks, nil
+	return file, nil
+}
+
+// Read is [Load] without the notes.
+func Read(path string) ([]Task, error) {
+	file, err := Load(path)
+	return file.Tasks, err
 }
 
 // Parse is [Read] for the contents of a file.
 func Parse(raw []byte) ([]Task, error) {
-	tasks, err := parse(raw, parseJSON, parseSheet)
-	if err != nil {
-		return nil, err
-	}
-	if len(Agents(tasks)) == 0 {
-		return nil, errors.New("holds no outcomes; give each task a score from 0 to 1 for each agent")
-	}
-	for i := range tasks {
-		if tasks[i].ID == "" {
-			tasks[i].ID = fmt.Sprint(i + 1)
-		}
-	}
-	return tasks, nil
+	file, err := parseFile(raw)
+	return file.Tasks, err
 }
 
+func parseFile(raw []byte) (File, error) {
+	file, err := parse(raw, parseJSON, parseSheet)
+	if err != nil {
+		return File{}, err
+	}
+	if len(Agents(file.Tasks)) == 0 {
+		return File{}, errNoOutcomes
+	}
+	for i := range file.Tasks {
+		if file.Tasks[i].ID == "" {
+			file.Tasks[i].ID = fmt.Sprint(i + 1)
+		}
+	}
+	return file, nil
+}
+
+var (
+	errNoOutcomes = errors.New("holds no outcomes; give each task a score from 0 to 1 for each agent")
+	jsonStart     = regexp.MustCompile(`^\s*(\{|\[\s*[{\]])`)
+)
+
 // parse passes a file's text to the parser of its form.
-func parse(raw []byte, fromJSON, fromSheet func([]byte) ([]Task, error)) ([]Task, error) {
+func parse[T any](raw []byte, fromJSON, fromSheet func([]byte) (T, error)) (none T, err error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
 	if err != nil || bytes.IndexByte(text, 0) >= 0 {
-		return nil, errors.New(`is not UTF-8 text; save it as "CSV UTF-8" or as JSON Lines`)
+		return none, errors.New(`is not UTF-8 text; save it as "CSV UTF-8" or as JSON Lines`)
 	}
-	if start := bytes.TrimSpace(text); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
+	if jsonStart.Match(text) {
 		return fromJSON(text)
 	}
 	return fromSheet(bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")))

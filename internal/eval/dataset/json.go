@@ -35,30 +35,79 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 }
 
 type jsonTask struct {
-	ID, Text, Skill, Expected          scalar
-	Context, Metadata, Outcomes, Costs map[string]scalar
+	ID, Text, Skill, Expected                    scalar
+	Context, Metadata, Outcomes, Costs, Verdicts map[string]scalar
 }
 
-// parseJSON reads a stream of objects, or one array of them.
-func parseJSON(text []byte) ([]Task, error) {
+// eachObject calls decode for each of a stream of objects, or of one array of them.
+func eachObject(text []byte, decode func(in *json.Decoder, line int) error) error {
 	in := json.NewDecoder(bytes.NewReader(text))
 	if bytes.TrimSpace(text)[0] == '[' {
 		_, _ = in.Token() // the bracket that was just seen
 	}
-	var tasks []Task
+	line, counted := 1, 0
 	for in.More() {
-		start := int(in.InputOffset())
-		task, err := decodeTask(in)
-		if err != nil {
-			start = len(text) - len(bytes.TrimLeft(text[start:], ", \t\r\n"))
-			return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:start], []byte("\n")), err)
+		start := len(text) - len(bytes.TrimLeft(text[in.InputOffset():], ", \t\r\n"))
+		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
+		if err := decode(in, line); err != nil {
+			return fmt.Errorf("line %d: %w", line, err)
 		}
-		tasks = append(tasks, task)
 	}
 	if rest := bytes.TrimSpace(text[in.InputOffset():]); len(rest) > 0 && string(rest) != "]" {
-		return nil, fmt.Errorf("has a stray bracket after task %d; write one JSON object a line", len(tasks))
+		return fmt.Errorf("has a stray bracket after the object on line %d; write one JSON object a line", line)
 	}
-	return tasks, nil
+	return nil
+}
+
+func parseJSON(text []byte) (file File, err error) {
+	err = eachObject(text, func(in *json.Decoder, _ int) error {
+		task, err := decodeTask(in)
+		file.Tasks = append(file.Tasks, task)
+		return err
+	})
+	return file, err
+}
+
+// jsonTable reads objects as rows, with a column for each field. The fields of
+// an object inside one have headings such as outcomes.NAME.
+func jsonTable(text []byte) (table, error) {
+	t := table{header: row{line: 1}, separator: ',', exact: true}
+	position := map[string]int{}
+	err := eachObject(text, func(in *json.Decoder, line int) error {
+		var object map[string]json.RawMessage
+		if err := in.Decode(&object); err != nil {
+			return fmt.Errorf("%w; write one JSON object a line", err)
+		}
+		r := row{line: line}
+		flatten("", object, func(heading, cell string) {
+			at, known := position[heading]
+			if !known {
+				at, position[heading] = len(position), len(position)
+				t.header.cells = append(t.header.cells, heading)
+			}
+			r.cells = append(r.cells, make([]string, max(0, at+1-len(r.cells)))...)
+			r.cells[at] = cell
+		})
+		t.rows = append(t.rows, r)
+		return nil
+	})
+	return t, err
+}
+
+func flatten(prefix string, object map[string]json.RawMessage, visit func(heading, cell string)) {
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		var inner map[string]json.RawMessage
+		switch value := object[name]; {
+		case prefix != "" || value[0] != '{' || json.Unmarshal(value, &inner) != nil:
+			var cell scalar
+			_ = cell.UnmarshalJSON(value) // the decoder has checked its syntax
+			visit(prefix+name, string(cell))
+		case name == "task": // as in the API's outcomes
+			flatten("", inner, visit)
+		default:
+			flatten(name+".", inner, visit)
+		}
+	}
 }
 
 func decodeTask(in *json.Decoder) (Task, error) {
@@ -81,6 +130,9 @@ func decodeTask(in *json.Decoder) (Task, error) {
 		return Task{}, err
 	}
 	if task.Costs, err = numbers(given.Costs, "cost", decimalPoint.number); err != nil {
+		return Task{}, err
+	}
+	if task.Verdicts, err = numbers(given.Verdicts, "verdict", decimalPoint.score); err != nil {
 		return Task{}, err
 	}
 	return task, task.validate()

@@ -89,11 +89,17 @@ func (n notation) number(cell string) (float64, error) {
 	return value, nil
 }
 
+// grades are Inspect's scores: correct, incorrect, partly correct and no answer.
+var grades = map[string]float64{"C": 1, "I": 0, "P": 0.5, "N": 0}
+
 func (n notation) score(cell string) (float64, error) {
+	if grade, ok := grades[strings.TrimSpace(cell)]; ok {
+		return grade, nil
+	}
 	switch strings.ToLower(strings.TrimSpace(cell)) {
-	case "true", "yes", "y", "pass", "passed", "success":
+	case "true", "yes", "y", "pass", "passed", "success", "correct":
 		return 1, nil
-	case "false", "no", "n", "fail", "failed", "failure":
+	case "false", "no", "n", "fail", "failed", "failure", "incorrect":
 		return 0, nil
 	}
 	if text := digits(cell); text == "1.000" || text == "1,000" {

@@ -1,98 +1,107 @@
 package dataset
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
 	"strings"
 )
 
-type row struct {
-	line  int
-	cells []string
-}
-
-func (r row) cell(at int) string {
-	if at >= len(r.cells) {
-		return ""
-	}
-	return strings.TrimSpace(r.cells[at])
-}
-
-// sheet gathers the tasks of a CSV file, row by row.
+// sheet reads the rows of a table as tasks.
 type sheet struct {
 	columns  []column
 	long     bool
 	notation notation
-	tasks    []Task
-	// position finds the task that a row of a long sheet adds to.
-	position map[string]int
 }
 
-func parseSheet(text []byte) ([]Task, error) {
-	header, rows, separator, err := split(text)
+// scoredRow is a row that has a score, as a task of its own.
+type scoredRow struct {
+	row
+	task Task
+}
+
+func parseSheet(text []byte) (File, error) {
+	t, err := readTable(text)
 	if err != nil {
-		return nil, err
+		return File{}, err
 	}
-	s := sheet{position: map[string]int{}}
-	if s.columns, s.long, err = columnsOf(header.cells, rows); err != nil {
-		return nil, fmt.Errorf("line %d: %w", header.line, err)
+	s, rows, err := t.scoredRows()
+	if err != nil {
+		return File{}, err
 	}
-	s.notation = s.notationOf(rows, separator)
+	file := File{Notes: t.notes}
+	position := map[string]int{} // of the task that a row of a long sheet adds to
 	for _, r := range rows {
-		if err := s.add(r); err != nil {
-			return nil, fmt.Errorf("line %d: %w", r.line, err)
-		}
-	}
-	return s.tasks, nil
-}
-
-// headerWithin is how many rows of titles may stand above the header.
-const headerWithin = 50
-
-// split finds the header, and with it the separator, and returns the rows of data.
-func split(text []byte) (header row, rows []row, separator rune, err error) {
-	for _, separator := range ",;\t|" {
-		in := csv.NewReader(bytes.NewReader(text))
-		in.Comma, in.FieldsPerRecord, in.TrimLeadingSpace = separator, -1, separator != '\t'
-		for range headerWithin {
-			if cells, err := in.Read(); err == nil && isHeader(cells) {
-				line, _ := in.FieldPos(0)
-				rows, err := readRows(in, cells)
-				return row{line, cells}, rows, separator, err
-			}
-		}
-	}
-	return row{}, nil, 0, errors.New("is neither JSON Lines nor a sheet with a header; start JSON Lines with its first object, or name a sheet's columns, as in text,agent-a,agent-b or text,agent,score")
-}
-
-// summary matches the first cell of a row of totals under a table.
-var summary = regexp.MustCompile(`(?i)^(grand )?(totals?|sum|average|mean):?$`)
-
-func readRows(in *csv.Reader, header []string) ([]row, error) {
-	var rows []row
-	for {
-		cells, err := in.Read()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
+		key := cmp.Or(r.task.ID, r.task.Text)
+		switch at, seen := position[key]; {
+		case s.long && key == "":
+			err = errors.New("names no task; repeat the task's id or text in each of its rows")
+		case s.long && seen:
+			err = file.Tasks[at].merge(r.task)
+		default:
+			position[key] = len(file.Tasks)
+			file.Tasks = append(file.Tasks, r.task)
 		}
 		if err != nil {
-			return nil, fmt.Errorf(`%w; put a cell that holds quotes or separators in quotes, and double the quotes inside it`, err)
+			return File{}, fmt.Errorf("line %d: %w", r.line, err)
 		}
-		line, _ := in.FieldPos(0)
-		first := slices.IndexFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
-		if first < 0 || summary.MatchString(strings.TrimSpace(cells[first])) || slices.Equal(cells, header) {
+	}
+	return file, nil
+}
+
+// scoredRows reads a table of outcomes, and notes what it inferred and left out.
+func (t *table) scoredRows() (s sheet, rows []scoredRow, err error) {
+	t.convertPromptfoo()
+	if s.columns, s.long, err = columnsOf(*t); err != nil {
+		return s, nil, fmt.Errorf("line %d: %w", t.header.line, err)
+	}
+	s.notation = s.notationOf(t.rows, t.separator)
+	t.noteColumns(s)
+	var totals, unscored []int
+	for i, r := range t.rows {
+		if s.isTotals(r, rows, t.rows[i+1:]) {
+			totals = append(totals, r.line)
 			continue
 		}
-		if len(cells) > len(header) && strings.TrimSpace(strings.Join(cells[len(header):], "")) != "" {
-			return nil, fmt.Errorf("line %d: has %d cells and the header %d; put a cell that holds the separator in quotes", line, len(cells), len(header))
+		task, err := s.taskOf(r)
+		if err == nil && len(task.Outcomes) == 0 {
+			unscored = append(unscored, r.line) // a remark, or a run that has not happened
+			continue
 		}
-		rows = append(rows, row{line, cells})
+		if err = cmp.Or(err, task.validate()); err != nil {
+			return s, nil, fmt.Errorf("line %d: %w", r.line, err)
+		}
+		rows = append(rows, scoredRow{r, task})
+	}
+	t.noteLeftOut("as totals", totals)
+	t.noteLeftOut("for having no score", unscored)
+	return s, rows, nil
+}
+
+func (t *table) noteColumns(s sheet) {
+	var agents, kept, ignored []string
+	for i, c := range s.columns {
+		switch guessed := c.name == c.heading; {
+		case c.role == score && guessed:
+			agents = append(agents, c.heading)
+		case c.role == metadata && guessed && !slices.Contains(timeHeadings, keyOf(c.heading)):
+			kept = append(kept, c.heading)
+		case c.role == unnamed && slices.ContainsFunc(t.rows, func(r row) bool { return r.cell(i) != "" }):
+			ignored = append(ignored, fmt.Sprint(i+1))
+		}
+	}
+	if agents != nil {
+		t.note("Took these columns for agents' scores: %s. If one is not, name it metadata.NAME.", quoted(agents))
+	}
+	if kept != nil {
+		t.note("Kept these columns as metadata: %s.", quoted(kept))
+	}
+	if ignored != nil {
+		t.note("Left out the columns that have no heading: %s.", listed(ignored))
+	}
+	if s.notation == decimalComma {
+		t.note("Read the comma as the decimal mark.")
 	}
 }
 
@@ -115,35 +124,11 @@ func (s *sheet) notationOf(rows []row, separator rune) notation {
 	return undecided
 }
 
-func (s *sheet) add(r row) error {
-	task, err := s.taskOf(r)
-	if err != nil || len(task.Outcomes) == 0 {
-		return err // a row without a score is a note, or a run that has not happened
-	}
-	if err := task.validate(); err != nil {
-		return err
-	}
-	if !s.long {
-		s.tasks = append(s.tasks, task)
-		return nil
-	}
-	key := cmp.Or(task.ID, task.Text)
-	if key == "" {
-		return errors.New("names no task; repeat the task's id or text in each of its rows")
-	}
-	if at, ok := s.position[key]; ok {
-		return s.tasks[at].merge(task)
-	}
-	s.position[key] = len(s.tasks)
-	s.tasks = append(s.tasks, task)
-	return nil
-}
-
 func (s *sheet) taskOf(r row) (Task, error) {
 	var task Task
 	doer := ""
 	if s.long {
-		doer = r.cell(slices.IndexFunc(s.columns, func(c column) bool { return c.role == agent }))
+		doer = r.cell(indexOf(s.columns, agent))
 	}
 	fields := map[role]*string{id: &task.ID, text: &task.Text, skill: &task.Skill, expected: &task.Expected}
 	for i, c := range s.columns {
@@ -163,6 +148,9 @@ func (s *sheet) taskOf(r row) (Task, error) {
 		case c.role == score:
 			value, err = s.notation.score(cell)
 			put(&task.Outcomes, cmp.Or(c.name, doer), value)
+		case c.role == verdict:
+			value, err = s.notation.score(cell)
+			put(&task.Verdicts, cmp.Or(c.name, doer), value)
 		case c.role == cost:
 			value, err = s.notation.number(cell)
 			put(&task.Costs, cmp.Or(c.name, doer), value)
@@ -193,6 +181,9 @@ func (t *Task) merge(more Task) error {
 	}
 	for agent, cost := range more.Costs {
 		put(&t.Costs, agent, cost)
+	}
+	for agent, verdict := range more.Verdicts {
+		put(&t.Verdicts, agent, verdict)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -37,36 +36,30 @@ func ReadUnscored(path string) ([]Task, error) {
 	return tasks, nil
 }
 
-func unscoredJSON(text []byte) ([]Task, error) {
-	in := json.NewDecoder(bytes.NewReader(text))
-	if bytes.TrimSpace(text)[0] == '[' {
-		_, _ = in.Token() // the bracket that was just seen
-	}
-	var tasks []Task
-	for in.More() {
+func unscoredJSON(text []byte) (tasks []Task, err error) {
+	err = eachObject(text, func(in *json.Decoder, _ int) error {
 		var given jsonTask
 		if err := in.Decode(&given); err != nil {
-			return nil, fmt.Errorf("task %d: %w; write one JSON object a line", len(tasks)+1, err)
+			return fmt.Errorf("%w; write one JSON object a line", err)
 		}
 		tasks = append(tasks, Task{
 			ID: string(given.ID), Text: string(given.Text), Skill: string(given.Skill), Expected: string(given.Expected),
 			Context: texts(given.Context), Metadata: texts(given.Metadata),
 		})
-	}
-	if rest := bytes.TrimSpace(text[in.InputOffset():]); len(rest) > 0 && string(rest) != "]" {
-		return nil, fmt.Errorf("has a stray bracket after task %d; write one JSON object a line", len(tasks))
-	}
-	return tasks, nil
+		return nil
+	})
+	return tasks, err
 }
 
 func unscoredSheet(text []byte) ([]Task, error) {
-	header, rows, _, err := split(text)
-	if header.cells == nil {
+	t, err := readTable(text)
+	if errors.Is(err, errNoHeader) {
 		return nil, errors.New("is neither JSON Lines nor a sheet with a header; name the columns, as in text,expected")
 	} else if err != nil {
 		return nil, err
 	}
 	var s sheet
+	header, rows := t.header, t.rows
 	for _, heading := range header.cells {
 		c := columnOf(heading)
 		if c.role >= agent {
@@ -76,6 +69,9 @@ func unscoredSheet(text []byte) ([]Task, error) {
 			return nil, fmt.Errorf("line %d: the column %q holds the same as an earlier one; remove one", header.line, c.heading)
 		}
 		s.columns = append(s.columns, c)
+	}
+	for len(rows) > 0 && s.labelsTotals(rows[len(rows)-1]) {
+		rows = rows[:len(rows)-1]
 	}
 	tasks := make([]Task, len(rows))
 	for i, r := range rows {

@@ -20,7 +20,7 @@ func TestReadUnscored(t *testing.T) {
 		"text,expected\n,4\n":           `task "1" has no text`,
 		"text,prompt\na,b\n":            `"prompt" holds the same`,
 		"just a note":                   "as in text,expected",
-		`{"text": "a"}` + "\n{\"text\"": "task 2",
+		`{"text": "a"}` + "\n{\"text\"": "line 2",
 	} {
 		path := filepath.Join(t.TempDir(), "tasks")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -1,0 +1,208 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Log is what happened in production, oldest first. It has either runs or messages.
+type Log struct {
+	Runs     []Run
+	Messages []Message
+	// Notes are sentences for the user on what was inferred and what was left out.
+	Notes []string
+}
+
+// Run is one agent's work on a task. A task may have many.
+type Run struct {
+	Line int
+	// Time is zero in a log without times.
+	Time time.Time
+	// Task holds the agent's score and cost, and perhaps those of others.
+	Task  Task
+	Agent string
+}
+
+// Message is a request that went through triage.
+type Message struct {
+	Line int
+	// Time is zero in a log without times.
+	Time     time.Time
+	ID, Text string
+	// From is the triage agent, if the log names it.
+	From string
+	// Resolver is empty if nobody resolved the request.
+	Resolver string
+	// Proposals maps each recorded triage to its choice.
+	Proposals map[string]string
+}
+
+// ReadLog reads a log of outcomes, in any form that [Load] reads or with one
+// flat object a line, or else a log of texts and their resolvers.
+func ReadLog(path string) (Log, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return Log{}, fmt.Errorf("read the log: %w", err)
+	}
+	var log Log
+	t, err := parse(raw, jsonTable, readTable)
+	switch {
+	case err != nil:
+	case t.isTriage():
+		log, err = t.messages()
+	default:
+		log, err = t.runs()
+	}
+	if err != nil {
+		return Log{}, fmt.Errorf("%s: %w", path, err)
+	}
+	log.Notes = t.notes
+	return log, nil
+}
+
+// IsTriageLog reports whether a file starts as a log of texts and their
+// resolvers. It does not read a pipe, which could not be read again.
+func IsTriageLog(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	raw, _ := os.ReadFile(path) // whoever reads the file next reports what is wrong with it
+	t, _ := parse(raw, jsonTable, readTable)
+	return t.isTriage()
+}
+
+func (t *table) runs() (log Log, err error) {
+	_, scored, err := t.scoredRows()
+	if err != nil {
+		return Log{}, err
+	}
+	if len(scored) == 0 {
+		return Log{}, errNoOutcomes
+	}
+	rows := make([]row, len(scored))
+	for i, r := range scored {
+		rows[i] = r.row
+	}
+	times, err := t.times(rows)
+	if err != nil {
+		return Log{}, err
+	}
+	for i, r := range scored {
+		maps.DeleteFunc(r.task.Metadata, func(name, _ string) bool { return slices.Contains(timeHeadings, keyOf(name)) })
+		for _, agent := range slices.Sorted(maps.Keys(r.task.Outcomes)) {
+			log.Runs = append(log.Runs, Run{r.line, times[i], r.task, agent})
+		}
+	}
+	slices.SortStableFunc(log.Runs, func(a, b Run) int { return a.Time.Compare(b.Time) })
+	return log, nil
+}
+
+var (
+	resolverHeadings = []string{"resolver", "resolved_by"}
+	proposalHeading  = regexp.MustCompile(`(?i)^(?:proposed|proposals?)(?:[.:_ ]\s*(.+))?$`)
+)
+
+// isTriage is false for a sheet with an agent that happens to be called resolver.
+func (t *table) isTriage() bool {
+	at := t.find(resolverHeadings...)
+	return at >= 0 && (len(t.rows) == 0 || slices.ContainsFunc(t.rows, func(r row) bool {
+		_, err := undecided.score(r.cell(at))
+		return err != nil && !blank(r.cell(at)) && !r.hasTotalsLabel()
+	}))
+}
+
+func (t *table) messages() (log Log, err error) {
+	columns := namedColumns(t.header.cells)
+	ids, texts, resolvers, from := indexOf(columns, id), indexOf(columns, text), t.find(resolverHeadings...), t.find("from")
+	if texts < 0 {
+		return Log{}, fmt.Errorf("line %d: no column holds the requests; name it text", t.header.line)
+	}
+	proposals := t.proposalColumns(ids, texts, resolvers, from, t.find(timeHeadings...))
+	var (
+		rows  []row
+		empty []int
+	)
+	for _, r := range t.rows {
+		if r.cell(texts) == "" || (r.hasTotalsLabel() && (r.cell(resolvers) == "" || numeric.MatchString(r.cell(resolvers)))) {
+			empty = append(empty, r.line)
+			continue
+		}
+		m := Message{Line: r.line, ID: r.cell(ids), Text: r.cell(texts), From: r.cell(from), Resolver: r.cell(resolvers)}
+		for triage, at := range proposals {
+			if !blank(r.cell(at)) {
+				put(&m.Proposals, triage, r.cell(at))
+			}
+		}
+		if blank(m.Resolver) {
+			m.Resolver = ""
+		}
+		log.Messages, rows = append(log.Messages, m), append(rows, r)
+	}
+	t.noteLeftOut("for having no request", empty)
+	if err := checkResolvers(log.Messages); err != nil {
+		return Log{}, err
+	}
+	times, err := t.times(rows)
+	if err != nil {
+		return Log{}, err
+	}
+	for i := range log.Messages {
+		log.Messages[i].Time = times[i]
+	}
+	slices.SortStableFunc(log.Messages, func(a, b Message) int { return a.Time.Compare(b.Time) })
+	return log, nil
+}
+
+// proposalColumns maps each recorded triage to its column, and notes the columns
+// that are neither those nor used otherwise.
+func (t *table) proposalColumns(used ...int) map[string]int {
+	proposals := map[string]int{}
+	var ignored []string
+	for i, heading := range t.header.cells {
+		heading = strings.TrimSpace(heading)
+		if m := proposalHeading.FindStringSubmatch(heading); m != nil {
+			proposals[cmp.Or(m[1], "triage")] = i
+		} else if heading != "" && !slices.Contains(used, i) {
+			ignored = append(ignored, heading)
+		}
+	}
+	if ignored != nil {
+		t.note("Left out these columns: %s.", quoted(ignored))
+	}
+	return proposals
+}
+
+// Resolvers returns the agents that resolved a message, in order of name.
+func Resolvers(messages []Message) []string {
+	seen := map[string]bool{}
+	for _, m := range messages {
+		if m.Resolver != "" {
+			seen[m.Resolver] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(seen))
+}
+
+// checkResolvers refuses a log in which there is nothing to choose, or in which
+// one agent may have been typed in two ways.
+func checkResolvers(messages []Message) error {
+	resolvers := Resolvers(messages)
+	if len(resolvers) < 2 {
+		return errors.New("names fewer than two resolvers; triage needs requests that different agents resolved")
+	}
+	spelled := map[string]string{}
+	for _, name := range resolvers {
+		if first, seen := spelled[keyOf(name)]; seen {
+			return fmt.Errorf("has the resolvers %q and %q; spell each agent's name in one way, as your program does", first, name)
+		}
+		spelled[keyOf(name)] = name
+	}
+	return nil
+}
