@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -49,6 +50,15 @@ func chooseOneForAll(_ Params, e *Evidence, h Handoff, ratings []Rating, rng *ra
 // given the draws, which keeps inverse-propensity estimates unbiased.
 const thompsonRounds = 16
 
+// sample draws a chance of success. A very weak belief has all its weight at 0
+// and 1, where the usual draw is 0/0.
+func (b Posterior) sample(rng *rand.Rand) float64 {
+	if x := (distuv.Beta{Alpha: b.Alpha, Beta: b.Beta, Src: rng}).Rand(); !math.IsNaN(x) {
+		return x
+	}
+	return distuv.Bernoulli{P: b.Mean(), Src: rng}.Rand()
+}
+
 // chooseBySampling is Thompson sampling in each context.
 func chooseBySampling(p Params, e *Evidence, h Handoff, ratings []Rating, rng *rand.Rand) Decision {
 	greedy := chooseByMean(p, e, h, ratings, rng)
@@ -58,7 +68,7 @@ func chooseBySampling(p Params, e *Evidence, h Handoff, ratings []Rating, rng *r
 	draws := make([]float64, len(ratings))
 	round := func() (int, Reason) {
 		for i, r := range ratings {
-			draws[i] = distuv.Beta{Alpha: r.Alpha, Beta: r.Beta, Src: rng}.Rand() - r.price(h.SuccessValue)
+			draws[i] = r.sample(rng) - r.price(h.SuccessValue)
 		}
 		tied, reason := winners(h, draws, p.Delta)
 		return tied[rng.IntN(len(tied))], reason

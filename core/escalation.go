@@ -55,7 +55,7 @@ func (p Policy) fallback(e *Evidence, h Handoff, candidates []Candidate, next st
 // choosePlan takes the first agent of the plan that could plausibly be best, or stops.
 func choosePlan(p *planner, rng *rand.Rand) Decision {
 	h, ratings := p.handoff, p.next
-	plans := p.plans(h.Explore, h.SuccessValue)
+	plans := p.plans(valuation{h.Explore, h.SuccessValue})
 	for i := range ratings {
 		ratings[i].Score = plans[i].value
 	}
@@ -70,12 +70,12 @@ func choosePlan(p *planner, rng *rand.Rand) Decision {
 		all, _ := winners(h, values(plans), 0)
 		return slices.Contains(all, chosen) && (len(h.Failed) == 0 || plans[chosen].value > 0)
 	}
-	if h.Explore && !wins(p.plans(false, h.SuccessValue)) {
+	if h.Explore && !wins(p.plans(valuation{false, h.SuccessValue})) {
 		d.Reason = Explore
 	} else if len(ratings) == 1 {
 		d.Reason = OnlyCandidate
 	}
-	if h.SuccessValue != 0 && !wins(p.plans(h.Explore, 0)) {
+	if h.SuccessValue != 0 && !wins(p.plans(valuation{h.Explore, 0})) {
 		d.ChangedBy = []Factor{Cost}
 	}
 	return d

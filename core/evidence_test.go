@@ -14,7 +14,7 @@ import (
 )
 
 // eventful returns outcomes with sudden changes, extreme rates, graded scores,
-// costs, and revisions that come, alternate and return.
+// costs, retries, and revisions that come, alternate and return.
 func eventful(rng *rand.Rand, outcomes int) []Outcome {
 	all := make([]Outcome, outcomes)
 	agents, skills, contexts := 1+rng.IntN(3), 1+rng.IntN(3), 1+rng.IntN(3)
@@ -32,6 +32,9 @@ func eventful(rng *rand.Rand, outcomes int) []Outcome {
 		all[i] = Outcome{Cell: cell, Revision: revisions[agent], Score: draw(rng, rates[agent])}
 		if rng.IntN(5) == 0 {
 			all[i].Score, all[i].Cost = rates[agent], new(rng.ExpFloat64())
+		}
+		if rng.IntN(4) == 0 {
+			all[i].Failed = []string{strconv.Itoa(agent + 1), strconv.Itoa(agent + 2)}[rng.IntN(2):]
 		}
 	}
 	return all
@@ -129,7 +132,9 @@ func TestBeliefsAreAlwaysProperBetas(t *testing.T) {
 		e, rng, counted := NewEvidence(), seeded(seed), map[Cell]int{}
 		for i, o := range eventful(rng, 2000) {
 			e.Learn(o)
-			counted[o.Cell]++
+			if o.Failed == nil {
+				counted[o.Cell]++
+			}
 			h := among("0", "1", "2")
 			h.Skill, h.Context, h.SuccessValue = o.Skill, place(rng.IntN(4)), 1
 			for j := range h.Candidates {

@@ -18,12 +18,11 @@ const (
 	// judge may pass a wrong answer, and then the next attempt is never made, so a
 	// weak agent does not go first just because it is cheap.
 	discount = 0.9
-	// leastPrice is the lowest price of a retry, in units of success, so that
-	// hopeless ones end even if they are free or cost is ignored.
-	leastPrice = 0.03
+	// leastChance is the lowest at which a retry is made, so that hopeless ones
+	// end even if they are free or cost is ignored.
+	leastChance = 0.02
 	// planOptimism is how many standard deviations a set of agents is given the benefit of.
 	planOptimism = 1.0
-	Knob         = 1.0
 )
 
 const (
@@ -77,7 +76,10 @@ type jointFailure struct {
 type plan struct {
 	order  [lookahead]int
 	length int
-	value  float64
+	agents agentSet
+	// fails is the chance that none of them succeeds.
+	fails float64
+	value float64
 }
 
 // planner compares the plans for one handoff, none of whose candidates has failed.
@@ -185,54 +187,66 @@ func (p *planner) failure(set agentSet) jointFailure {
 		if doubt := before.doubt + 1/r.strength(); doubt < best.doubt {
 			fails := 1 - r.Mean()
 			best = jointFailure{mean: before.mean * fails, variance: before.variance + r.Variance()/(fails*fails), doubt: doubt}
-			best.least = best.mean * math.Exp(-planOptimism*math.Sqrt(best.variance))
-			if others == (agentSet{}) {
-				best.least = fails * math.Exp(-(p.bounds[last]-r.Mean())/fails)
-			}
 		}
+	}
+	best.least = best.mean * math.Exp(-planOptimism*math.Sqrt(best.variance))
+	if only := set[0] - 1; set[1] == 0 {
+		// A lone agent is explored as it is without attempts, probation included.
+		best.least = max(1-p.bounds[only], 0)
 	}
 	p.failures[set] = best
 	return best
 }
 
-// plans returns the best plan that starts with each candidate, at plausibly the
-// best chances and costs or else at the expected ones.
-func (p *planner) plans(optimistic bool, successValue float64) []plan {
-	// extend returns the best plan that goes on from a start with one more agent.
-	// The start has the chance reach of failing.
-	var extend func(start plan, tried agentSet, agent int, reach float64) plan
-	extend = func(start plan, tried agentSet, agent int, reach float64) plan {
-		r, set := p.rating(attempt{agent, tried}), tried.with(agent)
-		price, fails := r.price(successValue), p.failure(set).mean
-		if optimistic {
-			price, fails = r.optimisticPrice(successValue), p.failure(set).least
-		}
-		fails = min(fails, reach)
-		gain := reach - fails - reach*price
-		if start.length+len(p.handoff.Failed) > 0 && reach-fails < reach*leastPrice {
-			gain = min(gain, 0)
-		}
-		start.value += gain * math.Pow(discount, float64(start.length))
-		start.order[start.length] = agent
-		start.length++
-		best := start
-		if start.length == min(p.handoff.Attempts, lookahead) || !slices.Contains(p.shortlist, agent) {
-			return best
-		}
-		for _, next := range p.shortlist {
-			if !set.has(next) {
-				if longer := extend(start, set, next, fails); longer.value > best.value {
-					best = longer
-				}
-			}
-		}
-		return best
-	}
+// valuation says how plans are valued.
+type valuation struct {
+	// optimistic takes the best plausible chances and costs, in place of the expected ones.
+	optimistic   bool
+	successValue float64
+}
+
+// plans returns the best plan that starts with each candidate.
+func (p *planner) plans(v valuation) []plan {
 	all := make([]plan, len(p.next))
 	for i := range all {
-		all[i] = extend(plan{}, agentSet{}, i, 1)
+		all[i] = p.complete(p.extend(plan{fails: 1}, i, v), v)
 	}
 	return all
+}
+
+// complete returns the best plan that starts as this one does.
+func (p *planner) complete(start plan, v valuation) plan {
+	best := start
+	if start.length == min(p.handoff.Attempts, lookahead) || !slices.Contains(p.shortlist, start.order[0]) {
+		return best
+	}
+	for _, next := range p.shortlist {
+		if start.agents.has(next) {
+			continue
+		}
+		if longer := p.complete(p.extend(start, next, v), v); longer.value > best.value {
+			best = longer
+		}
+	}
+	return best
+}
+
+// extend returns a plan with one more agent at its end.
+func (p *planner) extend(start plan, agent int, v valuation) plan {
+	r, longer := p.rating(attempt{agent, start.agents}), start
+	longer.order[start.length], longer.length, longer.agents = agent, start.length+1, start.agents.with(agent)
+	failure := p.failure(longer.agents)
+	price, fails := r.price(v.successValue), failure.mean
+	if v.optimistic {
+		price, fails = r.optimisticPrice(v.successValue), failure.least
+	}
+	longer.fails = min(fails, start.fails)
+	gain := start.fails - longer.fails - start.fails*price
+	if isRetry := start.length+len(p.handoff.Failed) > 0; isRetry && r.Mean() < leastChance {
+		gain = min(gain, 0)
+	}
+	longer.value += gain * math.Pow(discount, float64(start.length))
+	return longer
 }
 
 func (p *planner) steps(chosen plan) (steps []Step) {

@@ -18,12 +18,9 @@ const (
 	// difficultyShift is how far the log-odds of other agents fall when an agent
 	// fails that was sure to succeed. A likelier failure says less, in proportion.
 	difficultyShift = 1.8
-	// retryVariance is the doubt about the baseline before any retry.
-	retryVariance = 1.0
+	// retryMemory is the number of a skill's first attempts after which a retry counts 1/e.
+	retryMemory = 4 * memory
 )
-
-// retryMemory is the number of a skill's first attempts after which a retry counts 1/e.
-const retryMemory = 4 * memory
 
 // The levels of the tree of retries.
 const (
@@ -104,7 +101,6 @@ func newRetries() retries {
 	for level := range r.spreads {
 		r.spreads[level] = newSpread()
 	}
-	r.spreads[allRetries] = spread{Variance: retryVariance, fixed: true}
 	return r
 }
 

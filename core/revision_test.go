@@ -108,3 +108,20 @@ func TestAnOutcomeWithoutARevisionBelongsToTheNewest(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestLateOutcomesNeverCountForTheCurrentRevision(t *testing.T) {
+	// The evidence has met v1, but not v0.
+	for _, late := range []string{"v0", "v1", ""} {
+		e := veteran(0.2)
+		spreadOver(e, revised("v2"), 50, 0.9)
+		want := believed(t, e, revised("v2"))
+		o := costing("a", 7)
+		o.Revision, o.CurrentRevision = late, "v2"
+		spreadOver(e, o, 3*rollback, 0)
+		h := among("a")
+		h.Candidates[0].Revision = "v2"
+		if got := decide(t, e, h).Ratings[0]; got.Posterior != want.Posterior || got.Cost != nil {
+			t.Errorf("after outcomes of %q: got %+v, want %+v", late, got, want)
+		}
+	}
+}
