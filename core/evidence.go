@@ -104,7 +104,11 @@ func (e *Evidence) Learn(o Outcome) []Change {
 	}
 	c := e.cell(o.Cell)
 	agent := c.skill.agent
-	isNewest := agent.admit(o)
+	if agent.tooLate(o) {
+		e.count(c, o)
+		return nil
+	}
+	isNewest := agent.admit(o.Revision)
 	e.count(c, o)
 	if !isNewest {
 		c.Superseded, agent.Superseded = c.Superseded.plus(scored(o.Score)), agent.Superseded.plus(scored(o.Score))

@@ -42,15 +42,16 @@ func (r *revisions) status(revision string) revisionStatus {
 	return unseen
 }
 
+// tooLate reports whether an outcome is of neither the current revision nor the
+// one that the evidence is about, which differ until the current one has outcomes.
+func (r *revisions) tooLate(o Outcome) bool {
+	return o.outdated() && len(r.Known) > 0 && o.Revision != r.Known[len(r.Known)-1]
+}
+
 // admit notes the revision of an outcome, and reports whether it is the newest.
 // The outcomes of others are set aside, so neither a late report nor a rolling
 // deploy disturbs what is being learned about the newest.
-func (a *agentEvidence) admit(o Outcome) bool {
-	revision := o.Revision
-	if o.outdated() && slices.Contains(a.Known, o.CurrentRevision) {
-		// After a rollback, the revision that was withdrawn is still the newest here.
-		return revision == a.Known[len(a.Known)-1]
-	}
+func (a *agentEvidence) admit(revision string) bool {
 	switch a.status(revision) {
 	case unseen:
 		a.promote(revision, 0)

@@ -125,3 +125,14 @@ func TestLateOutcomesNeverCountForTheCurrentRevision(t *testing.T) {
 		}
 	}
 }
+
+func TestLateOutcomesDoNotCountForARevisionThatIsBack(t *testing.T) {
+	e := veteran(0.9)
+	spreadOver(e, revised("v2"), 50, 0.5)
+	want, o := believed(t, e, revised("v1")), revised("v0")
+	o.CurrentRevision = "v1"
+	spreadOver(e, o, 50, 0)
+	if got := believed(t, e, revised("v1")); got.Posterior != want.Posterior {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
