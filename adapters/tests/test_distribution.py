@@ -45,6 +45,11 @@ def test_the_wheel_is_one_typed_package(wheel):
     assert (wheel / "cadmas/py.typed").exists()
 
 
+def test_the_wheel_carries_the_projects_licence(wheel):
+    [licence] = wheel.glob("*.dist-info/licenses/LICENSE")
+    assert licence.read_bytes() == (ROOT / "LICENSE").read_bytes()
+
+
 def test_without_swarm_the_error_says_where_it_comes_from(monkeypatch):
     monkeypatch.delitem(sys.modules, "cadmas.swarm", raising=False)
     monkeypatch.setitem(sys.modules, "swarm", None)
