@@ -1,5 +1,7 @@
+import json
 import multiprocessing
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +30,33 @@ def served(binary, tmp_path):
     running.stop()
 
 
+@pytest.fixture
+def restricted(binary, tmp_path):
+    """A sidecar, and a NATS server whose user `agent` has only what the fleet guide allows."""
+    program = shutil.which("nats-server") or tmp_path / "nats-server"
+    if not shutil.which(program):
+        build = ["go", "build", "-o", program, "github.com/nats-io/nats-server/v2"]
+        subprocess.run(build, cwd=ROOT, check=True)
+    allowed = {"publish": ["cadmas.v1.*"], "subscribe": ["_INBOX.>"]}
+    users = [
+        {"user": "sidecar", "password": "one"},
+        {"user": "agent", "password": "two", "permissions": allowed},
+    ]
+    settings, log = tmp_path / "nats.conf", tmp_path / "nats.log"
+    settings.write_text(json.dumps({"authorization": {"users": users}}))
+    log.touch()
+    command = [program, "-c", settings, "-a", "127.0.0.1", "-p", "-1", "-l", log]
+    with subprocess.Popen(command) as server:
+        try:
+            address = until(lambda: re.search(r"client connections on (\S+)\n", log.read_text()))[1]
+            running = Sidecar(binary, tmp_path, "--nats", f"nats://sidecar:one@{address}")
+            yield running, f"nats://agent:two@{address}"
+            running.stop()
+        finally:
+            server.terminate()
+    assert "Violation" not in log.read_text()
+
+
 def learned(sidecar, **options):
     with cadmas.Client(sidecar.url, timeout=PATIENCE, **options) as client:
         return counts(client)
@@ -35,7 +64,9 @@ def learned(sidecar, **options):
 
 def test_the_manuals_program_gets_a_handoff_answered(served):
     sidecar, url = served
-    program = re.search(r"```python\n(.*?)```", (ROOT / "docs/reference/nats.md").read_text(), re.DOTALL)[1]
+    program = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs/reference/nats.md").read_text(), re.DOTALL
+    )[1]
     command = [sys.executable, "-c", program.replace("nats://127.0.0.1:4222", url)]
     agent = subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
     assert learned(sidecar) == {agent: 1}
@@ -95,6 +126,24 @@ def test_an_outage_is_waited_out_and_no_secret_is_logged(binary, tmp_path, caplo
         sidecar.stop()
     assert "no sidecar listens on cadmas.v1.handoffs" in caplog.text
     assert "secret" not in caplog.text
+
+
+def test_an_agent_with_few_permissions_recovers_and_keeps_its_credentials(restricted, monkeypatch):
+    sidecar, url = restricted
+    monkeypatch.setenv("CADMAS_TOKEN", "meant-for-http")
+    with cadmas.Client(url, timeout=PATIENCE) as client:
+        until(lambda: client.handoff("Fix the bug").id)
+        sidecar.stop()
+        decision = client.handoff("Fix the bug", proposed="ada")
+        client.report(decision, success=True)
+        sidecar.start()
+
+        assert decision.reason == "sidecar_unavailable"
+        assert client.flush(PATIENCE)
+        assert client.health().status == "ok"
+    with cadmas.Client(sidecar.url, timeout=PATIENCE) as client:
+        assert counts(client) == {"ada": 1}
+        assert len(client.list_decisions()) == 1  # probes leave none
 
 
 def test_a_wrong_url_says_what_one_looks_like():

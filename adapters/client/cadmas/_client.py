@@ -1,15 +1,17 @@
 """The sidecar's API, as methods."""
 
+import functools
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 from uuid import uuid4
 
 from pydantic import TypeAdapter
 from typing_extensions import Self, Unpack
 
+from cadmas import answers
 from cadmas._delivery import Write, ordering_keys
 from cadmas._errors import UnavailableError
 from cadmas._ids import uuid7
@@ -29,7 +31,7 @@ from cadmas._models import (
 )
 from cadmas._outbox import Outbox
 from cadmas._reports import reports
-from cadmas._requests import path, task_of, whole_task, wire
+from cadmas._requests import path, task_of, timestamp, whole_task, wire
 from cadmas._transport import HTTPTransport, Request
 
 T = TypeVar("T")
@@ -39,11 +41,7 @@ _PAGE = 1000
 # For calls that wait for a judge, for a tagger to split a task, or for a whole export.
 _SLOW_TIMEOUT = 120.0
 
-_DOCUMENT = TypeAdapter(Document)
-_DECISION = TypeAdapter(Decision)
-_DELEGATION = TypeAdapter(Delegation)
-_TEAM = TypeAdapter(Team)
-
+_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 _shared: dict[tuple[str | None, ...], "Client"] = {}
 
 
@@ -70,9 +68,12 @@ class Client:
         if timeout <= 0:
             raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
         url = (url or os.environ.get("CADMAS_URL") or _DEFAULT_URL).strip()
-        token = (token or os.environ.get("CADMAS_TOKEN", "")).strip()
         self.namespace = namespace or os.environ.get("CADMAS_NAMESPACE", "").strip() or "default"
         self._over_nats = url.startswith(("nats://", "tls://"))
+        # CADMAS_TOKEN is often set for HTTP, so it gives way to credentials in a NATS URL.
+        if not token and not (self._over_nats and "@" in url):
+            token = os.environ.get("CADMAS_TOKEN")
+        token = (token or "").strip()
         if self._over_nats:
             from cadmas._nats import NATSTransport  # nats-py is optional
 
@@ -90,7 +91,7 @@ class Client:
         if any(fields.get(name) for name in ("resume", "previous", "specialists")):
             body = self._after_queued(body)
         try:
-            decision = self._post("/v1/handoffs", body, _DECISION)
+            decision = self._post("/v1/handoffs", body, Decision)
         except UnavailableError as error:
             self._link.warn_once(str(error))
             return Decision._offline(self.namespace, task, fields)
@@ -123,11 +124,11 @@ class Client:
         for write in reports(self.namespace, several, fields):
             self._outbox.put(write)
 
-    def outcome(self, **fields: Unpack[OutcomeFields]) -> Document:
+    def outcome(self, **fields: Unpack[OutcomeFields]) -> answers.Receipt:
         """Send an outcome now, and return the sidecar's receipt."""
         body = self._after_queued({"id": uuid4().hex, **wire(fields)})
         timeout = _SLOW_TIMEOUT if fields.get("wait") else None
-        return self._post("/v1/outcomes", body, _DOCUMENT, timeout)
+        return self._post("/v1/outcomes", body, answers.Receipt, timeout)
 
     def retract(
         self,
@@ -136,14 +137,16 @@ class Client:
         agent: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
-    ) -> Document:
+    ) -> answers.Retracted:
         """Take back outcomes by id, or an agent's in a time range."""
         body = wire({"ids": ids, "agent": agent, "since": since, "until": until})
-        return self._post("/v1/retractions", body, _DOCUMENT)
+        return self._post("/v1/retractions", body, answers.Retracted)
 
-    def reset(self, *, agent: str | None = None, all_agents: bool = False) -> Document:
+    def reset(self, *, agent: str | None = None, all_agents: bool = False) -> answers.ResetAnswer:
         """Forget what was learned of one agent, or of all in this namespace."""
-        return self._post("/v1/resets", wire({"agent": agent, "all": all_agents}), _DOCUMENT)
+        return self._post(
+            "/v1/resets", wire({"agent": agent, "all": all_agents}), answers.ResetAnswer
+        )
 
     def export_learning(self) -> bytes:
         """Return all that this namespace has learned, as JSON Lines."""
@@ -153,20 +156,22 @@ class Client:
             raise UnavailableError("the export broke off; the sidecar's log says why")
         return export
 
-    def import_learning(self, export: bytes, *, replace: bool = False) -> Document:
+    def import_learning(
+        self, export: bytes, *, replace: bool = False
+    ) -> answers.ImportLearningAnswer:
         """Take the export of one namespace into this one, whole or not at all."""
         query = {"namespace": self.namespace, "replace": json.dumps(replace)}
         request = Request("POST", "/v1/import", query=query, timeout=_SLOW_TIMEOUT, lines=export)
-        return self._read(request, _DOCUMENT)
+        return self._read(request, answers.ImportLearningAnswer)
 
     def delegate(self, task: str | Task, **fields: Unpack[DelegationFields]) -> Delegation:
         """Pick an entry agent, split the task, and decide each step."""
         body = {"task": whole_task(task), "request_id": uuid4().hex, **wire(fields)}
-        return self._post("/v1/tasks", body, _DELEGATION, _SLOW_TIMEOUT)
+        return self._post("/v1/tasks", body, Delegation, _SLOW_TIMEOUT)
 
     def plan_team(self, task: str | Task, *, backbone: str) -> Team:
         """Size a team to a backbone's competence on one task."""
-        return self._post("/v1/teams", {"task": task_of(task), "backbone": backbone}, _TEAM)
+        return self._post("/v1/teams", {"task": task_of(task), "backbone": backbone}, Team)
 
     def list_teams(self, *, limit: int = 100) -> list[Team]:
         """Return up to `limit` plans with their outcomes, the newest first."""
@@ -175,42 +180,44 @@ class Client:
 
     def get_team(self, team_id: str) -> Team:
         """Return a plan with its outcomes."""
-        return self._read(self._request("GET", path("teams", team_id)), _TEAM)
+        return self._read(self._request("GET", path("teams", team_id)), Team)
 
-    def list_agents(self) -> list[Document]:
+    def list_agents(self) -> list[answers.Agent]:
         """Return the registered agents."""
-        return self._pages("agents", {})
+        return [answers.Agent(agent) for agent in self._pages("agents", {})]
 
-    def get_agent(self, name: str) -> Document:
+    def get_agent(self, name: str) -> answers.Agent:
         """Return what is registered about an agent."""
-        return self._get(path("agents", name), {})
+        return self._get(path("agents", name), {}, answers.Agent)
 
-    def put_agent(self, name: str, **fields: Unpack[AgentFields]) -> Document:
+    def put_agent(self, name: str, **fields: Unpack[AgentFields]) -> answers.Agent:
         """Register an agent, replacing what was declared before."""
-        return self._read(self._request("PUT", path("agents", name), fields), _DOCUMENT)
+        return self._read(self._request("PUT", path("agents", name), fields), answers.Agent)
 
-    def patch_agent(self, name: str, **fields: Unpack[AgentFields]) -> Document:
+    def patch_agent(self, name: str, **fields: Unpack[AgentFields]) -> answers.Agent:
         """Change the given fields of an agent. None removes one."""
-        return self._read(self._request("PATCH", path("agents", name), fields), _DOCUMENT)
+        return self._read(self._request("PATCH", path("agents", name), fields), answers.Agent)
 
     def delete_agent(self, name: str) -> None:
         """Remove an agent from the registry. What was learned about it stays."""
         self._link.send(self._request("DELETE", path("agents", name)))
 
-    def list_namespaces(self) -> list[Document]:
+    def list_namespaces(self) -> list[answers.Namespace]:
         """Return the settings of every namespace."""
-        return list(self._read(Request("GET", "/v1/namespaces"), _DOCUMENT)["namespaces"])
+        return self._read(Request("GET", "/v1/namespaces"), answers.ListNamespacesAnswer).namespaces
 
-    def get_namespace(self) -> Document:
+    def get_namespace(self) -> answers.Namespace:
         """Return this namespace's settings."""
-        return self._read(Request("GET", path("namespaces", self.namespace)), _DOCUMENT)
+        return self._read(Request("GET", path("namespaces", self.namespace)), answers.Namespace)
 
     def put_namespace(
         self, *, mode: Literal["live", "shadow"] | None = None, learning: bool | None = None
-    ) -> Document:
+    ) -> answers.Namespace:
         """Set this namespace's mode, or stop its learning."""
         body = wire({"mode": mode, "learning": learning})
-        return self._read(Request("PUT", path("namespaces", self.namespace), body), _DOCUMENT)
+        return self._read(
+            Request("PUT", path("namespaces", self.namespace), body), answers.Namespace
+        )
 
     def list_beliefs(
         self,
@@ -219,24 +226,28 @@ class Client:
         skill: str | None = None,
         context: Mapping[str, str] | None = None,
         observer: str | None = None,
-    ) -> list[Document]:
+    ) -> list[answers.Belief]:
         """Return every belief that matches."""
         labels = ",".join(f"{key}={value}" for key, value in context.items()) if context else None
         query = {"agent": agent, "skill": skill, "context": labels, "observer": observer}
-        return self._pages("beliefs", query)
+        return [answers.Belief(belief) for belief in self._pages("beliefs", query)]
 
-    def get_matrix(self, *, skill: str | None = None) -> Document:
+    def get_matrix(self, *, skill: str | None = None) -> answers.Matrix:
         """Return the agents' beliefs in the busiest contexts."""
-        return self._get("/v1/matrix", {"skill": skill})
+        return self._get("/v1/matrix", {"skill": skill}, answers.Matrix)
 
-    def get_cell(self, agent: str, skill: str, context: Context | None = None) -> Document:
+    def get_cell(
+        self, agent: str, skill: str, context: Context | None = None
+    ) -> answers.CellHistory:
         """Return one belief with its history and its rivals."""
         labels = json.dumps(dict(context or {}))
-        return self._get("/v1/cell", {"agent": agent, "skill": skill, "context": labels})
+        return self._get(
+            "/v1/cell", {"agent": agent, "skill": skill, "context": labels}, answers.CellHistory
+        )
 
-    def get_activity(self, *, seconds: int | None = None) -> Document:
+    def get_activity(self, *, seconds: int | None = None) -> answers.Activity:
         """Return success, cost and share of work over time."""
-        return self._get("/v1/activity", {"seconds": seconds})
+        return self._get("/v1/activity", {"seconds": seconds}, answers.Activity)
 
     def list_decisions(
         self,
@@ -245,25 +256,39 @@ class Client:
         skill: str | None = None,
         session: str | None = None,
         verdict: str | None = None,
+        cause: str | None = None,
+        trace_id: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
         limit: int = 100,
     ) -> list[Decision]:
         """Return up to `limit` decisions with their outcomes, the newest first."""
-        query = {"agent": agent, "skill": skill, "session": session, "verdict": verdict}
-        found = self._pages("decisions", {**query, "limit": min(limit, _PAGE)}, limit)
+        query = {
+            "agent": agent,
+            "skill": skill,
+            "session": session,
+            "verdict": verdict,
+            "cause": cause,
+            "trace_id": trace_id,
+            "since": timestamp(since),
+            "until": timestamp(until),
+            "limit": min(limit, _PAGE),
+        }
+        found = self._pages("decisions", query, limit)
         return [Decision.model_validate(decision) for decision in found]
 
     def get_decision(self, decision_id: str) -> Decision:
         """Return a decision with its outcomes."""
         decision_id = self._after_queued({"decision_id": decision_id})["decision_id"]
-        return self._read(self._request("GET", path("decisions", decision_id)), _DECISION)
+        return self._read(self._request("GET", path("decisions", decision_id)), Decision)
 
-    def health(self) -> Document:
+    def health(self) -> answers.Health:
         """Ask whether the process is alive."""
-        return self._read(Request("GET", "/healthz"), _DOCUMENT)
+        return self._read(Request("GET", "/healthz"), answers.Health)
 
-    def ready(self) -> Document:
+    def ready(self) -> answers.Health:
         """Ask whether handoffs are answered, and which parts are broken."""
-        return self._read(Request("GET", "/readyz"), _DOCUMENT)
+        return self._read(Request("GET", "/readyz"), answers.Health)
 
     def metrics(self) -> str:
         """Return the metrics, in Prometheus's text format."""
@@ -273,9 +298,9 @@ class Client:
         """Return the sidecar's OpenAPI description, as YAML."""
         return self._link.send(Request("GET", "/openapi.yaml")).decode()
 
-    def get_dashboard_settings(self) -> Document:
+    def get_dashboard_settings(self) -> answers.GetDashboardSettingsAnswer:
         """Return the dashboard's settings, such as where Jaeger is."""
-        return self._read(Request("GET", "/v1/dashboard"), _DOCUMENT)
+        return self._read(Request("GET", "/v1/dashboard"), answers.GetDashboardSettingsAnswer)
 
     def flush(self, timeout: float = 10.0) -> bool:
         """Wait until the queued reports are delivered, and say whether they were."""
@@ -305,27 +330,25 @@ class Client:
     def _request(self, method: str, route: str, body: Mapping[str, Any] | None = None) -> Request:
         return Request(method, route, body, {"namespace": self.namespace})
 
-    def _get(self, route: str, query: Document) -> Document:
+    def _get(self, route: str, query: Document, answer: type[T]) -> T:
         query = wire({"namespace": self.namespace, **query})
-        return self._read(Request("GET", route, query=query), _DOCUMENT)
+        return self._read(Request("GET", route, query=query), answer)
 
-    def _post(
-        self, route: str, body: Document, answer: TypeAdapter[T], timeout: float | None = None
-    ) -> T:
+    def _post(self, route: str, body: Document, answer: type[T], timeout: float | None = None) -> T:
         request = Request("POST", route, {"namespace": self.namespace, **body}, timeout=timeout)
         return self._read(request, answer)
 
-    def _read(self, request: Request, answer: TypeAdapter[T]) -> T:
+    def _read(self, request: Request, answer: type[T]) -> T:
         body = self._link.send(request)
         try:
-            return answer.validate_python(json.loads(body))
+            return cast(T, _adapter(answer).validate_python(json.loads(body)))
         except ValueError as error:
             raise UnavailableError(f"the answer to {request.path} is not a sidecar's") from error
 
     def _pages(self, kind: str, query: Document, limit: int | None = None) -> list[Document]:
         found: list[Document] = []
         while True:
-            page = self._get(f"/v1/{kind}", query)
+            page = self._get(f"/v1/{kind}", query, Document)
             found += page[kind]
             if not page.get("next_cursor") or (limit is not None and len(found) >= limit):
                 return found[:limit]
@@ -337,9 +360,8 @@ def shared_client() -> Client:
     key = tuple(os.environ.get(f"CADMAS_{name}") for name in ("URL", "TOKEN", "NAMESPACE"))
     client = _shared.get(key)
     if client is None or client._link.closed.is_set():
-        url, token, namespace = key
         if client:
             _shared.pop(key, None)
         # Threads that race here must all get one client, or their writes would lose their order.
-        client = _shared.setdefault(key, Client(url, token=token, namespace=namespace))
+        client = _shared.setdefault(key, Client())
     return client

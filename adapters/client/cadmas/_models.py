@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
+from typing_extensions import Self
+
+from cadmas import answers
 
 Context = Mapping[str, str | bool | float]
 
@@ -87,13 +90,13 @@ class AgentFields(TypedDict, total=False):
     disabled: bool | None
 
 
-class _Answer(BaseModel):
+class _Model(BaseModel):
     """Keeps fields that it does not name, as attributes."""
 
     model_config = ConfigDict(extra="allow", populate_by_name=True)
 
 
-class Candidate(_Answer):
+class Candidate(_Model):
     agent: str
     mean: float
     stddev: float
@@ -101,12 +104,12 @@ class Candidate(_Answer):
     observations: int
 
 
-class Ineligible(_Answer):
+class Ineligible(_Model):
     agent: str
     reason: str
 
 
-class Decision(_Answer):
+class Decision(_Model):
     """Who should take a task. With the sidecar down it has no id, and names the proposed agent."""
 
     id: str | None = None
@@ -127,10 +130,16 @@ class Decision(_Answer):
     text: str | None = None
     candidates: list[Candidate] = []
     ineligible: list[Ineligible] = []
-    outcomes: list[Document] = []
+    outcomes: list[answers.Report] = []
 
     # The task of a decision that the sidecar never saw, for it to tag later.
     _untagged: Task | None = PrivateAttr(default=None)
+
+    @model_validator(mode="after")
+    def _type_other_fields(self) -> Self:
+        if self.model_extra:
+            self.model_extra.update(answers.Record(self.model_extra))
+        return self
 
     @classmethod
     def _offline(cls, namespace: str, task: Task, fields: HandoffFields) -> "Decision":
@@ -171,14 +180,14 @@ class Decision(_Answer):
         return {"skill": self.skill, "context": self.context or {}}
 
 
-class Delegation(_Answer):
+class Delegation(_Model):
     """The agent that a task enters by, and a decision for each of its steps."""
 
     entry: Decision
     subtasks: list[Decision]
 
 
-class Role(_Answer):
+class Role(_Model):
     """A part in a team, and the registered agent that should play it, if one fits."""
 
     name: str
@@ -187,13 +196,13 @@ class Role(_Answer):
     prompt: str
 
 
-class Edge(_Answer):
+class Edge(_Model):
     from_: str = Field(validation_alias="from")
     to: str
     probability: float
 
 
-class Team(_Answer):
+class Team(_Model):
     """A plan: the roles that should work on a task, and who hears whom."""
 
     id: str
@@ -201,4 +210,4 @@ class Team(_Answer):
     rounds: int
     roles: list[Role]
     edges: list[Edge]
-    outcomes: list[Document] = []
+    outcomes: list[answers.Report] = []

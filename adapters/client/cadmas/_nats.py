@@ -25,6 +25,15 @@ _URL = re.compile(rf"(?P<servers>{_SERVER}(?:\s*,\s*{_SERVER})*)(?:/(?P<prefix>[
 _STATUS = "Nats-Service-Error-Code"
 _HEADER_BYTES = 1024
 
+# Agents may be allowed only the API's subjects, so the question "are you there?" is a
+# handoff that needs no tagger and records nothing. Any answer means yes.
+_PROBE = Request(
+    "POST",
+    "/v1/handoffs",
+    {"task": {"skill": "health", "context": {}}, "dry_run": True},
+    headers={},
+)
+
 
 class NATSTransport:
     """Speaks NATS from a thread of its own, so that callers need no event loop."""
@@ -49,7 +58,7 @@ class NATSTransport:
 
     def send(self, request: Request, timeout: float) -> Reply:
         if request.path == "/healthz":
-            self._ask(f"$SRV.PING.{self._prefix}", request, timeout)
+            self._ask(f"{self._prefix}.v1.handoffs", _PROBE, timeout)
             return Reply(HTTPStatus.OK, b'{"status": "ok"}')
         if request.method != "POST" or request.path not in _ROUTES:
             detail = (

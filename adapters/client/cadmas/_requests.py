@@ -1,6 +1,7 @@
 """Turns a caller's arguments into the parts of a request."""
 
 from collections.abc import Mapping
+from datetime import datetime, timezone
 from typing import Any
 from urllib.parse import quote
 
@@ -23,6 +24,11 @@ def _plain(value: Any) -> Any:
 def path(collection: str, name: str) -> str:
     """Return the path of a named thing. Dots are escaped too, or ".." would climb out."""
     return f"/v1/{collection}/{quote(name, safe='').replace('.', '%2E')}"
+
+
+def timestamp(time: datetime | None) -> str | None:
+    """Return a time as a query takes it. One without a zone is local, as elsewhere in Python."""
+    return time.astimezone(timezone.utc).isoformat() if time else None
 
 
 def whole_task(task: str | Task) -> Task:
