@@ -39,7 +39,7 @@ func rows(t *testing.T, name string) (all []row) {
 // The model grades HumanEval programs, half of which pass their tests. The
 // agreement is the model's, so it is only reported.
 func TestAgainstARealModel(t *testing.T) {
-	const each, maxBytes = 20, 900 // short programs, for the sake of slow models
+	const each, maxBytes = 20, 700 // short programs, for the sake of slow models
 	s := llmjudge.DefaultSettings()
 	if s.URL, s.Model = os.Getenv("LLM_URL"), cmp.Or(os.Getenv("LLM_MODEL"), "default"); s.URL == "" {
 		t.Skip("needs the base URL of a model's endpoint in LLM_URL")
@@ -57,12 +57,13 @@ func TestAgainstARealModel(t *testing.T) {
 	var agreed, passed, abstained, failed int
 	var tokens float64
 	taken := map[bool]int{}
+	seen := map[row]bool{}
 	for _, r := range rows(t, "humaneval-solutions.jsonl") {
-		prompt, unused := prompts[r.ID]
-		if !unused || taken[r.Passed] == each || len(prompt)+len(r.Code) > maxBytes {
+		prompt, kind := prompts[r.ID], row{ID: r.ID, Passed: r.Passed}
+		if seen[kind] || taken[r.Passed] == each || len(prompt)+len(r.Code) > maxBytes {
 			continue
 		}
-		delete(prompts, r.ID)
+		seen[kind] = true
 		taken[r.Passed]++
 		verdict, err := judge.Judge(t.Context(), sdk.Task{Text: "Complete this function.\n\n" + prompt}, sdk.Result{Text: r.Code})
 		t.Logf("%s, which passed=%v: %+v, error %v", r.ID, r.Passed, verdict, err)

@@ -21,7 +21,7 @@ rules:
   - name: desk-words
     words: [account, card, payment, paid, charge, charged, fee, refund, refunded, bill, billed, invoice, balance, statement, transfer, transaction, deposit, withdraw, withdrawal, money, cash, funds, top up, top-up, pending, declined, pin, subscription, membership, my order, the order, an order, order status, order number, my package, parcel, delivery, delivered, shipment, shipping, tracking, warranty, return policy, booking, reservation, my flight, appointment, password, verify, verification, the app, your app, my app, this app, customer service]
     max_length: 600
-  - {name: has-many-numbers, words: *numbers, at_least: 4}
+  - {name: has-many-numbers, words: *numbers, at_least: 3}
   - {name: own-case, with: [personal, desk-words], unless: [has-many-numbers]}
 
   # code

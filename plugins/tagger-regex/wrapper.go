@@ -21,7 +21,7 @@ var (
 	// blockStart also finds fences, since tags in code are no blocks.
 	blockStart = regexp.MustCompile("```" + `|<([A-Za-z][\w:.-]*)(?:\s[^<>]{0,300})?>|\[([A-Za-z][\w -]{2,40})\]`)
 	// noteName is that of a block which a framework adds for the model.
-	noteName = regexp.MustCompile(`(?i)(^|[^a-z])(system|reminder|env|environment|context|tool|function|skill|mcp|instruction|rule|` +
+	noteName = regexp.MustCompile(`(?i)(^|[^a-z])(system|reminder|env|environment|context|tool|functions|skill|mcp|instruction|rule|` +
 		`memory|memories|note|metadata|info|workspace|ide|editor|session|runtime)s?($|[^a-z])`)
 	// requestName is that of a block which holds the user's own words.
 	requestName = regexp.MustCompile(`(?i)^((user|human|customer)[_-]?(query|message|input|prompt|request|question)?|task|query|question|request)$`)

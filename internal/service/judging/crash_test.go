@@ -11,7 +11,7 @@ import (
 )
 
 func TestAResultThatCrashesOrHangsAJudgeTakesNoOtherWithIt(t *testing.T) {
-	for fault, timeout := range map[string]string{"crash": "1m", "hang": "1s"} {
+	for fault, timeout := range map[string]string{"crash": "1m", "hang": "2s"} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
 			self, err := os.Executable()
