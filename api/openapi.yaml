@@ -41,6 +41,21 @@ paths:
                   proposed: fast-editor
                   session: chat-17
                   request_id: r-1
+              observed:
+                summary: A handoff that the framework has already made
+                value:
+                  task: {text: I want my money back}
+                  observed: true
+                  from: triage
+                  proposed: sales
+                  specialists: [sales, refunds]
+                  session: chat-17
+              escalating:
+                summary: The first of up to three attempts
+                value:
+                  task: {text: Fix the flaky retry test}
+                  candidates: [fast-editor, deep-reasoner]
+                  attempts: 3
       responses:
         "200":
           description: The decision. A null `agent` leaves the choice to the caller.
@@ -64,6 +79,7 @@ paths:
                   - {agent: deep-reasoner, mean: 0.71, stddev: 0.06, score: 0.68, observations: 52}
                   - {agent: fast-editor, mean: 0.3, stddev: 0.14, score: 0.23, observations: 8}
         "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Problem"}
 
@@ -87,6 +103,12 @@ paths:
                   agent: deep-reasoner
                   task: {skill: code, context: {difficulty: hard}}
                   score: 0.75
+              late:
+                summary: A user's thumbs-down, from any process
+                value: {session: chat-17, success: false, source: human}
+              interim:
+                summary: The job is done, and a verdict may follow
+                value: {decision_id: 019b5658-7a10-7c3e-9a55-3f0c2d7e8b41, status: finished, cost: 0.012}
               judged:
                 summary: A result for a judge to grade
                 value:
@@ -477,6 +499,23 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/routes:
+    get:
+      operationId: getRoutes
+      summary: Sum up who hands requests to whom, and the wrong turns
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+      responses:
+        "200":
+          description: The routes of the latest 5,000 decisions.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Routes"}
+              example: {routes: [{from: triage, agent: sales, handoffs: 40, detours: 0}], detours: [], decisions: 80, partial: false}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/decisions:
     get:
       operationId: listDecisions
@@ -487,6 +526,11 @@ paths:
         - $ref: "#/components/parameters/Skill"
         - {name: session, in: query, schema: {$ref: "#/components/schemas/OptionalName"}}
         - {name: verdict, in: query, schema: {$ref: "#/components/schemas/Verdict"}}
+        - {name: cause, in: query, schema: {$ref: "#/components/schemas/Cause"}}
+        - {name: retracted, in: query, description: Only decisions with a retracted outcome., schema: {type: boolean}}
+        - {name: trace_id, in: query, schema: {type: string, pattern: "^([0-9a-fA-F]{32})?$"}}
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+        - {name: until, in: query, schema: {type: string, format: date-time}}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
       responses:
@@ -772,12 +816,12 @@ components:
         text: {type: string, nullable: true, description: Taggers see its first and last 8 KiB.}
         skill: {$ref: "#/components/schemas/OptionalName"}
         context: {nullable: true, allOf: [{$ref: "#/components/schemas/Context"}]}
-        metadata: {type: object, nullable: true, additionalProperties: true, description: For the tagger. It is not stored.}
+        metadata: {type: object, nullable: true, additionalProperties: true, description: "For taggers and judges, which see up to 64 KiB of it. It is stored only if a judge is configured."}
 
     Handoff:
       type: object
       additionalProperties: false
-      required: [task]
+      description: It needs a `task`, unless it has `after`.
       properties:
         namespace: {$ref: "#/components/schemas/OptionalName"}
         task: {$ref: "#/components/schemas/Task"}
@@ -810,6 +854,28 @@ components:
           description: What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting.
         break_loops: {type: boolean, nullable: true, description: Choose another agent rather than repeat a loop. Beats the setting.}
         dry_run: {type: boolean, nullable: true, description: Answer without recording anything. The decision has no id.}
+        specialists:
+          type: array
+          nullable: true
+          maxItems: 1000
+          items: {$ref: "#/components/schemas/Name"}
+          description: The agents that `from` can hand to, each with a job of its own. It takes the place of `candidates`.
+        observed: {type: boolean, nullable: true, description: "The framework has already given the request to `proposed`, so only record it."}
+        id:
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
+          description: With `observed`, a UUID of version 7 that the caller made. It becomes the decision's id, and gives its time.
+        previous:
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
+          description: The decision under which `from` had this request. By default, its latest job in the session.
+        worked: {type: boolean, nullable: true, description: Whether `from` worked on the request. By default the reports on its job say.}
+        resume:
+          type: boolean
+          nullable: true
+          description: If the session's latest job among these agents is still open, answer with its decision and record nothing.
+        attempts: {type: integer, nullable: true, minimum: 0, maximum: 10, description: How many attempts the caller will make at most.}
+        after:
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
+          description: The decision whose attempt failed. Its task, candidates and attempts hold unless given. A null answer means stop.
 
     Reason:
       type: string
@@ -826,6 +892,10 @@ components:
         - proposed_unchallenged
         - shadow
         - loop_broken
+        - observed
+        - out_of_attempts
+        - all_failed
+        - not_worth_retrying
 
     Mode: {type: string, enum: [live, shadow]}
 
@@ -858,6 +928,15 @@ components:
         tag: {$ref: "#/components/schemas/Tag"}
         degraded: {type: boolean, description: The tagger failed and the tag is a guess.}
         loop: {type: boolean, description: This session has had the same holder and agent for the same text before.}
+        previous: {type: string}
+        specialists: {type: array, items: {type: string}}
+        resumed: {type: boolean, description: "This is an earlier decision, whose job goes on with `agent`."}
+        resumed_text: {type: string, description: The stored text of the task that is resumed.}
+        attempts: {type: integer}
+        after: {type: string}
+        failed: {type: array, items: {type: string}, description: "Who has failed on the task so far, in order."}
+        plan: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "The attempts that are planned, from `agent` on."}
+        fallback: {type: string, description: The agent whose answer should stand if no attempt passes.}
         candidates:
           type: array
           description: The eligible agents, the best score first.
@@ -865,6 +944,14 @@ components:
         ineligible:
           type: array
           items: {$ref: "#/components/schemas/Ineligible"}
+
+    Step:
+      type: object
+      required: [agent, chance]
+      properties:
+        agent: {type: string}
+        chance: {type: number, description: Its chance of success if the attempts before it fail.}
+        cost: {type: number}
 
     Tag:
       type: object
@@ -894,18 +981,28 @@ components:
 
     Status:
       type: string
-      enum: [unavailable, cancelled, declined]
+      enum: [unavailable, cancelled, declined, working, finished, passed]
       description: |
         `unavailable` is an outage: it says nothing of competence, and the decision stays open.
         `cancelled` closes the decision and teaches nothing. `declined` means that the agent
         handed the task back: a failure and a misdelegation.
 
+        The others are no verdicts, so one may follow. `working`: the agent has done some work, and
+        the job goes on. `finished`: it has given its result. `passed`: it passed the request on
+        without working on it.
+
+    Source:
+      type: string
+      enum: [human, program, judge]
+      description: Who gave a verdict, `program` by default. A higher source, in this order, replaces a lower one's.
+
     Outcome:
       type: object
       additionalProperties: false
       description: |
-        Names exactly one of `decision_id`, `decision_ids`, or `task` with `agent`.
-        Carries exactly one of `success`, `score`, `status` and `result`.
+        Names exactly one of `decision_id`, `decision_ids`, `session`, `trace_id`, or `task` with `agent`.
+        Carries exactly one of `success`, `score`, `status` and `result`, or only `cost` and `latency_ms`.
+        Those that come before the verdict add up, and the verdict takes their sum unless it has its own.
       properties:
         namespace: {$ref: "#/components/schemas/OptionalName"}
         id:
@@ -921,6 +1018,15 @@ components:
           description: |
             One verdict on a whole run. It counts once for each agent and cell. Its cost and
             latency are kept only if one agent did all of it, as a share for each decision.
+            Jobs that are closed to it are passed over.
+        session:
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
+          description: One verdict on a conversation's latest 500 decisions. It goes to the jobs in which an agent worked.
+        trace_id: {type: string, nullable: true, pattern: "^([0-9a-fA-F]{32})?$", description: "As `session`, for the decisions in a trace."}
+        source: {nullable: true, allOf: [{$ref: "#/components/schemas/Source"}]}
+        revision:
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
+          description: The agent's revision, in an outcome that stands alone. By default, the one registered at `occurred_at`.
         agent:
           allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: The candidate that really did the work. Required after a null answer.
@@ -952,7 +1058,17 @@ components:
           maxProperties: 1000
           additionalProperties: {type: string}
           description: Contents by relative path, with `/` between folders and no `..`.
+        transcript: {type: array, nullable: true, items: {$ref: "#/components/schemas/Message"}, description: The conversation that led to the result.}
         metadata: {type: object, nullable: true, additionalProperties: true, description: The judge sees it as the task's metadata.}
+
+    Message:
+      type: object
+      nullable: true
+      additionalProperties: false
+      properties:
+        role: {type: string, nullable: true}
+        name: {type: string, nullable: true}
+        content: {type: string, nullable: true}
 
     Judging:
       type: object
@@ -960,7 +1076,7 @@ components:
       description: What became of the last result that was sent for a decision.
       properties:
         judge: {type: string}
-        state: {type: string, x-extensible-enum: [pending, judged, failed]}
+        state: {type: string, x-extensible-enum: [pending, judged, abstained, failed]}
         detail: {type: string, description: "The judge's reason, or its error."}
 
     TaskRequest:
@@ -1021,17 +1137,22 @@ components:
       type: string
       x-extensible-enum: [success, misdelegation, exploration, saving, hard_for_everyone, failure, outage, cancelled]
 
+    Cause:
+      type: string
+      x-extensible-enum: [framework_choice, margin, stale_belief, fallback_tag, handed_back, wrong_specialist]
+
     Finding:
       type: object
       required: [verdict]
       properties:
         verdict: {$ref: "#/components/schemas/Verdict"}
-        cause:
-          type: string
-          x-extensible-enum: [framework_choice, margin, stale_belief, fallback_tag, handed_back]
+        cause: {$ref: "#/components/schemas/Cause"}
         better_agent: {type: string}
         probability: {type: number, description: How sure the evidence is that `better_agent` was clearly better.}
-        hindsight: {type: boolean, description: A change that was detected later led to this verdict.}
+        hindsight: {type: boolean, description: Something that came to light later led to this verdict.}
+        resolver: {type: string, description: Who did the work after a detour.}
+        wasted_cost: {type: number, description: What the jobs on a detour cost.}
+        wasted_ms: {type: number, description: How long they took.}
 
     Credit:
       allOf:
@@ -1061,6 +1182,8 @@ components:
             latency_ms: {type: number}
             learned: {type: boolean}
             retracted: {type: boolean}
+            source: {type: string, x-extensible-enum: [human, program, judge, silence]}
+            replaced: {type: boolean, description: "A higher source gave a verdict too, which counts instead."}
 
     Record:
       allOf:
@@ -1070,8 +1193,57 @@ components:
           properties:
             text: {type: string, description: The first and last 512 bytes of the task unless `store_text` is off.}
             judging: {$ref: "#/components/schemas/Judging"}
+            state: {type: string, x-extensible-enum: [open, finished, passed, closed], description: How far the job has got.}
+            cost: {type: number, description: What the job has cost so far.}
+            latency_ms: {type: number}
             outcomes: {type: array, items: {$ref: "#/components/schemas/Report"}}
             explanation: {type: array, items: {type: string}, description: Plain sentences for people. Left out of a list.}
+
+    Routes:
+      type: object
+      required: [routes, detours, decisions, partial]
+      properties:
+        routes: {type: array, items: {$ref: "#/components/schemas/Route"}, description: The 200 commonest.}
+        detours: {type: array, items: {$ref: "#/components/schemas/Detour"}, description: The 200 commonest.}
+        decisions: {type: integer, description: "How many were read, the newest first."}
+        partial: {type: boolean, description: There are older ones.}
+
+    Route:
+      type: object
+      required: [from, agent, handoffs, detours]
+      properties:
+        from: {type: string}
+        agent: {type: string}
+        handoffs: {type: integer}
+        detours: {type: integer, description: The handoffs that were wrong turns.}
+
+    Detour:
+      type: object
+      required: [from, agent, count, examples]
+      properties:
+        from: {type: string}
+        agent: {type: string}
+        better_agent: {type: string}
+        count: {type: integer}
+        wasted_cost: {type: number}
+        wasted_ms: {type: number}
+        examples: {type: array, items: {$ref: "#/components/schemas/Example"}}
+
+    Example:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string, description: The decision that took the wrong turn.}
+        session: {type: string}
+        text: {type: string}
+
+    Escalation:
+      type: object
+      description: The tasks that were allowed several attempts, since the namespace began or was reset. Costs include the judge's.
+      required: [first, later]
+      properties:
+        first: {$ref: "#/components/schemas/Work"}
+        later: {$ref: "#/components/schemas/Work"}
 
     DecisionPage:
       type: object
@@ -1184,6 +1356,8 @@ components:
         - type: object
           required: [agents, step_seconds, periods, changes]
           properties:
+            warnings: {type: array, items: {type: string}, description: Sentences about how the namespace is used.}
+            escalation: {$ref: "#/components/schemas/Escalation"}
             agents:
               type: array
               description: The busiest first.

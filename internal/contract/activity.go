@@ -43,6 +43,10 @@ type Activity struct {
 	Changes []CellChange `json:"changes"`
 	// Shadow covers all time. It is nil if no work was done in shadow mode.
 	Shadow *ShadowEstimate `json:"shadow,omitempty"`
+	// Escalation is set once a task with several attempts has an outcome.
+	Escalation *Escalation `json:"escalation,omitempty"`
+	// Warnings are sentences about how the namespace is used.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // AgentWork is one agent's work.
@@ -104,4 +108,10 @@ type CellChange struct {
 	Change
 	// Cells counts the agent's cells that it applies to.
 	Cells int `json:"cells"`
+}
+
+// Escalation sets the first attempts at tasks that were allowed several beside the later ones.
+type Escalation struct {
+	First Work `json:"first"`
+	Later Work `json:"later"`
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/google/uuid"
+
 	"cadmas/core"
 )
 
@@ -22,15 +24,33 @@ type Handoff struct {
 	SuccessValue *float64 `json:"success_value,omitempty"`
 	BreakLoops   *bool    `json:"break_loops,omitempty"`
 	DryRun       bool     `json:"dry_run,omitempty"`
+
+	// Specialists are the agents that From can hand to, each with a job of its own.
+	Specialists []string `json:"specialists,omitempty"`
+	// Observed says that Proposed already has the request. ID may go with it.
+	Observed bool   `json:"observed,omitempty"`
+	ID       string `json:"id,omitempty"`
+	// Previous is the decision under which From had this request, and Worked says
+	// whether From worked on it.
+	Previous string `json:"previous,omitempty"`
+	Worked   *bool  `json:"worked,omitempty"`
+	// Resume asks for the session's job that is still under way, if there is one.
+	Resume bool `json:"resume,omitempty"`
+
+	// Attempts is how many the caller will make at most, and After the decision
+	// whose attempt failed.
+	Attempts int    `json:"attempts,omitempty"`
+	After    string `json:"after,omitempty"`
 }
 
 // Validate returns the first problem with the handoff.
 func (h Handoff) Validate() error {
-	if h.Task == nil {
+	if h.Task == nil && h.After == "" {
 		return InvalidField.Errorf(`task is missing; send one, such as {"task": {"text": "Fix the flaky retry test"}}`)
 	}
 	return cmp.Or(
-		h.Task.check(),
+		cmp.Or(h.Task, &Task{}).check(),
+		checkAttempts(h.Attempts, h.After),
 		checkOptional("namespace", h.Namespace),
 		checkNames("candidates", h.Candidates, MaxAgents),
 		checkNames("exclude", h.Exclude, MaxAgents),
@@ -39,7 +59,43 @@ func (h Handoff) Validate() error {
 		checkOptional("session", h.Session),
 		checkOptional("request_id", h.RequestID),
 		CheckSuccessValue("success_value", h.SuccessValue),
+		checkNames("specialists", h.Specialists, MaxAgents),
+		checkOptional("previous", h.Previous),
+		h.checkConversation(),
 	)
+}
+
+func (h Handoff) checkConversation() error {
+	_, timed := TimeOfID(h.ID)
+	switch {
+	case h.Candidates != nil && (h.Observed || len(h.Specialists) > 0):
+		return InvalidField.Errorf("candidates can all do the job, so they cannot go with specialists or observed; send one or the other")
+	case h.Observed && h.Proposed == "":
+		return InvalidField.Errorf("proposed is missing; an observed handoff must say who got the request")
+	case h.ID != "" && (!h.Observed || !timed):
+		return InvalidField.Errorf("id must be a UUID of version 7 in lower case, and goes only with observed; otherwise use request_id")
+	case h.After != "" && (h.Observed || h.Resume || len(h.Specialists) > 0):
+		return InvalidField.Errorf("after asks for another of the same candidates, so it cannot go with specialists, observed or resume")
+	case h.Resume && h.Session == "":
+		return InvalidField.Errorf("resume needs the session whose job goes on; name it, or leave resume out")
+	}
+	return nil
+}
+
+func checkAttempts(attempts int, after string) error {
+	if attempts < 0 || attempts > MaxAttempts {
+		return InvalidField.Errorf("attempts is %d; use 1 to %d", attempts, MaxAttempts)
+	}
+	return checkOptional("after", after)
+}
+
+// TimeOfID returns when a decision's id was made. Ids are UUIDs of version 7.
+func TimeOfID(id string) (_ time.Time, ok bool) {
+	parsed, err := uuid.Parse(id)
+	if err != nil || parsed.Version() != 7 || parsed.String() != id {
+		return time.Time{}, false
+	}
+	return time.Unix(parsed.Time().UnixTime()).UTC(), true
 }
 
 // CheckSuccessValue returns a problem unless a cost can be divided by value.
@@ -59,6 +115,8 @@ const (
 	Shadowed core.Reason = "shadow"
 	// LoopBroken: the choice would have repeated a loop.
 	LoopBroken core.Reason = "loop_broken"
+	// Observed: the framework had already made the handoff.
+	Observed core.Reason = "observed"
 )
 
 // Decision answers a handoff.
@@ -87,6 +145,19 @@ type Decision struct {
 	Tag               Tag         `json:"tag"`
 	Degraded          bool        `json:"degraded,omitempty"`
 	Loop              bool        `json:"loop,omitempty"`
+	Previous          string      `json:"previous,omitempty"`
+	Specialists       []string    `json:"specialists,omitempty"`
+	// Resumed says that this is an earlier decision, whose job goes on with Agent.
+	// ResumedText is the stored text of its task.
+	Resumed     bool   `json:"resumed,omitempty"`
+	ResumedText string `json:"resumed_text,omitempty"`
+	Attempts    int    `json:"attempts,omitempty"`
+	After       string `json:"after,omitempty"`
+	// Failed lists who has failed on the task so far, and Plan who is to try it, from Agent on.
+	Failed []string `json:"failed,omitempty"`
+	Plan   []Step   `json:"plan,omitempty"`
+	// Fallback is the agent whose answer should stand if no attempt passes.
+	Fallback string `json:"fallback,omitempty"`
 	// Candidates is in order of score, the best first.
 	Candidates []Candidate  `json:"candidates"`
 	Ineligible []Ineligible `json:"ineligible,omitempty"`
@@ -100,15 +171,21 @@ func (d Decision) Chosen() string {
 	return *d.Agent
 }
 
-// Candidate is how the policy saw one eligible agent. Candidates are most of a
-// stored decision, so there their fields have numbers for names.
+// Candidate is how the policy saw one eligible agent.
 type Candidate struct {
-	Agent        string   `json:"agent" cbor:"1,keyasint"`
-	Mean         float64  `json:"mean" cbor:"2,keyasint"`
-	StdDev       float64  `json:"stddev" cbor:"3,keyasint"`
-	Score        float64  `json:"score" cbor:"4,keyasint"`
-	Observations int      `json:"observations" cbor:"5,keyasint"`
-	Cost         *float64 `json:"cost,omitzero" cbor:"6,keyasint,omitzero"`
+	Agent        string   `json:"agent"`
+	Mean         float64  `json:"mean"`
+	StdDev       float64  `json:"stddev"`
+	Score        float64  `json:"score"`
+	Observations int      `json:"observations"`
+	Cost         *float64 `json:"cost,omitzero"`
+}
+
+// Step is one attempt in a plan. Chance is given that those before it have failed.
+type Step struct {
+	Agent  string   `json:"agent"`
+	Chance float64  `json:"chance"`
+	Cost   *float64 `json:"cost,omitempty"`
 }
 
 // Ineligible is an agent that dropped out, and why.

@@ -9,9 +9,25 @@ type Record struct {
 	Text     string   `json:"text,omitempty"`
 	Outcomes []Report `json:"outcomes"`
 	Judging  *Judging `json:"judging,omitempty"`
+	State    JobState `json:"state"`
+	// Cost and LatencyMS are the job's, as far as they have been reported.
+	Cost      *float64 `json:"cost,omitempty"`
+	LatencyMS *float64 `json:"latency_ms,omitempty"`
 	// Explanation is left out of a list.
 	Explanation []string `json:"explanation,omitempty"`
 }
+
+// JobState is how far the work under a decision has got.
+type JobState string
+
+// The states of a job.
+const (
+	JobOpen     JobState = "open"
+	JobFinished JobState = "finished"
+	JobPassed   JobState = "passed"
+	// JobClosed: it has a verdict, or was cancelled.
+	JobClosed JobState = "closed"
+)
 
 // DecisionQuery selects a page of decisions, the newest first.
 type DecisionQuery struct {
@@ -20,6 +36,11 @@ type DecisionQuery struct {
 	Skill     string  `form:"skill"`
 	Session   string  `form:"session"`
 	Verdict   Verdict `form:"verdict"`
+	Cause     Cause   `form:"cause"`
+	TraceID   string  `form:"trace_id"`
+	Since     Time    `form:"since"`
+	Until     Time    `form:"until"`
+	Retracted bool    `form:"retracted"`
 	Limit     int     `form:"limit"`
 	Cursor    string  `form:"cursor"`
 }
@@ -33,6 +54,10 @@ func (q DecisionQuery) Validate() error {
 		checkOptional("session", q.Session),
 		checkOptional("cursor", q.Cursor),
 		q.Verdict.check(),
+		q.Cause.check(),
+		checkTraceID(q.TraceID),
+		q.Since.check("since"),
+		q.Until.check("until"),
 		checkPage(q.Limit),
 	)
 }

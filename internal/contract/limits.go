@@ -15,6 +15,7 @@ const (
 	MaxNamespaces   = 10_000
 	MaxCells        = 1_000_000
 	MaxIDs          = 500
+	MaxAttempts     = 10
 	MaxSkills       = 256
 	MaxClaims       = 256
 	MaxDescription  = 16 << 10

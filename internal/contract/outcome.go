@@ -2,10 +2,12 @@ package contract
 
 import (
 	"cmp"
+	"encoding/hex"
+	"slices"
 	"time"
 )
 
-// Status is how work ended without a score.
+// Status is how work ended without a score, or how far it has got.
 type Status string
 
 // The statuses of an outcome.
@@ -13,7 +15,31 @@ const (
 	Unavailable Status = "unavailable"
 	Cancelled   Status = "cancelled"
 	Declined    Status = "declined"
+
+	// These are no verdicts, so one can still follow.
+	Working  Status = "working"
+	Finished Status = "finished"
+	Passed   Status = "passed"
 )
+
+// Source is who gave a verdict.
+type Source string
+
+// The sources of a verdict. One that names none is a program's.
+const (
+	FromHuman   Source = "human"
+	FromProgram Source = "program"
+	FromJudge   Source = "judge"
+	// FromSilence is the sidecar's own assumption, when nobody has complained.
+	FromSilence Source = "silence"
+)
+
+// Outranks reports whether a verdict from this source replaces one from another.
+func (s Source) Outranks(other Source) bool { return s.rank() > other.rank() }
+
+func (s Source) rank() int {
+	return slices.Index([]Source{FromSilence, FromJudge, FromProgram, FromHuman}, cmp.Or(s, FromProgram))
+}
 
 // Outcome says how work went.
 type Outcome struct {
@@ -21,10 +47,14 @@ type Outcome struct {
 	ID          string   `json:"id,omitempty"`
 	DecisionID  string   `json:"decision_id,omitempty"`
 	DecisionIDs []string `json:"decision_ids,omitzero"`
+	Session     string   `json:"session,omitempty"`
+	TraceID     string   `json:"trace_id,omitempty"`
 	Agent       string   `json:"agent,omitempty"`
-	// Task and From belong to an outcome that stands alone.
+	// Task, From and Revision belong to an outcome that stands alone.
 	Task       *Task    `json:"task,omitempty"`
 	From       string   `json:"from,omitempty"`
+	Revision   string   `json:"revision,omitempty"`
+	Source     Source   `json:"source,omitempty"`
 	Success    *bool    `json:"success,omitempty"`
 	Score      *float64 `json:"score,omitempty"`
 	Status     Status   `json:"status,omitempty"`
@@ -35,8 +65,6 @@ type Outcome struct {
 	Result *Result `json:"result,omitempty"`
 	Judge  string  `json:"judge,omitempty"`
 	Wait   bool    `json:"wait,omitempty"`
-	// HeldSince is when the outcome came in, if it had to wait for its decision.
-	HeldSince time.Time `json:"-"`
 }
 
 // Validate returns the first problem with the outcome.
@@ -51,6 +79,9 @@ func (o Outcome) Validate() error {
 		checkNames("decision_ids", o.DecisionIDs, MaxIDs),
 		checkOptional("agent", o.Agent),
 		checkOptional("from", o.From),
+		checkOptional("session", o.Session),
+		checkTraceID(o.TraceID),
+		checkOptional("revision", o.Revision),
 		checkRange("score", o.Score, 1),
 		checkRange("cost", o.Cost, MaxAmount),
 		checkRange("latency_ms", o.LatencyMS, MaxAmount),
@@ -60,14 +91,14 @@ func (o Outcome) Validate() error {
 
 func (o Outcome) checkSubject() error {
 	switch {
-	case count(o.DecisionID != "", o.DecisionIDs != nil, o.Task != nil) != 1:
-		return InvalidField.Errorf("an outcome needs exactly one of decision_id, decision_ids, or task with agent")
+	case count(o.DecisionID != "", o.DecisionIDs != nil, o.Session != "", o.TraceID != "", o.Task != nil) != 1:
+		return InvalidField.Errorf("an outcome needs exactly one of decision_id, decision_ids, session, trace_id, or task with agent")
 	case o.DecisionIDs != nil && len(o.DecisionIDs) == 0:
 		return InvalidField.Errorf("decision_ids is empty; name at least one decision")
 	case o.DecisionIDs != nil && o.Agent != "":
 		return InvalidField.Errorf("agent cannot go with decision_ids; report that agent's work under its decision_id")
-	case o.Task == nil && o.From != "":
-		return InvalidField.Errorf("from goes only with task, since a decision knows its observer; leave it out")
+	case o.Task == nil && (o.From != "" || o.Revision != ""):
+		return InvalidField.Errorf("from goes only with task, as does revision, since a decision knows both; leave it out")
 	case o.Task == nil:
 		return nil
 	case o.Agent == "":
@@ -77,14 +108,30 @@ func (o Outcome) checkSubject() error {
 }
 
 func (o Outcome) checkResult() error {
-	if count(o.Success != nil, o.Score != nil, o.Status != "", o.Result != nil) != 1 {
-		return InvalidField.Errorf("an outcome needs exactly one of success, score, status and result")
+	verdicts := count(o.Success != nil, o.Score != nil, o.Status != "", o.Result != nil)
+	switch {
+	case verdicts > 1 || verdicts == 0 && o.Cost == nil && o.LatencyMS == nil:
+		return InvalidField.Errorf("an outcome needs exactly one of success, score, status and result, unless it gives only cost or latency_ms")
+	case !slices.Contains([]Status{"", Unavailable, Cancelled, Declined, Working, Finished, Passed}, o.Status):
+		return InvalidField.Errorf("status is %.40q; use unavailable, cancelled or declined, or working, finished or passed, or send success or score instead", o.Status)
+	case !slices.Contains([]Source{"", FromHuman, FromProgram, FromJudge}, o.Source):
+		return InvalidField.Errorf("source is %.40q; use human, program or judge", o.Source)
+	case o.Interim() && o.Task != nil:
+		return InvalidField.Errorf("an outcome that stands alone needs exactly one of success, score, status and result as its verdict; only a decision can wait for one")
 	}
-	switch o.Status {
-	case "", Unavailable, Cancelled, Declined:
-		return nil
+	return nil
+}
+
+// Interim reports whether the outcome is no verdict, only news of a job.
+func (o Outcome) Interim() bool {
+	return o.Success == nil && o.Score == nil && o.Result == nil && slices.Contains([]Status{"", Working, Finished, Passed}, o.Status)
+}
+
+func checkTraceID(id string) error {
+	if raw, err := hex.DecodeString(id); id != "" && (err != nil || len(raw) != 16) {
+		return InvalidField.Errorf("trace_id is %.40q; use the 32 hexadecimal digits of a trace's id", id)
 	}
-	return InvalidField.Errorf("status is %.40q; use unavailable, cancelled or declined, or send success or score instead", o.Status)
+	return nil
 }
 
 func count(conditions ...bool) (n int) {
@@ -144,20 +191,16 @@ type Report struct {
 	LatencyMS *float64  `json:"latency_ms,omitempty"`
 	Learned   bool      `json:"learned"`
 	Retracted bool      `json:"retracted,omitempty"`
+	Source    Source    `json:"source"`
+	// Replaced says that a higher source gave a verdict too, which counts instead.
+	Replaced bool `json:"replaced,omitempty"`
 	Finding
 }
 
-// Source is who gave a verdict.
-type Source string
-
-// The sources of a verdict. One that names none is a program's.
-const (
-	FromHuman   Source = "human"
-	FromProgram Source = "program"
-	FromJudge   Source = "judge"
-)
-
-// Outranks reports whether a verdict from this source replaces one from another.
-func (s Source) Outranks(other Source) bool {
-	return s == FromHuman && other != FromHuman || other == FromJudge && s != FromJudge
+// Decisions returns the decisions that the outcome names, in order and once each.
+func (o Outcome) Decisions() []string {
+	if o.DecisionID != "" {
+		return []string{o.DecisionID}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(o.DecisionIDs)))
 }

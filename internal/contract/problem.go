@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 )
 
 // Problem is an RFC 9457 problem document, and the error that callers see.
@@ -63,6 +64,13 @@ func (c Code) problem(detail string) *Problem {
 func (c Code) Is(err error) bool {
 	p, ok := errors.AsType[*Problem](err)
 	return ok && p.Code == c.Name
+}
+
+// IsRefusal reports whether err says that a request is wrong, so that sending it
+// again cannot help. Any other error is the sidecar's own trouble, and may pass.
+func IsRefusal(err error) bool {
+	p, ok := errors.AsType[*Problem](err)
+	return ok && !slices.ContainsFunc([]Code{Internal, Overloaded, StorageUnavailable, JudgeFailed, JudgeQueueFull}, func(c Code) bool { return c.Is(p) })
 }
 
 // ProblemOf returns the document for any error.

@@ -22,8 +22,17 @@ var (
 type Result struct {
 	Text  string            `json:"text,omitempty"`
 	Files map[string]string `json:"files,omitempty"`
+	// Transcript is the conversation that led to the result.
+	Transcript []Message `json:"transcript,omitempty"`
 	// Metadata is shown to the judge as the task's.
 	Metadata map[string]any `json:"metadata,omitempty"`
+}
+
+// Message is one turn of a transcript.
+type Message struct {
+	Role    string `json:"role"`
+	Name    string `json:"name,omitempty"`
+	Content string `json:"content"`
 }
 
 func (o Outcome) checkJudging() error {
@@ -69,4 +78,6 @@ const (
 	JudgingPending = "pending"
 	JudgingDone    = "judged"
 	JudgingFailed  = "failed"
+	// JudgingAbstained: the judge could not tell, or grades only a sample.
+	JudgingAbstained = "abstained"
 )

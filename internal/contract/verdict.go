@@ -41,7 +41,20 @@ const (
 	CauseStale      Cause = "stale_belief"
 	CauseFallback   Cause = "fallback_tag"
 	CauseHandedBack Cause = "handed_back"
+	// CauseDetour is the only cause that blames the sender and not the agent.
+	CauseDetour Cause = "wrong_specialist"
 )
+
+func (c Cause) check() error {
+	all := []Cause{CauseFramework, CauseMargin, CauseStale, CauseFallback, CauseHandedBack, CauseDetour}
+	if c == "" || slices.Contains(all, c) {
+		return nil
+	}
+	return InvalidField.Errorf("cause is %.40q; use one of %v", c, all)
+}
+
+// PassMark is the least score that is a success.
+const PassMark = 0.5
 
 // Finding is a verdict with its grounds.
 type Finding struct {
@@ -50,7 +63,7 @@ type Finding struct {
 	BetterAgent string  `json:"better_agent,omitempty"`
 	// Probability is how sure the evidence is that BetterAgent was clearly better.
 	Probability float64 `json:"probability,omitempty"`
-	// Hindsight says that a change detected later led to this verdict.
+	// Hindsight says that something that came to light later led to this verdict.
 	Hindsight bool `json:"hindsight,omitempty"`
 	// Resolver is who did the work after a detour. WastedCost and WastedMS sum the
 	// jobs on the detour, as far as they were reported.

@@ -72,11 +72,11 @@ func (f *Fleet) Run(ctx context.Context) {
 	var all sync.WaitGroup
 	all.Go(func() { f.persist(work, eventsPart, f.exchangeEvents) })
 	all.Go(func() { f.persist(work, decisionsPart, f.exchangeNotes) })
-	all.Go(func() { f.member.LearnEarly(work) })
+	all.Go(func() { f.member.Pending.Run(work) })
 	<-ctx.Done()
 
 	for deadline := time.Now().Add(partingPatience); time.Now().Before(deadline) && f.Broker.Err() == nil; time.Sleep(10 * time.Millisecond) {
-		if waiting, _ := f.member.Waiting(); waiting+f.member.Unsent() == 0 && f.notes.idle() {
+		if waiting, _ := f.member.Pending.Waiting(); waiting+f.member.Unsent() == 0 && f.notes.idle() {
 			break
 		}
 	}

@@ -99,7 +99,7 @@ func TestAnEarlyOutcomeOutlivesRestartsAndFindsADecisionThatWasNeverSent(t *test
 	a.restart(service.DefaultSettings(), true).join()
 	b.restart(service.DefaultSettings(), true).join()
 	agree(t, "x", tally{1, 1}, b, a)
-	if _, refused := b.Member().Waiting(); refused != 1 {
+	if _, refused := b.Member().Pending.Waiting(); refused != 1 {
 		t.Errorf("%d were refused, want the one that named no candidate", refused)
 	}
 	if record, err := b.Team(t.Context(), "", team.ID); len(record.Outcomes) != 1 {

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"cadmas/internal/service"
+	"cadmas/internal/service/pending"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/store"
 )
@@ -47,14 +48,14 @@ type notes struct {
 
 func newNotes(svc *service.Service) *notes {
 	n := &notes{subject: "decisions." + rand.Text()[:12], posted: make(chan struct{}, 1)}
-	svc.Watch(service.Watcher{
-		Decision: func(d *history.Entry) { n.add(service.Note{Decision: d}) },
-		Plan:     func(p *history.Plan) { n.add(service.Note{Plan: p}) },
+	svc.Subscribe(service.Subscriber{
+		Decision: func(d *history.Entry) { n.add(service.SharedDecision{Decision: d}) },
+		Plan:     func(p *history.Plan) { n.add(service.SharedDecision{Plan: p}) },
 	})
 	return n
 }
 
-func (n *notes) add(note service.Note) {
+func (n *notes) add(note service.SharedDecision) {
 	line, err := json.Marshal(note)
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -156,7 +157,7 @@ func (f *Fleet) remember(packed []byte) {
 		lines, err = s2.Decode(nil, packed)
 	}
 	for line := range bytes.Lines(lines) {
-		var note service.Note
+		var note service.SharedDecision
 		if err = json.Unmarshal(line, &note); err == nil {
 			err = f.member.Remember(note)
 		}
@@ -196,7 +197,7 @@ func (f *Fleet) ask(s *session) error {
 			return nil
 		case <-tick:
 		}
-		for refs := range slices.Chunk(f.member.Overdue(askFor), askFor) {
+		for refs := range slices.Chunk(f.member.Pending.Overdue(askFor), askFor) {
 			data, _ := json.Marshal(refs) // they are strings
 			if err := conn.PublishRequest(wanted, found, data); err != nil {
 				return err
@@ -206,7 +207,7 @@ func (f *Fleet) ask(s *session) error {
 }
 
 func (f *Fleet) answer(m *nats.Msg) {
-	var refs []service.Ref
+	var refs []pending.Ref
 	_ = json.Unmarshal(m.Data, &refs) // what is no list asks for nothing
 	for _, ref := range refs[:min(len(refs), askFor)] {
 		if note, found := f.member.Recall(ref); found {

@@ -70,7 +70,7 @@ func (s *status) clock(servers time.Time) {
 
 // Status says how far the sidecar is from the rest of its fleet.
 func (f *Fleet) Status() *contract.Fleet {
-	waiting, _ := f.member.Waiting()
+	waiting, _ := f.member.Pending.Waiting()
 	s := f.status
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,7 +111,7 @@ func (f *Fleet) publishMetrics() {
 	gauge("waiting_outcomes", "Outcomes that wait for their decision to arrive.",
 		func(s *contract.Fleet) float64 { return float64(s.WaitingOutcomes) })
 	f.Metrics.Counter("cadmas_fleet_refused_outcomes_total", "Outcomes that waited, and were then refused or expired.", func() float64 {
-		_, dropped := f.member.Waiting()
+		_, dropped := f.member.Pending.Waiting()
 		return float64(dropped)
 	})
 	f.Metrics.Counter("cadmas_fleet_dropped_decisions_total", "Decisions that the fleet's stream could not take in time.", func() float64 {

@@ -71,8 +71,7 @@ func (s *Service) delegate(ctx context.Context, r contract.TaskRequest) (d contr
 	// the decision is not open work.
 	h := r.Handoff()
 	h.Explore = new(false)
-	d.Entry = s.decideTagged(ctx, h, whole)
-	s.open.close(d.Entry.ID)
+	d.Entry = s.decideTagged(ctx, h, whole, true)
 
 	// Eq. 6.
 	var steps []subtask
@@ -91,7 +90,7 @@ func (s *Service) delegate(ctx context.Context, r contract.TaskRequest) (d contr
 	h.Explore, h.From = r.Explore, d.Entry.Chosen()
 	for _, step := range steps {
 		h.Task = &step.task
-		d.Subtasks = append(d.Subtasks, contract.Subtask{Text: step.task.Text, Decision: s.decideTagged(ctx, h, *step.tag)})
+		d.Subtasks = append(d.Subtasks, contract.Subtask{Text: step.task.Text, Decision: s.decideTagged(ctx, h, *step.tag, false)})
 	}
 	d.TraceID = d.Entry.TraceID
 	span.SetAttributes(
@@ -103,16 +102,13 @@ func (s *Service) delegate(ctx context.Context, r contract.TaskRequest) (d contr
 }
 
 // decideTagged makes, traces and records one of a task's decisions.
-func (s *Service) decideTagged(ctx context.Context, h contract.Handoff, tag tag) contract.Decision {
+func (s *Service) decideTagged(ctx context.Context, h contract.Handoff, tag tag, isEntry bool) contract.Decision {
 	ctx, span := s.tracer.Start(ctx, handoffSpan)
 	defer span.End()
-	entry := s.decide(ctx, h, tag, nil)
-	entry.ID = newID()
-	if s.settings.StoreText {
-		entry.Text = clip(h.Task.Text, storedText)
-	}
-	s.traceDecision(ctx, span, entry)
-	s.record(h, tag, entry)
+	q := question{Handoff: h, tag: tag}
+	entry := s.decide(ctx, q)
+	entry.NoOutcome = isEntry
+	s.record(ctx, q, entry)
 	return entry.Decision
 }
 

@@ -3,13 +3,10 @@ package service
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
+	"hash/crc32"
 	"slices"
 	"time"
-
-	"github.com/google/uuid"
 
 	"cadmas/core"
 	"cadmas/internal/contract"
@@ -17,8 +14,21 @@ import (
 	"cadmas/internal/state/history"
 )
 
-// storedText is how much of each end of a task's text is kept with its decision.
-const storedText = 512
+// How much of each end of a task's text is kept with its decision: for people,
+// and for a judge.
+const (
+	storedText = 512
+	judgedText = 32 << 10
+)
+
+// question is a handoff with what the service has found out about it.
+type question struct {
+	contract.Handoff
+	tag tag
+	// tried lists the agents that this holder has given this text to before in the
+	// session, and failed those whose attempts at this task have failed, in order.
+	tried, failed []string
+}
 
 // Handoff decides who takes a task. A valid handoff always gets an answer,
 // whatever is broken.
@@ -27,90 +37,125 @@ func (s *Service) Handoff(ctx context.Context, h contract.Handoff) (contract.Dec
 		return contract.Decision{}, err
 	}
 	h.Namespace = namespaceOf(h.Namespace)
-	var body string
-	if h.RequestID != "" && !h.DryRun {
-		defer s.locks.lock(lockKey{h.Namespace, "request", h.RequestID})()
-		body = digest(h)
-		earlier, err := s.history.ByRequest(h.Namespace, h.RequestID)
-		switch {
-		case err != nil:
-			s.log.Warn("could not look up a request_id, so deciding afresh", "error", err)
-		case earlier != nil && earlier.Digest == body:
-			return earlier.Decision, nil
-		case earlier != nil:
-			return contract.Decision{}, contract.RequestConflict.Errorf(
-				"request_id %q was used for another handoff; resend that body, or use a new request_id", h.RequestID)
-		}
+	if h.DryRun {
+		h.ID, h.RequestID = "", ""
+	}
+	if at, _ := contract.TimeOfID(h.ID); at.After(s.now().Add(clockSkew)) {
+		return contract.Decision{}, contract.InvalidField.Errorf("id was made in the future; check the caller's clock")
+	}
+	if name := cmp.Or(h.ID, h.RequestID); name != "" {
+		defer s.locks.lock(lockKey{h.Namespace, "request", name})()
+	}
+	if earlier, err := s.answered(h); err != nil {
+		return contract.Decision{}, err
+	} else if earlier != nil {
+		return *earlier, nil
 	}
 
 	defer s.metrics.Took("handoff", time.Now())
+	q := question{Handoff: h}
+	var err error
+	if h.After != "" {
+		if ctx, err = s.continueTask(ctx, &q); err != nil {
+			return contract.Decision{}, err
+		}
+	}
 	ctx, span := s.startHandoffSpan(ctx, h)
-	defer span.End()
-	past := s.sessions.recall(h, s.now())
-	tag := s.tag(ctx, h.Namespace, *h.Task, past.tag)
-	entry := s.decide(ctx, h, tag, past.tried)
-	entry.Digest = body
-	if s.settings.StoreText {
-		entry.Text = clip(h.Task.Text, storedText)
+	defer endHandoffSpan(span, h)
+	if h.After == "" {
+		past := s.sessions.recall(h, s.now())
+		q.tag, q.tried = s.tag(ctx, h.Namespace, *h.Task, past.tag), past.tried
+	}
+	entry := s.decide(ctx, q)
+	if h.RequestID != "" {
+		entry.Digest = digest(h)
 	}
 	if !h.DryRun {
-		entry.ID = newID()
-		s.traceDecision(ctx, span, entry)
-		s.record(h, tag, entry)
+		s.record(ctx, q, entry)
 	}
 	return entry.Decision, nil
 }
 
-// decide answers a tagged handoff. tried lists the agents that this holder has
-// given this text to before.
-func (s *Service) decide(ctx context.Context, h contract.Handoff, tag tag, tried []string) *history.Entry {
+// decide answers a question, as the namespace's mode demands.
+func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 	e := &history.Entry{Decision: contract.Decision{
-		Namespace:    h.Namespace,
+		Namespace:    q.Namespace,
 		Time:         s.now().UTC(),
-		Skill:        tag.skill,
-		Context:      tag.context.Labels(),
+		Skill:        q.tag.skill,
+		Context:      q.tag.context.Labels(),
 		Policy:       s.policy.Name(),
-		From:         h.From,
-		Proposed:     h.Proposed,
-		Session:      h.Session,
-		SuccessValue: *cmp.Or(h.SuccessValue, &s.settings.SuccessValue),
-		Tag:          tag.origin,
-		Degraded:     tag.guessed(),
+		From:         q.From,
+		Proposed:     q.Proposed,
+		Session:      q.Session,
+		Previous:     q.Previous,
+		Specialists:  q.Specialists,
+		Attempts:     q.Attempts,
+		After:        q.After,
+		Failed:       q.failed,
+		SuccessValue: *cmp.Or(q.SuccessValue, &s.settings.SuccessValue),
+		Tag:          q.tag.origin,
+		Degraded:     q.tag.guessed(),
 	}}
-	breakLoops := *cmp.Or(h.BreakLoops, &s.settings.BreakLoops)
-	predictions := s.planner.Predictions(ctx, h.Task.Text)
-	s.ledger.View(h.Namespace, func(state *fold.State) {
-		e.Mode = s.brake(state).Mode
-		field := s.field(state, h, tag, e.Time)
-		foresee(state, field.eligible, predictions)
-		pick := s.pick(state, h, tag, field, e.SuccessValue)
-		if e.Loop = slices.Contains(tried, pick.Agent); e.Loop && breakLoops {
-			field = field.without(tried)
-			pick = s.pick(state, h, tag, field, e.SuccessValue)
+	if at, given := contract.TimeOfID(q.ID); given {
+		e.Time = at
+	}
+	if q.Observed || len(q.Specialists) > 0 {
+		s.follow(q.Handoff, e)
+		e.Loop = slices.Contains(q.tried, e.Chosen())
+		return e
+	}
+	breakLoops := *cmp.Or(q.BreakLoops, &s.settings.BreakLoops)
+	predictions := s.planner.Predictions(ctx, q.Task.Text)
+	s.ledger.View(q.Namespace, func(state *fold.State) {
+		e.Mode = s.controls(state).Mode
+		eligible := s.eligibility(state, q.Handoff, q.tag, e.Time)
+		applyPredictedPriors(state, eligible.candidates, predictions)
+		pick := s.pick(state, q, eligible, e.SuccessValue)
+		if e.Loop = slices.Contains(q.tried, pick.Agent); e.Loop && breakLoops {
+			eligible = eligible.without(q.tried)
+			pick = s.pick(state, q, eligible, e.SuccessValue)
 			pick.Reason = contract.LoopBroken
 		}
-		e.Ineligible, e.Revisions = field.ineligible, revisions(state, h, field)
+		e.Ineligible, e.Revisions = eligible.ineligible, revisions(state, q.Handoff, eligible)
 		answer(&e.Decision, pick)
 	})
 	if e.Mode == contract.Shadow {
-		e.Loop = slices.Contains(tried, e.Chosen())
+		e.Loop = slices.Contains(q.tried, e.Chosen())
 	}
+	e.NoOutcome = q.After != "" && e.Agent == nil
 	return e
 }
 
+// follow answers with the framework's own choice among specialists.
+func (s *Service) follow(h contract.Handoff, e *history.Entry) {
+	e.Reason, e.Propensity, e.Candidates, e.NoOutcome = contract.ProposedUnchallenged, 1, []contract.Candidate{}, h.Proposed == ""
+	if h.Observed {
+		e.Reason = contract.Observed
+	}
+	if h.Proposed != "" {
+		e.Agent, e.Delegated = &h.Proposed, h.Proposed != h.From
+	}
+	s.ledger.View(h.Namespace, func(state *fold.State) {
+		e.Mode, e.Revisions = s.controls(state).Mode, revisions(state, h, eligibility{})
+	})
+}
+
 // pick is the sidecar's own choice: the policy's, if it has the standing to choose.
-func (s *Service) pick(state *fold.State, h contract.Handoff, tag tag, f field, successValue float64) core.Decision {
-	pick := s.policy.Decide(state.Evidence(h.From), core.Handoff{
-		Skill:        tag.skill,
-		Context:      tag.context,
-		Candidates:   f.eligible,
-		From:         h.From,
-		Proposed:     h.Proposed,
-		Explore:      h.Explore == nil || *h.Explore,
+func (s *Service) pick(state *fold.State, q question, f eligibility, successValue float64) core.Decision {
+	request := core.Handoff{
+		Skill:        q.tag.skill,
+		Context:      q.tag.context,
+		Candidates:   f.candidates,
+		From:         q.From,
+		Proposed:     q.Proposed,
+		Explore:      q.Explore == nil || *q.Explore,
 		SuccessValue: successValue,
-	}, s.rng)
+		Attempts:     q.Attempts - len(q.failed),
+		Failed:       q.failed,
+	}
+	pick := s.policy.Decide(state.Evidence(q.From), request, s.rng)
 	switch {
-	case f.proposed == "":
+	case f.proposed == "", q.After != "": // after a failure, no agent means stop
 	case f.unchallenged:
 		pick = core.Decision{Agent: f.proposed, Reason: contract.ProposedUnchallenged, Propensity: 1, Ratings: pick.Ratings}
 	case pick.Agent == "":
@@ -123,7 +168,9 @@ func (s *Service) pick(state *fold.State, h contract.Handoff, tag tag, f field, 
 func answer(d *contract.Decision, pick core.Decision) {
 	agent := pick.Agent
 	d.Reason, d.Propensity, d.ChangedBy = pick.Reason, pick.Propensity, pick.ChangedBy
+	d.Plan, d.Fallback = stepsOf(pick.Plan), pick.Fallback
 	if d.Mode == contract.Shadow {
+		d.Plan, d.Fallback = nil, ""
 		d.Recommended, d.RecommendedReason = pick.Agent, pick.Reason
 		agent, d.Reason, d.Propensity = d.Proposed, contract.Shadowed, 1
 	}
@@ -139,23 +186,42 @@ func answer(d *contract.Decision, pick core.Decision) {
 	slices.SortStableFunc(d.Candidates, func(a, b contract.Candidate) int { return cmp.Compare(b.Score, a.Score) })
 }
 
-// record remembers a decision without waiting for the disk.
-func (s *Service) record(h contract.Handoff, tag tag, e *history.Entry) {
-	defer s.watchers.decision(e)
+// record gives a decision its id, describes it on the span in ctx, and remembers
+// it without waiting for the disk.
+func (s *Service) record(ctx context.Context, q question, e *history.Entry) {
+	h, tag := q.Handoff, q.tag
+	if e.ID, e.SenderWorked = h.ID, h.Worked; e.ID == "" {
+		e.ID = s.ids.next(e.Time)
+	}
+	s.keepTask(h, e)
+	s.traceDecision(ctx, e)
 	s.metrics.Decision(&e.Decision)
 	s.sessions.note(h, tag, e.Chosen(), e.Time)
-	s.open.add(e.ID, bucket{h.Namespace, tag.skill, tag.context}, e.Chosen(), e.Time)
+	if awaitsOutcome(e) {
+		s.open.add(e.ID, bucket{h.Namespace, tag.skill, tag.context}, e.Chosen(), e.Time)
+	}
 	if err := s.history.Add(e, h.RequestID); err != nil {
 		s.log.Warn("could not record a decision", "id", e.ID, "error", err)
 	}
+	s.subscribers.decision(e)
 }
 
-// newID returns an id that sorts after every earlier one.
-func newID() string { return uuid.Must(uuid.NewV7()).String() }
+// awaitsOutcome reports whether a decision's work is open until it has an outcome.
+func awaitsOutcome(e *history.Entry) bool { return !e.NoOutcome && e.Reason != contract.Observed }
 
-// digest identifies a part of a request by its meaning, not its spacing or order.
-func digest(part any) string {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(part) // it came from JSON
-	return hex.EncodeToString(hash.Sum(nil)[:12])
+// keepTask notes as much of the task in its decision as the settings allow.
+func (s *Service) keepTask(h contract.Handoff, e *history.Entry) {
+	if h.Session != "" && h.Task.Text != "" && len(h.Candidates) > 1 {
+		e.TextHash = crc32.ChecksumIEEE([]byte(h.Task.Text))
+	}
+	if !s.settings.StoreText {
+		return
+	}
+	e.Text = clip(h.Task.Text, storedText)
+	if (e.Text != h.Task.Text || len(h.Task.Metadata) > 0) && len(s.results.Judges()) > 0 {
+		e.Whole = &history.Task{Text: clip(h.Task.Text, judgedText)}
+		if metadata := clipMetadata(h.Task.Metadata); len(metadata) > 0 {
+			e.Whole.Metadata, _ = json.Marshal(metadata) // it came from JSON
+		}
+	}
 }

@@ -1,26 +1,37 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/service/job"
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/ledger"
 )
 
-// maxHindsight bounds the outcomes that one change has judged again.
-const maxHindsight = 500
+// maxRevisions bounds the outcomes that one change has assessed again, and the
+// revisions in one commit.
+const maxRevisions = 500
 
-// reconsider judges again the failures since an agent was found to have got
-// worse. A policy picks whom it believes best, so only now can they be told
-// from bad luck.
-func (s *Service) reconsider(ctx context.Context, namespace string, changes []core.Change) error {
-	drops := slices.DeleteFunc(changes, func(c core.Change) bool { return c.Rose })
+// revision is a new finding on a stored outcome.
+type revision struct {
+	stored  ledger.Entry
+	job     job.Job
+	finding event.Finding
+}
+
+// reviewAfterChanges assesses again the failures since an agent was found to
+// have got worse. A policy picks whom it believes best, so only now can they be
+// told from bad luck.
+func (s *Service) reviewAfterChanges(ctx context.Context, namespace string, changes []core.Change) error {
+	drops := slices.DeleteFunc(slices.Clone(changes), func(c core.Change) bool { return c.Rose })
 	if len(drops) == 0 {
 		return nil
 	}
@@ -28,32 +39,75 @@ func (s *Service) reconsider(ctx context.Context, namespace string, changes []co
 	if err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(e ledger.Entry) bool { return !ledger.Revisable(e.Outcome.Verdict) })
-	var flagged []*credit
-	var events []event.Event
-	for _, e := range entries[max(0, len(entries)-maxHindsight):] {
+	// Only a failure for which nobody was blamed, and which was no deliberate risk, is in doubt.
+	entries = slices.DeleteFunc(entries, func(e ledger.Entry) bool {
+		return len(e.Outcome.Failed) > 0 || e.Outcome.Verdict != contract.VerdictFailure && e.Outcome.Verdict != contract.VerdictHard
+	})
+	revisions := s.reassess(namespace, entries[max(0, len(entries)-maxRevisions):])
+	return s.revise(ctx, namespace, slices.DeleteFunc(revisions, func(r revision) bool { return r.finding.Verdict != contract.VerdictMisdelegation }))
+}
+
+// reviewAfterRetraction assesses again the misdelegations whose comparison of
+// two agents rested on outcomes that were taken back. Beliefs must show that.
+func (s *Service) reviewAfterRetraction(ctx context.Context, namespace string, since int64, agents []string) error {
+	var doubtful []ledger.Entry
+	err := s.ledger.Outcomes(namespace, since, math.MaxInt64-1, func(e ledger.Entry) error {
+		if o := e.Outcome; o.Probability > 0 && !e.Retracted && (slices.Contains(agents, o.Agent) || slices.Contains(agents, o.BetterAgent)) {
+			doubtful = append(doubtful, e)
+		}
+		return nil
+	})
+	for some := range slices.Chunk(doubtful, maxRevisions) {
+		err = cmp.Or(err, s.revise(ctx, namespace, s.reassess(namespace, some)))
+	}
+	return err
+}
+
+// reassess returns the findings that today's evidence gives. It passes over an
+// outcome whose decision is gone, since who else was eligible is not known.
+func (s *Service) reassess(namespace string, entries []ledger.Entry) (revisions []revision) {
+	for _, e := range entries {
 		c := &credit{Outcome: *e.Outcome}
 		if len(c.Decisions) > 0 {
-			if c.decision, err = s.history.Get(namespace, c.Decisions[len(c.Decisions)-1]); c.decision == nil || err != nil {
-				continue // who else was eligible is no longer known
+			d, err := s.jobs.Decision(namespace, c.Decisions[len(c.Decisions)-1])
+			if err == nil {
+				c.job, err = s.jobs.Load(d)
+			}
+			if err != nil {
+				continue
 			}
 		}
 		s.ledger.View(namespace, func(state *fold.State) { c.Finding = s.assess(state, c) })
-		if c.Hindsight = true; c.Verdict == contract.VerdictMisdelegation {
-			flagged = append(flagged, c)
-			events = append(events, event.Event{Hindsight: &event.Hindsight{ID: c.ID, Cell: c.Cell, Time: e.Time, Finding: c.Finding}})
-		}
+		c.Hindsight = true
+		revisions = append(revisions, revision{e, c.job, c.Finding})
 	}
-	if len(events) == 0 {
+	return revisions
+}
+
+// revise stores new findings, and announces those that say something new.
+func (s *Service) revise(ctx context.Context, namespace string, revisions []revision) error {
+	if len(revisions) == 0 {
 		return nil
+	}
+	events := make([]event.Event, len(revisions))
+	for i, r := range revisions {
+		o := r.stored.Outcome
+		r.finding.Hindsight = true
+		events[i].Hindsight = &event.Hindsight{ID: o.ID, Cell: o.Cell, Time: r.stored.Time, Was: o.Verdict, Finding: r.finding}
 	}
 	if _, err := s.ledger.Append(namespace, events...); err != nil {
 		return err
 	}
-	// The caller reported another outcome, so these spans are not its children.
+	// The caller reported something else, so these spans are not its children.
 	ctx = trace.ContextWithSpanContext(ctx, trace.SpanContext{})
-	for _, c := range flagged {
-		s.announce(ctx, s.now(), namespace, c)
+	for i, r := range revisions {
+		c := &credit{Outcome: *r.stored.Outcome, job: r.job}
+		was := c.Finding
+		if c.Finding = events[i].Hindsight.Finding; c.Verdict != was.Verdict {
+			s.announce(ctx, s.now(), namespace, c)
+		} else if c.Cause != was.Cause || c.BetterAgent != was.BetterAgent {
+			s.traceOutcome(ctx, s.now(), namespace, c) // it has been counted
+		}
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ func (s *Service) PutNamespace(ctx context.Context, name string, n contract.Name
 
 // Namespace returns a namespace's mode. One that is yet to be used has the default.
 func (s *Service) Namespace(_ context.Context, name string) (n contract.Namespace, err error) {
-	s.ledger.View(name, func(state *fold.State) { n = s.brake(state) })
+	s.ledger.View(name, func(state *fold.State) { n = s.controls(state) })
 	n.Name = name
 	return n, n.Validate()
 }
@@ -47,7 +47,7 @@ func (s *Service) Namespaces(ctx context.Context) (contract.NamespaceList, error
 	return list, nil
 }
 
-// brake completes what was set for a namespace with the defaults.
-func (s *Service) brake(state *fold.State) contract.Namespace {
+// controls completes what was set for a namespace with the defaults.
+func (s *Service) controls(state *fold.State) contract.Namespace {
 	return contract.Namespace{Mode: cmp.Or(state.Brake.Mode, s.settings.Mode), Learning: cmp.Or(state.Brake.Learning, new(true))}
 }

@@ -14,8 +14,18 @@ import (
 	"cadmas/internal/state/ledger"
 )
 
-// refoldPatience is how long a retraction's answer waits for beliefs to show it.
-const refoldPatience = 5 * time.Second
+// refoldTimeout is how long a retraction's answer waits for beliefs to show it.
+const refoldTimeout = 5 * time.Second
+
+// maxReviews bounds the retractions that wait for a slower refold.
+const maxReviews = 64
+
+// found is what a retraction takes back.
+type found struct {
+	*event.Retraction
+	outcomes int
+	agents   []string
+}
 
 // Retract takes outcomes back. It returns once that is synced to disk.
 func (s *Service) Retract(ctx context.Context, r contract.Retraction) (contract.Retracted, error) {
@@ -28,36 +38,56 @@ func (s *Service) Retract(ctx context.Context, r contract.Retraction) (contract.
 	if len(r.IDs) > 0 {
 		find = s.findByID
 	}
-	retraction, count, err := find(r)
+	taken, err := find(r)
 	if err != nil {
 		return contract.Retracted{}, err
 	}
-	if _, err := s.ledger.Append(r.Namespace, event.Event{Retraction: retraction}); err != nil {
+	if _, err := s.ledger.Append(r.Namespace, event.Event{Retraction: taken.Retraction}); err != nil {
 		return contract.Retracted{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, refoldPatience)
+	review := func(ctx context.Context) {
+		if !s.ledger.Settled(ctx, r.Namespace) {
+			return
+		}
+		if err := s.reviewAfterRetraction(ctx, r.Namespace, taken.Since, taken.agents); err != nil {
+			s.log.Warn("could not assess again the verdicts that rested on retracted outcomes", "error", err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, refoldTimeout)
 	defer cancel()
-	return contract.Retracted{Retracted: count, Applied: s.ledger.Settled(ctx, r.Namespace)}, nil
+	applied := s.ledger.Settled(ctx, r.Namespace)
+	if applied {
+		review(ctx)
+	} else {
+		select {
+		case s.reviews <- review:
+		default:
+			s.log.Warn("too many retractions wait, so verdicts that rested on this one's outcomes stay as they are", "namespace", r.Namespace)
+		}
+	}
+	return contract.Retracted{Retracted: taken.outcomes, Applied: applied}, nil
 }
 
-func (s *Service) findByID(r contract.Retraction) (*event.Retraction, int, error) {
+func (s *Service) findByID(r contract.Retraction) (found, error) {
 	retraction, count := &event.Retraction{IDs: slices.Compact(slices.Sorted(slices.Values(r.IDs))), Since: math.MaxInt64}, 0
+	var agents []string
 	for _, id := range retraction.IDs {
 		stored, err := s.ledger.ByID(r.Namespace, id)
 		if err != nil {
-			return nil, 0, err
+			return found{}, err
 		}
 		if len(stored) == 0 {
-			return nil, 0, s.noSuchOutcome(r.Namespace, id)
+			return found{}, s.noSuchOutcome(r.Namespace, id)
 		}
 		for _, e := range stored {
+			agents = append(agents, e.Outcome.Agent)
 			retraction.Since = min(retraction.Since, e.Time)
 		}
 		if slices.ContainsFunc(stored, func(e ledger.Entry) bool { return !e.Retracted }) {
 			count++
 		}
 	}
-	return retraction, count, nil
+	return found{retraction, count, agents}, nil
 }
 
 func (s *Service) noSuchOutcome(namespace, id string) error {
@@ -71,7 +101,7 @@ func (s *Service) noSuchOutcome(namespace, id string) error {
 	return contract.OutcomeNotFound.Errorf("ids has %q, which is no outcome in namespace %q; use the id from its receipt", id, namespace)
 }
 
-func (s *Service) findByTime(r contract.Retraction) (*event.Retraction, int, error) {
+func (s *Service) findByTime(r contract.Retraction) (found, error) {
 	retraction := &event.Retraction{Agent: r.Agent, Since: unixNano(r.Since.Value()), Until: math.MaxInt64 - 1}
 	if r.Until != "" {
 		retraction.Until = unixNano(r.Until.Value())
@@ -86,13 +116,13 @@ func (s *Service) findByTime(r contract.Retraction) (*event.Retraction, int, err
 	scanErr := s.ledger.Outcomes(r.Namespace, retraction.Since, retraction.Until, func(e ledger.Entry) error {
 		if e.Outcome.Agent == r.Agent {
 			err = nil // all of its outcomes may have been retracted already
-			if !e.Retracted {
+			if !e.Retracted && !e.Outcome.Interim {
 				count++
 			}
 		}
 		return nil
 	})
-	return retraction, count, cmp.Or(scanErr, err)
+	return found{retraction, count, []string{r.Agent}}, cmp.Or(scanErr, err)
 }
 
 // unixNano clamps t to the times that an event can have.

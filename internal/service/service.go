@@ -18,7 +18,9 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/service/job"
 	"cadmas/internal/service/judging"
+	"cadmas/internal/service/query"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/ledger"
@@ -49,6 +51,8 @@ type Options struct {
 
 // Service is the sidecar without its transports.
 type Service struct {
+	*query.Reader
+
 	settings Settings
 	policy   core.Policy
 	assessor core.Policy
@@ -61,15 +65,20 @@ type Service struct {
 	now      func() time.Time
 	rng      *rand.Rand
 
-	ledger   *ledger.Ledger
-	history  *history.History
-	sessions *sessions
-	open     *openDecisions
-	locks    *keyLocks
-	watchers watchers
-	results  *judging.Queue
-	// early is nil outside a fleet.
-	early *earlyOutcomes
+	ledger      *ledger.Ledger
+	history     *history.History
+	sessions    *sessions
+	open        *openDecisions
+	locks       *keyLocks
+	subscribers subscribers
+	jobs        job.Index
+	ids         decisionIDs
+	peers       peers
+	results     *judging.Queue
+	// reviews holds the retractions that beliefs were slow to show.
+	reviews chan func(context.Context)
+	// warned holds the namespaces that were found to have only failures.
+	warned sync.Map
 }
 
 // New returns a service on two stores: one for events, which syncs its writes,
@@ -89,6 +98,8 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		sessions: newSessions(),
 		open:     newOpenDecisions(),
 		locks:    newKeyLocks(),
+		peers:    noPeers{},
+		reviews:  make(chan func(context.Context), maxReviews),
 	}
 	if s.tagger = opts.Tagger; s.tagger == nil {
 		s.tagger = s.fallback
@@ -123,11 +134,13 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		Fleet:   opts.Fleet,
 	})
 	if err == nil && opts.Fleet {
-		s.early, err = openEarly(events)
+		s.peers, err = newMember(s, events)
 	}
 	if err != nil {
 		return nil, err
 	}
+	s.jobs = job.Index{Ledger: s.ledger, History: s.history}
+	s.Reader = query.New(s.jobs, s.belief)
 	s.publish()
 	return s, nil
 }
@@ -139,7 +152,22 @@ func InMemory(settings Settings, opts Options) (*Service, error) {
 }
 
 // Run does the background work until ctx ends.
-func (s *Service) Run(ctx context.Context) { s.ledger.Run(ctx) }
+func (s *Service) Run(ctx context.Context) {
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	loops.Go(func() { s.ledger.Run(ctx) })
+	if s.settings.SilenceIsSuccess > 0 {
+		loops.Go(func() { s.countSilence(ctx) })
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case review := <-s.reviews:
+			review(ctx)
+		}
+	}
+}
 
 // Err returns why the last write to the event log failed, or nil.
 func (s *Service) Err() error { return s.ledger.Err() }

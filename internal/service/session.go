@@ -42,8 +42,8 @@ type step struct {
 	agent string
 }
 
-// recollection is what a session knows that bears on one handoff.
-type recollection struct {
+// sessionContext is what a session knows that bears on one handoff.
+type sessionContext struct {
 	// tag is that of the task before, or nil.
 	tag *tag
 	// tried lists the answers that this holder has had for this text.
@@ -67,7 +67,7 @@ func (s *sessions) live(h contract.Handoff, now time.Time) *session {
 	return nil
 }
 
-func (s *sessions) recall(h contract.Handoff, now time.Time) (past recollection) {
+func (s *sessions) recall(h contract.Handoff, now time.Time) (past sessionContext) {
 	if h.Session == "" {
 		return past
 	}

@@ -10,15 +10,16 @@ import (
 
 // Settings shape routing and learning.
 type Settings struct {
-	Policy       string        `yaml:"policy" choice:"true" doc:"The policy that decides; docs/reference/policies.md compares them."`
-	Mode         contract.Mode `yaml:"mode" choice:"true" doc:"live or shadow, for namespaces whose mode has not been set through the API."`
-	SuccessValue float64       `yaml:"success_value" doc:"What a success is worth, in the unit of cost; 0 ignores cost."`
-	BreakLoops   bool          `yaml:"break_loops" doc:"Choose another agent rather than repeat a loop in a session."`
-	Retention    time.Duration `yaml:"retention" doc:"How long decisions are kept and outcomes can be retracted; beliefs never expire."`
-	StoreText    bool          `yaml:"store_text" doc:"Keep the first and last 512 bytes of each task's text with its decision."`
-	TraceText    bool          `yaml:"trace_text" doc:"Put that text in spans too."`
-	Learning     Learning      `yaml:"learning"`
-	Outage       Outage        `yaml:"outage"`
+	Policy           string        `yaml:"policy" choice:"true" doc:"The policy that decides; docs/reference/policies.md compares them."`
+	Mode             contract.Mode `yaml:"mode" choice:"true" doc:"live or shadow, for namespaces whose mode has not been set through the API."`
+	SuccessValue     float64       `yaml:"success_value" doc:"What a success is worth, in the unit of cost; 0 ignores cost."`
+	BreakLoops       bool          `yaml:"break_loops" doc:"Choose another agent rather than repeat a loop in a session."`
+	Retention        time.Duration `yaml:"retention" doc:"How long decisions are kept and outcomes can be retracted; beliefs never expire."`
+	StoreText        bool          `yaml:"store_text" doc:"Keep the first and last 512 bytes of each task's text with its decision."`
+	TraceText        bool          `yaml:"trace_text" doc:"Put that text in spans too."`
+	SilenceIsSuccess time.Duration `yaml:"silence_is_success" doc:"Count a job as a success if nobody has rated it after this long; 0 never does."`
+	Learning         Learning      `yaml:"learning"`
+	Outage           Outage        `yaml:"outage"`
 }
 
 // Learning holds the paper's constants.
@@ -67,6 +68,8 @@ func (s Settings) Validate() error {
 		return setting.Errorf("success_value", "%v is out of range; use a positive number, or 0 to ignore cost", s.SuccessValue)
 	case s.Retention < time.Second || s.Retention > century:
 		return setting.Errorf("retention", "%v is out of range; use 1s to 100 years, such as 7d", s.Retention)
+	case s.SilenceIsSuccess != 0 && (s.SilenceIsSuccess < time.Second || s.SilenceIsSuccess > s.Retention/2):
+		return setting.Errorf("silence_is_success", "%v is out of range; use 1s to half of the retention, or 0 to turn it off", s.SilenceIsSuccess)
 	case s.TraceText && !s.StoreText:
 		return setting.Errorf("trace_text", "spans show the stored text, and store_text is off; turn that on or this off")
 	case s.Outage.First <= 0:

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/service/explain"
 	"cadmas/internal/state/history"
 	"cadmas/internal/telemetry"
 )
@@ -23,6 +25,8 @@ const (
 	handoffSpan = "cadmas.handoff"
 	tagSpan     = "cadmas.tag"
 	outcomeSpan = "cadmas.outcome"
+	// progressSpan is a stretch of a job's work, as long as it took.
+	progressSpan = "cadmas.work"
 	// hindsightSpan is a second, late span for an outcome whose verdict changed.
 	hindsightSpan = "cadmas.hindsight"
 )
@@ -32,11 +36,28 @@ const tracedCandidates = 32
 
 const traceParent = "traceparent"
 
+// traceParentOf names the span in ctx, so that later work can join it.
+func traceParentOf(ctx context.Context) string {
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	return carrier[traceParent]
+}
+
+func withTraceParent(ctx context.Context, parent string) context.Context {
+	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{traceParent: parent})
+}
+
 func (s *Service) startHandoffSpan(ctx context.Context, h contract.Handoff) (context.Context, trace.Span) {
 	if h.DryRun {
 		return trace.ContextWithSpan(ctx, noop.Span{}), noop.Span{}
 	}
-	return s.tracer.Start(ctx, handoffSpan, trace.WithSpanKind(trace.SpanKindServer))
+	at, _ := contract.TimeOfID(h.ID) // an observed handoff is told of later; the zero time means now
+	return s.tracer.Start(ctx, handoffSpan, trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(at))
+}
+
+func endHandoffSpan(span trace.Span, h contract.Handoff) {
+	at, _ := contract.TimeOfID(h.ID)
+	span.End(trace.WithTimestamp(at))
 }
 
 // startSpan starts a step of whatever ctx traces, and never a trace of its own.
@@ -60,11 +81,10 @@ func traceTag(span trace.Span, t tag) {
 
 // traceDecision describes a decision on its span, and notes the span in the
 // decision so that the outcome can join it after any delay.
-func (s *Service) traceDecision(ctx context.Context, span trace.Span, e *history.Entry) {
+func (s *Service) traceDecision(ctx context.Context, e *history.Entry) {
+	span := trace.SpanFromContext(ctx)
 	if sc := span.SpanContext(); sc.IsValid() {
-		carrier := propagation.MapCarrier{}
-		propagation.TraceContext{}.Inject(ctx, carrier)
-		e.TraceID, e.TraceParent = sc.TraceID().String(), carrier[traceParent]
+		e.TraceID, e.TraceParent = sc.TraceID().String(), traceParentOf(ctx)
 	}
 	if !span.IsRecording() {
 		return
@@ -81,6 +101,7 @@ func (s *Service) traceDecision(ctx context.Context, span trace.Span, e *history
 		attribute.Float64("cadmas.propensity", e.Propensity),
 		attribute.StringSlice("cadmas.changed_by", factors),
 		attribute.StringSlice("cadmas.candidates", candidateLines(e.Candidates)),
+		attribute.String("cadmas.plan", explain.Plan(e.Plan)),
 		attribute.String("cadmas.tag.source", e.Tag.Source),
 		attribute.Bool("cadmas.degraded", e.Degraded),
 		attribute.Bool("cadmas.loop", e.Loop),
@@ -104,7 +125,7 @@ func candidateLines(candidates []contract.Candidate) []string {
 // much of the decision, because a search needs all of its tags on one span.
 func (s *Service) traceOutcome(ctx context.Context, started time.Time, namespace string, c *credit) {
 	misdelegated := c.Verdict == contract.VerdictMisdelegation
-	ctx, links := joinDecision(ctx, c.decision)
+	ctx, links := joinDecision(ctx, c.job.Entry)
 	name := outcomeSpan
 	if c.Hindsight {
 		name = hindsightSpan
@@ -118,7 +139,7 @@ func (s *Service) traceOutcome(ctx context.Context, started time.Time, namespace
 	if misdelegated {
 		span.SetStatus(codes.Error, "misdelegation: "+string(c.Cause))
 	}
-	span.SetAttributes(present(append(cellAttributes(c.Skill, c.Context.Labels()), s.decisionAttributes(c.decision)...),
+	span.SetAttributes(present(append(cellAttributes(c.Skill, c.Context.Labels()), s.decisionAttributes(c.job.Entry)...),
 		attribute.String("cadmas.namespace", namespace),
 		attribute.String("cadmas.outcome.id", c.ID),
 		attribute.String("cadmas.agent", c.Agent),
@@ -128,22 +149,50 @@ func (s *Service) traceOutcome(ctx context.Context, started time.Time, namespace
 		attribute.String("cadmas.verdict", string(c.Verdict)),
 		attribute.String("cadmas.cause", string(c.Cause)),
 		attribute.String("cadmas.better_agent", c.BetterAgent),
+		attribute.String("cadmas.resolver", c.Resolver),
+		attribute.String("cadmas.source", string(cmp.Or(c.Source, contract.FromProgram))),
 		attribute.Bool("cadmas.hindsight", c.Hindsight),
 		attribute.Bool("cadmas.learned", c.Learned),
 	)...)
-	for key, value := range map[string]*float64{
+	setAmounts(span, map[string]*float64{
 		"cadmas.score": c.Score, "gen_ai.evaluation.score.value": c.Score, "cadmas.cost": c.Cost, "cadmas.latency_ms": c.LatencyMS,
-	} {
-		if value != nil {
-			span.SetAttributes(attribute.Float64(key, *value))
-		}
-	}
-	if c.BetterAgent != "" {
+		"cadmas.wasted.cost": c.WastedCost, "cadmas.wasted.ms": c.WastedMS,
+	})
+	if c.Probability > 0 {
 		span.SetAttributes(attribute.Float64("cadmas.better_agent.probability", c.Probability))
 	}
 	if !c.Hindsight {
 		span.SetAttributes(beliefAttributes("cadmas.belief.before.", c.before)...)
 		span.SetAttributes(beliefAttributes("cadmas.belief.after.", c.after)...)
+	}
+}
+
+// traceProgress gives an interim report a span that covers the work it tells of.
+func (s *Service) traceProgress(ctx context.Context, ended time.Time, namespace string, c *credit) {
+	began := ended
+	if c.LatencyMS != nil && *c.LatencyMS < float64(s.settings.Retention.Milliseconds()) {
+		began = ended.Add(-time.Duration(*c.LatencyMS * float64(time.Millisecond)))
+	}
+	ctx, links := joinDecision(ctx, c.job.Entry)
+	_, span := s.tracer.Start(ctx, progressSpan, trace.WithTimestamp(began), trace.WithLinks(links...))
+	defer span.End(trace.WithTimestamp(ended))
+	if span.IsRecording() {
+		span.SetAttributes(present(s.decisionAttributes(c.job.Entry),
+			attribute.String("cadmas.namespace", namespace),
+			attribute.String("cadmas.agent", c.Agent),
+			attribute.String("gen_ai.agent.name", c.Agent),
+			attribute.String("cadmas.status", string(c.Status)),
+		)...)
+		setAmounts(span, map[string]*float64{"cadmas.cost": c.Cost, "cadmas.latency_ms": c.LatencyMS})
+	}
+}
+
+// setAmounts adds those that are known.
+func setAmounts(span trace.Span, amounts map[string]*float64) {
+	for key, value := range amounts {
+		if value != nil {
+			span.SetAttributes(attribute.Float64(key, *value))
+		}
 	}
 }
 
@@ -154,7 +203,7 @@ func joinDecision(ctx context.Context, d *history.Entry) (context.Context, []tra
 	if d == nil || d.TraceParent == "" || caller.IsValid() && caller.TraceID().String() == d.TraceID {
 		return ctx, nil
 	}
-	ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{traceParent: d.TraceParent})
+	ctx = withTraceParent(ctx, d.TraceParent)
 	if !caller.IsValid() {
 		return ctx, nil
 	}
@@ -183,6 +232,9 @@ func (s *Service) decisionAttributes(d *history.Entry) []attribute.KeyValue {
 		attribute.String("cadmas.proposed", d.Proposed),
 		attribute.String("cadmas.recommended", d.Recommended),
 		attribute.String("gen_ai.conversation.id", d.Session),
+	}
+	if d.Attempts > 1 {
+		attributes = append(attributes, attribute.Int("cadmas.attempt", len(d.Failed)+1), attribute.StringSlice("cadmas.failed", d.Failed))
 	}
 	if s.settings.TraceText {
 		attributes = append(attributes, attribute.String("cadmas.task.text", d.Text))

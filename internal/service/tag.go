@@ -3,7 +3,10 @@ package service
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +21,8 @@ import (
 const (
 	// taggedText is how much of each end of a text a tagger sees.
 	taggedText = 8 << 10
+	// maxMetadata bounds the bytes of a task's metadata that plugins see.
+	maxMetadata = 64 << 10
 	// maxRules bounds the names of rules that a decision repeats.
 	maxRules = 32
 	// generalSkill is what the default rules give a text that fits no other.
@@ -60,6 +65,9 @@ func (s *Service) askTagger(ctx context.Context, namespace string, task contract
 	defer s.metrics.Took("tag", time.Now())
 	ctx, span := s.startSpan(ctx, tagSpan)
 	defer span.End()
+	// A guess would be stored for good, so a caller that gives up must not force
+	// one. The tagger has a timeout of its own.
+	ctx = context.WithoutCancel(ctx)
 	question := s.pluginTask(namespace, task)
 	answer, err := s.tagger.Tag(ctx, question)
 	var t tag
@@ -72,7 +80,7 @@ func (s *Service) askTagger(ctx context.Context, namespace string, task contract
 		// A chain that broke half way still has its earlier, unsure tag.
 		guess, unfit := checkTag(answer)
 		if unfit != nil {
-			answer, _ = s.fallback.Tag(context.WithoutCancel(ctx), question)
+			answer, _ = s.fallback.Tag(ctx, question)
 			guess.skill = answer.Skill
 		}
 		t = tag{cmp.Or(guess.skill, generalSkill), guessedContext, contract.Tag{Source: contract.TagFallback}}
@@ -83,7 +91,7 @@ func (s *Service) askTagger(ctx context.Context, namespace string, task contract
 
 // pluginTask is a task as plugins see it.
 func (s *Service) pluginTask(namespace string, task contract.Task) sdk.Task {
-	question := sdk.Task{Text: clip(task.Text, taggedText), Metadata: task.Metadata}
+	question := sdk.Task{Text: clip(task.Text, taggedText), Metadata: clipMetadata(task.Metadata)}
 	s.ledger.View(namespace, func(state *fold.State) { question.Skills = state.Skills() })
 	return question
 }
@@ -111,4 +119,28 @@ func clip(text string, n int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:n]+"\n…\n"+text[len(text)-n:], "")
+}
+
+// clipMetadata leaves out the largest entries until the rest fit in maxMetadata.
+func clipMetadata(metadata map[string]any) map[string]any {
+	if len(metadata) == 0 {
+		return metadata
+	}
+	sizes, total := make(map[string]int, len(metadata)), 0
+	for key, value := range metadata {
+		data, _ := json.Marshal(value) // it came from JSON
+		sizes[key] = len(key) + len(data)
+		total += sizes[key]
+	}
+	if total <= maxMetadata {
+		return metadata
+	}
+	kept, free := map[string]any{}, maxMetadata
+	for _, key := range slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Or(sizes[a]-sizes[b], strings.Compare(a, b)) }) {
+		if free -= sizes[key]; free < 0 {
+			break
+		}
+		kept[key] = metadata[key]
+	}
+	return kept
 }

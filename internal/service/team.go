@@ -31,7 +31,7 @@ func (s *Service) PlanTeam(ctx context.Context, r contract.TeamRequest) (contrac
 	plan := s.planner.Plan(ctx, r.Task.Text, r.Backbone, belief)
 
 	p := &history.Plan{Team: contract.Team{
-		ID: newID(), Namespace: r.Namespace, Time: s.now().UTC(), Backbone: r.Backbone, Skill: tag.skill, Context: tag.context.Labels(),
+		ID: s.ids.next(s.now()), Namespace: r.Namespace, Time: s.now().UTC(), Backbone: r.Backbone, Skill: tag.skill, Context: tag.context.Labels(),
 		Method: contract.ByModel, Reason: plan.Fallback, PredictedSuccess: plan.Success, Rounds: plan.Rounds, Edges: []contract.Edge{},
 	}}
 	if plan.Fallback != "" {
@@ -53,7 +53,7 @@ func (s *Service) PlanTeam(ctx context.Context, r contract.TeamRequest) (contrac
 	if err := s.history.AddPlan(p); err != nil {
 		s.log.Warn("could not record a team plan", "id", p.ID, "error", err)
 	}
-	s.watchers.plan(p)
+	s.subscribers.plan(p)
 	return p.Team, nil
 }
 
@@ -90,12 +90,12 @@ func (s *Service) competence(state *fold.State, backbone string, tag tag) float6
 // the role or list it as a skill, or failing them among the backbone's others.
 // It does not explore, since a team's outcome teaches nothing about one agent.
 func (s *Service) staff(state *fold.State, r contract.TeamRequest, role string, task tag, now time.Time) *string {
-	if s.brake(state).Mode == contract.Shadow {
+	if s.controls(state).Mode == contract.Shadow {
 		return nil
 	}
 	pick := func(t tag, fit func(event.Agent) bool) string {
 		h := contract.Handoff{Namespace: r.Namespace, Task: r.Task, Candidates: agentsOn(state, r.Backbone, fit), Explore: new(false)}
-		return s.pick(state, h, t, s.field(state, h, t, now), s.settings.SuccessValue).Agent
+		return s.pick(state, question{Handoff: h, tag: t}, s.eligibility(state, h, t, now), s.settings.SuccessValue).Agent
 	}
 	asRole := task
 	asRole.skill = contract.CleanSkill(role)
@@ -112,8 +112,8 @@ func (s *Service) staff(state *fold.State, r contract.TeamRequest, role string, 
 	return &agent
 }
 
-// foresee gives candidates the priors that the team model predicts, if any.
-func foresee(state *fold.State, candidates []core.Candidate, predictions planner.Priors) {
+// applyPredictedPriors gives candidates the priors that the team model predicts, if any.
+func applyPredictedPriors(state *fold.State, candidates []core.Candidate, predictions planner.Priors) {
 	if predictions == nil {
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
 	"cadmas/internal/state/history"
@@ -19,9 +18,7 @@ const (
 // tracePlan describes a plan on its span, and notes the span in the plan.
 func (s *Service) tracePlan(ctx context.Context, span trace.Span, p *history.Plan) {
 	if sc := span.SpanContext(); sc.IsValid() {
-		carrier := propagation.MapCarrier{}
-		propagation.TraceContext{}.Inject(ctx, carrier)
-		p.TraceID, p.TraceParent = sc.TraceID().String(), carrier[traceParent]
+		p.TraceID, p.TraceParent = sc.TraceID().String(), traceParentOf(ctx)
 	}
 	if !span.IsRecording() {
 		return
@@ -42,7 +39,7 @@ func (s *Service) tracePlan(ctx context.Context, span trace.Span, p *history.Pla
 }
 
 func (s *Service) traceTeamOutcome(ctx context.Context, p *history.Plan, c *credit) {
-	ctx, links := joinDecision(ctx, c.decision)
+	ctx, links := joinDecision(ctx, c.job.Entry)
 	_, span := s.tracer.Start(ctx, teamOutcomeSpan, trace.WithSpanKind(trace.SpanKindServer), trace.WithLinks(links...))
 	defer span.End()
 	span.SetAttributes(present(s.planAttributes(p),
@@ -50,11 +47,7 @@ func (s *Service) traceTeamOutcome(ctx context.Context, p *history.Plan, c *cred
 		attribute.String("cadmas.status", string(c.Status)),
 		attribute.String("cadmas.verdict", string(c.Verdict)),
 	)...)
-	for key, value := range map[string]*float64{"cadmas.score": c.Score, "cadmas.cost": c.Cost, "cadmas.latency_ms": c.LatencyMS} {
-		if value != nil {
-			span.SetAttributes(attribute.Float64(key, *value))
-		}
-	}
+	setAmounts(span, map[string]*float64{"cadmas.score": c.Score, "cadmas.cost": c.Cost, "cadmas.latency_ms": c.LatencyMS})
 }
 
 // planAttributes are on both of a plan's spans.

@@ -23,8 +23,8 @@ func (s *Service) Export(ctx context.Context, w io.Writer, namespace string) err
 
 // Import takes in an export, whole or not at all. It returns once that is synced to disk.
 func (s *Service) Import(_ context.Context, r io.Reader, q contract.ImportQuery) (contract.Imported, error) {
-	if s.early != nil {
-		return contract.Imported{}, contract.InvalidField.Errorf("an import would reach only this sidecar of the fleet; import into one that runs without --fleet, and then start it with --fleet")
+	if err := s.peers.checkImport(); err != nil {
+		return contract.Imported{}, err
 	}
 	return s.ledger.Import(r, q)
 }

@@ -89,7 +89,7 @@ func busyService(b *testing.B, decisions int) *Service {
 		outcomes := make([]event.Event, bulk)
 		for i := range outcomes {
 			t, worker := task(), agent()
-			d := contract.Decision{ID: newID(), Namespace: "default", Time: now, Agent: &worker, Skill: t.Skill, Context: t.Context}
+			d := contract.Decision{ID: s.ids.next(now), Namespace: "default", Time: now, Agent: &worker, Skill: t.Skill, Context: t.Context}
 			d.Candidates = []contract.Candidate{{Agent: worker}, {Agent: agent()}, {Agent: agent()}}
 			check(s.history.Add(&history.Entry{Decision: d}, ""))
 			context, _ := core.NewContext(t.Context)

@@ -26,6 +26,7 @@ const (
 type Metrics struct {
 	registry                                      *prometheus.Registry
 	decisions, outcomes, misdelegations, problems *prometheus.CounterVec
+	judgeCost                                     *prometheus.CounterVec
 	degraded, loops                               prometheus.Counter
 	durations                                     *prometheus.HistogramVec
 
@@ -48,6 +49,7 @@ func NewMetrics() *Metrics {
 		outcomes:       counter("cadmas_outcomes_total", "Outcomes stored, by their first verdict.", "namespace", "agent", "verdict"),
 		misdelegations: counter("cadmas_misdelegations_total", "Misdelegations found.", "namespace", "agent", "cause", "hindsight"),
 		problems:       counter("cadmas_problems_total", "Requests refused or failed.", "code"),
+		judgeCost:      counter("cadmas_judge_cost_total", "What judges say that they have spent.", "judge"),
 		degraded:       counter("cadmas_degraded_decisions_total", "Decisions made on a guessed tag.").WithLabelValues(),
 		loops:          counter("cadmas_loops_total", "Decisions flagged as a loop.").WithLabelValues(),
 		durations: with.NewHistogramVec(prometheus.HistogramOpts{
@@ -106,6 +108,13 @@ func (m *Metrics) Verdict(namespace, agent string, f contract.Finding) {
 	}
 	if f.Verdict == contract.VerdictMisdelegation {
 		m.misdelegations.WithLabelValues(namespace, agent, string(f.Cause), strconv.FormatBool(f.Hindsight)).Inc()
+	}
+}
+
+// Judged counts what a judge spent on one result.
+func (m *Metrics) Judged(judge string, cost float64) {
+	if m != nil {
+		m.judgeCost.WithLabelValues(judge).Add(cost)
 	}
 }
 

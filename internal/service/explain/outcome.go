@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"strings"
 
 	"cadmas/internal/contract"
 )
@@ -14,6 +15,10 @@ func result(o contract.Report) string {
 		return "The task was cancelled, and nothing was learned."
 	case o.Status == contract.Declined:
 		return o.Agent + " handed the task back."
+	case o.Status == contract.Passed:
+		return o.Agent + " passed the request on without working on it."
+	case o.Source == contract.FromSilence:
+		return "Nobody complained, so this counts as a success for " + o.Agent + "."
 	case o.Score == nil:
 		return "An outcome without a score was reported."
 	case *o.Score == 1:
@@ -21,13 +26,16 @@ func result(o contract.Report) string {
 	case *o.Score == 0:
 		return o.Agent + " failed."
 	}
-	return fmt.Sprintf("%s scored %.2f.", o.Agent, *o.Score)
+	return fmt.Sprintf("%s scored %.4g.", o.Agent, *o.Score)
 }
 
 // finding returns the sentences that follow the result, each after a space.
 func finding(o contract.Report) string {
 	if o.Retracted {
 		return " That outcome has been retracted."
+	}
+	if o.Replaced {
+		return " That verdict was replaced by one from a higher source."
 	}
 	var text string
 	switch o.Verdict {
@@ -53,8 +61,12 @@ func misdelegation(f contract.Finding) string {
 	if f.Hindsight {
 		text = " In hindsight this was a misdelegation"
 	}
+	if f.Cause == contract.CauseDetour {
+		return text + ": it was not this agent's job." + detour(f)
+	}
 	if f.BetterAgent != "" {
-		text += fmt.Sprintf(": %s was clearly likelier to succeed (%.0f%% sure)", f.BetterAgent, 100*f.Probability)
+		// Evidence never makes it certain, so the figure is rounded down.
+		text += fmt.Sprintf(": %s was clearly likelier to succeed (%d%% sure)", f.BetterAgent, min(int(100*f.Probability), 99))
 	}
 	return text + "." + map[contract.Cause]string{
 		contract.CauseFramework: " The framework made the choice.",
@@ -62,4 +74,48 @@ func misdelegation(f contract.Finding) string {
 		contract.CauseStale:     " The policy chose on a belief that lagged behind that evidence.",
 		contract.CauseFallback:  " The sidecar chose on a guessed tag.",
 	}[f.Cause]
+}
+
+func detour(f contract.Finding) (text string) {
+	if f.BetterAgent != "" {
+		text = " It should have gone to " + f.BetterAgent + "."
+	}
+	if f.Resolver != f.BetterAgent {
+		text += " In the end " + f.Resolver + " resolved it."
+	}
+	var wasted []string
+	if f.WastedCost != nil {
+		wasted = append(wasted, fmt.Sprintf("a cost of %.4g", *f.WastedCost))
+	}
+	if f.WastedMS != nil {
+		wasted = append(wasted, fmt.Sprintf("%.0f ms", *f.WastedMS))
+	}
+	if len(wasted) > 0 {
+		text += " The detour wasted " + list(wasted) + "."
+	}
+	return text
+}
+
+// progress says where a job stands, beyond its verdicts, or nothing.
+func progress(r contract.Record) string {
+	if j := r.Judging; j != nil {
+		text := map[string]string{
+			contract.JudgingPending:   "The result waits for the judge %s.",
+			contract.JudgingDone:      "The judge %s graded the result.",
+			contract.JudgingAbstained: "The judge %s gave no score.",
+			contract.JudgingFailed:    "The judge %s failed, so nothing was learned.",
+		}[j.State]
+		return strings.TrimSpace(fmt.Sprintf(text, j.Judge) + " " + j.Detail)
+	}
+	switch {
+	case len(r.Outcomes) > 0:
+		return ""
+	case r.State == contract.JobFinished:
+		return "The job is finished, and nobody has rated it."
+	case r.State == contract.JobPassed:
+		return "The agent passed the request on."
+	case r.State == contract.JobClosed:
+		return "No outcome is expected."
+	}
+	return "No outcome has been reported yet."
 }

@@ -15,11 +15,12 @@ import (
 func Sentences(r contract.Record) []string {
 	story := []string{tagging(r.Decision)}
 	pick, reason := r.Chosen(), r.Reason
-	if r.Mode == contract.Shadow {
+	if r.Reason == contract.Shadowed {
 		story = append(story, shadowing(r.Decision))
 		pick, reason = r.Recommended, r.RecommendedReason
 	}
 	story = append(story, choice(r.Decision, pick, reason))
+	story = append(story, escalation(r.Decision)...)
 	for _, factor := range r.ChangedBy {
 		story = append(story, overturned(r.Decision, factor))
 	}
@@ -32,8 +33,8 @@ func Sentences(r contract.Record) []string {
 	for _, o := range r.Outcomes {
 		story = append(story, result(o)+finding(o))
 	}
-	if len(r.Outcomes) == 0 {
-		story = append(story, "No outcome has been reported yet.")
+	if text := progress(r); text != "" {
+		story = append(story, text)
 	}
 	return story
 }
@@ -75,13 +76,22 @@ func shadowing(d contract.Decision) string {
 }
 
 func choice(d contract.Decision, pick string, reason core.Reason) string {
-	chosen, rival := split(d.Candidates, pick)
+	chosen, runnerUp := split(d.Candidates, pick)
 	switch reason {
+	case core.OutOfAttempts:
+		return "No attempt was left, so the answer was to stop."
+	case core.AllFailed:
+		return "Every eligible agent had failed, so the answer was to stop."
+	case core.NotWorthRetrying:
+		return "No further attempt was likely enough to succeed to be worth its cost, so the answer was to stop."
 	case core.BestScore:
-		return fmt.Sprintf("%s had the best score, with %s. Next came %s, with %s.", pick, estimate(chosen), rival.Agent, estimate(rival))
+		if len(d.Plan) > 1 {
+			return fmt.Sprintf("%s went first in the best order of attempts, with %s.", pick, estimate(chosen))
+		}
+		return fmt.Sprintf("%s had the best score, with %s. Next came %s, with %s.", pick, estimate(chosen), runnerUp.Agent, estimate(runnerUp))
 	case core.WithinMargin:
 		return fmt.Sprintf("%s kept the task, with %s. %s scored %.3f more, which is within the margin.",
-			pick, estimate(chosen), rival.Agent, rival.Score-chosen.Score)
+			pick, estimate(chosen), runnerUp.Agent, runnerUp.Score-chosen.Score)
 	case core.TieProposed:
 		return fmt.Sprintf("Several agents had the same score, and %s won the tie because the framework proposed it.", pick)
 	case core.TieRandom:
@@ -99,6 +109,11 @@ func choice(d contract.Decision, pick string, reason core.Reason) string {
 		return "No agent was eligible, so the choice was the framework's."
 	case contract.ProposedUnchallenged:
 		return fmt.Sprintf("The framework proposed %s, which was not among the agents to compare, so there was no ground to overrule it.", pick)
+	case contract.Observed:
+		if d.From == "" {
+			return "The request began with " + pick + ", and the sidecar only watched."
+		}
+		return d.From + " handed the request to " + pick + ", and the sidecar only watched."
 	case contract.LoopBroken:
 		if pick == "" {
 			return "Every eligible agent has had this task already, so the choice was the framework's."
@@ -109,15 +124,15 @@ func choice(d contract.Decision, pick string, reason core.Reason) string {
 }
 
 // split returns the pick and the best of the other candidates.
-func split(candidates []contract.Candidate, pick string) (chosen, rival contract.Candidate) {
+func split(candidates []contract.Candidate, pick string) (chosen, runnerUp contract.Candidate) {
 	for _, c := range slices.Backward(candidates) {
 		if c.Agent == pick {
 			chosen = c
 		} else {
-			rival = c
+			runnerUp = c
 		}
 	}
-	return chosen, rival
+	return chosen, runnerUp
 }
 
 func likeliest(candidates []contract.Candidate) (best contract.Candidate) {

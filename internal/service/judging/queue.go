@@ -47,6 +47,10 @@ type Job struct {
 	// Decisions are copies, since the history is not synced.
 	Decisions   []*history.Entry `json:"decisions,omitempty"`
 	TraceParent string           `json:"traceparent,omitempty"`
+	// Accepted is when the result came in, and LearningOff says that its namespace
+	// was not learning then.
+	Accepted    time.Time `json:"accepted,omitzero"`
+	LearningOff bool      `json:"learning_off,omitempty"`
 }
 
 // claim is an outcome's id or a decision, which one job at a time may be about.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
@@ -23,7 +22,7 @@ type Settle func(ctx context.Context, job Job, judge sdk.Judge) (contract.Receip
 // IsFinal tells an error of Settle that ends its job from one that is the
 // sidecar's own, such as a full disk, after which the job is tried again.
 func IsFinal(err error) bool {
-	return contract.JudgeFailed.Is(err) || contract.ProblemOf(err).Status < http.StatusInternalServerError
+	return contract.JudgeFailed.Is(err) || contract.IsRefusal(err)
 }
 
 // Run settles jobs, the oldest first, until ctx ends.

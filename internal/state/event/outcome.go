@@ -21,6 +21,12 @@ type Outcome struct {
 	LatencyMS *float64        `json:"latency_ms,omitempty"`
 	// Source is who gave the verdict. It is empty for a program.
 	Source contract.Source `json:"source,omitempty"`
+	// Judge names the judge that gave the score, and JudgeCost is what that cost.
+	Judge     string  `json:"judge,omitempty"`
+	JudgeCost float64 `json:"judge_cost,omitempty"`
+	// Attempts is how many the task was allowed, and Failed who had failed on it before.
+	Attempts int      `json:"attempts,omitempty"`
+	Failed   []string `json:"failed,omitempty"`
 	// Interim says that this is no verdict, only news of a job: its cost so far,
 	// or how it ended. A decision can have many, before or after its verdict.
 	Interim bool `json:"interim,omitempty"`
@@ -37,6 +43,14 @@ type Outcome struct {
 	// before. Only those of one round can conflict.
 	Round int `json:"round,omitempty"`
 	Finding
+}
+
+// TotalCost returns what the work and its judge cost, or nil if the first is unknown.
+func (o *Outcome) TotalCost() *float64 {
+	if o.Cost == nil || o.JudgeCost == 0 {
+		return o.Cost
+	}
+	return new(*o.Cost + o.JudgeCost)
 }
 
 // Finding is a verdict with its grounds.
@@ -63,11 +77,13 @@ type Advice struct {
 	Explore bool `json:"explore,omitempty"`
 }
 
-// Hindsight gives an earlier outcome the verdict of misdelegation.
+// Hindsight gives an earlier outcome another finding.
 type Hindsight struct {
 	// ID, Cell and Time are those of the outcome.
 	ID string `json:"id"`
 	core.Cell
 	Time int64 `json:"time"`
+	// Was is the verdict that it revises. Where it is empty, that was a failure.
+	Was contract.Verdict `json:"was,omitempty"`
 	Finding
 }

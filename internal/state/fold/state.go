@@ -42,6 +42,8 @@ type Summary struct {
 	Outages map[string]outage `json:"outages"`
 	// Seen holds the agents that have an outcome, registered or not.
 	Seen map[string]bool `json:"seen"`
+	// Retired holds each agent's latest earlier revisions, the oldest first.
+	Retired map[string][]retiredRevision `json:"retired,omitempty"`
 }
 
 type outage struct {
@@ -56,7 +58,7 @@ var noEvidence = core.NewEvidence()
 func New(rules Rules) *State {
 	return &State{
 		rules:    rules,
-		Summary:  Summary{Outages: map[string]outage{}, Seen: map[string]bool{}},
+		Summary:  Summary{Outages: map[string]outage{}, Seen: map[string]bool{}, Retired: map[string][]retiredRevision{}},
 		registry: registry{agents: map[string]event.Agent{}, declarers: map[string]int{}},
 		evidence: map[string]*core.Evidence{},
 		Trends:   newTrends(),
@@ -111,13 +113,16 @@ func (s *State) Apply(e event.Event) Effect {
 	case *event.Outcome:
 		return s.applyOutcome(e.Time, p)
 	case *event.Hindsight:
-		s.Trends.count(p.Time, p.Agent, Tally{Misdelegations: 1})
+		s.Trends.count(p.Time, p.Agent, Tally{Misdelegations: misdelegations(p.Verdict) - misdelegations(p.Was)})
 	case *event.Reset:
 		return s.applyReset(*p)
 	case *event.Agent:
+		s.retire(e.Time, *p)
+		s.reprice(*p)
 		s.register(*p)
 	case event.Removal:
 		s.remove(string(p))
+		delete(s.Retired, string(p))
 	case *event.Controls:
 		s.Brake.Mode, s.Brake.Learning = cmp.Or(p.Mode, s.Brake.Mode), cmp.Or(p.Learning, s.Brake.Learning)
 	case *event.Retraction: // the ledger keeps what it takes back out of the fold
@@ -145,7 +150,9 @@ func (s *State) applyOutcome(at int64, o *event.Outcome) (effect Effect) {
 	for _, observer := range observers {
 		evidence := s.evidenceToLearn(observer)
 		before := evidence.Len()
-		changes := evidence.Learn(core.Outcome{Cell: o.Cell, Revision: o.Revision, Score: *o.Score, Cost: o.Cost})
+		changes := evidence.Learn(core.Outcome{
+			Cell: o.Cell, Revision: o.Revision, CurrentRevision: s.agents[o.Agent].Revision, Score: *o.Score, Cost: o.TotalCost(), Failed: o.Failed,
+		})
 		if observer == "" {
 			s.Trends.mark(at, o.Cell, changes)
 			effect.Changes = changes

@@ -34,14 +34,18 @@ type Tally struct {
 }
 
 func tallyOf(o *event.Outcome) Tally {
-	t := Tally{Outcomes: 1, Score: *o.Score}
+	t := Tally{Outcomes: 1, Score: *o.Score, Misdelegations: misdelegations(o.Verdict)}
 	if o.Cost != nil {
 		t.Costed, t.Cost = 1, *o.Cost
 	}
-	if o.Verdict == contract.VerdictMisdelegation {
-		t.Misdelegations = 1
-	}
 	return t
+}
+
+func misdelegations(v contract.Verdict) int {
+	if v == contract.VerdictMisdelegation {
+		return 1
+	}
+	return 0
 }
 
 // Plus returns the sum of two tallies.
@@ -104,6 +108,21 @@ func (t *Trends) Periods(span time.Duration) (step time.Duration, periods []Peri
 		periods = append(periods, Period{period.Start, maps.Clone(period.Agents)})
 	}
 	return resolutions[i].step, periods
+}
+
+// OnlyFailures reports whether many outcomes are kept and none has any score,
+// as when users report only what went wrong.
+func (t *Trends) OnlyFailures() bool {
+	const many = 20
+	line := t.timelines[len(resolutions)-1]
+	for _, period := range line {
+		for _, tally := range period.Agents {
+			if tally.Score > 0 {
+				return false
+			}
+		}
+	}
+	return line.outcomes() >= many
 }
 
 func (line timeline) outcomes() (n int) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cadmas/core"
+	"cadmas/internal/contract"
 	"cadmas/internal/state/event"
 )
 
@@ -14,11 +15,12 @@ import (
 // of the fold, it survives restarts, follows retractions and is the same across
 // a fleet. Its size does not grow with the number of outcomes.
 type Trends struct {
-	timelines [len(resolutions)]timeline
-	buckets   map[Bucket]int
-	histories map[core.Cell]*cellHistory
-	changes   []CellDetection
-	shadow    shadow
+	timelines   [len(resolutions)]timeline
+	buckets     map[Bucket]int
+	histories   map[core.Cell]*cellHistory
+	changes     []CellDetection
+	shadow      shadow
+	escalations Escalations
 }
 
 // Bucket is a skill in a context.
@@ -33,7 +35,13 @@ func newTrends() Trends {
 
 func (t *Trends) add(at int64, o *event.Outcome) {
 	if o.Score == nil {
+		if o.Verdict == contract.VerdictMisdelegation { // a detour has no score
+			t.count(at, o.Agent, Tally{Misdelegations: 1})
+		}
 		return
+	}
+	if t.escalations.add(o); len(o.Failed) > 0 {
+		return // only the hard tasks get this far, so they would make the agent look worse
 	}
 	t.count(at, o.Agent, tallyOf(o))
 	t.shadow.add(o)
@@ -45,6 +53,23 @@ func (t *Trends) add(at int64, o *event.Outcome) {
 
 // Buckets yields, in no order, how many outcomes each bucket has taught.
 func (t *Trends) Buckets() iter.Seq2[Bucket, int] { return maps.All(t.buckets) }
+
+// Traffic is how many outcomes a bucket has taught.
+type Traffic struct {
+	Bucket
+	Outcomes int
+}
+
+// Traffic yields that of each bucket, in no order.
+func (t *Trends) Traffic() iter.Seq[Traffic] {
+	return func(yield func(Traffic) bool) {
+		for bucket, outcomes := range t.buckets {
+			if !yield(Traffic{bucket, outcomes}) {
+				return
+			}
+		}
+	}
+}
 
 // trendsRecord is one line of stored trends. One group of its fields is set.
 type trendsRecord struct {
@@ -59,6 +84,8 @@ type trendsRecord struct {
 	Changes []Detection `json:"changes,omitempty"`
 
 	Change *CellDetection `json:"change,omitempty"`
+
+	Escalations *Escalations `json:"escalations,omitempty"`
 
 	Shadow       *Advised      `json:"shadow,omitempty"`
 	Disagreement *Disagreement `json:"disagreement,omitempty"`
@@ -78,6 +105,9 @@ func (t *Trends) encode(write func(trendsRecord)) {
 	}
 	for _, change := range t.changes {
 		write(trendsRecord{Change: &change})
+	}
+	if t.escalations != (Escalations{}) {
+		write(trendsRecord{Escalations: &t.escalations})
 	}
 	write(trendsRecord{Shadow: &t.shadow.total})
 	for _, d := range t.shadow.disagreements {
@@ -104,6 +134,8 @@ func (t *Trends) decode(data []byte) error {
 		t.histories[*r.Cell].changes = r.Changes
 	case r.Change != nil:
 		t.changes = append(t.changes, *r.Change)
+	case r.Escalations != nil:
+		t.escalations = *r.Escalations
 	case r.Shadow != nil:
 		t.shadow.total = *r.Shadow
 	case r.Disagreement != nil:

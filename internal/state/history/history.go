@@ -3,7 +3,6 @@
 package history
 
 import (
-	"bytes"
 	"strings"
 	"time"
 
@@ -13,27 +12,12 @@ import (
 	"cadmas/internal/state/store"
 )
 
-// searchBudget bounds the decisions that one search passes over.
-const searchBudget = 200_000
-
 // Decisions are stored as CBOR, under their JSON names. They are mostly numbers,
 // and JSON took three times as long to write and four times as long to read.
 var (
 	encoding, _ = cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC}.EncMode()
 	decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 )
-
-// Entry is a decision with what its outcome will need.
-type Entry struct {
-	contract.Decision
-	Text string `json:"text,omitempty"`
-	// Digest identifies the body of a request that had a request_id.
-	Digest string `json:"digest,omitempty"`
-	// Revisions holds those of the agents that had one.
-	Revisions map[string]string `json:"revisions,omitempty"`
-	// TraceParent names the decision's span.
-	TraceParent string `json:"traceparent,omitempty"`
-}
 
 // History is safe for concurrent use.
 type History struct {
@@ -56,6 +40,10 @@ func sessionPrefix(namespace, session string) string {
 	return "s/" + namespace + "\x00" + session + "\x00"
 }
 
+func tracePrefix(namespace, traceID string) string {
+	return "x/" + namespace + "\x00" + traceID + "\x00"
+}
+
 func verdictPrefix(namespace string, v contract.Verdict) string {
 	return "v/" + namespace + "\x00" + string(v) + "\x00"
 }
@@ -69,7 +57,7 @@ func (h *History) change(key string, value []byte) store.Change {
 
 // Add stores a decision. requestID may be empty.
 func (h *History) Add(e *Entry, requestID string) error {
-	data, err := encoding.Marshal(e)
+	data, err := encoding.Marshal(recordOf(e))
 	if err != nil {
 		return err
 	}
@@ -79,6 +67,9 @@ func (h *History) Add(e *Entry, requestID string) error {
 	}
 	if e.Session != "" {
 		changes = append(changes, h.change(sessionPrefix(e.Namespace, e.Session)+e.ID, []byte{}))
+	}
+	if e.TraceID != "" {
+		changes = append(changes, h.change(tracePrefix(e.Namespace, e.TraceID)+e.ID, []byte{}))
 	}
 	return h.kv.Write(changes)
 }
@@ -128,65 +119,9 @@ func (h *History) decode(data []byte) (*Entry, error) {
 	if data == nil {
 		return nil, nil
 	}
-	var e Entry
-	if err := decoding.Unmarshal(data, &e); err != nil || h.now().Sub(e.Time) > h.retention {
+	var r decisionRecord
+	if err := decoding.Unmarshal(data, &r); err != nil || h.now().Sub(r.Time) > h.retention {
 		return nil, err
 	}
-	return &e, nil
-}
-
-// Search offers the decisions that may match a query, the newest first, until
-// offer says that it has enough. The cursor is empty if there are no more.
-func (h *History) Search(q contract.DecisionQuery, offer func(*Entry) (enough bool, err error)) (cursor string, err error) {
-	decisions := decisionPrefix(q.Namespace)
-	r := store.Range{Prefix: decisions, Reverse: true}
-	if q.Session != "" {
-		r.Prefix = sessionPrefix(q.Namespace, q.Session)
-	} else if q.Verdict != "" && q.Verdict != contract.VerdictSuccess {
-		r.Prefix = verdictPrefix(q.Namespace, q.Verdict)
-	}
-	if q.Cursor != "" {
-		r.Past = r.Prefix + q.Cursor
-	}
-	agent, skill := needle(q.Agent), needle(q.Skill)
-	budget, enough, last := searchBudget, false, ""
-	err = h.kv.Scan(r, func(key string, data []byte) (err error) {
-		if enough || budget <= 0 {
-			cursor = last
-			return store.Stop
-		}
-		last = key[len(r.Prefix):]
-		if budget--; r.Prefix != decisions {
-			budget -= lookupCost
-			if data, err = h.kv.Get(decisions + last); err != nil {
-				return err
-			}
-		}
-		if !bytes.Contains(data, agent) || !bytes.Contains(data, skill) {
-			return nil
-		}
-		budget -= decodeCost
-		e, err := h.decode(data)
-		if e != nil {
-			enough, err = offer(e)
-		}
-		return err
-	})
-	return cursor, err
-}
-
-// What other steps cost a search, against passing over one decision.
-const (
-	lookupCost = 5
-	decodeCost = 20
-)
-
-// needle returns bytes that every stored decision with this name in it has,
-// since looking for them is far cheaper than decoding.
-func needle(name string) []byte {
-	if name == "" {
-		return nil
-	}
-	encoded, _ := encoding.Marshal(name) // a string always encodes
-	return encoded
+	return r.entry(), nil
 }

@@ -8,14 +8,6 @@ import (
 	"cadmas/internal/state/store"
 )
 
-// Plan is a team with what its outcome will need.
-type Plan struct {
-	contract.Team
-	Text string `json:"text,omitempty"`
-	// TraceParent names the plan's span.
-	TraceParent string `json:"traceparent,omitempty"`
-}
-
 func planPrefix(namespace string) string { return "team/" + namespace + "\x00" }
 
 // AddPlan stores a plan.

@@ -40,7 +40,7 @@ type outcomeEvent struct {
 // NewEvents starts to collect events. Run publishes them.
 func NewEvents(prefix string, p Parts) *Events {
 	e := &Events{parts: p, prefix: prefix + ".v1.events.", queue: make(chan event, eventQueue)}
-	p.Service.Watch(service.Watcher{
+	p.Service.Subscribe(service.Subscriber{
 		Decision: func(d *history.Entry) { e.add(event{"decisions", d.Decision}) },
 		Outcome: func(o service.Stored) {
 			e.add(event{"outcomes", outcomeEvent{o.Namespace, o.ID, o.Decisions, o.Score, o.Status, o.Cost, o.Credit}})

@@ -3,15 +3,11 @@ package service
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/state/event"
-	"cadmas/internal/state/fold"
 )
-
-const shownDisagreements = 20
 
 // adviceOn returns what the sidecar would have done instead of giving the task
 // to worker, or nil if it had no pick of its own or was not in shadow mode. It
@@ -45,25 +41,4 @@ func bestBet(d contract.Decision) string {
 		return c.Mean - *c.Cost/d.SuccessValue
 	}
 	return slices.MaxFunc(d.Candidates, func(a, b contract.Candidate) int { return cmp.Compare(value(a), value(b)) }).Agent
-}
-
-func shadowEstimate(total fold.Advised, disagreements []fold.Disagreement) *contract.ShadowEstimate {
-	if total.Outcomes == 0 {
-		return nil
-	}
-	advice := func(a fold.Advised) contract.Advice {
-		return contract.Advice{Disagreed: a.Disagreed, Untried: a.Untried, Gain: a.Gain}
-	}
-	slices.SortFunc(disagreements, func(a, b fold.Disagreement) int {
-		return cmp.Or(cmp.Compare(b.Gain, a.Gain), compareCells(a.Cell, b.Cell), strings.Compare(a.Recommended, b.Recommended))
-	})
-	estimate := &contract.ShadowEstimate{
-		Outcomes: total.Outcomes, Explore: total.Explore, Advice: advice(total), Disagreements: []contract.Disagreement{},
-	}
-	for _, d := range disagreements[:min(len(disagreements), shownDisagreements)] {
-		estimate.Disagreements = append(estimate.Disagreements, contract.Disagreement{
-			Agent: d.Agent, Skill: d.Skill, Context: d.Context.Labels(), Recommended: d.Recommended, Advice: advice(d.Advised),
-		})
-	}
-	return estimate
 }

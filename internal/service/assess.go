@@ -12,8 +12,6 @@ import (
 
 // The rule that docs/reference/misdelegations.md describes.
 const (
-	// passMark is the least score that is a success.
-	passMark = 0.5
 	// Another agent is clearly likelier to succeed if, with probability
 	// sureEnough, its chance is higher by clearGap.
 	clearGap   = 0.1
@@ -28,14 +26,18 @@ const (
 // assess gives an outcome its verdict, from the evidence in state.
 func (s *Service) assess(state *fold.State, c *credit) event.Finding {
 	switch {
+	case c.Cause == contract.CauseDetour:
+		return c.Finding // the path shows it, whatever the beliefs
 	case c.Status == contract.Unavailable:
 		return event.Finding{Verdict: contract.VerdictOutage}
 	case c.Status == contract.Cancelled:
 		return event.Finding{Verdict: contract.VerdictCancelled}
-	case *c.Score >= passMark:
+	case *c.Score >= contract.PassMark:
 		return event.Finding{Verdict: contract.VerdictSuccess}
+	case c.plan != nil, len(c.Failed) > 0: // a team has no peers, and a task that others have failed is a hard one
+		return event.Finding{Verdict: contract.VerdictFailure}
 	}
-	best, d := s.bestRival(state, c), c.decision
+	best, d := s.bestAlternative(state, c), c.job.Entry
 	blamed := event.Finding{Verdict: contract.VerdictMisdelegation, Cause: cause(d, c.Agent)}
 	if best.probability >= sureEnough {
 		blamed.BetterAgent, blamed.Probability = best.agent, best.probability
@@ -46,6 +48,8 @@ func (s *Service) assess(state *fold.State, c *credit) event.Finding {
 		return blamed
 	case picked && d.Reason == core.Explore:
 		return event.Finding{Verdict: contract.VerdictExploration}
+	case picked && blamed.BetterAgent != "" && len(d.Plan) > 1: // it went first because others could follow
+		return event.Finding{Verdict: contract.VerdictSaving}
 	case blamed.BetterAgent != "":
 		return blamed
 	case best.dearer || picked && slices.Contains(d.ChangedBy, core.Cost):
@@ -56,8 +60,8 @@ func (s *Service) assess(state *fold.State, c *credit) event.Finding {
 	return event.Finding{Verdict: contract.VerdictFailure}
 }
 
-// rival is the other eligible agent that was likeliest to be clearly better.
-type rival struct {
+// alternative is the other eligible agent that was likeliest to be clearly better.
+type alternative struct {
 	agent       string
 	probability float64
 	// dearer says that some agent was clearly better, but not by its extra cost.
@@ -66,12 +70,12 @@ type rival struct {
 	highestMean float64
 }
 
-func (s *Service) bestRival(state *fold.State, c *credit) rival {
+func (s *Service) bestAlternative(state *fold.State, c *credit) alternative {
 	believe := func(agent string) core.Posterior {
 		return s.assessor.Belief(state.Evidence(""), c.Skill, c.Context, s.candidate(state, agent, c.Skill, c.Context)).Posterior
 	}
-	own, others := believe(c.Agent), alternatives(state, c)
-	best := rival{highestMean: own.Mean()}
+	own, others := believe(c.Agent), s.alternatives(state, c)
+	best := alternative{highestMean: own.Mean()}
 	for _, other := range others {
 		belief := believe(other.Agent)
 		best.highestMean = max(best.highestMean, belief.Mean())
@@ -79,7 +83,7 @@ func (s *Service) bestRival(state *fold.State, c *credit) rival {
 			continue // spares the integral where it cannot reach sureEnough
 		}
 		probability := belief.Exceeds(own, clearGap)
-		if premium := premium(c.decision, c.Agent, other); premium > 0 && probability >= sureEnough {
+		if premium := premium(c.job.Entry, c.Agent, other); premium > 0 && probability >= sureEnough {
 			probability, best.dearer = belief.Exceeds(own, clearGap+premium), true
 		}
 		if probability > best.probability {
@@ -90,13 +94,18 @@ func (s *Service) bestRival(state *fold.State, c *credit) rival {
 }
 
 // alternatives lists who else could have had the task: the decision's
-// candidates or, without a decision, the agents that declare the skill.
-func alternatives(state *fold.State, c *credit) (others []contract.Candidate) {
-	if c.decision != nil {
-		return slices.DeleteFunc(slices.Clone(c.decision.Candidates), func(other contract.Candidate) bool { return other.Agent == c.Agent })
+// candidates or, without a decision, the agents that declare the skill. An agent
+// that was down could not.
+func (s *Service) alternatives(state *fold.State, c *credit) (others []contract.Candidate) {
+	if c.job.Entry != nil {
+		return slices.DeleteFunc(slices.Clone(c.job.Candidates), func(other contract.Candidate) bool {
+			// The report of an outage can come after that of its stand-in.
+			down := c.job.WasDown(other.Agent) || other.Agent == c.job.Chosen() && !state.OutageEnd(other.Agent, s.ledger.Now()).IsZero()
+			return other.Agent == c.Agent || down
+		})
 	}
 	for _, name := range state.Registered() {
-		if agent, _ := state.Agent(name); name != c.Agent && agent.Declares(c.Skill) && !agent.Disabled {
+		if agent, _ := state.Agent(name); name != c.Agent && agent.Declares(c.Skill) && !agent.Disabled && state.OutageEnd(name, s.ledger.Now()).IsZero() {
 			others = append(others, contract.Candidate{Agent: name})
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"cadmas/internal/state/fold"
 )
 
-// field is who may take a task.
-type field struct {
-	eligible   []core.Candidate
+// eligibility is who may take a task.
+type eligibility struct {
+	candidates []core.Candidate
 	ineligible []contract.Ineligible
 	// proposed is the framework's choice, unless the handoff rules it out.
 	proposed string
@@ -20,8 +20,8 @@ type field struct {
 	unchallenged bool
 }
 
-// field applies the rules of eligibility in docs/reference/routing.md.
-func (s *Service) field(state *fold.State, h contract.Handoff, tag tag, now time.Time) field {
+// eligibility applies the rules of eligibility in docs/reference/routing.md.
+func (s *Service) eligibility(state *fold.State, h contract.Handoff, tag tag, now time.Time) eligibility {
 	names, asserted := h.Candidates, h.Candidates != nil
 	if !asserted {
 		names = state.Registered()
@@ -30,7 +30,7 @@ func (s *Service) field(state *fold.State, h contract.Handoff, tag tag, now time
 	for _, name := range h.Exclude {
 		excluded[name] = true
 	}
-	var f field
+	var f eligibility
 	logTime := s.ledger.Now()
 	entered := make(map[string]bool, len(h.Candidates))
 	for _, name := range names {
@@ -50,23 +50,23 @@ func (s *Service) field(state *fold.State, h contract.Handoff, tag tag, now time
 		case !state.OutageEnd(name, logTime).IsZero():
 			f.drop(name, contract.InOutage)
 		default:
-			f.eligible = append(f.eligible, s.candidate(state, name, tag.skill, tag.context))
+			f.candidates = append(f.candidates, s.candidate(state, name, tag.skill, tag.context))
 		}
 	}
-	s.open.count(bucket{h.Namespace, tag.skill, tag.context}, f.eligible, now)
+	s.open.count(bucket{h.Namespace, tag.skill, tag.context}, f.candidates, now)
 	if !excluded[h.Proposed] {
 		f.proposed, f.unchallenged = h.Proposed, !entered[h.Proposed]
 	}
 	return f
 }
 
-func (f *field) drop(agent, reason string) {
+func (f *eligibility) drop(agent, reason string) {
 	f.ineligible = append(f.ineligible, contract.Ineligible{Agent: agent, Reason: reason})
 }
 
 // without drops the agents that would repeat a loop.
-func (f field) without(tried []string) field {
-	f.eligible = slices.DeleteFunc(f.eligible, func(c core.Candidate) bool {
+func (f eligibility) without(tried []string) eligibility {
+	f.candidates = slices.DeleteFunc(f.candidates, func(c core.Candidate) bool {
 		looped := slices.Contains(tried, c.Agent)
 		if looped {
 			f.drop(c.Agent, contract.InLoop)
@@ -105,7 +105,7 @@ func (s *Service) prior(agent event.Agent, skill string, context core.Context) c
 }
 
 // revisions notes the revision of every agent that an outcome could name.
-func revisions(state *fold.State, h contract.Handoff, f field) map[string]string {
+func revisions(state *fold.State, h contract.Handoff, f eligibility) map[string]string {
 	all := map[string]string{}
 	note := func(name string) {
 		if agent, _ := state.Agent(name); agent.Revision != "" {
@@ -114,11 +114,16 @@ func revisions(state *fold.State, h contract.Handoff, f field) map[string]string
 	}
 	note(h.From)
 	note(h.Proposed)
-	for _, c := range f.eligible {
+	for _, c := range f.candidates {
 		note(c.Agent)
 	}
 	for _, out := range f.ineligible {
 		note(out.Agent)
 	}
 	return all
+}
+
+// belief is what the deciding policy makes of an observer's evidence in one cell.
+func (s *Service) belief(state *fold.State, observer string, c core.Cell) core.Belief {
+	return s.policy.Belief(state.Evidence(observer), c.Skill, c.Context, s.candidate(state, c.Agent, c.Skill, c.Context))
 }

@@ -1,4 +1,4 @@
-package service
+package query
 
 import (
 	"cmp"
@@ -21,19 +21,30 @@ const (
 	fewestPeriods = 8
 )
 
+// OnlyFailures warns of a namespace in which nothing has ever succeeded.
+const OnlyFailures = "Every outcome is a failure, so the agents cannot be told apart. Report successes too, or set silence_is_success."
+
 // Activity returns success, cost and share of work over time.
-func (s *Service) Activity(_ context.Context, q contract.ActivityQuery) (contract.Activity, error) {
+func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract.Activity, error) {
 	if err := q.Validate(); err != nil {
 		return contract.Activity{}, err
 	}
 	var step time.Duration
 	var periods []fold.Period
+	var warnings []string
+	var escalation *contract.Escalation
 	var changes []fold.CellDetection
 	var advised fold.Advised
 	var disagreements []fold.Disagreement
-	s.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
+	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
 		step, periods = state.Trends.Periods(time.Duration(q.Seconds) * time.Second)
 		changes = state.Trends.Changes()
+		if e := state.Trends.Escalations(); e != (fold.Escalations{}) {
+			escalation = &contract.Escalation{First: workOf(e.First), Later: workOf(e.Later)}
+		}
+		if state.Trends.OnlyFailures() {
+			warnings = append(warnings, OnlyFailures)
+		}
 		advised, disagreements = state.Trends.Shadow()
 	})
 
@@ -54,6 +65,8 @@ func (s *Service) Activity(_ context.Context, q contract.ActivityQuery) (contrac
 		Agents:      make([]contract.AgentWork, len(agents)),
 		StepSeconds: step.Seconds(),
 		Periods:     joinPeriods(periods, step, agents[:min(len(agents), namedAgents)]),
+		Escalation:  escalation,
+		Warnings:    warnings,
 		Changes:     []contract.CellChange{},
 		Shadow:      shadowEstimate(advised, disagreements),
 	}

@@ -1,8 +1,9 @@
-package service
+package query
 
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -16,22 +17,16 @@ import (
 const matrixColumns = 24
 
 // Matrix returns what is believed of every agent in the busiest contexts.
-func (s *Service) Matrix(_ context.Context, q contract.MatrixQuery) (contract.Matrix, error) {
+func (r *Reader) Matrix(_ context.Context, q contract.MatrixQuery) (contract.Matrix, error) {
 	if err := q.Validate(); err != nil {
 		return contract.Matrix{}, err
 	}
 	namespace, skill := namespaceOf(q.Namespace), contract.CleanSkill(q.Skill)
-	type traffic struct {
-		fold.Bucket
-		outcomes int
-	}
-	var buckets []traffic
+	var buckets []fold.Traffic
 	bySkill := map[string]int{}
-	s.ledger.View(namespace, func(state *fold.State) {
-		for b, outcomes := range state.Trends.Buckets() {
-			if bySkill[b.Skill] += outcomes; skill == "" || b.Skill == skill {
-				buckets = append(buckets, traffic{b, outcomes})
-			}
+	each(r.ledger, namespace, func(state *fold.State) iter.Seq[fold.Traffic] { return state.Trends.Traffic() }, func(b fold.Traffic) {
+		if bySkill[b.Skill] += b.Outcomes; skill == "" || b.Skill == skill {
+			buckets = append(buckets, b)
 		}
 	})
 	skills := slices.SortedFunc(maps.Keys(bySkill), func(a, b string) int { return cmp.Or(bySkill[b]-bySkill[a], strings.Compare(a, b)) })
@@ -41,17 +36,17 @@ func (s *Service) Matrix(_ context.Context, q contract.MatrixQuery) (contract.Ma
 		Columns:  []contract.Column{},
 	}
 
-	slices.SortFunc(buckets, func(a, b traffic) int {
-		return cmp.Or(b.outcomes-a.outcomes, strings.Compare(a.Skill, b.Skill), a.Context.Compare(b.Context))
+	slices.SortFunc(buckets, func(a, b fold.Traffic) int {
+		return cmp.Or(b.Outcomes-a.Outcomes, strings.Compare(a.Skill, b.Skill), a.Context.Compare(b.Context))
 	})
 	buckets = buckets[:min(len(buckets), matrixColumns)]
-	slices.SortFunc(buckets, func(a, b traffic) int {
+	slices.SortFunc(buckets, func(a, b fold.Traffic) int {
 		return cmp.Or(strings.Compare(a.Skill, b.Skill), difficulty(a.Context)-difficulty(b.Context), a.Context.Compare(b.Context))
 	})
 	for _, b := range buckets {
 		// One view a column, so that no outcome waits for the whole matrix.
-		s.ledger.View(namespace, func(state *fold.State) {
-			matrix.Columns = append(matrix.Columns, contract.Column{Skill: b.Skill, Context: b.Context.Labels(), Agents: s.estimates(state, b.Bucket)})
+		r.ledger.View(namespace, func(state *fold.State) {
+			matrix.Columns = append(matrix.Columns, contract.Column{Skill: b.Skill, Context: b.Context.Labels(), Agents: r.estimates(state, b.Bucket)})
 		})
 	}
 	return matrix, nil
@@ -62,11 +57,11 @@ func difficulty(c core.Context) int {
 }
 
 // estimates rates the agents that have an outcome in a bucket, the best first.
-func (s *Service) estimates(state *fold.State, b fold.Bucket) []contract.AgentEstimate {
+func (r *Reader) estimates(state *fold.State, b fold.Bucket) []contract.AgentEstimate {
 	all := []contract.AgentEstimate{}
 	for agent := range state.Seen {
 		if c := (core.Cell{Agent: agent, Skill: b.Skill, Context: b.Context}); state.Evidence("").Observations(c) > 0 {
-			e := contract.AgentEstimate{Agent: agent, Estimate: contract.EstimateOf(s.belief(state, "", c))}
+			e := contract.AgentEstimate{Agent: agent, Estimate: contract.EstimateOf(r.belief(state, "", c))}
 			if changes := state.Trends.ChangesIn(c); len(changes) > 0 {
 				e.LastChange = new(changeOf(changes[len(changes)-1]))
 			}
@@ -79,8 +74,8 @@ func (s *Service) estimates(state *fold.State, b fold.Bucket) []contract.AgentEs
 	return all
 }
 
-// Cell returns one belief with its history and its rivals.
-func (s *Service) Cell(_ context.Context, q contract.CellQuery) (contract.CellHistory, error) {
+// Cell returns one belief with its history and the other agents' in its context.
+func (r *Reader) Cell(_ context.Context, q contract.CellQuery) (contract.CellHistory, error) {
 	c, err := q.Cell()
 	if err != nil {
 		return contract.CellHistory{}, err
@@ -90,9 +85,9 @@ func (s *Service) Cell(_ context.Context, q contract.CellQuery) (contract.CellHi
 		Runs:    []contract.Run{},
 		Changes: []contract.Change{},
 	}
-	s.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
-		history.Estimate = contract.EstimateOf(s.belief(state, "", c))
-		history.Rivals = slices.DeleteFunc(s.estimates(state, fold.Bucket{Skill: c.Skill, Context: c.Context}),
+	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
+		history.Estimate = contract.EstimateOf(r.belief(state, "", c))
+		history.Rivals = slices.DeleteFunc(r.estimates(state, fold.Bucket{Skill: c.Skill, Context: c.Context}),
 			func(e contract.AgentEstimate) bool { return e.Agent == c.Agent })
 		for _, d := range state.Trends.ChangesIn(c) {
 			history.Changes = append(history.Changes, changeOf(d))

@@ -1,10 +1,11 @@
-package service
+package query
 
 import (
 	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"iter"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 )
 
 // Beliefs returns a page of the beliefs for the cells that have an outcome.
-func (s *Service) Beliefs(_ context.Context, q contract.BeliefQuery) (contract.BeliefPage, error) {
+func (r *Reader) Beliefs(_ context.Context, q contract.BeliefQuery) (contract.BeliefPage, error) {
 	page := contract.BeliefPage{Beliefs: []contract.Belief{}}
 	past, err := readCellCursor(q.Cursor)
 	if err := cmp.Or(q.Validate(), err); err != nil {
@@ -25,20 +26,21 @@ func (s *Service) Beliefs(_ context.Context, q contract.BeliefQuery) (contract.B
 
 	// Only the first cells are kept, so that a page of a million is cheap.
 	var cells []core.Cell
-	s.ledger.View(namespace, func(state *fold.State) {
-		for c := range state.Evidence(q.Observer).Cells() {
-			wanted := (q.Agent == "" || c.Agent == q.Agent) && (skill == "" || c.Skill == skill) && c.Context.Includes(labels)
-			if !wanted || compareCells(c, past) <= 0 || len(cells) > limit && compareCells(c, cells[limit]) > 0 {
-				continue
-			}
-			at, _ := slices.BinarySearchFunc(cells, c, compareCells)
+	each(r.ledger, namespace, func(state *fold.State) iter.Seq[core.Cell] { return state.Evidence(q.Observer).Cells() }, func(c core.Cell) {
+		wanted := (q.Agent == "" || c.Agent == q.Agent) && (skill == "" || c.Skill == skill) && c.Context.Includes(labels)
+		if !wanted || compareCells(c, past) <= 0 || len(cells) > limit && compareCells(c, cells[limit]) > 0 {
+			return
+		}
+		if at, listed := slices.BinarySearchFunc(cells, c, compareCells); !listed {
 			cells = slices.Insert(cells, at, c)
 			cells = cells[:min(len(cells), limit+1)]
 		}
+	})
+	r.ledger.View(namespace, func(state *fold.State) {
 		for _, c := range cells[:min(len(cells), limit)] {
 			page.Beliefs = append(page.Beliefs, contract.Belief{
 				Agent: c.Agent, Skill: c.Skill, Context: c.Context.Labels(),
-				Estimate: contract.EstimateOf(s.belief(state, q.Observer, c)),
+				Estimate: contract.EstimateOf(r.belief(state, q.Observer, c)),
 			})
 		}
 	})
@@ -48,10 +50,6 @@ func (s *Service) Beliefs(_ context.Context, q contract.BeliefQuery) (contract.B
 		return page, err
 	}
 	return page, nil
-}
-
-func (s *Service) belief(state *fold.State, observer string, c core.Cell) core.Belief {
-	return s.policy.Belief(state.Evidence(observer), c.Skill, c.Context, s.candidate(state, c.Agent, c.Skill, c.Context))
 }
 
 func compareCells(a, b core.Cell) int {

@@ -1,0 +1,89 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/service/explain"
+	"cadmas/internal/state/history"
+)
+
+// pageAgents ends a page early, since a decision can list a thousand agents.
+const pageAgents = 20_000
+
+// Decision returns a past decision with its outcomes.
+func (r *Reader) Decision(_ context.Context, namespace, id string) (contract.Record, error) {
+	e, err := r.jobs.Decision(namespaceOf(namespace), id)
+	if err != nil {
+		return contract.Record{}, err
+	}
+	record, err := r.record(e)
+	record.Explanation = explain.Sentences(record)
+	return record, err
+}
+
+// Decisions returns a page of past decisions, the newest first.
+func (r *Reader) Decisions(_ context.Context, q contract.DecisionQuery) (page contract.DecisionPage, err error) {
+	if err := q.Validate(); err != nil {
+		return page, err
+	}
+	q.Namespace, q.Skill, q.TraceID = namespaceOf(q.Namespace), contract.CleanSkill(q.Skill), strings.ToLower(q.TraceID)
+	page.Decisions = []contract.Record{}
+	agents, full := 0, false
+	page.Next, err = r.history.Search(q, func(e *history.Entry) (bool, error) {
+		record, err := r.record(e)
+		switch {
+		case !matches(q, record):
+		case len(page.Decisions) == cmp.Or(q.Limit, contract.DefaultPage) || agents > pageAgents:
+			full = true // only now is it known that the next page has a decision
+		default:
+			page.Decisions, agents = append(page.Decisions, record), agents+len(e.Candidates)+len(e.Ineligible)+len(e.Specialists)
+		}
+		return full, err
+	})
+	if full {
+		page.Next = page.Decisions[len(page.Decisions)-1].ID
+	}
+	return page, err
+}
+
+// matches applies the filters on outcomes to one outcome at a time, so that one
+// agent's outage and another's failure do not add up to a match.
+func matches(q contract.DecisionQuery, r contract.Record) bool {
+	switch {
+	case q.Skill != "" && r.Skill != q.Skill, q.TraceID != "" && r.TraceID != q.TraceID:
+		return false
+	case r.Time.Before(q.Since.Value()), q.Until != "" && r.Time.After(q.Until.Value()):
+		return false
+	case q.Verdict == "" && q.Cause == "" && !q.Retracted && (q.Agent == "" || r.Chosen() == q.Agent):
+		return true
+	}
+	return slices.ContainsFunc(r.Outcomes, func(o contract.Report) bool {
+		counts := q.Verdict == "" && q.Cause == "" || !o.Retracted && !o.Replaced
+		if q.Retracted {
+			counts = o.Retracted
+		}
+		return counts && cmp.Or(q.Agent, o.Agent) == o.Agent && cmp.Or(q.Verdict, o.Verdict) == o.Verdict && cmp.Or(q.Cause, o.Cause) == o.Cause
+	})
+}
+
+func (r *Reader) record(e *history.Entry) (contract.Record, error) {
+	j, err := r.jobs.Load(e)
+	record := contract.Record{
+		Decision: e.Decision, Text: e.Text, Outcomes: []contract.Report{}, Judging: r.history.Judging(e.Namespace, e.ID), State: r.jobs.State(j),
+	}
+	record.Cost, record.LatencyMS = j.Usage(j.Holder())
+	for _, entry := range j.Reports {
+		if o := entry.Outcome; !o.Interim {
+			record.Outcomes = append(record.Outcomes, contract.Report{
+				ID: o.ID, Time: entry.At(), Agent: o.Agent, Score: o.Score, Status: o.Status, Cost: o.Cost, LatencyMS: o.LatencyMS,
+				Learned: o.Learned && !entry.Replaced, Retracted: entry.Retracted, Source: cmp.Or(o.Source, contract.FromProgram), Replaced: entry.Replaced,
+				Finding: contract.Finding(o.Finding),
+			})
+		}
+	}
+	return record, err
+}

@@ -1,0 +1,65 @@
+package service
+
+import (
+	"slices"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/service/job"
+	"cadmas/internal/state/fold"
+	"cadmas/internal/state/history"
+)
+
+// answered returns the decision that a handoff already has, or nil: that of the
+// same id or request_id, or that of the job which it resumes. If the history
+// cannot be read, the handoff is decided afresh.
+func (s *Service) answered(h contract.Handoff) (*contract.Decision, error) {
+	var earlier *history.Entry
+	var err error
+	switch {
+	case h.ID != "":
+		earlier, err = s.history.Get(h.Namespace, h.ID)
+		if earlier != nil && (earlier.Reason != contract.Observed || earlier.Proposed != h.Proposed || earlier.Session != h.Session) {
+			return nil, contract.RequestConflict.Errorf("id %q belongs to another handoff; use a new id", h.ID)
+		}
+	case h.RequestID != "":
+		earlier, err = s.history.ByRequest(h.Namespace, h.RequestID)
+		if earlier != nil && earlier.Digest != digest(h) {
+			return nil, contract.RequestConflict.Errorf("request_id %q was used for another handoff; resend that body, or use a new request_id", h.RequestID)
+		}
+	}
+	if earlier != nil {
+		return &earlier.Decision, nil
+	}
+	var resumed *contract.Decision
+	if h.Resume && err == nil {
+		resumed, err = s.resume(h)
+	}
+	if err != nil {
+		s.log.Warn("could not look for an earlier decision, so deciding afresh", "error", err)
+	}
+	return resumed, nil
+}
+
+// resume returns the decision of the session's latest job among the handoff's
+// agents, if that job is still under way and its holder can go on.
+func (s *Service) resume(h contract.Handoff) (*contract.Decision, error) {
+	j, err := s.jobs.Latest(contract.DecisionQuery{Namespace: h.Namespace, Session: h.Session}, func(j job.Job) bool {
+		holder := j.Holder()
+		return holder != "" && (holder == h.Proposed || slices.Contains(h.Candidates, holder))
+	})
+	if j.Entry == nil || err != nil {
+		return nil, err
+	}
+	holder := j.Holder()
+	able := !j.WasDown(holder) && !slices.Contains(h.Exclude, holder)
+	s.ledger.View(h.Namespace, func(state *fold.State) {
+		agent, _ := state.Agent(holder)
+		able = able && (h.Observed || !agent.Disabled && state.OutageEnd(holder, s.ledger.Now()).IsZero())
+	})
+	if !able || s.jobs.State(j) != contract.JobOpen {
+		return nil, nil
+	}
+	d := j.Decision
+	d.Agent, d.Resumed, d.ResumedText = &holder, true, j.Text
+	return &d, nil
+}
