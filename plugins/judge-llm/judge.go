@@ -59,7 +59,7 @@ func (j *Judge) Judge(ctx context.Context, task sdk.Task, result sdk.Result) (sd
 
 	ctx, cancel := llm.WithMargin(ctx)
 	defer cancel()
-	reply, err := j.client.Ask(ctx, question(j.settings.Rubric, w))
+	reply, err := j.client.Ask(ctx, question(j.settings, w))
 	var verdict sdk.Verdict
 	if errors.Is(err, llm.ErrFiltered) {
 		verdict, err = sdk.Verdict{Abstained: true, Detail: err.Error()}, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
-	"strconv"
 	"testing"
 
 	"cadmas/internal/testkit"
@@ -39,12 +38,12 @@ func rows(t *testing.T, name string) (all []row) {
 // The model grades HumanEval programs, half of which pass their tests. The
 // agreement is the model's, so it is only reported.
 func TestAgainstARealModel(t *testing.T) {
-	const each, maxBytes = 20, 700 // short programs, for the sake of slow models
+	const each, maxBytes, maxReason = 20, 700, 80 // short texts, for the sake of slow models
 	s := llmjudge.DefaultSettings()
 	if s.URL, s.Model = os.Getenv("LLM_URL"), cmp.Or(os.Getenv("LLM_MODEL"), "default"); s.URL == "" {
 		t.Skip("needs the base URL of a model's endpoint in LLM_URL")
 	}
-	s.MaxTokens, _ = strconv.ParseInt(cmp.Or(os.Getenv("LLM_MAX_TOKENS"), "4096"), 10, 64) // New refuses 0
+	s.MaxReason = maxReason
 	s.Rubric, s.Price = "The code is correct for every input that the task allows.", llmjudge.Price{Input: 1e6, Output: 1e6}
 	judge, err := llmjudge.New(s)
 	if err != nil {

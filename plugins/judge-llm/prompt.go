@@ -34,31 +34,32 @@ const blameInstructions = `
 Several "agents" took part. If the verdict is "fail", set "at_fault" to the id of the one whose mistake caused the failure. Otherwise, or if that is unclear, set it to "unknown".
 `
 
-func question(rubric string, w *work) llm.Question {
+func question(s Settings, w *work) llm.Question {
 	type field struct {
-		Type string   `json:"type"`
-		Enum []string `json:"enum,omitempty"`
+		Type      string   `json:"type"`
+		Enum      []string `json:"enum,omitempty"`
+		MaxLength int      `json:"maxLength,omitempty"`
 	}
 	// A model writes the fields in this order, so it reasons before it decides.
 	fields := struct {
 		Reason  field  `json:"reason"`
 		Verdict field  `json:"verdict"`
 		AtFault *field `json:"at_fault,omitempty"`
-	}{Reason: field{Type: "string"}, Verdict: field{"string", []string{pass, fail, cannotTell}}}
+	}{Reason: field{Type: "string", MaxLength: s.MaxReason}, Verdict: field{Type: "string", Enum: []string{pass, fail, cannotTell}}}
 	text, required := instructions, []string{"reason", "verdict"}
 	if w.Agents != nil {
-		fields.AtFault = &field{"string", append(slices.Sorted(maps.Keys(w.Agents)), nobody)}
+		fields.AtFault = &field{Type: "string", Enum: append(slices.Sorted(maps.Keys(w.Agents)), nobody)}
 		text, required = text+blameInstructions, append(required, "at_fault")
 	}
 	return llm.Question{
-		Instructions: text + "\nThe rubric:\n" + strings.TrimSpace(rubric),
+		Instructions: text + "\nThe rubric:\n" + strings.TrimSpace(s.Rubric),
 		Data:         string(encode(w)),
 		Schema:       map[string]any{"type": "object", "properties": fields, "required": required, "additionalProperties": false},
 	}
 }
 
 // No error quotes a reply, which could hold anything.
-var errNoVerdict = errors.New("the model's reply is not the JSON that was asked for: check that the endpoint supports json_schema, and max_tokens")
+var errNoVerdict = errors.New("the model's reply is not the JSON that was asked for: check that the endpoint supports json_schema, and raise max_tokens or set max_reason")
 
 // readVerdict repeats the schema, which some endpoints ignore.
 func readVerdict(reply string, agents map[string]string) (sdk.Verdict, error) {

@@ -18,6 +18,7 @@ type Settings struct {
 	Sample        float64  `yaml:"sample" doc:"The share of results to grade; the judge abstains on the rest."`
 	Price         Price    `yaml:"price" doc:"What a million tokens cost, in the unit of the outcomes' costs."`
 	MaxInputBytes int      `yaml:"max_input_bytes" doc:"The most that the model reads of a task, its result and its transcript together."`
+	MaxReason     int      `yaml:"max_reason" doc:"The most characters of the reason, for small models that never end it; 0 sets no bound, since some endpoints refuse one."`
 	Retries       int      `yaml:"retries" doc:"How often a failed request is tried again within the timeout."`
 	Temperature   *float64 `yaml:"temperature" doc:"Null leaves it to the endpoint, as is done for a model that refuses it."`
 	MaxTokens     int64    `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
@@ -51,6 +52,8 @@ func (s Settings) validate() error {
 		return fmt.Errorf("sample is %v: use a share above 0 and up to 1, such as 0.1 for one result in ten", s.Sample)
 	case !isPrice(s.Price.Input) || !isPrice(s.Price.Output):
 		return errors.New("price must give what a million tokens cost, such as {input: 0.15, output: 0.6}")
+	case s.MaxReason < 0:
+		return errors.New("max_reason cannot be negative")
 	case s.MaxInputBytes < minInputBytes:
 		return fmt.Errorf("max_input_bytes is %d: use at least %d", s.MaxInputBytes, minInputBytes)
 	}

@@ -22,7 +22,7 @@ type Settings struct {
 	Protect   []string          `yaml:"protect" doc:"Patterns for files and folders of the fixture that a result cannot replace."`
 	JUnit     string            `yaml:"junit" doc:"The JUnit XML report that the command writes, for partial credit."`
 	Timeout   time.Duration     `yaml:"timeout" doc:"How long a run may take."`
-	Memory    Bytes             `yaml:"memory" doc:"The memory of a run's processes together, and the room for its files."`
+	Memory    Bytes             `yaml:"memory" doc:"The memory of a run's processes together, and the space for its files."`
 	Processes int               `yaml:"processes" doc:"How many processes and threads a run may have."`
 	Output    Bytes             `yaml:"output" doc:"How much a run may print."`
 	Mounts    []string          `yaml:"mounts" doc:"Further paths that a run may read, such as a virtual environment."`
