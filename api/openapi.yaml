@@ -811,7 +811,7 @@ components:
     Task:
       type: object
       additionalProperties: false
-      description: A given `skill` or `context` is used whole. The tagger supplies what is missing.
+      description: A given `skill` or `context` is used whole. The tagger supplies what is missing. The skill `@route` stands for the specialist whose job the task is.
       properties:
         text: {type: string, nullable: true, description: Taggers see its first and last 8 KiB.}
         skill: {$ref: "#/components/schemas/OptionalName"}
@@ -859,7 +859,10 @@ components:
           nullable: true
           maxItems: 1000
           items: {$ref: "#/components/schemas/Name"}
-          description: The agents that `from` can hand to, each with a job of its own. It takes the place of `candidates`.
+          description: |
+            The agents that `from` can hand to, each with a job of its own. It takes the place of `candidates`.
+            The answer is `proposed` unless the sidecar is sure of another. With no `proposed`, a null answer
+            means "ask your own triage", and expects no outcome.
         observed: {type: boolean, nullable: true, description: "The framework has already given the request to `proposed`, so only record it."}
         id:
           allOf: [{$ref: "#/components/schemas/OptionalName"}]
@@ -893,6 +896,11 @@ components:
         - shadow
         - loop_broken
         - observed
+        - learned_triage
+        - triage_agreed
+        - triage_unsure
+        - triage_audit
+        - triage_off
         - out_of_attempts
         - all_failed
         - not_worth_retrying
@@ -932,6 +940,7 @@ components:
         specialists: {type: array, items: {type: string}}
         resumed: {type: boolean, description: "This is an earlier decision, whose job goes on with `agent`."}
         resumed_text: {type: string, description: The stored text of the task that is resumed.}
+        triage: {$ref: "#/components/schemas/Triage"}
         attempts: {type: integer}
         after: {type: string}
         failed: {type: array, items: {type: string}, description: "Who has failed on the task so far, in order."}
@@ -945,6 +954,38 @@ components:
           type: array
           items: {$ref: "#/components/schemas/Ineligible"}
 
+    Triage:
+      type: object
+      description: The sidecar's opinion of whose job the request is.
+      required: [agent, confidence, sure, threshold]
+      properties:
+        agent: {type: string}
+        confidence: {type: number, description: "The chance that `agent` is right, if any of the specialists is."}
+        sure: {type: boolean, description: "The opinion is one to act on. With a proposal, only another agent can be sure."}
+        threshold: {type: number, description: The least confidence at which it could be.}
+        words: {type: array, items: {type: string}, description: The words that counted most.}
+        without_call: {type: string, description: "Where the sidecar only watches, the agent that it would have been sure of with no proposal."}
+
+    TriageActivity:
+      type: object
+      description: The requests whose resolver is known. The recent ones are the last 250 to 500.
+      required: [total, recent]
+      properties:
+        total: {$ref: "#/components/schemas/TriageCounts"}
+        recent: {$ref: "#/components/schemas/TriageCounts"}
+
+    TriageCounts:
+      type: object
+      required: [requests, called, triage_wrong, sidecar_wrong, saved, saved_wrong, savable]
+      properties:
+        requests: {type: integer}
+        called: {type: integer, description: Those for which the framework's triage was called.}
+        triage_wrong: {type: integer, description: "Of those, the ones that it got wrong."}
+        sidecar_wrong: {type: integer, description: "Of the same, the ones for which the sidecar's answer was wrong, or would have been."}
+        saved: {type: integer, description: Those that the sidecar routed without a call.}
+        saved_wrong: {type: integer, description: "Of those, the ones that it got wrong."}
+        savable: {type: integer, description: "Calls that it would have saved, had it been asked first."}
+
     Step:
       type: object
       required: [agent, chance]
@@ -957,7 +998,7 @@ components:
       type: object
       required: [source]
       properties:
-        source: {type: string, x-extensible-enum: [request, tagger, session, fallback]}
+        source: {type: string, x-extensible-enum: [request, tagger, session, triage, fallback]}
         rules: {type: array, items: {type: string}, description: The tagger's rules that fired.}
         confidence: {type: number}
 
@@ -1023,6 +1064,15 @@ components:
           allOf: [{$ref: "#/components/schemas/OptionalName"}]
           description: One verdict on a conversation's latest 500 decisions. It goes to the jobs in which an agent worked.
         trace_id: {type: string, nullable: true, pattern: "^([0-9a-fA-F]{32})?$", description: "As `session`, for the decisions in a trace."}
+        specialists:
+          type: array
+          nullable: true
+          maxItems: 1000
+          items: {$ref: "#/components/schemas/Name"}
+          description: With `task`, and a success or the status `finished`, it teaches triage that of these `agent` resolved the request.
+        proposed:
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
+          description: With `specialists`, what the framework's triage chose.
         source: {nullable: true, allOf: [{$ref: "#/components/schemas/Source"}]}
         revision:
           allOf: [{$ref: "#/components/schemas/OptionalName"}]
@@ -1357,6 +1407,7 @@ components:
           required: [agents, step_seconds, periods, changes]
           properties:
             warnings: {type: array, items: {type: string}, description: Sentences about how the namespace is used.}
+            triage: {$ref: "#/components/schemas/TriageActivity"}
             escalation: {$ref: "#/components/schemas/Escalation"}
             agents:
               type: array

@@ -46,6 +46,12 @@ func Detours(path []Hop) []Detour {
 	return slices.DeleteFunc(detours, func(d Detour) bool { return d.Better == path[d.First].To })
 }
 
+// Route returns the hops of a path that remain when its loops are erased.
+func Route(path []Hop) []int {
+	route, _ := eraseLoops(path)
+	return route
+}
+
 // eraseLoops returns the hops that remain, and the loops in which nobody worked.
 func eraseLoops(path []Hop) (route []int, idleLoops []Detour) {
 	for i, hop := range path {

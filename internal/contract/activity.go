@@ -45,6 +45,8 @@ type Activity struct {
 	Shadow *ShadowEstimate `json:"shadow,omitempty"`
 	// Escalation is set once a task with several attempts has an outcome.
 	Escalation *Escalation `json:"escalation,omitempty"`
+	// Triage is set once the resolver of a request among specialists is known.
+	Triage *TriageActivity `json:"triage,omitempty"`
 	// Warnings are sentences about how the namespace is used.
 	Warnings []string `json:"warnings,omitempty"`
 }

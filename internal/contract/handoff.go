@@ -157,7 +157,8 @@ type Decision struct {
 	Failed []string `json:"failed,omitempty"`
 	Plan   []Step   `json:"plan,omitempty"`
 	// Fallback is the agent whose answer should stand if no attempt passes.
-	Fallback string `json:"fallback,omitempty"`
+	Fallback string  `json:"fallback,omitempty"`
+	Triage   *Triage `json:"triage,omitempty"`
 	// Candidates is in order of score, the best first.
 	Candidates []Candidate  `json:"candidates"`
 	Ineligible []Ineligible `json:"ineligible,omitempty"`
@@ -214,6 +215,7 @@ type Tag struct {
 const (
 	TagGiven    = "request"
 	TagTagger   = "tagger"
+	TagTriage   = "triage"
 	TagSession  = "session"
 	TagFallback = "fallback"
 )

@@ -51,9 +51,13 @@ type Outcome struct {
 	TraceID     string   `json:"trace_id,omitempty"`
 	Agent       string   `json:"agent,omitempty"`
 	// Task, From and Revision belong to an outcome that stands alone.
-	Task       *Task    `json:"task,omitempty"`
-	From       string   `json:"from,omitempty"`
-	Revision   string   `json:"revision,omitempty"`
+	Task     *Task  `json:"task,omitempty"`
+	From     string `json:"from,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// Specialists and Proposed make an outcome that stands alone teach triage that Agent resolved it.
+	Specialists []string `json:"specialists,omitempty"`
+	Proposed    string   `json:"proposed,omitempty"`
+
 	Source     Source   `json:"source,omitempty"`
 	Success    *bool    `json:"success,omitempty"`
 	Score      *float64 `json:"score,omitempty"`
@@ -81,6 +85,8 @@ func (o Outcome) Validate() error {
 		checkOptional("from", o.From),
 		checkOptional("session", o.Session),
 		checkTraceID(o.TraceID),
+		checkNames("specialists", o.Specialists, MaxAgents),
+		checkOptional("proposed", o.Proposed),
 		checkOptional("revision", o.Revision),
 		checkRange("score", o.Score, 1),
 		checkRange("cost", o.Cost, MaxAmount),
@@ -99,6 +105,8 @@ func (o Outcome) checkSubject() error {
 		return InvalidField.Errorf("agent cannot go with decision_ids; report that agent's work under its decision_id")
 	case o.Task == nil && (o.From != "" || o.Revision != ""):
 		return InvalidField.Errorf("from goes only with task, as does revision, since a decision knows both; leave it out")
+	case (o.Proposed != "" || len(o.Specialists) > 0) && (o.Task == nil || !slices.Contains(o.Specialists, o.Agent)):
+		return InvalidField.Errorf("specialists and proposed go only with task, and specialists must list the agent that resolved it")
 	case o.Task == nil:
 		return nil
 	case o.Agent == "":
@@ -116,7 +124,7 @@ func (o Outcome) checkResult() error {
 		return InvalidField.Errorf("status is %.40q; use unavailable, cancelled or declined, or working, finished or passed, or send success or score instead", o.Status)
 	case !slices.Contains([]Source{"", FromHuman, FromProgram, FromJudge}, o.Source):
 		return InvalidField.Errorf("source is %.40q; use human, program or judge", o.Source)
-	case o.Interim() && o.Task != nil:
+	case o.Interim() && o.Task != nil && (o.Status != Finished || len(o.Specialists) == 0):
 		return InvalidField.Errorf("an outcome that stands alone needs exactly one of success, score, status and result as its verdict; only a decision can wait for one")
 	}
 	return nil

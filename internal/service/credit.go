@@ -43,23 +43,27 @@ func (c *credit) summary() contract.Credit {
 }
 
 // occurred returns the time for the event, or 0 for now. Work cannot have ended
-// before it was handed out, whatever the caller's clock says. An interim report
+// before it was handed out, whatever the caller's clock says. News of a job
 // teaches nothing, so its place in the log does not matter.
 func (c *credit) occurred(r report) int64 {
 	reported := cmp.Or(r.OccurredAt.Value(), r.accepted)
 	if c.job.Entry != nil && !reported.IsZero() && reported.Before(c.job.Time) {
 		reported = c.job.Time
 	}
-	if reported.Unix() <= 0 || c.Interim {
+	if reported.Unix() <= 0 || c.Interim && c.Label == nil {
 		return 0
 	}
 	return reported.UnixNano()
 }
 
 func (s *Service) creditAlone(ctx context.Context, r report) *credit {
-	tag := s.tag(ctx, r.Namespace, *r.Task, nil)
+	var tag tag
+	if !r.Interim() { // a label alone teaches no cell
+		tag = s.tag(ctx, r.Namespace, *r.Task, nil)
+	}
 	c := newCredit(r, core.Cell{Agent: r.Agent, Skill: tag.skill, Context: tag.context})
 	c.Task, c.Observer, c.Cost, c.LatencyMS, c.Fallback = digest(r.Task), r.From, r.Cost, r.LatencyMS, tag.guessed()
+	c.Label = s.labelAlone(ctx, r)
 	s.ledger.View(r.Namespace, func(state *fold.State) {
 		c.Revision = cmp.Or(r.Revision, state.RevisionAt(r.Agent, cmp.Or(c.occurred(r), s.ledger.Now().UnixNano())))
 	})

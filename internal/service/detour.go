@@ -11,9 +11,10 @@ import (
 	"cadmas/internal/state/ledger"
 )
 
-// findWrongTurns follows each request that an outcome shows to be resolved back
-// along its path, and stores the misdelegations on it. It may be repeated.
-func (s *Service) findWrongTurns(ctx context.Context, r report, about subject) error {
+// followPaths follows each request that an outcome shows to be resolved back
+// along its path. It stores the wrong turns, and teaches triage the right ones.
+// cause is the outcome's id. It may be repeated.
+func (s *Service) followPaths(ctx context.Context, r report, cause string, about subject) error {
 	if r.Status != contract.Finished && !r.succeeded() || r.Source == contract.FromSilence {
 		return nil
 	}
@@ -30,9 +31,8 @@ func (s *Service) findWrongTurns(ctx context.Context, r report, about subject) e
 		if err != nil && !contract.DecisionNotFound.Is(err) {
 			return err
 		}
-		resolver := cmp.Or(r.Agent, last.Holder())
-		for _, turn := range path.WrongTurns(resolver) {
-			if err := s.storeWrongTurn(ctx, turn, resolver); err != nil {
+		for _, turn := range path.Turns(cmp.Or(r.Agent, last.Holder())) {
+			if err := s.storeTurn(ctx, r, cause, turn); err != nil {
 				return err
 			}
 		}
@@ -40,35 +40,69 @@ func (s *Service) findWrongTurns(ctx context.Context, r report, about subject) e
 	return nil
 }
 
-func (s *Service) storeWrongTurn(ctx context.Context, turn job.WrongTurn, resolver string) error {
+func (s *Service) storeTurn(ctx context.Context, r report, cause string, turn job.Turn) (err error) {
+	if turn.Cause == "" && turn.Features == nil {
+		return nil
+	}
 	defer s.locks.lock(lockKey{turn.Namespace, "decision", turn.ID})()
-	j, err := s.jobs.Load(turn.Entry)
-	if err != nil {
+	if turn.Job, err = s.jobs.Load(turn.Entry); err != nil {
 		return err
 	}
-	r := report{Outcome: contract.Outcome{Namespace: j.Namespace, ID: "detour-" + j.ID, Status: contract.Declined}}
-	if j.Holder() == "" || slices.ContainsFunc(j.Reports, func(e ledger.Entry) bool { return e.Outcome.ID == r.ID && e.Retracted }) {
-		return nil
+	if err := s.storeLabel(r, cause, turn); err != nil || turn.Cause == "" {
+		return err
+	}
+	return s.storeWrongTurn(ctx, r, cause, turn)
+}
+
+func (s *Service) storeWrongTurn(ctx context.Context, r report, cause string, turn job.Turn) error {
+	j, closed := turn.Job, turn.Verdict()
+	if slices.ContainsFunc(j.Reports, func(e ledger.Entry) bool { return e.Retracted && e.Outcome.Because == cause }) {
+		return nil // a retry must not undo a retraction
 	}
 	detour := event.Finding{
 		Verdict: contract.VerdictMisdelegation, Cause: contract.CauseDetour,
-		BetterAgent: turn.Better, Resolver: resolver, WastedCost: turn.WastedCost, WastedMS: turn.WastedMS,
+		BetterAgent: turn.Right, Resolver: turn.Resolver, WastedCost: turn.WastedCost, WastedMS: turn.WastedMS,
 	}
-	if closed := j.Verdict(); closed != nil {
-		// Where the request should have gone can come to light after the detour did.
-		if turn.HandedBack || closed.Cause == contract.CauseDetour && (closed.BetterAgent != "" || turn.Better == "") {
-			return nil
-		}
+	known := j.Detour()
+	switch {
+	case turn.Cause == contract.CauseHandedBack && closed != nil:
+		return nil
+	case known != nil && (known.Interim || known.BetterAgent != "" || turn.Right == ""):
+		return nil
+	case closed != nil && closed.Agent == turn.Agent:
+		// The job was cancelled or declined, or it is only now known where it belonged.
 		at := slices.IndexFunc(j.Reports, func(e ledger.Entry) bool { return e.Outcome == closed })
 		return s.revise(ctx, j.Namespace, []revision{{j.Reports[at], j, detour}})
 	}
-	credits, err := creditJobs(r, []job.Job{j}, subject{})
+	derived := report{
+		Outcome:     contract.Outcome{Namespace: j.Namespace, ID: "detour-" + j.ID, Agent: turn.Agent, Status: contract.Declined},
+		learningOff: r.learningOff,
+	}
+	credits, err := creditJobs(derived, []job.Job{j}, subject{})
 	if err != nil {
 		return err
 	}
-	if c := credits[0]; !turn.HandedBack {
-		c.Status, c.Score, c.Interim, c.Advice, c.Finding = contract.Passed, nil, false, nil, detour
+	c := credits[0]
+	if c.Because = cause; turn.Cause == contract.CauseDetour {
+		// If the resolver did the work under this same decision, the verdict on it is the resolver's.
+		c.Status, c.Score, c.Interim, c.Advice, c.Finding = contract.Passed, nil, j.Holder() != turn.Agent, nil, detour
 	}
-	_, err = s.learn(ctx, r, credits)
+	_, err = s.learn(ctx, derived, credits)
 	return err
+}
+
+// derivedFrom returns the detours and labels that were stored because of an outcome.
+func (s *Service) derivedFrom(e ledger.Entry) (derived []ledger.Entry) {
+	for _, id := range e.Outcome.Decisions {
+		d, err := s.jobs.Decision(e.Namespace, id)
+		if err != nil {
+			continue // it has expired, and its path with it
+		}
+		last, _ := s.jobs.Load(d)
+		path, _ := s.jobs.PathTo(last)
+		for _, j := range path {
+			derived = append(derived, slices.DeleteFunc(j.Reports, func(other ledger.Entry) bool { return other.Outcome.Because != e.Outcome.ID })...)
+		}
+	}
+	return derived
 }

@@ -100,8 +100,7 @@ func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 		e.Time = at
 	}
 	if q.Observed || len(q.Specialists) > 0 {
-		s.follow(q.Handoff, e)
-		e.Loop = slices.Contains(q.tried, e.Chosen())
+		s.triage(ctx, q, e)
 		return e
 	}
 	breakLoops := *cmp.Or(q.BreakLoops, &s.settings.BreakLoops)
@@ -124,20 +123,6 @@ func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 	}
 	e.NoOutcome = q.After != "" && e.Agent == nil
 	return e
-}
-
-// follow answers with the framework's own choice among specialists.
-func (s *Service) follow(h contract.Handoff, e *history.Entry) {
-	e.Reason, e.Propensity, e.Candidates, e.NoOutcome = contract.ProposedUnchallenged, 1, []contract.Candidate{}, h.Proposed == ""
-	if h.Observed {
-		e.Reason = contract.Observed
-	}
-	if h.Proposed != "" {
-		e.Agent, e.Delegated = &h.Proposed, h.Proposed != h.From
-	}
-	s.ledger.View(h.Namespace, func(state *fold.State) {
-		e.Mode, e.Revisions = s.controls(state).Mode, revisions(state, h, eligibility{})
-	})
 }
 
 // pick is the sidecar's own choice: the policy's, if it has the standing to choose.

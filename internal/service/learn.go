@@ -82,7 +82,8 @@ func (s *Service) checkLimits(state *fold.State, c *credit) error {
 func (s *Service) announce(ctx context.Context, started time.Time, namespace string, c *credit) {
 	s.index(namespace, &c.Outcome)
 	switch {
-	case c.Interim:
+	case !c.HasFinding() && c.job.Entry == nil: // it was taught from a log
+	case !c.HasFinding():
 		s.traceProgress(ctx, started, namespace, c)
 	case c.plan != nil:
 		s.traceTeamOutcome(ctx, c.plan, c)
@@ -102,7 +103,7 @@ func (s *Service) index(namespace string, o *event.Outcome) {
 		if !o.Interim || o.Status == contract.Passed {
 			s.open.close(id)
 		}
-		if o.Interim {
+		if !o.HasFinding() {
 			continue
 		}
 		if err := s.history.Mark(namespace, id, o.Verdict); err != nil {

@@ -32,6 +32,9 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 	if o.OccurredAt.Value().After(s.ledger.Now().Add(clockSkew)) {
 		return contract.Receipt{}, contract.InvalidField.Errorf("occurred_at is in the future; check its time zone, or leave it out")
 	}
+	if len(o.Specialists) > 0 && !s.settings.StoreText {
+		return contract.Receipt{}, contract.InvalidField.Errorf("specialists would teach triage the words of the task, and store_text is off; turn it on, or leave them out")
+	}
 	o.Namespace = namespaceOf(o.Namespace)
 	receipt, err := s.take(ctx, report{Outcome: o})
 	if contract.DecisionNotFound.Is(err) {
@@ -69,10 +72,13 @@ func (s *Service) take(ctx context.Context, r report) (receipt contract.Receipt,
 		}
 	}
 
-	// Name the wrong turns that led to the work (detour.go). A repeat does so too,
-	// in case a crash came between the two commits.
+	// Learn from the handoffs that led to the work (detour.go). A repeat does so
+	// too, in case a crash came between the commits.
 	unlock()
-	return receipt, s.findWrongTurns(ctx, r, about)
+	if receipt.ID == "" {
+		return receipt, nil
+	}
+	return receipt, s.followPaths(ctx, r, receipt.ID, about)
 }
 
 // succeeded reports whether the outcome has a score that is a success.

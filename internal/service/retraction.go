@@ -71,7 +71,7 @@ func (s *Service) Retract(ctx context.Context, r contract.Retraction) (contract.
 func (s *Service) findByID(r contract.Retraction) (found, error) {
 	retraction, count := &event.Retraction{IDs: slices.Compact(slices.Sorted(slices.Values(r.IDs))), Since: math.MaxInt64}, 0
 	var agents []string
-	for _, id := range retraction.IDs {
+	for _, id := range slices.Clone(retraction.IDs) {
 		stored, err := s.ledger.ByID(r.Namespace, id)
 		if err != nil {
 			return found{}, err
@@ -82,6 +82,9 @@ func (s *Service) findByID(r contract.Retraction) (found, error) {
 		for _, e := range stored {
 			agents = append(agents, e.Outcome.Agent)
 			retraction.Since = min(retraction.Since, e.Time)
+			for _, derived := range s.derivedFrom(e) {
+				retraction.IDs, retraction.Since = append(retraction.IDs, derived.Outcome.ID), min(retraction.Since, derived.Time)
+			}
 		}
 		if slices.ContainsFunc(stored, func(e ledger.Entry) bool { return !e.Retracted }) {
 			count++
@@ -116,7 +119,7 @@ func (s *Service) findByTime(r contract.Retraction) (found, error) {
 	scanErr := s.ledger.Outcomes(r.Namespace, retraction.Since, retraction.Until, func(e ledger.Entry) error {
 		if e.Outcome.Agent == r.Agent {
 			err = nil // all of its outcomes may have been retracted already
-			if !e.Retracted && !e.Outcome.Interim {
+			if !e.Retracted && (!e.Outcome.Interim || e.Outcome.Label != nil) {
 				count++
 			}
 		}

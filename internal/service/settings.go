@@ -19,6 +19,7 @@ type Settings struct {
 	TraceText        bool          `yaml:"trace_text" doc:"Put that text in spans too."`
 	SilenceIsSuccess time.Duration `yaml:"silence_is_success" doc:"Count a job as a success if nobody has rated it after this long; 0 never does."`
 	Learning         Learning      `yaml:"learning"`
+	Triage           Triage        `yaml:"triage"`
 	Outage           Outage        `yaml:"outage"`
 }
 
@@ -30,6 +31,11 @@ type Learning struct {
 	Transfer   float64 `yaml:"transfer" doc:"m, how many outcomes the adjacent contexts are worth under the cadmas policy."`
 	Confidence float64 `yaml:"confidence" doc:"The confidence of an agent that declares none."`
 	Beliefs    string  `yaml:"beliefs" choice:"true" doc:"shared, or local to each observer as in the paper."`
+}
+
+// Triage shapes the choice among specialists.
+type Triage struct {
+	MinConfidence float64 `yaml:"min_confidence" doc:"The confidence at which learned triage acts; at 0, it acts where it is likelier to be right than the framework's triage has been."`
 }
 
 // Outage says how long an agent that was reported unavailable is left out.
@@ -70,6 +76,8 @@ func (s Settings) Validate() error {
 		return setting.Errorf("retention", "%v is out of range; use 1s to 100 years, such as 7d", s.Retention)
 	case s.SilenceIsSuccess != 0 && (s.SilenceIsSuccess < time.Second || s.SilenceIsSuccess > s.Retention/2):
 		return setting.Errorf("silence_is_success", "%v is out of range; use 1s to half of the retention, or 0 to turn it off", s.SilenceIsSuccess)
+	case !(s.Triage.MinConfidence >= 0 && s.Triage.MinConfidence <= 1):
+		return setting.Errorf("triage.min_confidence", "%v is out of range; use a number from 0 to 1", s.Triage.MinConfidence)
 	case s.TraceText && !s.StoreText:
 		return setting.Errorf("trace_text", "spans show the stored text, and store_text is off; turn that on or this off")
 	case s.Outage.First <= 0:

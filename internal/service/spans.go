@@ -106,6 +106,12 @@ func (s *Service) traceDecision(ctx context.Context, e *history.Entry) {
 		attribute.Bool("cadmas.degraded", e.Degraded),
 		attribute.Bool("cadmas.loop", e.Loop),
 	)...)
+	if t := e.Triage; t != nil {
+		span.SetAttributes(attribute.String("cadmas.triage.agent", t.Agent), attribute.Float64("cadmas.triage.confidence", t.Confidence))
+		if s.settings.TraceText { // they are the user's own words
+			span.SetAttributes(attribute.StringSlice("cadmas.triage.words", t.Words))
+		}
+	}
 	for _, out := range e.Ineligible[:min(len(e.Ineligible), tracedCandidates)] {
 		span.AddEvent("ineligible", trace.WithAttributes(attribute.String("agent", out.Agent), attribute.String("reason", out.Reason)))
 	}

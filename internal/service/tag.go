@@ -47,7 +47,9 @@ func (t tag) guessed() bool { return t.origin.Source == contract.TagFallback }
 func (s *Service) tag(ctx context.Context, namespace string, task contract.Task, last *tag) tag {
 	skill := contract.CleanSkill(task.Skill)
 	t := tag{origin: contract.Tag{Source: contract.TagGiven}}
-	if skill == "" || task.Context == nil {
+	if skill == contract.RouteSkill {
+		skill, t = "", s.routeTag(ctx, namespace, task)
+	} else if skill == "" || task.Context == nil {
 		t = s.askTagger(ctx, namespace, task)
 		if last != nil && (skill == "" || skill == last.skill) && followsUp(task.Text, t.skill, last.skill) {
 			t = tag{last.skill, last.context, contract.Tag{Source: contract.TagSession}}

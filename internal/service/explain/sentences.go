@@ -20,7 +20,7 @@ func Sentences(r contract.Record) []string {
 		pick, reason = r.Recommended, r.RecommendedReason
 	}
 	story = append(story, choice(r.Decision, pick, reason))
-	story = append(story, escalation(r.Decision)...)
+	story = slices.Concat(story, opinion(r.Decision), escalation(r.Decision))
 	for _, factor := range r.ChangedBy {
 		story = append(story, overturned(r.Decision, factor))
 	}
@@ -58,6 +58,8 @@ func tagging(d contract.Decision) string {
 		return "The request gave the task as " + tag + "."
 	case contract.TagSession:
 		return "The task follows up the one before it, so it stays " + tag + "."
+	case contract.TagTriage:
+		return "Learned triage gave the task its skill, so it is " + tag + "."
 	case contract.TagFallback:
 		return "The tagger failed, so the task was guessed to be " + tag + "."
 	}
@@ -109,6 +111,8 @@ func choice(d contract.Decision, pick string, reason core.Reason) string {
 		return "No agent was eligible, so the choice was the framework's."
 	case contract.ProposedUnchallenged:
 		return fmt.Sprintf("The framework proposed %s, which was not among the agents to compare, so there was no ground to overrule it.", pick)
+	case contract.LearnedTriage, contract.TriageAgreed, contract.TriageUnsure, contract.TriageAudit, contract.TriageOff:
+		return triageChoice(d, pick, reason)
 	case contract.Observed:
 		if d.From == "" {
 			return "The request began with " + pick + ", and the sidecar only watched."

@@ -43,10 +43,20 @@ func (j Job) Verdict() *event.Outcome {
 	return nil
 }
 
+// Detour returns the outcome that says that the decision began one, or nil.
+func (j Job) Detour() *event.Outcome {
+	for _, o := range j.counted() {
+		if o.Cause == contract.CauseDetour {
+			return o
+		}
+	}
+	return nil
+}
+
 // Holder returns who has the job: the chosen agent, unless a report names a stand-in.
 func (j Job) Holder() string {
 	for _, o := range slices.Backward(j.counted()) {
-		if o.Status != contract.Unavailable && o.Agent != "" {
+		if o.Status != contract.Unavailable && o.Agent != "" && o.Because == "" {
 			return o.Agent
 		}
 	}

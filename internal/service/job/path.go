@@ -47,40 +47,57 @@ func (x Index) previous(j Job) (Job, error) {
 	return x.Latest(before, func(earlier Job) bool { return follows(j.Entry, earlier) })
 }
 
-// WrongTurn is a job that the request should not have gone to.
-type WrongTurn struct {
+// Turn is what a path shows of one of its handoffs.
+type Turn struct {
 	Job
-	// HandedBack says that the job was the agent's own, since a peer of its pool
-	// then did it. Otherwise the job began a detour.
-	HandedBack bool
-	// Better is who should have had the request, if the path shows that.
-	Better               string
+	// Agent got the request, and Right is who should have, if the path shows that.
+	Agent, Right, Resolver string
+	// Cause is set if the handoff was a misdelegation: it began a detour, or the
+	// agent passed on a job that a peer of its pool then did.
+	Cause                contract.Cause
 	WastedCost, WastedMS *float64
 }
 
-// WrongTurns returns those on a path whose last job the resolver did.
-func (p Path) WrongTurns(resolver string) (turns []WrongTurn) {
-	hops := make([]core.Hop, len(p))
-	for i, j := range p {
-		hops[i] = core.Hop{From: j.From, To: resolver, Reachable: j.Specialists}
-		if i == len(p)-1 {
-			break
+// Turns returns the right and the wrong turns on a path whose last job the
+// resolver did. It leaves out the handoffs that only followed from a wrong one.
+func (p Path) Turns(resolver string) (turns []Turn) {
+	hops := p.hops(resolver)
+	settled := make([]bool, len(p))
+	for _, d := range core.Detours(hops) {
+		turn := Turn{Job: p[d.First], Agent: hops[d.First].To, Right: d.Better, Resolver: resolver, Cause: contract.CauseDetour}
+		for i := d.First; i < d.End; i++ {
+			cost, latency := p[i].Usage(hops[i].To)
+			turn.WastedCost, turn.WastedMS, settled[i] = Sum(turn.WastedCost, cost), Sum(turn.WastedMS, latency), true
 		}
-		hops[i].To, hops[i].Worked = j.Holder(), !j.idle(p[i+1].Entry)
-		if !hops[i].Worked && hops[i].To != resolver && j.IsCandidate(resolver) {
-			turns = append(turns, WrongTurn{Job: j, HandedBack: true})
+		if settled[d.End] = true; !turn.IsCandidate(resolver) {
+			turns = append(turns, turn)
 		}
 	}
-	for _, d := range core.Detours(hops) {
-		turn := WrongTurn{Job: p[d.First], Better: d.Better}
-		if turn.IsCandidate(resolver) {
+	route := core.Route(hops)
+	for i, j := range p {
+		turn := Turn{Job: j, Agent: hops[i].To, Right: hops[i].To, Resolver: resolver}
+		sameRequest := func(wrong Turn) bool { return wrong.From == j.From && wrong.Text == j.Text }
+		switch last := i == len(p)-1; {
+		case !hops[i].Worked && turn.Agent != resolver && j.IsCandidate(resolver):
+			turn.Right, turn.Cause = resolver, contract.CauseHandedBack
+		case last && j.Agent != nil && j.Chosen() != resolver && slices.Contains(j.Specialists, resolver):
+			// The outcome itself says that another specialist resolved the request.
+			turn.Agent, turn.Cause = j.Chosen(), contract.CauseDetour
+		case settled[i] || !slices.Contains(route, i) || slices.ContainsFunc(turns, sameRequest):
 			continue
-		}
-		for _, j := range p[d.First:d.End] {
-			cost, latency := j.Usage(j.Holder())
-			turn.WastedCost, turn.WastedMS = Sum(turn.WastedCost, cost), Sum(turn.WastedMS, latency)
 		}
 		turns = append(turns, turn)
 	}
 	return turns
+}
+
+func (p Path) hops(resolver string) []core.Hop {
+	hops := make([]core.Hop, len(p))
+	for i, j := range p {
+		hops[i] = core.Hop{From: j.From, To: resolver, Worked: true, Reachable: j.Specialists}
+		if i < len(p)-1 {
+			hops[i].To, hops[i].Worked = j.Holder(), !j.idle(p[i+1].Entry)
+		}
+	}
+	return hops
 }

@@ -32,6 +32,7 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 	var step time.Duration
 	var periods []fold.Period
 	var warnings []string
+	var triage *contract.TriageActivity
 	var escalation *contract.Escalation
 	var changes []fold.CellDetection
 	var advised fold.Advised
@@ -41,6 +42,9 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 		changes = state.Trends.Changes()
 		if e := state.Trends.Escalations(); e != (fold.Escalations{}) {
 			escalation = &contract.Escalation{First: workOf(e.First), Later: workOf(e.Later)}
+		}
+		if total, recent := state.Trends.TriageCounts(); total.Requests > 0 {
+			triage = &contract.TriageActivity{Total: contract.TriageCounts(total), Recent: contract.TriageCounts(recent)}
 		}
 		if state.Trends.OnlyFailures() {
 			warnings = append(warnings, OnlyFailures)
@@ -66,6 +70,7 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 		StepSeconds: step.Seconds(),
 		Periods:     joinPeriods(periods, step, agents[:min(len(agents), namedAgents)]),
 		Escalation:  escalation,
+		Triage:      triage,
 		Warnings:    warnings,
 		Changes:     []contract.CellChange{},
 		Shadow:      shadowEstimate(advised, disagreements),

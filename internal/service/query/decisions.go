@@ -77,7 +77,7 @@ func (r *Reader) record(e *history.Entry) (contract.Record, error) {
 	}
 	record.Cost, record.LatencyMS = j.Usage(j.Holder())
 	for _, entry := range j.Reports {
-		if o := entry.Outcome; !o.Interim {
+		if o := entry.Outcome; o.HasFinding() {
 			record.Outcomes = append(record.Outcomes, contract.Report{
 				ID: o.ID, Time: entry.At(), Agent: o.Agent, Score: o.Score, Status: o.Status, Cost: o.Cost, LatencyMS: o.LatencyMS,
 				Learned: o.Learned && !entry.Replaced, Retracted: entry.Retracted, Source: cmp.Or(o.Source, contract.FromProgram), Replaced: entry.Replaced,

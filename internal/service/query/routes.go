@@ -33,12 +33,16 @@ func (r *Reader) Routes(_ context.Context, q contract.RouteQuery) (answer contra
 			return answer.Decisions == routeDecisions, nil
 		}
 		j, err := r.jobs.Load(e)
-		if pair := [2]string{e.From, j.Holder()}; pair[1] != "" && pair[0] != pair[1] {
+		pair, detour := [2]string{e.From, j.Holder()}, j.Detour()
+		if detour != nil {
+			pair[1] = detour.Agent
+		}
+		if pair[1] != "" && pair[0] != pair[1] {
 			routes[pair] = cmp.Or(routes[pair], &contract.Route{From: pair[0], Agent: pair[1]})
 			routes[pair].Handoffs++
-			if v := j.Verdict(); v != nil && v.Cause == contract.CauseDetour {
+			if detour != nil {
 				routes[pair].Detours++
-				addDetour(detours, e, v)
+				addDetour(detours, e, detour)
 			}
 		}
 		return answer.Decisions == routeDecisions, err

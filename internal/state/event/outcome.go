@@ -2,6 +2,7 @@ package event
 
 import (
 	"cadmas/core"
+	"cadmas/core/triage"
 	"cadmas/internal/contract"
 )
 
@@ -30,6 +31,10 @@ type Outcome struct {
 	// Interim says that this is no verdict, only news of a job: its cost so far,
 	// or how it ended. A decision can have many, before or after its verdict.
 	Interim bool `json:"interim,omitempty"`
+	// Because is the id of the outcome from which the sidecar derived this one.
+	Because string `json:"because,omitempty"`
+	// Label teaches triage that Agent is where a request belonged.
+	Label *Label `json:"label,omitempty"`
 	// Fallback says that the skill and context were a guess.
 	Fallback bool `json:"fallback,omitempty"`
 	// Learned says that there is a score and that the namespace was learning.
@@ -44,6 +49,9 @@ type Outcome struct {
 	Round int `json:"round,omitempty"`
 	Finding
 }
+
+// HasFinding reports whether the outcome is a verdict or names a detour.
+func (o *Outcome) HasFinding() bool { return !o.Interim || o.Verdict != "" }
 
 // TotalCost returns what the work and its judge cost, or nil if the first is unknown.
 func (o *Outcome) TotalCost() *float64 {
@@ -63,6 +71,22 @@ type Finding struct {
 	Resolver    string           `json:"resolver,omitempty"`
 	WastedCost  *float64         `json:"wasted_cost,omitempty"`
 	WastedMS    *float64         `json:"wasted_ms,omitempty"`
+}
+
+// Label is a request among specialists, and how it was first routed.
+type Label struct {
+	Features    triage.Features `json:"features"`
+	Specialists []string        `json:"specialists"`
+	// Proposed is the choice of the framework's triage, if that was called.
+	Proposed string `json:"proposed,omitempty"`
+	// Answer is where the sidecar sent the request, or would have. WithoutCall is
+	// the same for a request with no proposal, if it was sure.
+	Answer      string `json:"answer,omitempty"`
+	WithoutCall string `json:"without_call,omitempty"`
+	// Confirmed is false if only silence says that the sidecar's own choice was right.
+	Confirmed bool `json:"confirmed,omitempty"`
+	// Unlearned says that the namespace was not learning.
+	Unlearned bool `json:"unlearned,omitempty"`
 }
 
 // Advice is what the sidecar would have done with a task in shadow mode.

@@ -16,10 +16,11 @@ const (
 	ObserverRecord = 'o' // whose evidence follows
 	EvidenceRecord = 'e'
 	TrendsRecord   = 't'
+	TriageRecord   = 'r'
 )
 
 // ExportedRecords gives the name in an export of each kind of record but the summary.
-var ExportedRecords = map[byte]string{AgentRecord: "agent", TrendsRecord: "trend", ObserverRecord: "observer", EvidenceRecord: "evidence"}
+var ExportedRecords = map[byte]string{AgentRecord: "agent", TrendsRecord: "trend", ObserverRecord: "observer", EvidenceRecord: "evidence", TriageRecord: "triage"}
 
 // Encode passes on every record of the state but its summary.
 func (s *State) Encode(write func(kind byte, record any)) (err error) {
@@ -27,6 +28,10 @@ func (s *State) Encode(write func(kind byte, record any)) (err error) {
 		write(AgentRecord, s.agents[name])
 	}
 	s.Trends.encode(func(record trendsRecord) { write(TrendsRecord, record) })
+	err = s.triage.Encode(func(record json.RawMessage) error {
+		write(TriageRecord, record)
+		return nil
+	})
 	for observer, evidence := range s.evidence {
 		write(ObserverRecord, observer)
 		err = cmp.Or(err, evidence.Encode(func(record json.RawMessage) error {
@@ -56,6 +61,8 @@ func (d *Decoder) Decode(kind byte, data []byte) error {
 		d.State.register(agent)
 	case TrendsRecord:
 		return d.State.Trends.decode(data)
+	case TriageRecord:
+		return d.State.triage.Decode(data)
 	case ObserverRecord:
 		return json.Unmarshal(data, &d.observer)
 	case EvidenceRecord:

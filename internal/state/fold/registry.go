@@ -4,16 +4,18 @@ import (
 	"maps"
 	"slices"
 
+	"cadmas/core/triage"
 	"cadmas/internal/contract"
 	"cadmas/internal/state/event"
 )
 
 // registry is the part of a state that agents declare.
 type registry struct {
-	agents    map[string]event.Agent
-	names     []string       // in order
-	declarers map[string]int // by skill
-	skills    []string       // in order; replaced, never changed
+	agents       map[string]event.Agent
+	descriptions map[string]triage.Features
+	names        []string       // in order
+	declarers    map[string]int // by skill
+	skills       []string       // in order; replaced, never changed
 }
 
 // Agent returns a registry entry.
@@ -31,7 +33,7 @@ func (r *registry) Skills() []string { return r.skills }
 func (r *registry) register(a event.Agent) {
 	r.declare(a.Skills, 1)
 	r.declare(r.agents[a.Name].Skills, -1)
-	r.agents[a.Name] = a
+	r.agents[a.Name], r.descriptions[a.Name] = a, triage.Describe(a.Name, a.Description).Description
 	if at, known := slices.BinarySearch(r.names, a.Name); !known {
 		r.names = slices.Insert(r.names, at, a.Name)
 	}
@@ -40,6 +42,7 @@ func (r *registry) register(a event.Agent) {
 func (r *registry) remove(name string) {
 	r.declare(r.agents[name].Skills, -1)
 	delete(r.agents, name)
+	delete(r.descriptions, name)
 	r.names = slices.DeleteFunc(r.names, func(other string) bool { return other == name })
 }
 

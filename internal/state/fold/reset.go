@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cadmas/core"
+	"cadmas/core/triage"
 	"cadmas/internal/state/event"
 )
 
@@ -13,11 +14,12 @@ func (s *State) applyReset(r event.Reset) Effect {
 	if r.Agent == "" {
 		clear(s.Outages)
 		clear(s.Seen)
-		s.evidence, s.Trends = map[string]*core.Evidence{}, newTrends()
+		s.evidence, s.triage, s.Trends = map[string]*core.Evidence{}, triage.Model{}, newTrends()
 		return Effect{Cells: -before}
 	}
 	delete(s.Outages, r.Agent)
 	delete(s.Seen, r.Agent)
+	s.triage.Forget(r.Agent)
 	s.Trends.forget(r.Agent, s.Evidence(""))
 	for _, evidence := range s.evidence {
 		evidence.Forget(r.Agent)
@@ -34,6 +36,7 @@ func (t *Trends) forget(agent string, pooled *core.Evidence) {
 			delete(t.histories, c)
 		}
 	}
+	delete(t.triage.Resolved, agent)
 	maps.DeleteFunc(t.buckets, func(_ Bucket, outcomes int) bool { return outcomes == 0 })
 	t.changes = slices.DeleteFunc(t.changes, func(d CellDetection) bool { return d.Agent == agent })
 	for i, line := range t.timelines {

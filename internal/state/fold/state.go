@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cadmas/core"
+	"cadmas/core/triage"
 	"cadmas/internal/contract"
 	"cadmas/internal/state/event"
 )
@@ -29,6 +30,7 @@ type State struct {
 	Summary
 	registry
 	evidence map[string]*core.Evidence // by observer; "" pools them all
+	triage   triage.Model
 	Trends   Trends
 }
 
@@ -59,7 +61,7 @@ func New(rules Rules) *State {
 	return &State{
 		rules:    rules,
 		Summary:  Summary{Outages: map[string]outage{}, Seen: map[string]bool{}, Retired: map[string][]retiredRevision{}},
-		registry: registry{agents: map[string]event.Agent{}, declarers: map[string]int{}},
+		registry: registry{agents: map[string]event.Agent{}, declarers: map[string]int{}, descriptions: map[string]triage.Features{}},
 		evidence: map[string]*core.Evidence{},
 		Trends:   newTrends(),
 	}
@@ -134,7 +136,10 @@ func (s *State) applyOutcome(at int64, o *event.Outcome) (effect Effect) {
 	if s.FirstOutcome == 0 || at < s.FirstOutcome {
 		s.FirstOutcome = at
 	}
-	if o.Interim || o.Status == contract.Cancelled || o.Agent == "" { // a team's outcome names no agent
+	if o.Label != nil {
+		s.applyLabel(o)
+	}
+	if !o.HasFinding() || o.Status == contract.Cancelled || o.Agent == "" { // a team's outcome names no agent
 		return effect
 	}
 	s.Seen[o.Agent] = true

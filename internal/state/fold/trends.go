@@ -21,6 +21,7 @@ type Trends struct {
 	changes     []CellDetection
 	shadow      shadow
 	escalations Escalations
+	triage      triageTrend
 }
 
 // Bucket is a skill in a context.
@@ -86,6 +87,7 @@ type trendsRecord struct {
 	Change *CellDetection `json:"change,omitempty"`
 
 	Escalations *Escalations `json:"escalations,omitempty"`
+	Triage      *triageTrend `json:"triage,omitempty"`
 
 	Shadow       *Advised      `json:"shadow,omitempty"`
 	Disagreement *Disagreement `json:"disagreement,omitempty"`
@@ -108,6 +110,9 @@ func (t *Trends) encode(write func(trendsRecord)) {
 	}
 	if t.escalations != (Escalations{}) {
 		write(trendsRecord{Escalations: &t.escalations})
+	}
+	if t.triage.Resolved != nil {
+		write(trendsRecord{Triage: &t.triage})
 	}
 	write(trendsRecord{Shadow: &t.shadow.total})
 	for _, d := range t.shadow.disagreements {
@@ -136,6 +141,8 @@ func (t *Trends) decode(data []byte) error {
 		t.changes = append(t.changes, *r.Change)
 	case r.Escalations != nil:
 		t.escalations = *r.Escalations
+	case r.Triage != nil:
+		t.triage = *r.Triage
 	case r.Shadow != nil:
 		t.shadow.total = *r.Shadow
 	case r.Disagreement != nil:

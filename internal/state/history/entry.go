@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"cadmas/core"
+	"cadmas/core/triage"
 	"cadmas/internal/contract"
 )
 
@@ -25,6 +26,8 @@ type Entry struct {
 	TraceParent string
 	// SenderWorked is what the handoff said of the job that it ended.
 	SenderWorked *bool
+	// Features are what triage will learn from, once it is known who resolved the request.
+	Features *triage.Features
 	// NoOutcome says that no work follows from the decision.
 	NoOutcome bool
 	// Shared says that another sidecar of the fleet made the decision.
@@ -69,6 +72,7 @@ type decisionRecord struct {
 	Failed            []string           `json:"failed,omitempty"`
 	Plan              []stepRecord       `json:"plan,omitempty"`
 	Fallback          string             `json:"fallback,omitempty"`
+	Triage            *triageRecord      `json:"triage,omitempty"`
 	Candidates        []candidateRecord  `json:"candidates"`
 	Ineligible        []ineligibleRecord `json:"ineligible,omitempty"`
 
@@ -79,6 +83,7 @@ type decisionRecord struct {
 	Revisions    map[string]string `json:"revisions,omitempty"`
 	TraceParent  string            `json:"traceparent,omitempty"`
 	SenderWorked *bool             `json:"sender_worked,omitempty"`
+	Features     *triage.Features  `json:"features,omitempty"`
 	NoOutcome    bool              `json:"no_outcome,omitempty"`
 	Shared       bool              `json:"shared,omitempty"`
 }
@@ -105,6 +110,15 @@ type stepRecord struct {
 	Cost   *float64 `json:"cost,omitempty"`
 }
 
+type triageRecord struct {
+	Agent       string   `json:"agent"`
+	Confidence  float64  `json:"confidence"`
+	Sure        bool     `json:"sure"`
+	Threshold   float64  `json:"threshold"`
+	Words       []string `json:"words,omitempty"`
+	WithoutCall string   `json:"without_call,omitempty"`
+}
+
 type ineligibleRecord struct {
 	Agent  string `json:"agent"`
 	Reason string `json:"reason"`
@@ -116,13 +130,13 @@ func recordOf(e *Entry) *decisionRecord {
 		Skill: e.Skill, Context: e.Context, Policy: e.Policy, Mode: e.Mode, Propensity: e.Propensity, TraceID: e.TraceID,
 		Recommended: e.Recommended, RecommendedReason: e.RecommendedReason, From: e.From, Proposed: e.Proposed, Session: e.Session,
 		SuccessValue: e.SuccessValue, Tag: tagRecord(e.Tag), Degraded: e.Degraded, Loop: e.Loop, Previous: e.Previous, Specialists: e.Specialists,
-		Attempts: e.Attempts, After: e.After, Failed: e.Failed, Fallback: e.Fallback,
+		Attempts: e.Attempts, After: e.After, Failed: e.Failed, Fallback: e.Fallback, Triage: (*triageRecord)(e.Triage),
 		Plan:       convert(e.Plan, func(s contract.Step) stepRecord { return stepRecord(s) }),
 		Candidates: convert(e.Candidates, func(c contract.Candidate) candidateRecord { return candidateRecord(c) }),
 		Ineligible: convert(e.Ineligible, func(i contract.Ineligible) ineligibleRecord { return ineligibleRecord(i) }),
 
 		Text: e.Text, Whole: e.Whole, TextHash: e.TextHash, Digest: e.Digest, Revisions: e.Revisions, TraceParent: e.TraceParent,
-		SenderWorked: e.SenderWorked, NoOutcome: e.NoOutcome, Shared: e.Shared,
+		SenderWorked: e.SenderWorked, Features: e.Features, NoOutcome: e.NoOutcome, Shared: e.Shared,
 	}
 }
 
@@ -133,13 +147,13 @@ func (r *decisionRecord) entry() *Entry {
 			Skill: r.Skill, Context: r.Context, Policy: r.Policy, Mode: r.Mode, Propensity: r.Propensity, TraceID: r.TraceID,
 			Recommended: r.Recommended, RecommendedReason: r.RecommendedReason, From: r.From, Proposed: r.Proposed, Session: r.Session,
 			SuccessValue: r.SuccessValue, Tag: contract.Tag(r.Tag), Degraded: r.Degraded, Loop: r.Loop, Previous: r.Previous, Specialists: r.Specialists,
-			Attempts: r.Attempts, After: r.After, Failed: r.Failed, Fallback: r.Fallback,
+			Attempts: r.Attempts, After: r.After, Failed: r.Failed, Fallback: r.Fallback, Triage: (*contract.Triage)(r.Triage),
 			Plan:       convert(r.Plan, func(s stepRecord) contract.Step { return contract.Step(s) }),
 			Candidates: convert(r.Candidates, func(c candidateRecord) contract.Candidate { return contract.Candidate(c) }),
 			Ineligible: convert(r.Ineligible, func(i ineligibleRecord) contract.Ineligible { return contract.Ineligible(i) }),
 		},
 		Text: r.Text, Whole: r.Whole, TextHash: r.TextHash, Digest: r.Digest, Revisions: r.Revisions, TraceParent: r.TraceParent,
-		SenderWorked: r.SenderWorked, NoOutcome: r.NoOutcome, Shared: r.Shared,
+		SenderWorked: r.SenderWorked, Features: r.Features, NoOutcome: r.NoOutcome, Shared: r.Shared,
 	}
 }
 
