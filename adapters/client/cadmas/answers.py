@@ -13,6 +13,28 @@ class Tag(Answer):
     confidence: float | None
 
 
+# The sidecar's opinion of whose job the request is.
+class Triage(Answer):
+    agent: str
+    # The chance that `agent` is right, if any of the specialists is.
+    confidence: float
+    # The opinion is one to act on. With a proposal, only another agent can be sure.
+    sure: bool
+    # The least confidence at which it could be.
+    threshold: float
+    # The words that counted most.
+    words: list[str] | None
+    # Where the sidecar only watches, the agent that it would have been sure of with no proposal.
+    without_call: str | None
+
+
+class Step(Answer):
+    agent: str
+    # Its chance of success if the attempts before it fail.
+    chance: float
+    cost: float | None
+
+
 class Candidate(Answer):
     agent: str
     mean: float
@@ -60,6 +82,21 @@ class Decision(Answer):
     degraded: bool | None
     # This session has had the same holder and agent for the same text before.
     loop: bool | None
+    previous: str | None
+    specialists: list[str] | None
+    # This is an earlier decision, whose job goes on with `agent`.
+    resumed: bool | None
+    # The stored text of the task that is resumed.
+    resumed_text: str | None
+    triage: Triage | None
+    attempts: int | None
+    after: str | None
+    # Who has failed on the task so far, in order.
+    failed: list[str] | None
+    # The attempts that are planned, from `agent` on.
+    plan: list[Step] | None
+    # The agent whose answer should stand if no attempt passes.
+    fallback: str | None
     # The eligible agents, the best score first.
     candidates: list[Candidate]
     ineligible: list[Ineligible] | None
@@ -71,8 +108,14 @@ class Finding(Answer):
     better_agent: str | None
     # How sure the evidence is that `better_agent` was clearly better.
     probability: float | None
-    # A change that was detected later led to this verdict.
+    # Something that came to light later led to this verdict.
     hindsight: bool | None
+    # Who did the work after a detour.
+    resolver: str | None
+    # What the jobs on a detour cost.
+    wasted_cost: float | None
+    # How long they took.
+    wasted_ms: float | None
 
 
 class Estimate(Answer):
@@ -102,7 +145,7 @@ class Receipt(Answer):
     # The judge's reason for the score.
     detail: str | None
     score: float | None
-    status: Literal["unavailable", "cancelled", "declined"] | None
+    status: Literal["unavailable", "cancelled", "declined", "working", "finished", "passed"] | None
     # One for each agent and cell that the outcome is new to.
     credits: list[Credit]
 
@@ -254,6 +297,35 @@ class Work(Answer):
     cost: float | None
 
 
+class TriageCounts(Answer):
+    requests: int
+    # Those for which the framework's triage was called.
+    called: int
+    # Of those, the ones that it got wrong.
+    triage_wrong: int
+    # Of the same, the ones for which the sidecar's answer was wrong, or would have been.
+    sidecar_wrong: int
+    # Those that the sidecar routed without a call.
+    saved: int
+    # Of those, the ones that it got wrong.
+    saved_wrong: int
+    # Calls that it would have saved, had it been asked first.
+    savable: int
+
+
+# The requests whose resolver is known. The recent ones are the last 250 to 500.
+class TriageActivity(Answer):
+    total: TriageCounts
+    recent: TriageCounts
+
+
+# The tasks that were allowed several attempts, since the namespace began or was reset. Costs
+# include the judge's.
+class Escalation(Answer):
+    first: Work
+    later: Work
+
+
 class ActivityAgent(Work):
     agent: str
 
@@ -299,6 +371,10 @@ class ActivityShadow(Advice):
 
 
 class Activity(Work):
+    # Sentences about how the namespace is used.
+    warnings: list[str] | None
+    triage: TriageActivity | None
+    escalation: Escalation | None
     # The busiest first.
     agents: list[ActivityAgent]
     step_seconds: float
@@ -308,6 +384,42 @@ class Activity(Work):
     changes: list[ActivityChange]
     # All scored work that was ever decided in shadow mode, if there is any.
     shadow: ActivityShadow | None
+
+
+class Route(Answer):
+    from_: str
+    agent: str
+    handoffs: int
+    # The handoffs that were wrong turns.
+    detours: int
+
+
+class Example(Answer):
+    # The decision that took the wrong turn.
+    id: str
+    session: str | None
+    text: str | None
+
+
+class Detour(Answer):
+    from_: str
+    agent: str
+    better_agent: str | None
+    count: int
+    wasted_cost: float | None
+    wasted_ms: float | None
+    examples: list[Example]
+
+
+class Routes(Answer):
+    # The 200 commonest.
+    routes: list[Route]
+    # The 200 commonest.
+    detours: list[Detour]
+    # How many were read, the newest first.
+    decisions: int
+    # There are older ones.
+    partial: bool
 
 
 # What became of the last result that was sent for a decision.
@@ -323,17 +435,25 @@ class Report(Finding):
     time: str
     agent: str | None
     score: float | None
-    status: Literal["unavailable", "cancelled", "declined"] | None
+    status: Literal["unavailable", "cancelled", "declined", "working", "finished", "passed"] | None
     cost: float | None
     latency_ms: float | None
     learned: bool
     retracted: bool | None
+    source: str | None
+    # A higher source gave a verdict too, which counts instead.
+    replaced: bool | None
 
 
 class Record(Decision):
     # The first and last 512 bytes of the task unless `store_text` is off.
     text: str | None
     judging: Judging | None
+    # How far the job has got.
+    state: str | None
+    # What the job has cost so far.
+    cost: float | None
+    latency_ms: float | None
     outcomes: list[Report]
     # Plain sentences for people. Left out of a list.
     explanation: list[str] | None
