@@ -23,9 +23,6 @@ const (
 	leastChance = 0.02
 	// planOptimism is how many standard deviations a set of agents is given the benefit of.
 	planOptimism = 1.0
-)
-
-const (
 	// lookahead is the most attempts that are planned at once.
 	lookahead = 3
 	// openers is how many candidates are planned with for their own promise. The

@@ -23,6 +23,7 @@ type replaying struct {
 	*comparing
 	options        replay.Options
 	programs       []string
+	judge          replay.Judge
 	url, namespace string
 }
 
@@ -36,6 +37,7 @@ FILE is JSON Lines or a spreadsheet's CSV with each agent's score on each task;
 docs/guides/replay.md describes both. Nothing is stored unless --url is given.`,
 		Example: `  sidecar replay examples/made-up-outcomes.csv
   sidecar replay examples/made-up-outcomes.csv --policy all --seeds 30 --html report.html
+  sidecar replay examples/made-up-outcomes.csv --attempts 3 --false-pass 0.1
   sidecar replay examples/made-up-outcomes.csv --url ` + client.DefaultURL,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -51,6 +53,11 @@ docs/guides/replay.md describes both. Nothing is stored unless --url is given.`,
 	flags.UintVar(&r.options.Tasks, "tasks", 0, "play at most this `number` of tasks in an episode")
 	flags.StringVar((*string)(&r.options.Tags), "tags", string(replay.Both), "`source` of skills and contexts: file, tagger, or both with the file's first")
 	flags.StringSliceVar(&r.options.Labels, "label", nil, "take a task's context from this metadata `field`")
+	flags.UintVar(&r.options.Attempts, "attempts", 0, "judge each answer, and make up to this `number` of attempts at a task")
+	flags.Float64Var(&r.judge.FalsePass, "false-pass", 0, "instead of the file's verdicts, use a judge that passes this `share` of wrong answers")
+	flags.Float64Var(&r.judge.FalseFail, "false-fail", 0, "instead of the file's verdicts, use a judge that fails this `share` of right answers")
+	flags.Float64Var(&r.options.PassMark, "pass-mark", 0, "count an outcome from this `score` up as a success, and any other as a failure")
+	flags.Float64Var(&r.options.SuccessRuns, "success-runs", 0, "value a success at the cost of this `number` of runs of the team's best agent")
 	flags.StringArrayVar(&r.programs, "rival", nil, "also play the router in this `program`")
 	flags.StringVar(&r.url, "url", "", "drive the running sidecar at this `address`; its token comes from CADMAS_TOKEN")
 	flags.StringVarP(&r.namespace, "namespace", "n", "", "with --url, teach the namespace with this `name` instead of a new one")
@@ -60,6 +67,9 @@ docs/guides/replay.md describes both. Nothing is stored unless --url is given.`,
 			return err
 		}
 		r.options.From, r.options.Shuffle = r.from, r.seeds > 0
+		if flags.Changed("false-pass") || flags.Changed("false-fail") {
+			r.options.Judge = &r.judge
+		}
 		sets, err := replay.Read(paths, r.options)
 		if err != nil {
 			return err

@@ -106,3 +106,12 @@ func TestComparisonsRefuseWhatCannotWork(t *testing.T) {
 		}
 	}
 }
+
+func TestReplayEscalatesThroughARunningSidecar(t *testing.T) {
+	url := testkit.Start(t, testkit.Serve{}).URL
+	c := reportOf(t, testkit.Command(t, "replay", madeUpOutcomes, "--attempts", "3", "--url", url)).Cases[0]
+	got, order, best := c.Policies[0].Figures[episode.Success].Mean, c.BestOrder.Figures[episode.Success].Mean, c.Best.Figures[episode.Success].Mean
+	if got <= best || order <= best || len(c.BestOrder.Order) < 2 {
+		t.Errorf("the router has %v, the order %v has %v, and the best single agent %v", got, c.BestOrder.Order, order, best)
+	}
+}

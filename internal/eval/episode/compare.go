@@ -27,6 +27,8 @@ type Round struct {
 	Singles map[string]Result
 	// Best is the single agent with the least regret in hindsight.
 	Best Result
+	// BestOrder is the best fixed order in hindsight, if a task has several attempts.
+	BestOrder *Result
 	// Chance is the expected result of a random pick.
 	Chance Result
 }
@@ -91,5 +93,8 @@ func Benchmarks(e Episode) Round {
 		round.Singles[member.Name] = Result{Figures: result.Figures}
 	}
 	round.Best.Work, round.Chance.Work = nil, nil
+	if e.Attempts > 1 {
+		round.BestOrder = new(bestOrder(e))
+	}
 	return round
 }

@@ -16,6 +16,11 @@ type Episode struct {
 	Steps  []Step
 	// Delay is the number of further handoffs that pass before an outcome is reported.
 	Delay int
+	// Attempts is the most that are made at a task. With any, steps need Verdicts,
+	// and each outcome is reported at once.
+	Attempts int
+	// SuccessValue, unless zero, is sent with each handoff.
+	SuccessValue float64
 }
 
 // Member is an agent of the team. Slices in a [Step] are in the team's order.
@@ -47,6 +52,9 @@ type Step struct {
 	Rates []float64
 	// Scores are the outcomes.
 	Scores []float64
+	// Verdicts, unless nil, say whether a judge passes each answer. A router hears
+	// them in place of the scores.
+	Verdicts []bool
 	// Regrets are what each choice loses against the episode's benchmark.
 	Regrets []float64
 	// Costs is nil if the task has none.

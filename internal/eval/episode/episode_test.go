@@ -98,7 +98,7 @@ func TestFigures(t *testing.T) {
 	}
 	e := episode.Episode{Team: newEpisode(0).Team, Steps: []episode.Step{step(1, 0), step(0, 1), step(0, 0), step(1, 1), step(0, 0)}}
 	e.Steps[4].Unscored = true
-	result := episode.Score(e, []episode.Move{{0, new(0.5)}, {1, new(0.5)}, {1, new(0.6)}, {1, new(1.0)}, {0, new(1.0)}})
+	result := episode.Score(e, []episode.Move{{Agent: 0, Believed: new(0.5)}, {Agent: 1, Believed: new(0.5)}, {Agent: 1, Believed: new(0.6)}, {Agent: 1, Believed: new(1.0)}, {Agent: 0, Believed: new(1.0)}})
 	round := episode.Benchmarks(e)
 	for name, c := range map[string]struct{ got, want float64 }{
 		"success":             {result.Figures[episode.Success], 0.75},

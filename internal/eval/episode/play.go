@@ -1,6 +1,7 @@
 package episode
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -34,13 +35,15 @@ type Player struct {
 
 // Move is a router's answer to one step.
 type Move struct {
-	// Agent is a position in the team.
+	// Agent is the position in the team of the one whose answer stands.
 	Agent int
-	// Believed is the chance of success that the router gave the agent, if it said.
+	// Tried lists the agents of all attempts. It is nil in an episode without attempts.
+	Tried []int
+	// Believed is the chance of success that the router gave its first choice, if it said.
 	Believed *float64
 }
 
-// Observation is all that happened at one step.
+// Observation is all that happened at one step, or at one of its attempts.
 type Observation struct {
 	// Index is the step's position in the episode.
 	Index int
@@ -56,6 +59,9 @@ func (p Player) Play(ctx context.Context, e Episode) ([]Move, error) {
 	if err := p.prepare(ctx, e); err != nil {
 		return nil, err
 	}
+	if e.Attempts > 0 {
+		return p.playAttempts(ctx, e)
+	}
 	var (
 		team     = e.names()
 		moves    = make([]Move, len(e.Steps))
@@ -63,10 +69,7 @@ func (p Player) Play(ctx context.Context, e Episode) ([]Move, error) {
 		previous string
 	)
 	for i, step := range e.Steps {
-		if step.From == Previous && !slices.Contains(team, Previous) {
-			step.From = previous
-		}
-		o, err := p.handoff(ctx, team, step)
+		o, err := p.handoff(ctx, e, step.heldAfter(previous, team))
 		if err != nil {
 			return nil, fmt.Errorf("route task %d: %w", i+1, err)
 		}
@@ -110,29 +113,48 @@ func (p Player) prepare(ctx context.Context, e Episode) error {
 	return nil
 }
 
-func (p Player) handoff(ctx context.Context, team []string, step Step) (Observation, error) {
-	if err := ctx.Err(); err != nil {
-		return Observation{}, err
+// heldAfter returns the step with its holder named, given who did the task before.
+func (s Step) heldAfter(previous string, team []string) Step {
+	if s.From == Previous && !slices.Contains(team, Previous) {
+		s.From = previous
 	}
-	h := contract.Handoff{Namespace: p.Namespace, Task: &step.Task, Candidates: team, From: step.From, Proposed: step.Proposed}
+	return s
+}
+
+func (p Player) request(e Episode, step Step) contract.Handoff {
+	h := contract.Handoff{Namespace: p.Namespace, Task: &step.Task, Candidates: e.names(), From: step.From, Proposed: step.Proposed, Attempts: e.Attempts}
 	if p.Cautious {
 		h.Explore = new(false)
 	}
+	if e.SuccessValue > 0 {
+		h.SuccessValue = &e.SuccessValue
+	}
+	return h
+}
+
+func (p Player) handoff(ctx context.Context, e Episode, step Step) (Observation, error) {
+	if err := ctx.Err(); err != nil {
+		return Observation{}, err
+	}
+	h := p.request(e, step)
 	d, err := p.Router.Handoff(ctx, h)
 	if err != nil {
 		return Observation{}, err
 	}
-	// A sidecar in shadow mode that was proposed nobody is judged by its own pick.
-	chosen := d.Chosen()
-	if chosen == "" {
-		chosen = d.Recommended
-	}
-	o := Observation{Step: step, Decision: d, Move: Move{Agent: slices.Index(team, chosen)}}
+	return observationOf(h.Candidates, step, d)
+}
+
+// chosen takes a sidecar in shadow mode that was proposed nobody by its own pick.
+func chosen(d contract.Decision) string { return cmp.Or(d.Chosen(), d.Recommended) }
+
+func observationOf(team []string, step Step, d contract.Decision) (Observation, error) {
+	agent := chosen(d)
+	o := Observation{Step: step, Decision: d, Move: Move{Agent: slices.Index(team, agent)}}
 	if o.Agent < 0 {
-		return o, fmt.Errorf("the answer was %q (%s), which is none of the candidates", chosen, d.Reason)
+		return o, fmt.Errorf("the answer was %q (%s), which is none of the candidates", agent, d.Reason)
 	}
 	for _, c := range d.Candidates {
-		if c.Agent == chosen {
+		if c.Agent == agent {
 			o.Believed = &c.Mean
 		}
 	}
@@ -141,7 +163,7 @@ func (p Player) handoff(ctx context.Context, team []string, step Step) (Observat
 
 func (p Player) report(ctx context.Context, o Observation) (err error) {
 	if !o.Unjudged {
-		outcome := contract.Outcome{Namespace: p.Namespace, DecisionID: o.Decision.ID, Score: &o.Scores[o.Agent]}
+		outcome := contract.Outcome{Namespace: p.Namespace, DecisionID: o.Decision.ID, Score: new(o.reported(o.Agent))}
 		if o.Decision.Agent == nil {
 			outcome.Agent = o.Decision.Recommended
 		}

@@ -18,14 +18,16 @@ const (
 	Misroutes Metric = "misroutes"
 	// Calibration is how far the belief in the chosen agent lay from its rate.
 	Calibration Metric = "calibration_error"
-	// Cost is the cost of the chosen agent.
+	// Cost is the cost of the chosen agent, or of all attempts.
 	Cost Metric = "cost"
+	// Attempts is the number of agents that were given a task.
+	Attempts Metric = "attempts"
 	// Divergence is how far apart two observers' beliefs in one agent lie at the end.
 	Divergence Metric = "divergence"
 )
 
 // Metrics lists the metrics in the order of a report.
-var Metrics = []Metric{Success, Regret, Misroutes, Calibration, Cost, Divergence}
+var Metrics = []Metric{Success, Regret, Misroutes, Calibration, Cost, Attempts, Divergence}
 
 // Result is how one way of routing did in one episode.
 type Result struct {
@@ -34,6 +36,8 @@ type Result struct {
 	// Curve is the cumulative regret at the end of each of up to 100 equal spans.
 	Curve []float64
 	Work  map[Assignment]Work
+	// Order names the agents of a fixed order.
+	Order []string
 }
 
 // Assignment is one agent in one context.
@@ -51,11 +55,25 @@ const curvePoints = 100
 // Score sums up the moves that were made in an episode.
 func Score(e Episode, moves []Move) Result {
 	r := score(e, func(step, agent int) float64 { return indicator(moves[step].Agent == agent) })
-	var miss, believed float64
+	var miss, believed, tasks, attempts, cost float64
 	for i, step := range e.Steps {
-		if m := moves[i]; !step.Unscored && m.Believed != nil {
-			miss += math.Abs(*m.Believed - step.Rates[m.Agent])
+		if step.Unscored {
+			continue
+		}
+		m := moves[i]
+		first := m.Agent
+		if m.Tried != nil {
+			first, tasks, attempts, cost = m.Tried[0], tasks+1, attempts+float64(len(m.Tried)), cost+step.cost(m.Tried)
+		}
+		if m.Believed != nil {
+			miss += math.Abs(*m.Believed - step.Rates[first])
 			believed++
+		}
+	}
+	if tasks > 0 {
+		r.Figures[Attempts] = attempts / tasks
+		if _, costed := r.Figures[Cost]; costed {
+			r.Figures[Cost] = cost / tasks
 		}
 	}
 	if believed > 0 {
@@ -103,6 +121,9 @@ func score(e Episode, share func(step, agent int) float64) Result {
 	}
 	if tasks > 0 {
 		r.Figures[Success], r.Figures[Regret], r.Figures[Misroutes] = success/tasks, regret/tasks, misroutes/tasks
+	}
+	if e.Attempts > 1 {
+		delete(r.Figures, Misroutes) // the best agent is not the best one to try first
 	}
 	if costed > 0 {
 		r.Figures[Cost] = cost / costed

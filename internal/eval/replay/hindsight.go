@@ -6,8 +6,9 @@ import (
 	"cadmas/internal/eval/episode"
 )
 
-// addHindsight sets each step's rates and regrets from the scores of the whole episode.
-func addHindsight(e episode.Episode) {
+// addHindsight sets each step's rates and regrets from the scores of the whole
+// episode, and returns the best single agent.
+func addHindsight(e episode.Episode) int {
 	totals, rates, tasks := make([]float64, len(e.Team)), map[string][]float64{}, map[string]float64{}
 	for _, step := range e.Steps {
 		if rates[step.Context] == nil {
@@ -28,4 +29,5 @@ func addHindsight(e episode.Episode) {
 			step.Regrets[agent] = step.Scores[best] - score
 		}
 	}
+	return best
 }

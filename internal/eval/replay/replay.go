@@ -28,6 +28,14 @@ type Options struct {
 	Tags Tags
 	// Labels names the metadata fields that become a task's context.
 	Labels []string
+	// Attempts, unless zero, is the most that are made at a task, each with a verdict.
+	Attempts uint
+	// Judge gives the verdicts. If it is nil they are the file's, or else exact.
+	Judge *Judge
+	// PassMark, unless zero, makes a success of each score that reaches it, and a failure of the rest.
+	PassMark float64
+	// SuccessRuns, unless zero, is what a success is worth in runs of the team's best agent.
+	SuccessRuns float64
 }
 
 // Set is the playable part of a file: the tasks that all its agents ran.
@@ -38,7 +46,9 @@ type Set struct {
 	tasks   []task
 	// costed says that every task has a cost for every agent.
 	costed bool
-	notes  []string
+	// judge is nil if the verdicts are the file's.
+	judge *Judge
+	notes []string
 }
 
 type task struct {
@@ -50,6 +60,9 @@ type task struct {
 
 // Read returns a set for each file.
 func Read(paths []string, o Options) ([]*Set, error) {
+	if err := o.checkAttempts(); err != nil {
+		return nil, err
+	}
 	var sets []*Set
 	for _, path := range paths {
 		tasks, err := dataset.Read(path)
@@ -103,7 +116,15 @@ func newSet(name string, tasks []dataset.Task, o Options) (*Set, error) {
 	if !s.costed && slices.ContainsFunc(s.tasks, func(t task) bool { return len(t.Costs) > 0 }) {
 		s.notes = append(s.notes, fmt.Sprintf("Costs are ignored, as %d of %d tasks lack one for some agent.", len(s.tasks)-costed, len(s.tasks)))
 	}
-	return s, nil
+	if s.unitCosts() {
+		s.notes = append(s.notes, "Each run is taken to cost 1.")
+	}
+	return s, s.chooseJudge()
+}
+
+// unitCosts says that cost matters, and the file does not give it.
+func (s *Set) unitCosts() bool {
+	return !s.costed && (s.options.Attempts > 1 || s.options.SuccessRuns > 0)
 }
 
 func (s *Set) checkTeam() error {
@@ -151,7 +172,7 @@ func (s *Set) team(seed uint64) []episode.Member {
 // agent that does best over these tasks, and an agent's true rate is its mean
 // score over those of the same skill and context.
 func (s *Set) Episode(seed uint64) episode.Episode {
-	e := episode.Episode{Seed: seed, Team: s.team(seed)}
+	e := episode.Episode{Seed: seed, Team: s.team(seed), Attempts: int(s.options.Attempts)}
 	row := func(byAgent map[string]float64) []float64 {
 		values := make([]float64, len(e.Team))
 		for i, member := range e.Team {
@@ -159,14 +180,24 @@ func (s *Set) Episode(seed uint64) episode.Episode {
 		}
 		return values
 	}
-	holder := episode.Holders(s.options.From, e.Team, seed)
+	holder, judging := episode.Holders(s.options.From, e.Team, seed), episode.Stream(seed, "judge")
 	for _, t := range s.order(seed) {
-		step := episode.Step{Task: t.request, Context: t.cell, From: holder(), Scores: row(t.Outcomes)}
+		step := episode.Step{Task: t.request, Context: t.cell, From: holder(), Scores: s.options.applyPassMark(row(t.Outcomes))}
 		if s.costed {
 			step.Costs = row(t.Costs)
+		} else if s.unitCosts() {
+			step.Costs = slices.Repeat([]float64{1}, len(e.Team))
+		}
+		if e.Attempts > 0 {
+			step.Verdicts = s.verdicts(t, e.Team, judging)
 		}
 		e.Steps = append(e.Steps, step)
 	}
-	addHindsight(e)
+	best := addHindsight(e)
+	if s.options.SuccessRuns > 0 {
+		for _, step := range e.Steps {
+			e.SuccessValue += s.options.SuccessRuns * step.Costs[best] / float64(len(e.Steps))
+		}
+	}
 	return e
 }

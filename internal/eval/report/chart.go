@@ -127,6 +127,9 @@ func (c Case) frontierChart() chart {
 	if len(c.Singles) == 0 {
 		rows = append(rows, c.Best)
 	}
+	if c.BestOrder != nil {
+		rows = append(rows, *c.BestOrder)
+	}
 	var costs, successes []float64
 	for _, r := range rows {
 		costs, successes = append(costs, r.mean(episode.Cost)), append(successes, 100*r.mean(episode.Success))

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+	"strings"
 
 	"cadmas/internal/eval/episode"
 )
@@ -27,7 +28,7 @@ func (r Report) HTML(w io.Writer) error {
 		sections = append(sections, section{Title: "Overall", Size: count(len(r.Cases), "case"), About: r.Overall.worst(), Table: r.Overall.table()})
 	}
 	for _, c := range r.Cases {
-		s := section{Title: c.Name, Size: c.size(), About: c.About, Table: c.comparison(false), Charts: []chart{c.regretChart()}}
+		s := section{Title: c.Name, Size: c.size(), About: strings.TrimSpace(c.About + " " + c.escalation()), Table: c.comparison(false), Charts: []chart{c.regretChart()}}
 		if c.Best.Figures[episode.Cost] != nil {
 			s.Charts = append(s.Charts, c.frontierChart())
 		}

@@ -51,7 +51,9 @@ type Case struct {
 	Measure  episode.Metric `json:"measure"`
 	Policies []Row          `json:"policies"`
 	Best     Row            `json:"best_single_agent"`
-	Chance   Row            `json:"random_pick"`
+	// BestOrder is set if a task had several attempts.
+	BestOrder *Row `json:"best_fixed_order,omitempty"`
+	Chance    Row  `json:"random_pick"`
 	// Singles gives all tasks to each agent in turn. It is empty if the teams differed.
 	Singles []Row `json:"single_agents,omitempty"`
 }
@@ -62,6 +64,8 @@ type Row struct {
 	Figures map[episode.Metric]*Estimate `json:"figures"`
 	// Differences are this row's figures less the first policy's, seed by seed.
 	Differences map[episode.Metric]*Estimate `json:"differences,omitempty"`
+	// Order names the agents of a fixed order, if it was the same in every episode.
+	Order []string `json:"order,omitempty"`
 	// Published is another's figure for the case's measure.
 	Published *float64 `json:"published,omitempty"`
 	// Curve is the mean cumulative regret at the end of equal spans of tasks.
@@ -108,6 +112,13 @@ func caseOf(c episode.Comparison) Case {
 	out.Chance = rowOf("random pick", c.Rounds, func(r episode.Round) episode.Result { return r.Chance })
 	out.Best.compareWith(out.Policies[0])
 	out.Chance.compareWith(out.Policies[0])
+	if first := c.Rounds[0].BestOrder; first != nil {
+		out.BestOrder = new(rowOf("best fixed order", c.Rounds, func(r episode.Round) episode.Result { return *r.BestOrder }))
+		out.BestOrder.compareWith(out.Policies[0])
+		if !slices.ContainsFunc(c.Rounds, func(r episode.Round) bool { return !slices.Equal(r.BestOrder.Order, first.Order) }) {
+			out.BestOrder.Order = first.Order
+		}
+	}
 
 	team := slices.Sorted(maps.Keys(c.Rounds[0].Singles))
 	if slices.ContainsFunc(c.Rounds, func(r episode.Round) bool { return !slices.Equal(team, slices.Sorted(maps.Keys(r.Singles))) }) {
@@ -165,4 +176,10 @@ func (r Row) mean(metric episode.Metric) float64 {
 	return 0
 }
 
-func (c Case) rows() []Row { return append(slices.Clone(c.Policies), c.Best, c.Chance) }
+func (c Case) rows() []Row {
+	rows := slices.Clone(c.Policies)
+	if c.BestOrder != nil {
+		rows = append(rows, *c.BestOrder)
+	}
+	return append(rows, c.Best, c.Chance)
+}

@@ -28,12 +28,15 @@ type cell struct {
 var headings = map[episode.Metric]string{
 	episode.Success: "success %", episode.Regret: "regret, points", episode.Misroutes: "misroutes %",
 	episode.Calibration: "calibration error, points", episode.Cost: "cost a task", episode.Divergence: "divergence, points",
+	episode.Attempts: "attempts a task",
 }
 
 func format(metric episode.Metric, value float64) string {
 	switch metric {
 	case episode.Cost:
 		return significant(value)
+	case episode.Attempts:
+		return fixed(value, 2)
 	case episode.Regret:
 		return fixed(100*value, 2)
 	}
@@ -126,10 +129,33 @@ func (c Case) comparison(brief bool) table {
 	return t
 }
 
+// escalation says what the first policy's attempts gained, beside the best fixed order's.
+func (c Case) escalation() string {
+	if c.BestOrder == nil {
+		return ""
+	}
+	against := func(r Row) string {
+		text := fmt.Sprintf("%+.1f points", 100*(r.mean(episode.Success)-c.Best.mean(episode.Success)))
+		if cost := c.Best.mean(episode.Cost); cost > 0 {
+			text += fmt.Sprintf(" at %.2f of the cost", r.mean(episode.Cost)/cost)
+		}
+		return text
+	}
+	order := ""
+	if c.BestOrder.Order != nil {
+		order = " (" + strings.Join(c.BestOrder.Order, ", then ") + ")"
+	}
+	return fmt.Sprintf("Against the best single agent, %s has %s. The best fixed order in hindsight%s has %s.",
+		c.Policies[0].Name, against(c.Policies[0]), order, against(*c.BestOrder))
+}
+
 // byAgent sets the work that the first policy gave each agent beside how it would do alone.
 func (c Case) byAgent() table {
 	policy := c.Policies[0]
 	t := table{Caption: "Work by agent, under " + policy.Name, Head: []string{"agent", "share %", "success %", "success alone %"}}
+	if c.BestOrder != nil {
+		t.Caption = "Answers that stood, by agent, under " + policy.Name
+	}
 	costs := c.Best.Figures[episode.Cost] != nil
 	if costs {
 		t.Head = append(t.Head, "cost a task alone")

@@ -21,6 +21,7 @@ func (r Report) Text(w io.Writer) error {
 		paragraph(&out, c.Name+": "+c.size())
 		paragraph(&out, c.About)
 		c.comparison(true).write(&out)
+		paragraph(&out, c.escalation())
 		if len(c.Singles) > 0 && (len(c.Policies) == 1 || c.Best.Figures[episode.Cost] != nil) {
 			c.byAgent().write(&out)
 		}
