@@ -31,6 +31,17 @@ def work_then_stay_in_c(ready):
     ready.send(True)
     hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)
 
+def work_and_be_terminated_holding_the_lock():
+    class Signalling(list):
+        def __iter__(self):
+            signal.raise_signal(signal.SIGTERM)
+            return super().__iter__()
+
+    with client._outbox._changed:  # nothing is delivered yet
+        work()
+        client._outbox.wait_for(Signalling())
+    time.sleep(60)
+
 if __name__ == "__main__":
     context = multiprocessing.get_context(method)
     if style == "pool":
@@ -39,6 +50,12 @@ if __name__ == "__main__":
     elif style == "executor":
         with concurrent.futures.ProcessPoolExecutor(2, context) as pool:
             list(pool.map(work, range(2)))
+    elif style == "locked":
+        work()
+        worker = context.Process(target=work_and_be_terminated_holding_the_lock, daemon=True)
+        worker.start()
+        worker.join()
+        assert worker.exitcode
     elif style == "busy":
         work()
         ours, theirs = context.Pipe()
@@ -62,6 +79,7 @@ if __name__ == "__main__":
         ("fork", "executor"),
         ("spawn", "executor"),
         ("fork", "busy"),
+        ("fork", "locked"),
     ],
 )
 def test_workers_deliver_before_they_end(method, style, sidecar, client, tmp_path):

@@ -7,8 +7,10 @@ import os
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from types import FrameType
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -88,14 +90,17 @@ def _finish_in_time() -> None:
         finishing.join(_TERMINATION_TIMEOUT)
 
 
-def _on_sigterm(*_: object) -> None:
+def _on_sigterm(_: int, interrupted: FrameType | None) -> None:
+    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(interrupted))
+    if interrupted and "cadmas._outbox" in modules:
+        return  # This thread may hold the lock that delivery needs, so _enforce_sigterm takes over.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _finish_in_time()
     signal.raise_signal(signal.SIGTERM)
 
 
 def _enforce_sigterm(wakeup: int) -> None:
-    """End a worker whose main thread is in C code, where Python's handlers cannot run."""
+    """End a worker whose main thread cannot handle the signal, as when it is in C code."""
     while signals := os.read(wakeup, 64):
         if signal.SIGTERM in signals:
             time.sleep(0.5)
