@@ -62,6 +62,10 @@ CALLS = {
     "listBeliefs": lambda c: c.list_beliefs(skill="math", context={"difficulty": "hard"}) == [],
     "listDecisions": lambda c: [c.handoff(TASK).id] == [d.id for d in c.list_decisions()],
     "getDecision": lambda c: c.get_decision(c.handoff(TASK).id).text == TASK["text"],
+    "getRoutes": lambda c: (
+        c.handoff(TASK, from_="bo")
+        and c.get_routes(since=datetime(2020, 1, 1, tzinfo=timezone.utc)).routes[0].from_ == "bo"
+    ),
     "getDashboardSettings": lambda c: "jaeger_url" in c.get_dashboard_settings(),
     "metrics": lambda c: "# TYPE" in c.metrics(),
     "openapi": lambda c: "/v1/handoffs" in c.openapi(),
@@ -96,6 +100,15 @@ def test_the_client_makes_every_operation(operation, client, monkeypatch):
 def test_the_typed_keywords_are_the_apis_fields(schema, fields, set_otherwise):
     declared = API["components"]["schemas"][schema]["properties"].keys() - set_otherwise
     assert declared <= {name.removesuffix("_") for name in fields.__annotations__}
+
+
+def test_list_decisions_takes_every_filter():
+    parameters = API["paths"]["/v1/decisions"]["get"]["parameters"]
+    names = {p.get("name") or p["$ref"].rpartition("/")[2].lower() for p in parameters}
+    assert (
+        names - {"namespace", "cursor"}
+        <= inspect.signature(Client.list_decisions).parameters.keys()
+    )
 
 
 def test_the_async_client_has_every_method():

@@ -96,6 +96,7 @@ class AsyncClient:
     get_activity = _awaitable(Client.get_activity)
     list_decisions = _awaitable(Client.list_decisions)
     get_decision = _awaitable(Client.get_decision)
+    get_routes = _awaitable(Client.get_routes)
     health = _awaitable(Client.health)
     ready = _awaitable(Client.ready)
     metrics = _awaitable(Client.metrics)

@@ -88,7 +88,7 @@ class Client:
         """Ask who should take a task. With the sidecar down, the answer is `proposed` or None."""
         task = task_of(task)
         body = {"task": task, "request_id": uuid4().hex, **wire(fields)}
-        if any(fields.get(name) for name in ("resume", "previous", "specialists")):
+        if any(fields.get(name) for name in ("resume", "previous", "specialists", "after")):
             body = self._after_queued(body)
         try:
             decision = self._post("/v1/handoffs", body, Decision)
@@ -257,6 +257,7 @@ class Client:
         session: str | None = None,
         verdict: str | None = None,
         cause: str | None = None,
+        retracted: bool = False,
         trace_id: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
@@ -269,6 +270,7 @@ class Client:
             "session": session,
             "verdict": verdict,
             "cause": cause,
+            "retracted": "true" if retracted else None,
             "trace_id": trace_id,
             "since": timestamp(since),
             "until": timestamp(until),
@@ -281,6 +283,10 @@ class Client:
         """Return a decision with its outcomes."""
         decision_id = self._after_queued({"decision_id": decision_id})["decision_id"]
         return self._read(self._request("GET", path("decisions", decision_id)), Decision)
+
+    def get_routes(self, *, since: datetime | None = None) -> answers.Routes:
+        """Return who hands requests to whom, and the detours among those handoffs."""
+        return self._get("/v1/routes", {"since": timestamp(since)}, answers.Routes)
 
     def health(self) -> answers.Health:
         """Ask whether the process is alive."""

@@ -14,13 +14,14 @@ from cadmas._transport import Request
 
 log = logging.getLogger("cadmas")
 
+_ID_FIELDS = ("decision_id", "previous", "after")
 _REMEMBERED_IDS = 50_000
 _REMEMBERED_WARNINGS = 1000
 
 
 def ordering_keys(body: Mapping[str, Any]) -> set[str]:
     """Return the decisions, session and trace that a request names."""
-    named = [body.get(field) for field in ("decision_id", "previous", "session", "trace_id")]
+    named = [body.get(field) for field in (*_ID_FIELDS, "session", "trace_id")]
     return {key for key in (*named, *body.get("decision_ids", ())) if isinstance(key, str) and key}
 
 
@@ -64,9 +65,7 @@ class Delivery:
     def with_current_ids(self, body: Document) -> Document:
         """Return a copy of a request's body that names decisions as the sidecar does."""
         ids: Document = {
-            field: self.current_id(body[field])
-            for field in ("decision_id", "previous")
-            if field in body
+            field: self.current_id(body[field]) for field in _ID_FIELDS if field in body
         }
         if "decision_ids" in body:
             ids["decision_ids"] = list(dict.fromkeys(map(self.current_id, body["decision_ids"])))

@@ -1,6 +1,6 @@
-"""Ids for decisions that the caller names itself."""
+"""Ids for the decisions and outcomes that the caller names itself."""
 
-import secrets
+import random
 import threading
 import time
 from uuid import UUID
@@ -10,29 +10,25 @@ from cadmas._process import reset_after_fork
 _FRACTION_BITS = 12
 
 
-class _Clock:
-    """Counts 4096ths of a millisecond, and never gives the same count twice."""
-
+class _Generator:
     def __init__(self) -> None:
-        self._last = 0
+        self._last = 0  # in 4096ths of a millisecond
         self._reset()
-        reset_after_fork(self, _Clock._reset)
+        reset_after_fork(self, _Generator._reset)
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
+        # Seeded by the system. Asking it for each id would hand the GIL to another thread.
+        self._random = random.Random()
 
-    def tick(self) -> int:
+    def uuid7(self) -> str:
+        """Return a UUIDv7 that sorts after all that this process has made (RFC 9562, method 3)."""
         now = (time.time_ns() << _FRACTION_BITS) // 1_000_000
         with self._lock:
             self._last = max(now, self._last + 1)
-            return self._last
+            milliseconds, fraction = divmod(self._last, 1 << _FRACTION_BITS)
+        tail = self._random.getrandbits(62)
+        return str(UUID(int=milliseconds << 80 | 7 << 76 | fraction << 64 | 2 << 62 | tail))
 
 
-_clock = _Clock()
-
-
-def uuid7() -> str:
-    """Return a UUIDv7 that sorts after all that this process has made (RFC 9562, method 3)."""
-    milliseconds, fraction = divmod(_clock.tick(), 1 << _FRACTION_BITS)
-    bits = milliseconds << 80 | 7 << 76 | fraction << 64 | 2 << 62 | secrets.randbits(62)
-    return str(UUID(int=bits))
+uuid7 = _Generator().uuid7

@@ -46,6 +46,8 @@ class HandoffFields(_RoutingFields, total=False):
     previous: str | None
     worked: bool | None
     resume: bool
+    attempts: int | None
+    after: str | None
     observed: bool
     id: str
 
@@ -126,11 +128,20 @@ class Decision(_Model):
     session: str | None = None
     previous: str | None = None
     resumed: bool = False
-    specialists: list[str] = []
+    resumed_text: str | None = None
+    specialists: list[str] = Field(default_factory=list)
+    attempts: int | None = None
+    after: str | None = None
+    failed: list[str] = Field(default_factory=list)
+    plan: list[answers.Step] = Field(default_factory=list)
+    fallback: str | None = None
+    state: str | None = None
+    cost: float | None = None
+    latency_ms: float | None = None
     text: str | None = None
-    candidates: list[Candidate] = []
-    ineligible: list[Ineligible] = []
-    outcomes: list[answers.Report] = []
+    candidates: list[Candidate] = Field(default_factory=list)
+    ineligible: list[Ineligible] = Field(default_factory=list)
+    outcomes: list[answers.Report] = Field(default_factory=list)
 
     # The task of a decision that the sidecar never saw, for it to tag later.
     _untagged: Task | None = PrivateAttr(default=None)

@@ -60,7 +60,8 @@ class Outbox:
             self._unsent_keys.update(write.keys)
             self._unsent += 1
             self._bytes += write.size
-            self._changed.notify_all()
+            if len(self._queue) == 1:  # otherwise the thread is busy, or waits out an outage
+                self._changed.notify_all()
             if not (self._sender and self._sender.is_alive()):
                 self._sender = threading.Thread(target=self._run, name="cadmas", daemon=True)
                 self._sender.start()

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
-from uuid import uuid4
 
 from cadmas._delivery import Write
+from cadmas._ids import uuid7
 from cadmas._models import Decision, Document, ReportFields
 from cadmas._requests import check_verdict, wire
 from cadmas._transport import Request
@@ -48,8 +48,8 @@ def _outcome(body: Document) -> Request:
 def _body(namespace: str, given: Document, index: int, shares: int = 1) -> Document:
     """Return the fields of a report's outcome number `index`, with one share of its amounts."""
     body = {
-        "id": uuid4().hex,
-        "occurred_at": datetime.now(timezone.utc),
+        "id": uuid7(),
+        "occurred_at": datetime.now(timezone.utc).isoformat(),
         "namespace": namespace,
         **given,
         **{key: given[key] / shares for key in _AMOUNTS if key in given},
