@@ -38,6 +38,7 @@ def test_the_shared_client_follows_the_environment(monkeypatch, sidecar):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda c, d: c.handoff(proposed="refunds"), "pass a task"),
         (lambda c, d: c.observe(REQUEST), "pass proposed="),
         (lambda c, d: c.report(success=True), "exactly one of decisions"),
         (lambda c, d: c.report(d, session="s", success=True), "exactly one of decisions"),
@@ -132,3 +133,15 @@ def test_only_a_verdict_on_a_decided_handoff_can_stand_alone(own_sidecar):
         own_sidecar.start(data="empty")
 
         assert counts(client) == {"sales": 1}
+
+
+def test_a_later_attempt_needs_no_task_and_never_stands_alone(own_sidecar, own_client):
+    first = own_client.handoff(REQUEST, candidates=["ada", "bo"], attempts=3)
+    own_client.report(first, success=False)
+    second = own_client.handoff(after=first.id)
+    assert (second.after, second.failed) == (first.id, [first.agent])
+
+    own_sidecar.stop()
+    own_client.report(own_client.handoff(after=second.id, proposed="cy"), success=True)
+    own_sidecar.start()
+    assert counts(own_client) == {first.agent: 1}

@@ -84,17 +84,22 @@ class Client:
         self._outbox = Outbox(self._link)
         self._announced: dict[str, AgentFields] = {}
 
-    def handoff(self, task: str | Task, **fields: Unpack[HandoffFields]) -> Decision:
-        """Ask who should take a task. With the sidecar down, the answer is `proposed` or None."""
-        task = task_of(task)
-        body = {"task": task, "request_id": uuid4().hex, **wire(fields)}
+    def handoff(self, task: str | Task | None = None, **fields: Unpack[HandoffFields]) -> Decision:
+        """Ask who should take a task. With the sidecar down, the answer is `proposed` or None.
+
+        With `after`, the task may be left out: it is that of the attempt that failed.
+        """
+        if task is None and not fields.get("after"):
+            raise ValueError("pass a task, or after=, the id of the decision whose attempt failed")
+        task = None if task is None else task_of(task)
+        body = wire({"task": task, "request_id": uuid4().hex}) | wire(fields)
         if any(fields.get(name) for name in ("resume", "previous", "specialists", "after")):
             body = self._after_queued(body)
         try:
             decision = self._post("/v1/handoffs", body, Decision)
         except UnavailableError as error:
             self._link.warn_once(str(error))
-            return Decision._offline(self.namespace, task, fields)
+            return Decision._offline(self.namespace, task or {}, fields)
         self._link.all_well()
         return decision
 

@@ -80,6 +80,8 @@ class OutcomeFields(ReportFields, total=False):
     from_: str
     wait: bool
     revision: str
+    specialists: Sequence[str]
+    proposed: str
 
 
 class AgentFields(TypedDict, total=False):
@@ -162,6 +164,7 @@ class Decision(_Model):
             from_=holder,
             delegated=agent not in (None, holder),
             session=fields.get("session"),
+            after=fields.get("after"),
         )
         decision._untagged = task
         return decision

@@ -83,7 +83,8 @@ def _verdicts(decisions: Sequence[Decision], given: Document) -> Iterator[Write]
         first = cell[0]
         body = wire({"agent": first.agent}) | _body(first.namespace, given, index, len(decisions))
         alone = None
-        if not cancelled and first.reason != "observed":
+        # Alone, a later attempt would count as a first one, which is easier.
+        if not (cancelled or first.reason == "observed" or first.after):
             alone = _outcome(body | wire({"task": first._task(), "from": first.from_}))
         if recorded := [decision for decision in cell if decision.id]:
             yield from _naming(recorded, body, alone)
