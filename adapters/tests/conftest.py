@@ -9,6 +9,7 @@ import pytest
 
 import cadmas
 import scripted
+from cadmas import _options, _router, _run, _sessions
 from sidecar import PATIENCE, ROOT, Sidecar
 
 
@@ -59,6 +60,25 @@ def client(sidecar):
 def own_client(own_sidecar):
     with cadmas.Client(own_sidecar.url, timeout=PATIENCE) as connected:
         yield connected
+
+
+@pytest.fixture(autouse=True)
+def _as_a_new_process(monkeypatch):
+    """Keep one test's conversations, warnings and watching from the next."""
+    monkeypatch.setattr(_sessions, "_table", _sessions._Table())
+    monkeypatch.setattr(_router, "_used", {})
+    _options.warn_once.cache_clear()
+    _run._clients.clear()
+    yield
+    for name in ("cadmas.swarm", "cadmas.agents"):
+        if name in sys.modules:
+            sys.modules[name]._watch.stop()
+
+
+@pytest.fixture
+def warnings_logged(caplog):
+    """Return a function that lists what Cadmas has warned of."""
+    return lambda: [r.getMessage() for r in caplog.records if r.name == "cadmas"]
 
 
 class Model(scripted.Model):

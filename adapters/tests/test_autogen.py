@@ -115,7 +115,7 @@ async def test_a_human_still_approves_and_a_reviewer_still_follows(routing, mode
     assert [d.text for d in client.list_decisions()] == ["Ship\nplanner did it\nAPPROVE"]
 
 
-@pytest.mark.parametrize(("choice", "expected"), [("ada", ("ada", 1)), ("cy", (None, "cancelled"))])
+@pytest.mark.parametrize(("choice", "expected"), [("ada", [("ada", 1)]), ("cy", [])])
 async def test_in_shadow_mode_credit_follows_the_selector_model(choice, expected, model, client):
     favour(client, "bo", ["ada"])
     client.put_namespace(mode="shadow")
@@ -129,7 +129,7 @@ async def test_in_shadow_mode_credit_follows_the_selector_model(choice, expected
     run.report(success=True)
 
     assert model.speakers == ["selector", choice]
-    assert outcomes(client) == [expected]
+    assert outcomes(client) == expected
 
 
 async def test_a_tool_call_is_left_to_the_framework(model, client):

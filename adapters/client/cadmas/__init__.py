@@ -7,12 +7,12 @@ Each imports its own framework and no other.
 from pkgutil import extend_path
 
 from cadmas._async import AsyncClient
-from cadmas._client import Client
+from cadmas._client import Client, shared_client
 from cadmas._errors import CadmasError, RefusedError, UnavailableError
 from cadmas._models import Decision, Delegation, Document, Role, Team
-from cadmas._router import Options
+from cadmas._options import Options, WatchOptions, Work
 from cadmas._run import Run
-from cadmas._turn import Work
+from cadmas._watch import Watch
 
 # In a checkout the adapters lie in folders beside this one.
 __path__ = extend_path(__path__, __name__)
@@ -30,5 +30,8 @@ __all__ = [
     "Run",
     "Team",
     "UnavailableError",
+    "Watch",
+    "WatchOptions",
     "Work",
+    "shared_client",
 ]

@@ -1,7 +1,10 @@
 """Tells a provider's outage from an agent's own error."""
 
+import re
+from collections.abc import Mapping
+
 # Credentials, credit, timeouts and rate limits: none says how good the agent is.
-_STATUSES = (401, 402, 403, 408, 429, *range(500, 600))
+_STATUSES = frozenset((401, 402, 403, 408, 429, *range(500, 600)))
 
 # Matched by name, since no provider's SDK is a dependency.
 _CLASSES = {
@@ -9,8 +12,30 @@ _CLASSES = {
     "TimeoutError",
     "APIConnectionError",  # openai, anthropic, groq
     "TransportError",  # httpx
+    "ClientConnectionError",  # aiohttp
     "ServiceRequestError",  # azure
+    "ServiceResponseError",
+    "EndpointConnectionError",  # botocore
+    "ReadTimeoutError",
+    "NoCredentialsError",
+    "ModelTimeoutError",  # the Agents SDK
 }
+
+# What providers say where the status does not: in a 400, a 404, or an event of a 200 stream.
+_CAUSES = re.compile(
+    r"overloaded|rate.?limit|throttl|server_error|\bapi_error|service.?unavailable"
+    r"|internal.?server|resource.?exhausted|deadline.?exceeded|timeout_error"
+    r"|insufficient.(quota|credit|balance|funds)|credit balance|(no|out of) credit|billing"
+    r"|exceeded your current quota|usage limit|api.key.(not.valid|invalid|expired)"
+    r"|model.?not.?(found|ready|available)|deployment.?not.?found|decommissioned",
+    re.IGNORECASE,
+)
+_NOT_FOUND = 404
+
+# Errors that carry a provider's event only in their message. The Agents SDK turns
+# `response.failed` into the first, and a team raises its agent's error as the second.
+_STREAM_FAILURE = re.compile(r"terminal event `(response\.failed|response\.error|error)`")
+_TEAM_FAILURE = re.compile(r"(APIConnection|APITimeout|RateLimit|InternalServer)Error: ")
 
 
 def is_outage(error: BaseException | None) -> bool:
@@ -18,9 +43,40 @@ def is_outage(error: BaseException | None) -> bool:
     seen: set[int] = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))
-        if getattr(error, "status_code", None) in _STATUSES:
+        if _says_outage(error):
             return True
-        if any(cls.__name__ in _CLASSES for cls in type(error).__mro__):
-            return True
+        if group := getattr(error, "exceptions", None):
+            return isinstance(group, tuple) and all(map(is_outage, group))
         error = error.__cause__
     return False
+
+
+def _says_outage(error: BaseException) -> bool:
+    classes = {cls.__name__ for cls in type(error).__mro__}
+    status = _status(error)
+    if status in _STATUSES or classes & _CLASSES:
+        return True
+    message = str(error)
+    if status == _NOT_FOUND and "model" in message.lower():
+        return True
+    if status or "APIError" in classes or _STREAM_FAILURE.search(message):
+        return bool(_CAUSES.search(f"{message} {getattr(error, 'body', '')}"))
+    return bool(_TEAM_FAILURE.match(message))
+
+
+def _status(error: BaseException) -> int | None:
+    """Return the HTTP status, wherever the provider's SDK keeps it."""
+    response = getattr(error, "response", None)
+    places = (
+        getattr(error, "status_code", None),  # openai, anthropic, mistral, ollama, litellm
+        getattr(error, "code", None),  # google, and the events of some gateways' streams
+        getattr(error, "status", None),  # aiohttp
+        getattr(response, "status_code", None),  # httpx, requests
+        isinstance(response, Mapping)  # botocore
+        and response.get("ResponseMetadata", {}).get("HTTPStatusCode"),
+    )
+    for place in places:
+        text = str(int(place)) if isinstance(place, int) else str(place)
+        if re.fullmatch(r"[45]\d\d", text):
+            return int(text)
+    return None

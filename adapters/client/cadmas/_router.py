@@ -1,41 +1,20 @@
-"""What every adapter does: choose within one pool, and never fail the program."""
+"""Chooses within one pool, and never fails the program."""
 
-import functools
-import logging
-import os
-import threading
-from collections import OrderedDict
-from collections.abc import Collection, Sequence
+import atexit
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
 
-from cadmas._async import AsyncClient
-from cadmas._client import Client
-from cadmas._errors import RefusedError
-from cadmas._models import AgentFields, Context, Decision, HandoffFields, Task
+from cadmas._errors import CadmasError
+from cadmas._models import AgentFields, Decision, HandoffFields
+from cadmas._options import Options, Settings, warn_once
 from cadmas._requests import task_of
-from cadmas._run import current_run
-from cadmas._turn import Judge, Prices, Turn
-
-log = logging.getLogger("cadmas")
 
 _DESCRIPTION_CHARS = 2000
-_REMEMBERED_REFUSALS = 1000
+_REGISTRATION_TIMEOUT = 0.5
+_MAX_TRACKED_POOLS = 1000
 
-
-class Options(TypedDict, total=False):
-    """The keyword arguments that every adapter takes."""
-
-    judge: Judge | str
-    """Scores each answer: a callable, or the name of one of the sidecar's judges."""
-    skill: str
-    """The skill of all the pool's tasks. Without it the sidecar tags each one."""
-    context: Context
-    """Their context, likewise."""
-    prices: Prices
-    """For each agent, the price of a million prompt tokens and of a million completion tokens."""
-    client: Client | AsyncClient
-    """Without it, a shared client for CADMAS_URL and the default namespace."""
+# Whether each pool has been used. Servers build the same pool anew for each request.
+_used: dict[tuple[str, ...], bool] = {}
 
 
 @dataclass(frozen=True)
@@ -48,65 +27,55 @@ class Member:
     human: bool = False
 
 
-@functools.cache
-def _shared_client(url: str | None, token: str | None) -> Client:
-    return Client(url, token=token)
-
-
-@functools.lru_cache(maxsize=256)
-def warn_once(message: str) -> None:
-    log.warning("Cadmas: %s", message)
-
-
 class Router:
-    """Opens turns for one pool of interchangeable agents."""
+    """Asks the sidecar about one pool of interchangeable agents."""
 
     def __init__(self, members: Sequence[Member], options: Options) -> None:
-        _check(members, options)
-        self.names = [member.name for member in members]
-        self.options = options
-        client = options.get("client") or _shared_client(
-            os.environ.get("CADMAS_URL"), os.environ.get("CADMAS_TOKEN")
-        )
-        self._client = client.sync if isinstance(client, AsyncClient) else client
-        self._lock = threading.Lock()
-        self._declined: OrderedDict[tuple[str | None, int, str], None] = OrderedDict()
+        self.settings = Settings(options, Options)
+        self.names = tuple(member.name for member in members)
+        revision = options.get("revision") or {}
+        revisions = dict.fromkeys(self.names, revision) if isinstance(revision, str) else revision
+        _check(members, self.settings, revisions)
         for member in members:
-            self._client._announce(member.name, _registration(member))
+            fields = _registration(member, revisions.get(member.name))
+            self.settings.client._announce(member.name, fields)
+        self._registering = bool(revisions)
+        if len(_used) < _MAX_TRACKED_POOLS:
+            _used.setdefault(self.names, False)
 
-    def open(
-        self,
-        text: str,
-        *,
-        sender: str | None,
-        proposed: str | None,
-        chat: str | None = None,
-        barred: Collection[str] = (),
-    ) -> Turn:
-        """Ask the sidecar. `barred` agents stay out, unless the framework proposed them."""
-        run = current_run.get()
-        if run is None and "judge" not in self.options:
-            warn_once(f"nothing is learned about {self.names}: give a judge, or report on a Run.")
-        session = run.session if run else chat
-        declined = [n for n in self.names if (session, hash(text), n) in self._declined]
-        out = {*barred, *declined} - {proposed}
-        decision = self._decide(
-            text,
-            {
-                "candidates": self.names,
-                "exclude": sorted(out.intersection(self.names)),
-                "from_": sender,
-                "proposed": proposed,
-                "session": session,
-            },
+    def decide(self, text: str, fields: HandoffFields) -> Decision:
+        """Ask who takes a task. It blocks, and with no answer names the proposed agent."""
+        if self.names in _used:
+            _used[self.names] = True
+        client, task = self.settings.client, self.settings.task(text)
+        if self._registering:  # a decision is stored with the revisions that the sidecar knows
+            self._registering = False
+            client.flush(_REGISTRATION_TIMEOUT)
+        fields = {**fields, "candidates": self.names}
+        for name in ("explore", "success_value"):
+            if (value := self.settings.get(name, text)) is not None:
+                fields[name] = value
+        try:
+            return client.handoff(task, **fields)
+        except (CadmasError, ValueError) as error:
+            warn_once(f"the sidecar refused a handoff, so the framework chooses: {error}")
+            return Decision._offline(client.namespace, task_of(task), fields)
+
+    def unfinished(self, session: str) -> Decision | None:
+        """Return the pool's job that has not ended in a session, without deciding a new one.
+
+        It blocks, and raises a CadmasError if the sidecar cannot say.
+        """
+        decision = self.settings.client.handoff(
+            {"skill": "general", "context": {}},  # which spares the tagger
+            candidates=self.names,
+            session=session,
+            resume=True,
+            dry_run=True,
         )
-        turn = Turn(
-            self._client, decision, text, self.options.get("judge"), self.options.get("prices")
-        )
-        turn.on_decline = lambda agent: self._remember((session, hash(text), agent))
-        if run:
-            run._turns.append(turn)
-        return turn
+        if decision.reason == "sidecar_unavailable":
+            raise CadmasError("the sidecar is down")
+        return decision if decision.resumed and decision.reason != "observed" else None
 
     def order(self, decision: Decision) -> list[str]:
         """Return who should try the task: the chosen agent, then its stand-ins."""
@@ -117,45 +86,36 @@ class Router:
         everyone = [decision.agent, *ranked, *eligible, *resting]
         return list(dict.fromkeys(name for name in everyone if name in self.names and name))
 
-    def _decide(self, text: str, fields: HandoffFields) -> Decision:
-        task: Task = {"text": text}
-        if "skill" in self.options:
-            task["skill"] = self.options["skill"]
-        if "context" in self.options:
-            task["context"] = self.options["context"]
-        try:
-            return self._client.handoff(task, **fields)
-        except RefusedError as error:
-            warn_once(f"the sidecar refused a handoff, so the framework chooses: {error}")
-            return Decision._offline(self._client.namespace, task_of(task), fields)
 
-    def _remember(self, refusal: tuple[str | None, int, str]) -> None:
-        # Sending a task again to the agent that handed it back would make a loop
-        # that the unrouted program does not have.
-        with self._lock:
-            self._declined[refusal] = None
-            if len(self._declined) > _REMEMBERED_REFUSALS:
-                self._declined.popitem(last=False)
+@atexit.register
+def _warn_of_unused_pools() -> None:
+    for names, used in list(_used.items()):
+        if not used:
+            warn_once(
+                f"routing among {list(names)} was set up but never used. Check that the run"
+                " uses the routed client, team or agent, and hands off to one of these."
+            )
 
 
-def _check(members: Sequence[Member], options: Options) -> None:
+def _check(members: Sequence[Member], settings: Settings, revisions: Mapping[str, str]) -> None:
     names = [member.name for member in members]
-    if unknown := options.keys() - Options.__annotations__.keys():
-        known = ", ".join(Options.__annotations__)
-        raise TypeError(f"unknown option {min(unknown)!r}; the options are {known}")
     if not names or len(set(names)) != len(names):
         raise ValueError(f"a pool needs one agent or more, with different names, not {names}")
     if humans := [member.name for member in members if member.human]:
         raise ValueError(f"{humans[0]!r} stands for a human, so it cannot be in a pool")
-    if "prices" in options and (unpriced := set(names) - options["prices"].keys()):
+    if settings.prices is not None and (unpriced := set(names) - settings.prices.keys()):
         raise ValueError(f"prices must name every agent in the pool; {min(unpriced)!r} is missing")
+    if strangers := revisions.keys() - set(names):
+        raise ValueError(f"revision names {min(strangers)!r}, who is not in the pool {names}")
 
 
-def _registration(member: Member) -> AgentFields:
+def _registration(member: Member, revision: str | None) -> AgentFields:
     """Return only what the framework knows, so that an operator's other fields stay."""
     fields: AgentFields = {}
     if member.description:
         fields["description"] = member.description[:_DESCRIPTION_CHARS]
     if isinstance(member.model, str):
         fields["backbone"] = member.model
+    if revision:
+        fields["revision"] = revision
     return fields

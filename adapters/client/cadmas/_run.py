@@ -1,59 +1,114 @@
-"""One run of a program, so that one verdict can reach all its decisions."""
+"""One run of a program, so that one verdict can reach all its jobs."""
 
+from collections import OrderedDict
 from contextvars import ContextVar, Token
-from types import TracebackType
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 from typing_extensions import Self, Unpack
 
+from cadmas._async import AsyncClient
+from cadmas._client import Client, shared_client
+from cadmas._job import Job, State, report
 from cadmas._models import Decision, Verdict
+from cadmas._options import warn_once
 from cadmas._requests import check_verdict
-from cadmas._turn import Turn, report
 
 current_run: ContextVar["Run | None"] = ContextVar("cadmas_run", default=None)
 
+_SOURCES = (None, "judge", "program", "human")
+
+# The client that each named session last used in this process.
+_clients: OrderedDict[str, Client] = OrderedDict()
+_MAX_SESSIONS = 10_000
+# The latest run of each named session that is still inside its `with` block.
+_entered: WeakValueDictionary[str, "Run"] = WeakValueDictionary()
+
 
 class Run:
-    """Collects the decisions made inside its `with` block, in this thread or task.
+    """Collects the jobs done inside its `with` block, in this thread or task.
 
-    Runs that share a `session` are one conversation to the sidecar.
+    Runs that share a `session` are one conversation, in whichever process they are.
+    `client` says where to report on a session that this process has not seen.
     """
 
-    def __init__(self, session: str | None = None) -> None:
+    def __init__(
+        self, session: str | None = None, *, client: Client | AsyncClient | None = None
+    ) -> None:
         self.session = session or uuid4().hex
-        self._turns: list[Turn] = []
+        self._named = bool(session)
+        self._client = client.sync if isinstance(client, AsyncClient) else client
+        self._overlapped = False
+        self._jobs: dict[Job, None] = {}
         self._tokens: list[Token[Run | None]] = []
 
     @property
     def decisions(self) -> list[Decision]:
         """The sidecar's decisions so far, in order."""
-        return [turn.decision for turn in self._turns]
+        return [job.decision for job in self._jobs if job.decision]
 
     @property
     def agents(self) -> list[str]:
         """The agents that really took those tasks."""
-        return [turn.agent for turn in self._turns if turn.agent]
+        return [job.agent for job in self._jobs if job.agent]
 
     def report(self, **verdict: Unpack[Verdict]) -> None:
-        """Give the run's verdict to every turn that has none. It never waits."""
+        """Give a verdict to the jobs that did the work. It never waits.
+
+        With a `session` it reaches the whole conversation, and otherwise this run's jobs.
+        """
         check_verdict(verdict)
-        shares: dict[object, list[Turn]] = {}
-        for turn in self._turns:
-            if turn.agent and not turn.closed:
-                shares.setdefault((turn.client, turn.agent), []).append(turn)
-        for turns in shares.values():
-            report(turns, verdict)
+        if verdict.get("source") not in _SOURCES:
+            raise ValueError(f"source must be human, program or judge, not {verdict['source']!r}")
+        jobs = self._awaiting(verdict)
+        # Runs that overlap each have a verdict of their own.
+        if self._named and not (self._overlapped and jobs) and "result" not in verdict:
+            known = self._client or _clients.get(self.session)
+            for client in {job.client for job in jobs if job.client} or {known or shared_client()}:
+                client.report(session=self.session, **verdict)
+        elif not self._jobs:
+            warn_once(
+                "a Run's report reached no job, so nothing was learned. Run the agents inside"
+                " its `with` block, or give the runs of one conversation the same session."
+            )
+        # Also after a report on the session, since the sidecar may not have these decisions.
+        shares: dict[object, list[Job]] = {}
+        for job in jobs:
+            shares.setdefault((job.client, job.agent), []).append(job)
+        for share in shares.values():
+            report(share, verdict)
+
+    def _awaiting(self, verdict: Verdict) -> list[Job]:
+        """Return the jobs that a verdict is for, and close those that a peer had to redo."""
+        succeeded = verdict.get("success") or (verdict.get("score") or 0) >= 0.5
+        source = _SOURCES.index(verdict.get("source"))
+        jobs = []
+        for job in list(self._jobs):
+            replaced = job.state is State.JUDGED and source > _SOURCES.index(job.source)
+            if not (job.agent and (job.state in (State.OPEN, State.FINISHED) or replaced)):
+                continue
+            if not (succeeded and job.was_redone()):
+                jobs.append(job)
+            elif not replaced:
+                job.cancel()
+        return jobs
+
+    def _add(self, job: Job) -> None:
+        self._jobs[job] = None
+        if self._named and job.client:
+            _clients[self.session] = job.client
+            if len(_clients) > _MAX_SESSIONS:
+                _clients.popitem(last=False)
 
     def __enter__(self) -> Self:
+        if self._named:
+            if (other := _entered.get(self.session)) and other is not self:
+                self._overlapped = other._overlapped = True
+            _entered[self.session] = self
         self._tokens.append(current_run.set(self))
         return self
 
-    def __exit__(
-        self, _: type[BaseException] | None, error: BaseException | None, __: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         current_run.reset(self._tokens.pop())
-        for turn in self._turns:
-            if turn.agent is None:
-                turn.close(status="cancelled")
-            elif error and turn.running:
-                turn.failed(error)
+        if _entered.get(self.session) is self:
+            _entered.pop(self.session, None)

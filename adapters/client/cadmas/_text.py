@@ -13,7 +13,7 @@ _END = 32_000
 def text_of(content: object) -> str:
     """Return the text in a string, an OpenAI-style content part, or a list of them."""
     if isinstance(content, str):
-        return _DATA_URL.sub("", content)
+        return _DATA_URL.sub("", content) if "base64," in content else content
     if isinstance(content, Mapping):
         return text_of(content.get("text")) if content.get("type") in _TEXT_PARTS else ""
     if isinstance(content, list):
@@ -21,13 +21,20 @@ def text_of(content: object) -> str:
     return ""
 
 
-def request_in(messages: Iterable[Mapping[str, object]]) -> str:
-    """Return what the user last said in an OpenAI-style history, or else its last text."""
-    said = [(m.get("role"), text_of(m.get("content") or m.get("output"))) for m in messages]
-    texts = [text for role, text in said if text and role == "user"]
-    return (texts or [text for _, text in said if text] or [""])[-1]
+def transcript_of(messages: Iterable[Mapping[str, object]]) -> list[dict[str, str]]:
+    """Return the text of an OpenAI-style history, with each tool call's id as `call`."""
+    transcript = []
+    for message in messages:
+        call = message.get("tool_call_id") or message.get("call_id")
+        role = "tool" if call else message.get("role")
+        text = text_of(message.get("content") or message.get("output"))
+        if role == "user" or (text and role in ("assistant", "tool")):
+            name = message.get("sender") or message.get("tool_name") or message.get("name") or ""
+            entry = {"role": str(role), "name": str(name), "content": text}
+            transcript.append(entry | {"call": str(call)} if call else entry)
+    return transcript
 
 
-def shortened(text: str) -> str:
+def shortened(text: str, end: int = _END) -> str:
     """Return a long text's start and end."""
-    return text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}"
+    return text if len(text) <= 2 * end else f"{text[:end]}\n{text[-end:]}"

@@ -1,47 +1,64 @@
-"""Learned routing for the OpenAI Agents SDK."""
+"""Watching and learned routing for the OpenAI Agents SDK."""
 
 import copy
-import weakref
+import functools
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import aclosing
+from contextvars import ContextVar
+from typing import Any
 
 from agents import (
     Agent,
     AgentHookContext,
-    AgentHooks,
     Handoff,
+    InputGuardrailTripwireTriggered,
     ItemHelpers,
     ModelResponse,
     RunContextWrapper,
+    RunResult,
+    RunResultStreaming,
+    RunState,
     Tool,
     TResponseInputItem,
     handoff,
 )
-from agents.lifecycle import AgentHooksBase
+from agents.lifecycle import RunHooksBase
+from agents.run import AgentRunner
 from pydantic_core import to_json
 from typing_extensions import Unpack
 
-from cadmas._async import off_loop
-from cadmas._router import Member, Options, Router
+from cadmas import _sessions
+from cadmas._conversation import Ask
+from cadmas._job import Job
+from cadmas._options import Options, WatchOptions, never_raises
+from cadmas._router import Member, Router
 from cadmas._run import Run
-from cadmas._text import request_in, text_of
-from cadmas._turn import Turn
+from cadmas._text import text_of, transcript_of
+from cadmas._watch import Watch
 
-__all__ = ["Run", "route_handoffs"]
+__all__ = ["Run", "route_handoffs", "watch"]
+
+_Hooks = RunHooksBase[Any, Agent[Any]]
+
+# Tools that run at the provider, where no hook sees them.
+_HOSTED_CALLS = {
+    "web_search_call",
+    "file_search_call",
+    "code_interpreter_call",
+    "image_generation_call",
+    "mcp_call",
+}
+
+_watch = Watch()
+# Each run has its own, even one that a tool of another run starts.
+_chat: ContextVar["_Chat | None"] = ContextVar("cadmas_agents_chat", default=None)
 
 
-@dataclass
-class _Job:
-    turn: Turn
-    # A handoff to one of these gives the task back.
-    back: Sequence[str]
-    said: str = ""
-
-
-# By run and agent. The contexts that a run's hooks get share nothing but their usage object.
-_jobs: dict[tuple[int, str], _Job] = {}
+def watch(**options: Unpack[WatchOptions]) -> Watch:
+    """Record every run in this process. It changes nothing in them."""
+    _instrument()
+    return _watch._start(options)
 
 
 def route_handoffs(
@@ -53,7 +70,10 @@ def route_handoffs(
     `source` has none to these agents, it gains one to the first.
     """
     router = Router([_member(agent) for agent in agents], options)
+    _instrument()
     pool = {agent.name: agent for agent in agents}
+    for agent in agents:
+        vars(agent)["_cadmas_router"] = router
     entries = list(source.handoffs)
     if not any(_target(entry) in pool for entry in entries):
         entries.append(agents[0])
@@ -64,6 +84,8 @@ def route_handoffs(
 
 
 def _member(agent: Agent[Any]) -> Member:
+    if not isinstance(agent, Agent):
+        raise TypeError(f"a pool's members must be agents, not {type(agent).__name__}")
     return Member(agent.name, agent.handoff_description, getattr(agent.model, "model", agent.model))
 
 
@@ -88,80 +110,169 @@ def _routed(
 
     async def reroute(context: RunContextWrapper[Any], arguments: str) -> Agent[Any]:
         proposed: Agent[Any] = await invoke(context, arguments)
-        if proposed.name not in pool:
-            return proposed
-        turn = await off_loop(
-            router.open,
-            request_in(cast("list[Mapping[str, object]]", context.turn_input)),
-            sender=source.name,
-            proposed=proposed.name,
-            barred=[source.name],
-        )
-        stays = turn.decision.agent in (None, proposed.name)
-        chosen = proposed if stays else pool[turn.decision.agent or ""]
-        if not isinstance(chosen.hooks, _Watch):
-            chosen.hooks = _Watch(chosen.hooks or AgentHooks())
-        key = id(context.usage), chosen.name
-        _jobs[key] = _Job(turn, [source.name, *pool])
-        weakref.finalize(context.usage, _jobs.pop, key, None)
-        turn.start(chosen.name)
-        return chosen
+        chosen = None
+        if proposed.name in pool and (chat := _chat.get()):
+            with never_raises("a handoff was not routed"):
+                chosen = await chat.route(router, source.name, proposed.name)
+        return pool[chosen] if chosen and chosen != proposed.name else proposed
 
     routed.on_invoke_handoff = reroute
     return routed
 
 
-def _running(context: RunContextWrapper[Any], agent: Agent[Any]) -> _Job | None:
-    job = _jobs.get((id(context.usage), agent.name))
-    return job if job and job.turn.running else None
+@functools.cache
+def _instrument() -> None:
+    """Give every run a _Chat as its hooks. Hooks alone see neither errors nor a run's end."""
+    run, run_streamed = AgentRunner.run, AgentRunner.run_streamed
+
+    @functools.wraps(run)
+    async def followed_run(
+        self: AgentRunner,
+        starting_agent: Agent[Any],
+        input: Any,  # noqa: A002  # the SDK's name
+        **kwargs: Any,
+    ) -> RunResult:
+        chat = _start(input, kwargs)
+        token = _chat.set(chat)
+        try:
+            if not chat:
+                return await run(self, starting_agent, input, **kwargs)
+            with chat.conversation.activated():
+                result = await run(self, starting_agent, input, **{**kwargs, "hooks": chat})
+        except BaseException as error:
+            if chat:
+                chat.fail(error)
+            raise
+        finally:
+            _chat.reset(token)
+        await chat.end(result)
+        return result
+
+    @functools.wraps(run_streamed)
+    def followed_stream(
+        self: AgentRunner,
+        starting_agent: Agent[Any],
+        input: Any,  # noqa: A002
+        **kwargs: Any,
+    ) -> RunResultStreaming:
+        chat = _start(input, kwargs)
+        token = _chat.set(chat)
+        try:
+            if not chat:
+                return run_streamed(self, starting_agent, input, **kwargs)
+            with chat.conversation.activated():
+                result = run_streamed(self, starting_agent, input, **{**kwargs, "hooks": chat})
+        except BaseException as error:
+            if chat:
+                chat.fail(error)
+            raise
+        finally:
+            _chat.reset(token)
+        vars(result)["stream_events"] = functools.partial(chat.follow, result)
+        return result
+
+    AgentRunner.run = followed_run  # type: ignore[method-assign]
+    AgentRunner.run_streamed = followed_stream  # type: ignore[method-assign]
 
 
-class _Watch(AgentHooksBase[Any, Agent[Any]]):
-    """Follows an agent's routed turns, and calls the hooks that it already had."""
+def _start(given: Any, arguments: Mapping[str, Any]) -> "_Chat | None":
+    if isinstance(arguments.get("hooks"), RunHooksBase | None):  # else the SDK refuses the run
+        with never_raises():
+            return _Chat(given, arguments)
+    return None
 
-    def __init__(self, hooks: AgentHooksBase[Any, Agent[Any]]) -> None:
-        self._hooks = hooks
+
+def _session_in(arguments: Mapping[str, Any]) -> str | None:
+    """Return the name that the SDK has for the conversation, if it has one."""
+    config = arguments.get("run_config")
+    group = (
+        config.get("group_id") if isinstance(config, dict) else getattr(config, "group_id", None)
+    )
+    stored = getattr(arguments.get("session"), "session_id", None)
+    return stored or arguments.get("conversation_id") or group
+
+
+def _paused_at(interruptions: Sequence[Any]) -> _sessions.Key:
+    return _sessions.Key(("approval", *(item.call_id for item in interruptions)))
+
+
+class _Chat(_Hooks):
+    """One run, told to its conversation. It calls the hooks that the run already had."""
+
+    def __init__(self, given: Any, arguments: Mapping[str, Any]) -> None:
+        self._hooks: _Hooks = arguments.get("hooks") or RunHooksBase()
+        key = None
+        if isinstance(given, RunState):
+            given, key = [], _paused_at(given.get_interruptions())
+        elif previous := arguments.get("previous_response_id"):
+            key = _sessions.Key(("response", previous))
+        items = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        self._history = transcript_of(item for item in items if isinstance(item, Mapping))
+        self.conversation = _sessions.start_from(
+            list(self._history), _watch._settings, session=_session_in(arguments), key=key
+        )
+        self._job: Job | None = None
+        # What the model wrote in its last reply. It counts as coming after that reply's calls.
+        self._said = ""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_hooks"), name)
 
-    async def on_llm_end(
-        self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
-    ) -> None:
-        if job := _running(context, agent):
-            job.turn.used(response.usage.input_tokens, response.usage.output_tokens)
-            job.said = text_of([ItemHelpers.extract_last_text(item) for item in response.output])
-        await self._hooks.on_llm_end(context, agent, response)
+    async def route(self, router: Router, sender: str, proposed: str) -> str | None:
+        await self._hand_off()
+        request = self.conversation.request
+        return await self.conversation.route_async(Ask(router, request, sender, proposed, [sender]))
 
-    async def on_tool_start(
-        self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool
-    ) -> None:
-        if job := _running(context, agent):
-            job.turn.called_tool()
-        await self._hooks.on_tool_start(context, agent, tool)
+    async def follow(self, result: RunResultStreaming) -> AsyncIterator[Any]:
+        """Stand in for `stream_events`, the only place where a streamed run's errors show."""
+        events: Any = type(result).stream_events(result)
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    yield event
+        except BaseException as error:
+            self.fail(error)
+            raise
+        await self.end(result)
 
-    async def on_handoff(
-        self, context: RunContextWrapper[Any], agent: Agent[Any], source: Agent[Any]
-    ) -> None:
-        if (job := _running(context, source)) and job.said:
-            await job.turn.answered_async(job.said)
-        elif job:
-            job.turn.passed_on(back=agent.name in job.back)
-        await self._hooks.on_handoff(context, agent, source)
+    def fail(self, error: BaseException) -> None:
+        job = self._job
+        if job and job.open and isinstance(error, InputGuardrailTripwireTriggered):
+            job.cancel()  # the request was at fault
+        self.conversation.end(error)
 
-    async def on_end(self, context: AgentHookContext[Any], agent: Agent[Any], output: Any) -> None:
-        if job := _running(context, agent):
-            text = output if isinstance(output, str) else to_json(output, fallback=str).decode()
-            await job.turn.answered_async(text_of(text))
-        await self._hooks.on_end(context, agent, output)
+    async def end(self, result: RunResult | RunResultStreaming) -> None:
+        if not self.conversation.running:
+            return
+        with never_raises():
+            self._note_words()
+            self.conversation.end(interrupted=result.final_output is None)
+            await self.conversation.judge_async()
+            if result.interruptions:
+                _sessions.keep(self.conversation, _paused_at(result.interruptions))
+                return
+            _sessions.keep(self.conversation, _sessions.key_of(self._history))
+            if response := result.last_response_id:
+                _sessions.keep(self.conversation, _sessions.Key(("response", response)))
 
-    async def on_start(self, context: AgentHookContext[Any], agent: Agent[Any]) -> None:
-        await self._hooks.on_start(context, agent)
+    async def _job_of(self, agent: Agent[Any]) -> Job:
+        """Return the job of the agent that is running. A resumed run may begin at any hook."""
+        if not self._job:
+            if router := vars(agent).get("_cadmas_router"):
+                await self.conversation.recall_async(router)
+            self._job = self.conversation.begin(agent.name)
+        return self._job
 
-    async def on_tool_end(
-        self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool, result: object
-    ) -> None:
-        await self._hooks.on_tool_end(context, agent, tool, result)
+    def _note_words(self) -> None:
+        if self._job:
+            self._job.said(self._said)
+        self._said = ""
+
+    async def _hand_off(self) -> None:
+        self._note_words()
+        if self._job and self._job.busy:
+            self.conversation.handed_off(self._job)
+            await self.conversation.judge_async()
 
     async def on_llm_start(
         self,
@@ -170,4 +281,71 @@ class _Watch(AgentHooksBase[Any, Agent[Any]]):
         system_prompt: str | None,
         input_items: list[TResponseInputItem],
     ) -> None:
+        with never_raises():
+            if self.conversation.shared and not self._job:  # a Session's history shows only here
+                items: Any = input_items
+                self.conversation.history = transcript_of(items)
+            self._said = ""  # words beside a tool call only announce it
+            (await self._job_of(agent)).start()
         await self._hooks.on_llm_start(context, agent, system_prompt, input_items)
+
+    async def on_llm_end(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
+    ) -> None:
+        with never_raises():
+            job = await self._job_of(agent)
+            job.used(response.usage.input_tokens, response.usage.output_tokens)
+            for item in response.output:
+                if item.type in _HOSTED_CALLS:
+                    job.called(item.type)
+            self._said = text_of([ItemHelpers.extract_text(item) for item in response.output])
+            if self._said:
+                self._history.append({"role": "assistant", "name": "", "content": self._said})
+        await self._hooks.on_llm_end(context, agent, response)
+
+    async def on_tool_start(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool
+    ) -> None:
+        with never_raises():
+            (await self._job_of(agent)).start()
+        await self._hooks.on_tool_start(context, agent, tool)
+
+    async def on_tool_end(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool, result: object
+    ) -> None:
+        with never_raises():
+            output = text_of(str(result))
+            job = await self._job_of(agent)
+            job.called(tool.name, getattr(context, "tool_arguments", ""), output)
+            call = getattr(context, "tool_call_id", "")
+            self._history.append({"role": "tool", "name": "", "content": output, "call": call})
+        await self._hooks.on_tool_end(context, agent, tool, result)
+
+    async def on_handoff(
+        self, context: RunContextWrapper[Any], from_agent: Agent[Any], to_agent: Agent[Any]
+    ) -> None:
+        with never_raises():
+            await self._job_of(from_agent)
+            await self._hand_off()
+            # A handoff that a function enables may have been out of reach this time.
+            offered = (e for e in from_agent.handoffs if getattr(e, "is_enabled", True) is True)
+            self._job = self.conversation.begin(
+                to_agent.name, specialists=[_target(entry) for entry in offered]
+            )
+        await self._hooks.on_handoff(context=context, from_agent=from_agent, to_agent=to_agent)
+
+    async def on_agent_start(self, context: AgentHookContext[Any], agent: Agent[Any]) -> None:
+        await self._hooks.on_agent_start(context, agent)
+
+    async def on_agent_end(
+        self, context: AgentHookContext[Any], agent: Agent[Any], output: Any
+    ) -> None:
+        with never_raises():
+            if not isinstance(output, str):  # a typed output is a result, whatever it says
+                text = to_json(output, fallback=str).decode()
+                self._said = ""
+                (await self._job_of(agent)).gave(text_of(text))
+            elif output != self._said:  # a tool's output is the run's
+                self._said = ""
+                (await self._job_of(agent)).gave(text_of(output))
+        await self._hooks.on_agent_end(context, agent, output)

@@ -1,23 +1,30 @@
-"""Learned routing for OpenAI Swarm."""
+"""Watching and learned routing for OpenAI Swarm."""
 
 import copy
+import functools
+import inspect
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import Any
-from uuid import uuid4
+from weakref import WeakKeyDictionary
 
 from typing_extensions import Self, Unpack
 
-from cadmas._router import Member, Options, Router, warn_once
+from cadmas import _sessions
+from cadmas._conversation import Ask
+from cadmas._options import Options, WatchOptions, never_raises
+from cadmas._reply import is_transfer
+from cadmas._router import Member, Router
 from cadmas._run import Run
-from cadmas._text import request_in, text_of
-from cadmas._turn import Turn
+from cadmas._text import text_of, transcript_of
+from cadmas._watch import Watch
 
 try:
     import swarm
+    import swarm.repl.repl
     from swarm.types import Agent, Response, Result
 except ImportError as missing:
     raise ImportError(
@@ -25,21 +32,52 @@ except ImportError as missing:
         "(the PyPI package named swarm is another project)"
     ) from missing
 
-__all__ = ["Run", "Swarm", "transfer"]
+__all__ = ["Run", "Swarm", "transfer", "watch"]
 
 
 class _Pool:
     def __init__(self, agents: Sequence[Agent], options: Options) -> None:
+        if strangers := [agent for agent in agents if not isinstance(agent, Agent)]:
+            raise TypeError(f"a pool's members must be Swarm agents, not {strangers[0]!r}")
         self.agents = {agent.name: agent for agent in agents}
         self.router = Router([Member(agent.name, model=agent.model) for agent in agents], options)
+        _instrument()
 
     def holds(self, agent: Agent) -> bool:
         # Not by name: Swarm lets agents share one, and by default they all do.
         return self.agents.get(agent.name) is agent
 
 
-# The pools whose transfer functions ran in the reply that Swarm, below, is handling.
-_asked: ContextVar[list[_Pool] | None] = ContextVar("cadmas_swarm_asked", default=None)
+_watch = Watch()
+# The latest pools given to any client's `route`, and to `transfer`.
+_routed: deque[_Pool] = deque(maxlen=64)
+_transfers: deque[_Pool] = deque(maxlen=64)
+# The calls to `transfer` functions in the reply that is being handled, each with its task.
+_asked: ContextVar[list[tuple[_Pool, str]] | None] = ContextVar("cadmas_swarm_asked", default=None)
+# The agents that each function has been seen to return.
+_returned: WeakKeyDictionary[Callable[..., Any], set[str]] = WeakKeyDictionary()
+
+
+def watch(**options: Unpack[WatchOptions]) -> Watch:
+    """Record the runs of every Swarm client in this process. It changes nothing in them."""
+    _instrument()
+    return _watch._start(options)
+
+
+class Swarm(swarm.Swarm):  # type: ignore[misc]  # Swarm has no types
+    """Swarm's client, with handoffs routed inside the pools given to `route`."""
+
+    _pools: Sequence[_Pool] = ()
+
+    def route(self, agents: Sequence[Agent], **options: Unpack[Options]) -> Self:
+        """Send a handoff to any of `agents` to the best of them, and return this client.
+
+        The pool also applies in `run_demo_loop`, which makes a client of its own.
+        """
+        pool = _Pool(agents, options)
+        self._pools = [*self._pools, pool]
+        _routed.appendleft(pool)
+        return self
 
 
 def transfer(
@@ -54,19 +92,21 @@ def transfer(
     The first agent is the one used in shadow mode and while the sidecar is down.
     """
     pool, first = _Pool(agents, options), agents[0]
+    _transfers.appendleft(pool)
 
     def function(task: str = "") -> Result:
         chosen = first
         if (asked := _asked.get()) is not None:
-            asked.append(pool)
+            asked.append((pool, text_of(task)))
         else:
-            chosen = _choose_unwatched(pool, first, text_of(task))
+            chosen = _choose_outside_a_run(pool, first, text_of(task))
         return Result(value=_transferred(chosen), agent=chosen)
 
     function.__name__ = name
     function.__doc__ = (
         f"{description or f'Transfer to {first.name}.'} Give the user's request as task."
     )
+    _returned[function] = set(pool.agents)
     return function
 
 
@@ -74,137 +114,189 @@ def _transferred(agent: Agent) -> str:
     return json.dumps({"assistant": agent.name})
 
 
-def _choose_unwatched(pool: _Pool, first: Agent, task: str) -> Agent:
-    """Choose under the stock client, which shows neither answers nor which handoff won."""
-    if "judge" in pool.router.options:
-        warn_once("a judge sees answers only if the client is cadmas.swarm.Swarm.")
-    turn = pool.router.open(task, sender=None, proposed=first.name)
-    chosen = pool.agents[turn.decision.agent or first.name]
-
-    # Swarm asks for instructions only from the agent that it really runs.
-    def instructions(context_variables: dict[str, Any]) -> Any:
-        if turn.agent is None and not turn.closed:
-            turn.start(chosen.name)
-        own = chosen.instructions
-        return own(context_variables) if callable(own) else own
-
-    return chosen.model_copy(update={"instructions": instructions})
+def _choose_outside_a_run(pool: _Pool, first: Agent, task: str) -> Agent:
+    """Choose for a program that calls the function itself. Only a Run can score the work."""
+    conversation = _sessions.start(None)
+    name = conversation.route(Ask(pool.router, task, None, first.name)) or first.name
+    conversation.begin(name).start()
+    conversation.end(interrupted=True)
+    return pool.agents[name]
 
 
-@dataclass
+@functools.cache
+def _instrument() -> None:
+    """Make every client's runs pass through a _Chat, where there is a reason to."""
+    run, run_and_stream = swarm.Swarm.run, swarm.Swarm.run_and_stream
+
+    @functools.wraps(run)
+    def followed_run(self: Any, agent: Agent, messages: Any, *args: Any, **kwargs: Any) -> Any:
+        streams = args[2] if len(args) > 2 else kwargs.get("stream")
+        chat = None if streams else _chat(self, agent, messages)
+        if not chat:
+            return run(self, agent, messages, *args, **kwargs)
+        with chat.step():
+            response = run(chat.client, agent, messages, *args, **kwargs)
+        chat.end(response)
+        return response
+
+    @functools.wraps(run_and_stream)
+    def followed_stream(
+        self: Any, agent: Agent, messages: Any, *args: Any, **kwargs: Any
+    ) -> Iterator[dict[str, Any]]:
+        chat = _chat(self, agent, messages)
+        chunks = run_and_stream(chat.client if chat else self, agent, messages, *args, **kwargs)
+        yield from chat.follow(chunks) if chat else chunks
+
+    class DemoClient(swarm.repl.repl.Swarm):  # type: ignore[misc]
+        _pools = _routed
+
+    swarm.Swarm.run, swarm.Swarm.run_and_stream = followed_run, followed_stream
+    swarm.repl.repl.Swarm = DemoClient
+
+
+def _chat(client: Any, agent: Agent, messages: Any) -> "_Chat | None":
+    pools = list(getattr(client, "_pools", ()))
+    if agent and (_watch._settings or pools or _transfers):
+        with never_raises():
+            return _Chat(client, agent, messages, pools)
+    return None
+
+
 class _Chat:
-    """One call of Swarm.run."""
+    """One call of Swarm.run, told to its conversation."""
 
-    id: str = field(default_factory=lambda: uuid4().hex)
-    speaker: str | None = None
-    history: Sequence[dict[str, Any]] = ()
-    turn: Turn | None = None
-    # A handoff to one of these gives the task back.
-    back: Sequence[str | None] = ()
+    def __init__(self, client: Any, agent: Agent, messages: Any, pools: Sequence[_Pool]) -> None:
+        self._own_client, self._pools, self._agent = client, pools, agent
+        self._history: Sequence[dict[str, Any]] = ()
+        self._before = transcript_of(m if isinstance(m, dict) else dict(m) for m in messages)
+        # Runs may share a client, so each has a copy whose two steps lead here.
+        self.client = copy.copy(client)
+        self.client.get_chat_completion = self._complete
+        self.client.handle_tool_calls = self._call_tools
+        self._conversation = _sessions.start_from(self._before, _watch._settings)
+        if pool := next((p for p in (*pools, *_transfers) if p.holds(agent)), None):
+            self._conversation.recall(pool.router)
+        self._job = self._conversation.begin(agent.name)
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
+    def step(self) -> Iterator[None]:
+        """Run Swarm's code in the conversation, and end that if the code raises."""
         try:
-            yield
+            with self._conversation.activated():
+                yield
         except BaseException as error:
-            if self.turn and self.turn.running:
-                self.turn.failed(error)
+            self._conversation.end(error)
             raise
 
-    def end(self, response: Response) -> None:
-        if not (self.turn and self.turn.running):
-            return
-        last = response.messages[-1]
-        if self.turn.agent != self.speaker:  # max_turns ran out at the handoff
-            self.turn.close(status="cancelled")
-        elif last["role"] == "assistant" and not last.get("tool_calls"):
-            self.turn.answered(text_of(last["content"]))
-
-
-class Swarm(swarm.Swarm):  # type: ignore[misc]  # Swarm has no types
-    """Swarm's client, with handoffs routed inside the pools given to `route`."""
-
-    _pools: Sequence[_Pool] = ()
-    _chat: _Chat | None = None
-
-    def route(self, agents: Sequence[Agent], **options: Unpack[Options]) -> Self:
-        """Send a handoff to any of `agents` to the best of them, and return this client."""
-        self._pools = [*self._pools, _Pool(agents, options)]
-        return self
-
-    def run(self, *args: Any, **kwargs: Any) -> Any:
-        """Run as Swarm does."""
-        client, chat = self._for_one_chat()
-        with chat.watched():
-            response = super(Swarm, client).run(*args, **kwargs)
-        if isinstance(response, Response):  # else a stream, which run_and_stream watches
-            chat.end(response)
-        return response
-
-    def run_and_stream(self, *args: Any, **kwargs: Any) -> Iterator[dict[str, Any]]:
-        """Stream as Swarm does."""
-        client, chat = self._for_one_chat()
-        with chat.watched():
-            for chunk in super(Swarm, client).run_and_stream(*args, **kwargs):
+    def follow(self, chunks: Generator[dict[str, Any], None, None]) -> Iterator[dict[str, Any]]:
+        with closing(chunks):
+            while True:
+                with self.step():  # not across the yield, where the caller's code runs
+                    chunk = next(chunks, None)
+                if chunk is None:
+                    return
                 if "response" in chunk:
-                    chat.end(chunk["response"])
-                yield chunk
+                    self.end(chunk["response"])
+                try:
+                    yield chunk
+                except GeneratorExit as abandoned:
+                    self._conversation.end(abandoned)
+                    raise
 
-    def _for_one_chat(self) -> tuple[Self, _Chat]:
-        """Return a copy to keep one run's state in, since runs may share this client."""
-        client = copy.copy(self)
-        client._chat = _Chat()
-        return client, client._chat
+    def end(self, response: Response) -> None:
+        with never_raises():
+            last = response.messages[-1] if response.messages else {}
+            replied = last.get("role") == "assistant" and not last.get("tool_calls")
+            if replied:
+                self._job.said(text_of(last["content"]))
+            self._conversation.end(interrupted=not replied)
+            self._conversation.judge()
+            history = [*self._before, *transcript_of(response.messages)]
+            _sessions.keep(self._conversation, _sessions.key_of(history))
 
-    def get_chat_completion(
-        self, agent: Agent, history: list[dict[str, Any]], *args: Any, **kwargs: Any
-    ) -> Any:
-        """Call the model as Swarm does, and note what it cost."""
-        chat = self._chat or _Chat()
-        chat.speaker, chat.history = agent.name, history
-        completion = super().get_chat_completion(agent, history, *args, **kwargs)
-        if chat.turn and (usage := getattr(completion, "usage", None)):
-            chat.turn.used(usage.prompt_tokens, usage.completion_tokens)
+    def _complete(self, agent: Agent, history: Any, *args: Any, **kwargs: Any) -> Any:
+        self._history = history
+        self._job.start()
+        complete = self._own_client.get_chat_completion
+        if args:
+            completion = complete(agent, history, *args, **kwargs)
+        else:
+            completion = complete(agent=agent, history=history, **kwargs)
+        if usage := getattr(completion, "usage", None):
+            with never_raises():
+                self._job.used(usage.prompt_tokens, usage.completion_tokens)
         return completion
 
-    def handle_tool_calls(self, tool_calls: Sequence[Any], *args: Any, **kwargs: Any) -> Response:
-        """Call the tools as Swarm does, and route the one handoff that takes effect."""
-        chat = self._chat or _Chat()
-        asked: list[_Pool] = []
+    def _call_tools(self, calls: Sequence[Any], *args: Any, **kwargs: Any) -> Response:
+        asked: list[tuple[_Pool, str]] = []
         token = _asked.set(asked)
         try:
-            response = super().handle_tool_calls(tool_calls, *args, **kwargs)
+            response = self._own_client.handle_tool_calls(calls, *args, **kwargs)
         finally:
             _asked.reset(token)
-        target = response.agent
-        stays = target is None or target.name == chat.speaker
-        if chat.turn and (stays or len(tool_calls) > 1):
-            chat.turn.called_tool()
-        if stays:
-            return response
-        if turn := chat.turn:
-            if said := text_of(chat.history[-1].get("content")):
-                turn.answered(said)
-            else:
-                turn.passed_on(back=target.name in chat.back)
-        chat.turn = None
-        if pool := next((p for p in (*asked[::-1], *self._pools) if p.holds(target)), None):
-            _reroute(chat, pool, response)
+        with never_raises():
+            self._note_calls(calls, response)
+            if response.agent is not None and response.agent.name != self._agent.name:
+                self._hand_off(response, asked)
+            self._agent = response.agent or self._agent
         return response
 
+    def _note_calls(self, calls: Sequence[Any], response: Response) -> None:
+        functions = {function.__name__: function for function in self._agent.functions}
+        outputs = {m.get("tool_call_id"): m["content"] for m in response.messages}
+        said = text_of(self._history[-1].get("content"))
+        if response.agent is None:
+            self._job.said(said)
+        for call in calls:
+            name, output = call.function.name, outputs.get(call.id, "")
+            if name not in functions:
+                continue
+            if output.startswith('{"assistant": '):
+                with suppress(TypeError, ValueError):
+                    target = json.loads(output)["assistant"]
+                    _returned.setdefault(functions[name], set()).add(target)
+            elif response.agent is None or (output and not is_transfer(name)):
+                self._job.called(name, call.function.arguments, output)
+        if response.agent is not None:  # these are the agent's last words, whatever else it called
+            self._job.said(said)
 
-def _reroute(chat: _Chat, pool: _Pool, response: Response) -> None:
-    proposed = response.agent
-    chat.back = [chat.speaker, *pool.agents]
-    chat.turn = pool.router.open(
-        request_in(chat.history),
-        sender=chat.speaker,
-        proposed=proposed.name,
-        chat=chat.id,
-        barred=[chat.speaker or ""],
-    )
-    response.agent = pool.agents[chat.turn.decision.agent or proposed.name]
-    chat.turn.start(response.agent.name)
-    for message in response.messages:
-        if message["content"] == _transferred(proposed):
-            message["content"] = _transferred(response.agent)
+    def _hand_off(self, response: Response, asked: Sequence[tuple[_Pool, str]]) -> None:
+        """Follow the one handoff of a reply that takes effect, and route it if it is to a pool."""
+        conversation, sender, proposed = self._conversation, self._agent.name, response.agent
+        conversation.handed_off(self._job)
+        conversation.judge()
+        pools = (*reversed(asked), *((pool, "") for pool in self._pools))
+        pool, task = next((entry for entry in pools if entry[0].holds(proposed)), (None, ""))
+        if pool:
+            if isinstance(self._own_client, Swarm) or not task:
+                task = conversation.request
+            chosen = conversation.route(Ask(pool.router, task, sender, proposed.name, [sender]))
+            response.agent = pool.agents[chosen or proposed.name]
+            for message in response.messages:
+                if message["content"] == _transferred(proposed):
+                    message["content"] = _transferred(response.agent)
+        specialists = self._within_reach() if conversation.watch else ()
+        self._job = conversation.begin(response.agent.name, specialists=specialists)
+
+    def _within_reach(self) -> set[str]:
+        names = {name for function in self._agent.functions for name in _targets(function)}
+        peers = (pool.agents for pool in self._pools if not names.isdisjoint(pool.agents))
+        return names.union(*peers)
+
+
+def _targets(function: Callable[..., Any]) -> set[str]:
+    """Return whom a function hands off to, from what it has returned and what it refers to."""
+    names: set[str] = set()
+    with suppress(TypeError):  # not every callable has weak references
+        names.update(_returned.get(function, ()))
+    plain = inspect.unwrap(function)
+    if not inspect.isfunction(plain):
+        return names
+    used = [plain.__globals__.get(name) for name in plain.__code__.co_names]
+    for cell in plain.__closure__ or ():
+        with suppress(ValueError):  # not assigned yet
+            used.append(cell.cell_contents)
+    # A function that does more may only be running the agent, as a tool.
+    if is_transfer(function.__name__) or all(isinstance(v, Agent) or v is Result for v in used):
+        names.update(value.name for value in used if isinstance(value, Agent))
+    return names

@@ -1,9 +1,10 @@
-"""Learned routing for AutoGen AgentChat 0.7."""
+"""Watching and learned routing for AutoGen AgentChat 0.7."""
 
 from cadmas import Run
 from cadmas.autogen._graph import graph_flow
 from cadmas.autogen._handoffs import route_handoffs
 from cadmas.autogen._pool import Pool
 from cadmas.autogen._selector import selector
+from cadmas.autogen._teams import watch
 
-__all__ = ["Pool", "Run", "graph_flow", "route_handoffs", "selector"]
+__all__ = ["Pool", "Run", "graph_flow", "route_handoffs", "selector", "watch"]

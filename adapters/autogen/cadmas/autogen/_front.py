@@ -7,13 +7,19 @@ from autogen_agentchat.base import ChatAgent, Response
 from autogen_agentchat.messages import BaseChatMessage
 from autogen_core import CancellationToken
 
+from cadmas.autogen._chat import Chat
+
 
 class Front(BaseChatAgent):
-    """Passes a team's calls on to its agents. A subclass supplies on_messages_stream."""
+    """Passes a team's calls on to its agents. A subclass supplies join and on_messages_stream."""
 
     def __init__(self, name: str, description: str, agents: Sequence[ChatAgent]) -> None:
         super().__init__(name, description)
         self._agents = {agent.name: agent for agent in agents}
+
+    def join(self, chat: Chat) -> None:
+        """Tell a team's run, as it starts, what this participant stands for."""
+        raise NotImplementedError
 
     @property
     def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:

@@ -1,6 +1,6 @@
 """Reads AgentChat's agents and messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from autogen_agentchat.agents import UserProxyAgent
 from autogen_agentchat.base import ChatAgent, Handoff, Response
@@ -19,10 +19,24 @@ Item = Message | Response
 
 
 def member(agent: ChatAgent) -> Member:
+    if not isinstance(agent, ChatAgent):
+        raise TypeError(
+            f"a pool's members must be chat agents, not {type(agent).__name__}; "
+            "to make a team a member, wrap it in a SocietyOfMindAgent"
+        )
     # AgentChat has no public way to read an agent's model.
     arguments = getattr(getattr(agent, "_model_client", None), "_create_args", {})
     human = isinstance(agent, UserProxyAgent)
     return Member(agent.name, agent.description, arguments.get("model"), human)
+
+
+def handoffs_of(agent: object) -> Mapping[str, Handoff]:
+    """Return an agent's handoffs by the names of their tools, if it declares any."""
+    return getattr(agent, "_handoffs", {})
+
+
+def has_tools(agent: object) -> bool:
+    return bool(getattr(agent, "_tools", None))
 
 
 def text_in(messages: Iterable[Message]) -> str:

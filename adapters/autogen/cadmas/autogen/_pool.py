@@ -1,35 +1,41 @@
 """Several interchangeable agents, presented to a team as one."""
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
 from typing import Any, TypeVar, cast
-from uuid import uuid4
 
+from autogen_agentchat.agents import AssistantAgent, CodeExecutorAgent
 from autogen_agentchat.base import ChatAgent, Response
 from autogen_agentchat.messages import (
     BaseChatMessage,
-    HandoffMessage,
+    MemoryQueryEvent,
     MessageFactory,
+    ModelClientStreamingChunkEvent,
     TextMessage,
-    ToolCallRequestEvent,
+    ThoughtEvent,
 )
 from autogen_core import CancellationToken
 from typing_extensions import Unpack
 
-from cadmas._async import off_loop
+from cadmas import _sessions
+from cadmas._conversation import Ask, Conversation
+from cadmas._options import Options
 from cadmas._outage import is_outage
-from cadmas._router import Options, Router
+from cadmas._router import Router
+from cadmas.autogen._chat import Chat, chat_calling, unwrapped
 from cadmas.autogen._front import Front
 from cadmas.autogen._messages import Item, Message, member, text_in
-from cadmas.autogen._watch import Job
+from cadmas.autogen._teams import instrument
 
 M = TypeVar("M", bound=Message)
 
 _STATE_TYPE = "CadmasPoolState"
 _BUILT_IN = MessageFactory()
+_HARMLESS = (ModelClientStreamingChunkEvent, ThoughtEvent, MemoryQueryEvent)
 
 
 class Pool(Front):
-    """A chat agent that gives each turn to the best of `agents`.
+    """A chat agent that gives each job to the best of `agents`.
 
     The first agent is the one the program would use anyway: it speaks in shadow
     mode and while the sidecar is down. Messages carry the pool's name as their
@@ -47,14 +53,19 @@ class Pool(Front):
         self._router = Router([member(agent) for agent in agents], options)
         super().__init__(name, description or agents[0].description, agents)
         self._forget()
+        instrument()
 
     def _forget(self) -> None:
         # What each agent has missed, to be told when it next speaks.
         self._unseen: dict[str, list[BaseChatMessage]] = {name: [] for name in self._agents}
         self._speaker: str | None = None
         self._unanswered = False
-        self._job: Job | None = None
-        self._chat = uuid4().hex
+        # Its conversation when it is in no team, and the session of the state that it loaded.
+        self._conversation: Conversation | None = None
+        self._session: str | None = None
+
+    def join(self, chat: Chat) -> None:
+        chat.pools[self.name] = self
 
     async def on_messages_stream(
         self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
@@ -64,52 +75,78 @@ class Pool(Front):
             known = {message.id for message in unseen} if self._unanswered else set()
             unseen.extend(message for message in messages if message.id not in known)
         self._unanswered = True
-        if self._speaker and not messages:  # it goes on from its own tool call or reply
-            async for item in self._speak(self._speaker, cancellation_token):
+        chat = chat_calling(self.name)
+        if chat and chat.pools.get(self.name) is self:
+            stream = self._take_turn(chat, messages, cancellation_token)
+        else:
+            stream = self._run_alone(messages, cancellation_token)
+        async with aclosing(stream):
+            async for item in stream:
                 yield item
-            return
 
-        self._job = job = await self._open(messages)
-        order = self._router.order(job.turn.decision)
-        for name in order:
-            job.turn.start(name)
-            acted = False
-            try:
-                async for item in self._speak(name, cancellation_token):
-                    acted |= isinstance(item, ToolCallRequestEvent)
+    async def _run_alone(
+        self, messages: Sequence[BaseChatMessage], token: CancellationToken
+    ) -> AsyncGenerator[Item, None]:
+        """Take a turn outside a team, which is a whole run."""
+        conversation = _sessions.start(None, session=self._session, own=self._conversation)
+        self._conversation = conversation
+        if messages:
+            conversation.user_said(text_in(messages))
+        try:
+            async with aclosing(self._take_turn(Chat(conversation), messages, token)) as stream:
+                async for item in stream:
+                    if isinstance(item, Response):
+                        conversation.end()
+                        await conversation.judge_async()
                     yield item
-            except Exception as error:
-                # A stand-in would call the tools again, and a refund would be paid twice.
-                if acted or name == order[-1] or not is_outage(error):
-                    raise
-            else:
+        except BaseException as error:
+            conversation.end(error)
+            raise
+
+    async def _take_turn(
+        self, chat: Chat, messages: Sequence[BaseChatMessage], token: CancellationToken
+    ) -> AsyncGenerator[Item, None]:
+        job = chat.begin(self.name, await self._choose(chat.conversation, messages), messages)
+        stand_ins = self._router.order(job.decision) if job.pool and job.decision else []
+        while name := job.agent:
+            agent = self._agents[name]
+            # A stand-in would do again what was done, and a refund would be paid twice.
+            idle = _reports_its_actions(agent) and not (job.acted or job.resumed)
+            self._speaker = name
+            unseen, self._unseen[name] = self._unseen[name], []
+            stream = chat.turn(job, agent, agent.on_messages_stream(unseen, token))
+            try:
+                async with aclosing(stream):
+                    async for item in stream:
+                        idle = idle and isinstance(item, _HARMLESS)
+                        yield self._presented(item, name)
                 return
+            except Exception as error:
+                stand_ins = [other for other in stand_ins if other != name]
+                if not (idle and stand_ins and is_outage(error)):
+                    raise
+                chat.conversation.stand_in(job, stand_ins[0])
 
-    async def _open(self, messages: Sequence[BaseChatMessage]) -> Job:
-        last = messages[-1] if messages else None
-        turn = await off_loop(
-            self._router.open,
-            text_in(messages) or (self._job.turn.task if self._job else ""),
-            sender=last.source if last else None,
-            proposed=self._router.names[0],
-            chat=self._chat,
-        )
-        return Job(turn, (), last.source if isinstance(last, HandoffMessage) else None)
+    async def _choose(self, conversation: Conversation, messages: Sequence[BaseChatMessage]) -> str:
+        if self._speaker and not messages:  # it goes on from its own tool call or reply
+            await conversation.recall_async(self._router)
+            return self._speaker
+        held = conversation.held(self._router)
+        first = self._router.names[0]
+        proposed = (held and held.agent) or first
+        text = text_in(messages) or conversation.request
+        sender = messages[-1].source if messages else None
+        return await conversation.route_async(Ask(self._router, text, sender, proposed)) or first
 
-    async def _speak(self, name: str, token: CancellationToken) -> AsyncGenerator[Item, None]:
-        self._speaker = name
-        messages, self._unseen[name] = self._unseen[name], []
-        stream = self._agents[name].on_messages_stream(messages, token)
-        async for item in self._job.follow(stream) if self._job else stream:
-            if not isinstance(item, Response):
-                yield self._signed(item, name)
-                continue
-            self._unanswered = False
-            reply = self._signed(item.chat_message, name)
-            for peer in self._unseen.keys() - {name}:
-                self._unseen[peer].append(reply)
-            inner = [self._signed(message, name) for message in item.inner_messages or ()]
-            yield Response(chat_message=reply, inner_messages=inner)
+    def _presented(self, item: Item, agent: str) -> Item:
+        if not isinstance(item, Response):
+            return self._signed(item, agent)
+        self._unanswered = False
+        reply = self._signed(item.chat_message, agent)
+        for peer in self._unseen.keys() - {agent}:
+            self._unseen[peer].append(reply)
+        inner = [self._signed(message, agent) for message in item.inner_messages or ()]
+        return Response(chat_message=reply, inner_messages=inner)
 
     def _signed(self, message: M, agent: str) -> M:
         """Give a message the pool's name, which is the one that teams and conditions know."""
@@ -127,6 +164,7 @@ class Pool(Front):
             "type": _STATE_TYPE,
             "version": "1.0.0",
             "speaker": self._speaker,
+            "session": self._conversation.session if self._conversation else self._session,
             "agents": {name: await agent.save_state() for name, agent in self._agents.items()},
             "unseen": {name: [_dump(m) for m in unseen] for name, unseen in self._unseen.items()},
         }
@@ -137,11 +175,21 @@ class Pool(Front):
             for agent in self._agents.values():
                 await agent.load_state(state)
             return
+        self._session = state.get("session")
         self._speaker = state["speaker"] if state["speaker"] in self._agents else None
         for name in self._agents.keys() & state["agents"].keys():
             await self._agents[name].load_state(state["agents"][name])
             messages = map(_BUILT_IN.create, state["unseen"][name])
             self._unseen[name] = [m for m in messages if isinstance(m, BaseChatMessage)]
+
+
+def _reports_its_actions(agent: ChatAgent) -> bool:
+    """Say whether an agent is known to yield an event before anything that it does."""
+    inner: Any = unwrapped(agent)
+    stream = type(inner).on_messages_stream
+    return stream is AssistantAgent.on_messages_stream or (
+        stream is CodeExecutorAgent.on_messages_stream and inner._model_client is not None
+    )
 
 
 def _dump(message: BaseChatMessage) -> Mapping[str, Any]:

@@ -1,0 +1,199 @@
+"""The keyword arguments of the adapters, and their checks."""
+
+import functools
+import inspect
+import logging
+import math
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from pydantic_core import to_json
+
+from cadmas._async import AsyncClient
+from cadmas._client import Client, shared_client
+from cadmas._models import Context, Decision, Task
+
+log = logging.getLogger("cadmas")
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a judge is shown. Each message of the transcript has a role, a content and a name."""
+
+    agent: str
+    task: str
+    answer: str
+    decision: Decision
+    transcript: Sequence[Mapping[str, str]] = ()
+
+
+Score = bool | float | None
+Judge = Callable[[Work], Score | Awaitable[Score]]
+Prices = Mapping[str, tuple[float, float]]
+
+
+class CommonOptions(TypedDict, total=False):
+    """What pools and `watch` both take. A function is called with each task's text."""
+
+    skill: str | Callable[[str], str | None]
+    """The task's skill. Without it the sidecar tags the task."""
+    context: Context | Callable[[str], Context | None]
+    """Its context, likewise."""
+    metadata: Mapping[str, Any] | Callable[[str], Mapping[str, Any] | None]
+    """Passed to the sidecar's taggers and judges."""
+    prices: Prices
+    """For each agent, the price of a million prompt tokens and of a million completion tokens."""
+    is_result: Callable[[str], bool | None]
+    """Says whether a reply ends its job. None leaves that to the built-in rules."""
+    client: Client | AsyncClient
+    """Without it, a shared client for CADMAS_URL and the default namespace."""
+
+
+class Options(CommonOptions, total=False):
+    """The keyword arguments that every pool takes."""
+
+    judge: Judge | str
+    """Scores each result: a callable, or the name of one of the sidecar's judges."""
+    explore: bool | Callable[[str], bool | None]
+    """False keeps the sidecar from trying an agent in order to learn about it."""
+    success_value: float | Callable[[str], float | None]
+    """What a success is worth, in the unit of the costs."""
+    revision: str | Mapping[str, str]
+    """The revision of all the members, or of each by name."""
+
+
+class WatchOptions(CommonOptions, total=False):
+    """The keyword arguments of `watch`."""
+
+    session: str | Callable[[], str | None]
+    """Names the conversation, so that other processes can continue it and report on it."""
+
+
+def _is_amount(value: object) -> bool:
+    return type(value) is not bool and isinstance(value, int | float) and 0 <= value < math.inf
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and bool(value)
+
+
+def _is_function(value: object) -> bool:
+    return callable(value) and not inspect.iscoroutinefunction(value)
+
+
+def _maps_to(value: object, fits: Callable[[Any], bool]) -> bool:
+    return isinstance(value, Mapping) and all(_is_name(k) and fits(v) for k, v in value.items())
+
+
+def _is_json(value: object) -> bool:
+    try:
+        to_json(value)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_price(value: object) -> bool:
+    return isinstance(value, Sequence) and len(value) == 2 and all(map(_is_amount, value))
+
+
+_VALUES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "skill": ("a name", _is_name),
+    "context": (
+        "a dict of strings, numbers and booleans",
+        lambda v: _maps_to(v, lambda label: isinstance(label, str | int | float)),
+    ),
+    "metadata": ("a dict that JSON can hold", lambda v: _maps_to(v, _is_json)),
+    "explore": ("True or False", lambda v: isinstance(v, bool)),
+    "success_value": ("a number that is not negative", _is_amount),
+    "session": ("a name", _is_name),
+    "prices": ("a dict of (prompt, completion) prices", lambda v: _maps_to(v, _is_price)),
+    "is_result": ("a function that is not async", _is_function),
+    "judge": ("a function or the name of a judge", lambda v: callable(v) or _is_name(v)),
+    "revision": ("a string, or a dict of them", lambda v: _is_name(v) or _maps_to(v, _is_name)),
+    "client": ("a Client or an AsyncClient", lambda v: isinstance(v, Client | AsyncClient)),
+}
+_PER_REQUEST = {"skill", "context", "metadata", "explore", "success_value", "session"}
+
+
+class Settings:
+    """Options that have been checked. One that is None counts as left out."""
+
+    def __init__(self, options: Mapping[str, Any], kind: type) -> None:
+        known = kind.__annotations__
+        if unknown := options.keys() - known.keys():
+            raise TypeError(f"unknown option {min(unknown)!r}; the options are {', '.join(known)}")
+        self._options = {name: value for name, value in options.items() if value is not None}
+        for name, value in self._options.items():
+            _check(name, value)
+        self.judge: Judge | str | None = self._options.get("judge")
+        self.prices: Prices | None = self._options.get("prices")
+        client = self._options.get("client")
+        self._client: Client | None = client.sync if isinstance(client, AsyncClient) else client
+
+    @property
+    def client(self) -> Client:
+        return self._client or shared_client()
+
+    def get(self, name: str, *arguments: str) -> Any:
+        """Return an option's value for one request, or None if its function fails."""
+        option = self._options.get(name)
+        if not callable(option):
+            return option
+        with never_raises(f"the function given as {name} failed, so it is left out"):
+            value = option(*arguments)
+            expected, fits = _VALUES[name]
+            if name in _PER_REQUEST and value is not None and not fits(value):
+                raise TypeError(f"it must return {expected}, not {type(value).__name__}")
+            return value
+        return None
+
+    def task(self, text: str) -> Task:
+        """Return the task to send for a text."""
+        task: Task = {"text": text}
+        for name in ("skill", "context", "metadata"):
+            if (value := self.get(name, text)) is not None:
+                task[name] = value
+        return task
+
+
+def _check(name: str, value: object) -> None:
+    expected, fits = _VALUES[name]
+    if name in _PER_REQUEST:
+        expected += ", or a function that returns that"
+    if name in _PER_REQUEST and callable(value):
+        arguments = () if name == "session" else ("text",)
+        if not (_is_function(value) and _accepts(value, *arguments)):
+            takes = "the task's text" if arguments else "no argument"
+            raise TypeError(f"the function given as {name} must take {takes}, and not be async")
+    elif not fits(value):
+        raise TypeError(f"{name} must be {expected}, not {value!r}")
+    elif callable(value) and not _accepts(value, "one"):
+        raise TypeError(f"the function given as {name} must take one argument")
+
+
+def _accepts(function: Callable[..., object], *arguments: str) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:  # some built-in functions have no signature
+        pass
+    return True
+
+
+@functools.lru_cache(maxsize=256)
+def warn_once(message: str) -> None:
+    log.warning("Cadmas: %s", message)
+
+
+@contextmanager
+def never_raises(consequence: str = "part of a conversation was not recorded") -> Iterator[None]:
+    """Log an error in place of raising it, since Cadmas must not be why a run fails."""
+    try:
+        yield
+    except Exception as error:
+        warn_once(f"{consequence}: {error!r}")
+        log.debug("The error in full:", exc_info=True)

@@ -1,0 +1,290 @@
+"""One support desk of many turns, built in each framework.
+
+A desk is given its routes, as {agent: whom it can hand off to}, and starts with the first
+agent. Every agent has the tool `pay`. `pool` holds the options of a pool of ada and bo, who
+stand where the routes say ada. Each agent's model has the agent's name.
+"""
+
+import asyncio
+import functools
+import json
+
+import agents
+import autogen
+import pytest
+from autogen.agentchat import initiate_group_chat
+from autogen.agentchat.group import AgentNameTarget, OnCondition, StringLLMCondition
+from autogen.agentchat.group.patterns import DefaultPattern
+from autogen_agentchat.conditions import TextMessageTermination
+from autogen_agentchat.teams import SelectorGroupChat
+from autogen_agentchat.teams import Swarm as SwarmTeam
+
+import cadmas.ag2
+import cadmas.agents
+import cadmas.autogen
+from cadmas import _run, _sessions
+from programs import assistant, conversable, model_client, needs_swarm, openai_client, sdk_agent
+from scripted import calling
+
+REFUNDS = {"triage": ["ada"], "ada": ["triage"], "bo": ["triage"]}
+SHOP = {"triage": ["sales", "refunds"], "sales": ["triage"], "refunds": ["triage"]}
+AIRLINE = {
+    "triage": ["modification", "baggage"],
+    "modification": ["cancel", "change"],
+    "cancel": ["triage"],
+    "change": ["triage"],
+    "baggage": ["triage"],
+}
+
+
+def pay() -> str:
+    """Pay the refund."""
+    return "paid"
+
+
+def to(agent, saying=None):
+    """Return a reply that hands off to an agent, whatever the framework calls the tool."""
+
+    def reply(request):
+        tools = [tool["function"]["name"] for tool in request["tools"]]
+        return calling(next(t for t in tools if f"transfer_to_{agent}" in t), content=saying)
+
+    return reply
+
+
+def forget_everything():
+    """Lose what the adapters hold in memory, as a request that reaches another process does."""
+    _sessions._table = _sessions._Table()
+    _run._clients.clear()
+
+
+class Desk:
+    """`say` continues the chat and returns its new messages. `restart` begins another chat."""
+
+    def __init__(self, model, routes, *, watch=None, pool=None):
+        self.model, self.routes, self.watch, self.pool = model, routes, watch, pool
+        self.first = next(iter(routes))
+        self.build()
+        self.history, self.speaker = [], self.first
+
+    async def restart(self):
+        self.history, self.speaker = [], self.first
+
+    async def move(self):
+        """Go on in what is, to Cadmas, another process."""
+        forget_everything()
+        self.build()
+
+
+class OpenAISwarm(Desk):
+    stream = False
+
+    def build(self):
+        import swarm
+
+        import cadmas.swarm
+
+        def transfer(agent):
+            def function():
+                return agent
+
+            function.__name__ = f"transfer_to_{agent.name}"
+            return function
+
+        self.agents = {name: swarm.Agent(name=name, model=name) for name in self.routes}
+        for name, targets in self.routes.items():
+            self.agents[name].functions = [pay, *(transfer(self.agents[t]) for t in targets)]
+        kind = cadmas.swarm.Swarm if self.pool else swarm.Swarm
+        self.client = kind(openai_client(self.model))
+        if self.pool:
+            self.client.route([self.agents["ada"], self.agents["bo"]], **self.pool)
+        if self.watch:
+            cadmas.swarm.watch(**self.watch)
+
+    def _run(self):
+        result = self.client.run(self.agents[self.speaker], self.history, stream=self.stream)
+        return list(result)[-1]["response"] if self.stream else result
+
+    async def say(self, text):
+        self.history.append({"role": "user", "content": text})
+        response = await asyncio.to_thread(self._run)
+        self.history += response.messages
+        self.speaker = response.agent.name
+        return [(message.get("sender"), message["content"]) for message in response.messages]
+
+
+class OpenAISwarmStreamed(OpenAISwarm):
+    stream = True
+
+
+class AgentsSDK(Desk):
+    def build(self):
+        tools = [agents.function_tool(pay)]
+        self.agents = {name: sdk_agent(self.model, name, tools=tools) for name in self.routes}
+        for name, targets in self.routes.items():
+            self.agents[name].handoffs = [self.agents[target] for target in targets]
+        if self.pool:
+            members = [self.agents["ada"], self.agents["bo"]]
+            cadmas.agents.route_handoffs(self.agents[self.first], members, **self.pool)
+        if self.watch:
+            cadmas.agents.watch(**self.watch)
+
+    async def _run(self, items):
+        return await agents.Runner.run(self.agents[self.speaker], items, max_turns=30)
+
+    async def say(self, text):
+        result = await self._run([*self.history, {"role": "user", "content": text}])
+        self.history, self.speaker = result.to_input_list(), result.last_agent.name
+        return [*((item.agent.name, item.type) for item in result.new_items), result.final_output]
+
+
+class AgentsSDKStreamed(AgentsSDK):
+    async def _run(self, items):
+        result = agents.Runner.run_streamed(self.agents[self.speaker], items, max_turns=30)
+        async for _ in result.stream_events():
+            pass
+        return result
+
+
+class AgentsSDKFromTheTop(AgentsSDK):
+    """Starts each message at the first agent, as many web servers do."""
+
+    async def _run(self, items):
+        return await agents.Runner.run(self.agents[self.first], items)
+
+
+class AutoGenSwarm(Desk):
+    def build(self):
+        everyone = {
+            name: assistant(self.model, name, handoffs=targets, tools=[pay])
+            for name, targets in self.routes.items()
+        }
+        done = functools.reduce(lambda a, b: a | b, map(TextMessageTermination, self.routes))
+        self.team = self._team(everyone, done)
+        if self.watch:
+            assert cadmas.autogen.watch(self.team, **self.watch) is self.team
+
+    def _team(self, everyone, done):
+        team = list(everyone.values())
+        if self.pool:
+            members = [everyone["ada"], everyone["bo"]]
+            team = cadmas.autogen.route_handoffs(team, members, **self.pool)
+        return SwarmTeam(team, termination_condition=done)
+
+    async def say(self, text):
+        result = await self.team.run(task=text)
+        return [(m.source, m.type, getattr(m, "target", None)) for m in result.messages]
+
+    async def restart(self):
+        await self.team.reset()
+
+    async def move(self):
+        state = json.dumps(await self.team.save_state(), default=str)
+        await super().move()
+        await self.team.load_state(json.loads(state))
+
+
+class AutoGenPool(AutoGenSwarm):
+    def _team(self, everyone, done):
+        pool = cadmas.autogen.Pool("ada", [everyone["ada"], everyone["bo"]], **self.pool)
+        return SwarmTeam([everyone["triage"], pool], termination_condition=done)
+
+
+class AutoGenSelector(AutoGenSwarm):
+    def _team(self, everyone, done):
+        members = [everyone["ada"], everyone["bo"]]
+        select = cadmas.autogen.selector(members, existing=lambda _: "ada", **self.pool)
+        llm = model_client(self.model, "selector")
+        return SelectorGroupChat(members, llm, selector_func=select, termination_condition=done)
+
+
+class AG2Handoffs(Desk):
+    def build(self):
+        pass  # a pattern changes its agents, so each message gets new ones
+
+    def _run(self, messages):
+        everyone = {name: conversable(self.model, name, functions=[pay]) for name in self.routes}
+        for name, targets in self.routes.items():
+            everyone[name].handoffs.add_llm_conditions(
+                [
+                    OnCondition(target=AgentNameTarget(t), condition=StringLLMCondition(f"For {t}"))
+                    for t in targets
+                ]
+            )
+        user = autogen.ConversableAgent("user", human_input_mode="NEVER", silent=True)
+        pattern = DefaultPattern(everyone[self.speaker], list(everyone.values()), user_agent=user)
+        if self.watch:
+            assert cadmas.ag2.watch(pattern, **self.watch) is pattern
+        result, _, last = initiate_group_chat(pattern, messages, max_rounds=60)
+        return result.chat_history, last.name
+
+    async def say(self, text):
+        messages = [*self.history, {"role": "user", "name": "user", "content": text}]
+        history, self.speaker = await asyncio.to_thread(self._run, messages)
+        self.history = [m for m in history if not (m.get("tool_calls") or m["role"] == "tool")]
+        return [(message["name"], message["content"]) for message in history[len(messages) :]]
+
+
+class AG2Selector(Desk):
+    def build(self):
+        self.user = autogen.ConversableAgent("user", human_input_mode="NEVER")
+        ada, bo = conversable(self.model, "ada"), conversable(self.model, "bo")
+        for member in (ada, bo):
+            member.register_for_llm(description="Pay")(pay)
+        self.user.register_for_execution()(pay)
+
+        def order(last, chat):
+            if chat.messages[-1].get("tool_calls"):
+                return self.user
+            return ada if last is self.user else None
+
+        select = cadmas.ag2.selector([ada, bo], existing=order, **self.pool)
+        self.chat = autogen.GroupChat([self.user, ada, bo], speaker_selection_method=select)
+        self.manager = autogen.GroupChatManager(self.chat, silent=True)
+        if self.watch:
+            cadmas.ag2.watch(self.chat, **self.watch)
+
+    def _run(self, text):
+        if self.history:
+            said = {"role": "user", "name": "user", "content": text}
+            self.manager.resume([*self.history, said], silent=True)
+        self.user.initiate_chat(self.manager, message=text, clear_history=not self.history)
+
+    async def say(self, text):
+        await asyncio.to_thread(self._run, text)
+        before, self.history = len(self.history), list(self.chat.messages)
+        return [(message["name"], message["content"]) for message in self.history[before:]]
+
+
+SWARM = pytest.param(OpenAISwarm, marks=needs_swarm)
+SWARM_STREAMED = pytest.param(OpenAISwarmStreamed, marks=needs_swarm)
+FRAMEWORKS = [SWARM, AgentsSDK, AutoGenSwarm, AG2Handoffs]
+WATCHED = [*FRAMEWORKS, SWARM_STREAMED, AgentsSDKStreamed]
+ADAPTERS = [SWARM, AgentsSDK, AutoGenSwarm, AutoGenPool, AutoGenSelector, AG2Selector]
+POOLED = [*ADAPTERS, SWARM_STREAMED, AgentsSDKStreamed, AgentsSDKFromTheTop]
+
+
+def decisions(client, **filters):
+    """Return the decisions, the oldest first, once everything is delivered."""
+    assert client.flush(60)
+    return client.list_decisions(limit=1000, **filters)[::-1]
+
+
+def detours(client):
+    """Return who sent, who got and who should have had each misdelegated request."""
+    return [
+        (decision.from_, decision.agent, outcome.get("better_agent"))
+        for decision in decisions(client)
+        for outcome in decision.outcomes
+        if outcome.get("cause") == "wrong_specialist"
+    ]
+
+
+def verdicts(client):
+    """Return (agent, score) for each score that stands."""
+    return [
+        (outcome["agent"], outcome["score"])
+        for decision in decisions(client)
+        for outcome in decision.outcomes
+        if outcome.get("score") is not None and not outcome.get("replaced")
+    ]

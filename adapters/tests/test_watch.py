@@ -1,0 +1,183 @@
+"""What `watch` records, in every framework."""
+
+import asyncio
+
+import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+import cadmas
+import desks
+from cadmas import Run, _trace
+from desks import AIRLINE, SHOP, decisions, detours, to, verdicts
+from scripted import calling
+from sidecar import outcomes
+
+every_desk = pytest.mark.parametrize("desk", desks.WATCHED)
+every_framework = pytest.mark.parametrize("desk", desks.FRAMEWORKS)
+
+
+def wrong_turn(model, apology=None):
+    model.replies["triage"] = [to("sales"), to("refunds")]
+    model.replies["sales"] = [to("triage", apology)]
+    model.replies["refunds"] = ["Which item is it?", calling("pay"), "Refunded. Anything else?"]
+
+
+@every_desk
+@pytest.mark.parametrize("apology", [None, "Sorry, let me transfer you"])
+async def test_a_refund_sent_to_sales_is_triages_misdelegation(
+    desk, apology, model, client, warnings_logged
+):
+    wrong_turn(model, apology)
+    chat = desk(model, SHOP, watch={"client": client})
+    await chat.say("I want a refund")
+    await chat.say("item_7")
+
+    assert detours(client) == [("triage", "sales", "refunds")]
+    path = decisions(client)
+    assert [decision.agent for decision in path] == ["triage", "sales", "triage", "refunds"]
+    assert {decision.text for decision in path} == {"I want a refund"}
+    assert len({(decision.session, decision.trace_id) for decision in path}) == 1
+    assert path[0].trace_id
+    assert path[1].specialists == ["refunds", "sales"]
+    assert all(decision.latency_ms > 0 for decision in path)
+    if desk is not desks.OpenAISwarmStreamed:
+        assert [decision.cost for decision in path] == [25, 25, 25, 75]
+        assert path[1].outcomes[0]["wasted_cost"] >= 25
+    assert verdicts(client) == []
+    assert warnings_logged() == []
+
+
+@every_framework
+async def test_a_suitcase_that_goes_round_the_airline_is_one_misdelegation(desk, model, client):
+    model.replies |= {
+        "triage": [to("modification"), to("baggage")],
+        "modification": ["Do you want to cancel or to change your flight?", to("change")],
+        "change": [to("triage")],
+        "baggage": [calling("pay"), "We found your suitcase."],
+    }
+    chat = desk(model, AIRLINE, watch={"client": client})
+    await chat.say("My suitcase missed my flight")
+    await chat.say("Whatever gets it back")
+
+    assert detours(client) == [("triage", "modification", "baggage")]
+
+
+@every_framework
+async def test_a_hop_to_a_peer_that_the_sender_could_reach_is_needless(desk, model, client):
+    model.replies |= {"triage": [to("sales")], "sales": [to("refunds")]}
+    await desk(model, SHOP | {"sales": ["refunds"]}, watch={"client": client}).say("Refund me")
+
+    assert detours(client) == [("triage", "sales", "refunds")]
+
+
+RIGHT_ROUTES = {
+    "two steps down": (
+        AIRLINE,
+        {"triage": [to("modification")], "modification": [to("change")]},
+        ["Change my flight"],
+    ),
+    "a new request after a result": (
+        SHOP,
+        {"triage": [to("sales"), to("refunds")], "sales": ["Bees are $5.", to("triage")]},
+        ["How much are bees?", "I want a refund"],
+    ),
+    "a change of topic in place of an answer": (
+        SHOP,
+        {"triage": [to("sales"), to("refunds")], "sales": ["How many bees?", to("triage")]},
+        ["Sell me bees", "Actually, I want a refund"],
+    ),
+    "a planner that gets the floor back": (
+        SHOP,
+        {
+            "triage": [to("sales"), to("refunds"), "Both are done."],
+            "sales": [to("triage", "The price is $5.")],
+            "refunds": [calling("pay"), to("triage")],
+        },
+        ["Refund the difference"],
+    ),
+}
+
+
+@every_framework
+@pytest.mark.parametrize("case", RIGHT_ROUTES)
+async def test_a_right_route_is_not_flagged(desk, case, model, client):
+    routes, replies, messages = RIGHT_ROUTES[case]
+    model.replies |= {name: list(script) for name, script in replies.items()}
+    chat = desk(model, routes, watch={"client": client})
+    for text in messages:
+        await chat.say(text)
+
+    assert {decision.agent for decision in decisions(client)} == set(model.speakers)
+    assert outcomes(client) == []
+
+
+@every_framework
+async def test_a_detour_is_found_across_processes_and_a_report_skips_it(desk, model, client):
+    wrong_turn(model)
+    model.replies["sales"].insert(0, "Which bees would you like?")
+    chat = desk(model, SHOP, watch={"client": client, "session": lambda: "chat-1"})
+    for text in ("My bees are dead", "I want a refund", "item_7"):
+        await chat.say(text)
+        assert client.flush()
+        await chat.move()
+    Run("chat-1", client=client).report(success=True)
+
+    assert detours(client) == [("triage", "sales", "refunds")]
+    assert verdicts(client) == [("refunds", 1)]
+    assert len({decision.trace_id for decision in decisions(client)}) == 1
+
+
+@every_desk
+@pytest.mark.parametrize(("status", "outcome"), [(503, "unavailable"), (400, 0)])
+async def test_an_error_is_recorded_and_still_raised(desk, status, outcome, model, client):
+    model.replies |= {"triage": [to("sales")], "sales": [status]}
+    with pytest.raises(Exception, match=str(status)):
+        await desk(model, SHOP, watch={"client": client}).say("Sell me bees")
+
+    assert outcomes(client) == [("sales", outcome)]
+
+
+@every_framework
+async def test_a_stalled_sidecar_holds_up_nothing_and_misses_nothing(desk, model, own_sidecar):
+    wrong_turn(model)
+    # A call that waited for this sidecar would outlast the test.
+    with cadmas.Client(own_sidecar.url, timeout=3600) as client:
+        chat = desk(model, SHOP, watch={"client": client, "session": "chat-1"})
+        own_sidecar.freeze()
+        try:
+            for text in ("I want a refund", "item_7"):
+                await asyncio.wait_for(chat.say(text), 60)
+        finally:
+            own_sidecar.thaw()
+
+        assert detours(client) == [("triage", "sales", "refunds")]
+
+
+@every_framework
+@pytest.mark.parametrize("own_span", [False, True])
+async def test_a_span_is_opened_only_where_the_program_has_none(
+    desk, own_span, model, client, monkeypatch
+):
+    provider, exported = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exported))
+    monkeypatch.setattr(_trace, "_tracer", provider.get_tracer("cadmas"))
+    wrong_turn(model)
+    chat = desk(model, SHOP, watch={"client": client})
+
+    async def talk():
+        await chat.say("I want a refund")
+        await chat.say("item_7")
+
+    if own_span:
+        with provider.get_tracer("program").start_as_current_span("request"):
+            await talk()
+    else:
+        await talk()
+
+    spans = exported.get_finished_spans()
+    assert [s.name for s in spans] == (["request"] if own_span else ["cadmas.conversation"] * 2)
+    traces = {f"{span.context.trace_id:032x}" for span in spans}
+    assert len(traces) == 1
+    assert {decision.trace_id for decision in decisions(client)} == traces
