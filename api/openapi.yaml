@@ -388,7 +388,7 @@ paths:
       - $ref: "#/components/parameters/Name"
     put:
       operationId: putNamespace
-      summary: Set a namespace's mode, or stop its learning
+      summary: Set a namespace's mode, share or budget, or stop its learning
       description: A field that is left out stays as it is. What is set here outlasts a restart and beats `--mode`.
       requestBody:
         required: true
@@ -398,6 +398,8 @@ paths:
             examples:
               brake:
                 value: {mode: shadow, learning: false}
+              rollout:
+                value: {mode: live, share: 0.1, budget: {per_task: 0.02}}
       responses:
         "200": {$ref: "#/components/responses/Namespace"}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -496,6 +498,33 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Activity"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/lift:
+    get:
+      operationId: getLift
+      summary: Compare the routed group with the control group
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - name: success_value
+          in: query
+          description: What a success is worth. By default, what the latest decisions were told.
+          schema: {type: number, minimum: 0, maximum: 1.0e+15}
+      responses:
+        "200":
+          description: The comparison, since the namespace was last reset or went live again after its guard.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Lift"}
+              example:
+                namespace: default
+                share: 0.1
+                routed: {sessions: 4, scored: 3, success: 1}
+                control: {sessions: 31, scored: 27, success: 0.7}
+                verdict: undecided
+                sessions_needed: 4000
+                summary: It is too early to tell; about 4000 more sessions are needed.
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
 
@@ -895,6 +924,7 @@ components:
         - proposed_unchallenged
         - shadow
         - loop_broken
+        - control
         - observed
         - learned_triage
         - triage_agreed
@@ -925,9 +955,10 @@ components:
         context: {$ref: "#/components/schemas/Context"}
         policy: {type: string}
         mode: {$ref: "#/components/schemas/Mode"}
+        group: {type: string, x-extensible-enum: [routed, control], description: "The control group gets `proposed`. There is no group in shadow mode."}
         propensity: {type: number, minimum: 0, maximum: 1, description: The probability that this was the answer.}
         trace_id: {type: string, description: Present when tracing is on or the caller sent a `traceparent`.}
-        recommended: {type: string, description: The sidecar's own pick in shadow mode.}
+        recommended: {type: string, description: The sidecar's own pick where it does not act.}
         recommended_reason: {$ref: "#/components/schemas/Reason"}
         from: {type: string}
         proposed: {type: string}
@@ -1449,6 +1480,11 @@ components:
                   required: [outcomes, explore, disagreements]
                   properties:
                     outcomes: {type: integer}
+                    success:
+                      allOf: [{$ref: "#/components/schemas/Interval"}]
+                      description: What its picks would have added to a task's chance, by today's evidence.
+                    cost_difference: {type: number, description: What they would have added to a task's cost.}
+                    no_evidence: {type: string, description: "Why there is no such figure, and what to do."}
                     explore:
                       type: integer
                       description: Those for which the sidecar would have explored another agent. The other figures take its best bet instead.
@@ -1521,6 +1557,72 @@ components:
           description: In a request it must match the path.
         mode: {nullable: true, allOf: [{$ref: "#/components/schemas/Mode"}]}
         learning: {type: boolean, nullable: true, description: While false outcomes are recorded but never learned from.}
+        share:
+          type: number
+          nullable: true
+          minimum: 0
+          maximum: 1
+          description: The part of the sessions that is routed, 1 by default. The rest is the control group.
+        budget: {nullable: true, allOf: [{$ref: "#/components/schemas/Budget"}]}
+        guard: {type: boolean, nullable: true, description: "Go to shadow mode if the routed group is surely worse. It is on by default."}
+        guard_reason: {type: string, nullable: true, description: Why the guard did so. A request's is ignored.}
+
+    Budget:
+      type: object
+      additionalProperties: false
+      properties:
+        per_task:
+          allOf: [{$ref: "#/components/schemas/Amount"}]
+          description: The mean cost that a routed task may have, all its attempts together. 0 removes the budget.
+
+    Interval:
+      type: object
+      description: A difference, and the range in which the true one lies.
+      required: [difference, low, high]
+      properties:
+        difference: {type: number}
+        low: {type: number}
+        high: {type: number}
+
+    Group:
+      type: object
+      description: One group's means, in which each session counts once. Cost and latency are for a request, with its detours and attempts.
+      required: [sessions, scored]
+      properties:
+        sessions: {type: integer}
+        scored: {type: integer, description: The sessions that have a score.}
+        success: {type: number}
+        human_success: {type: number, description: By people's verdicts alone.}
+        cost: {type: number}
+        latency_ms: {type: number}
+        wrong_turns: {type: number, description: The part of the handoffs among specialists that went to the wrong one.}
+
+    Lift:
+      type: object
+      description: |
+        The routed group less the control group. The intervals hold however often one looks.
+        One that the data cannot yet give is left out.
+      required: [namespace, share, routed, control, verdict, summary]
+      properties:
+        namespace: {type: string}
+        share: {type: number}
+        success_value: {type: number}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        routed: {$ref: "#/components/schemas/Group"}
+        control: {$ref: "#/components/schemas/Group"}
+        success: {$ref: "#/components/schemas/Interval"}
+        human_success: {$ref: "#/components/schemas/Interval"}
+        cost: {$ref: "#/components/schemas/Interval"}
+        latency_ms: {$ref: "#/components/schemas/Interval"}
+        wrong_turns: {$ref: "#/components/schemas/Interval"}
+        net:
+          allOf: [{$ref: "#/components/schemas/Interval"}]
+          description: Success, less cost over `success_value`. The verdict rests on it, or on `success` without it.
+        verdict: {type: string, x-extensible-enum: [better, worse, no_difference, undecided]}
+        sessions_needed: {type: integer, description: About how many more would settle an undecided verdict.}
+        warnings: {type: array, items: {type: string}}
+        summary: {type: string, description: The verdict in one sentence.}
 
     Retraction:
       type: object

@@ -181,3 +181,9 @@ func (r Rating) optimisticPrice(successValue float64) float64 {
 	}
 	return r.leastCost / successValue
 }
+
+// ExpectedCost returns what an agent's task of one skill is expected to cost, or
+// nil if nothing is known. declared may be nil.
+func (e *Evidence) ExpectedCost(agent, skill string, declared *float64) *float64 {
+	return e.expectedCost(Candidate{Agent: agent, Cost: declared}, skill).expected
+}

@@ -81,6 +81,11 @@ type ShadowEstimate struct {
 	// to learn. The rest of the estimate takes its best bet for them instead.
 	Explore int `json:"explore"`
 	Advice
+	// Success is the difference that its picks would have made to a task's chance,
+	// and CostDifference to its cost. Without evidence, NoEvidence says what to do.
+	Success        *Interval `json:"success,omitempty"`
+	CostDifference *float64  `json:"cost_difference,omitempty"`
+	NoEvidence     string    `json:"no_evidence,omitempty"`
 	// Disagreements holds those with the largest gain, in that order.
 	Disagreements []Disagreement `json:"disagreements"`
 }

@@ -125,17 +125,19 @@ type Decision struct {
 	Namespace string    `json:"namespace"`
 	Time      time.Time `json:"time"`
 	// Agent is nil when the framework should choose.
-	Agent      *string       `json:"agent"`
-	Delegated  bool          `json:"delegated"`
-	Reason     core.Reason   `json:"reason"`
-	ChangedBy  []core.Factor `json:"changed_by,omitempty"`
-	Skill      string        `json:"skill"`
-	Context    Labels        `json:"context"`
-	Policy     string        `json:"policy"`
-	Mode       Mode          `json:"mode"`
-	Propensity float64       `json:"propensity"`
-	TraceID    string        `json:"trace_id,omitempty"`
-	// Recommended is the sidecar's own pick in shadow mode.
+	Agent     *string       `json:"agent"`
+	Delegated bool          `json:"delegated"`
+	Reason    core.Reason   `json:"reason"`
+	ChangedBy []core.Factor `json:"changed_by,omitempty"`
+	Skill     string        `json:"skill"`
+	Context   Labels        `json:"context"`
+	Policy    string        `json:"policy"`
+	Mode      Mode          `json:"mode"`
+	// Group is empty in shadow mode.
+	Group      core.Group `json:"group,omitempty"`
+	Propensity float64    `json:"propensity"`
+	TraceID    string     `json:"trace_id,omitempty"`
+	// Recommended is the sidecar's own pick in shadow mode and in the control group.
 	Recommended       string      `json:"recommended,omitempty"`
 	RecommendedReason core.Reason `json:"recommended_reason,omitempty"`
 	From              string      `json:"from,omitempty"`
@@ -171,6 +173,9 @@ func (d Decision) Chosen() string {
 	}
 	return *d.Agent
 }
+
+// Followed reports whether the framework's choice stood, whatever the sidecar's.
+func (d Decision) Followed() bool { return d.Mode == Shadow || d.Group == core.Control }
 
 // Candidate is how the policy saw one eligible agent.
 type Candidate struct {

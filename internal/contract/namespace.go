@@ -1,5 +1,7 @@
 package contract
 
+import "cmp"
+
 // Mode says whether the sidecar's picks are acted on.
 type Mode string
 
@@ -9,11 +11,24 @@ const (
 	Shadow Mode = "shadow"
 )
 
-// Namespace is the brake. In a request, a field that is left out stays as it is.
+// Namespace is what an operator controls. In a request, a field that is left out
+// stays as it is.
 type Namespace struct {
 	Name     string `json:"name,omitempty"`
 	Mode     Mode   `json:"mode,omitempty"`
 	Learning *bool  `json:"learning,omitempty"`
+	// Share is the part of the sessions that is routed. The rest is the control group.
+	Share  *float64 `json:"share,omitempty"`
+	Budget *Budget  `json:"budget,omitempty"`
+	// Guard puts the namespace in shadow mode if the routed group is surely worse.
+	Guard *bool `json:"guard,omitempty"`
+	// GuardReason says why the guard did so. A request's is ignored.
+	GuardReason string `json:"guard_reason,omitempty"`
+}
+
+// Budget limits the mean cost of a task. A PerTask of zero is no limit.
+type Budget struct {
+	PerTask float64 `json:"per_task"`
 }
 
 // Validate returns the first problem with the namespace.
@@ -21,7 +36,11 @@ func (n Namespace) Validate() error {
 	if n.Mode != "" && n.Mode != Live && n.Mode != Shadow {
 		return InvalidField.Errorf("mode is %.40q; use live or shadow", n.Mode)
 	}
-	return CheckName("name", n.Name)
+	perTask := cmp.Or(n.Budget, &Budget{}).PerTask
+	if CheckSuccessValue("", &perTask) != nil {
+		return InvalidField.Errorf("budget.per_task is %v; use a positive cost, or 0 for no budget", perTask)
+	}
+	return cmp.Or(checkRange("share", n.Share, 1), CheckName("name", n.Name))
 }
 
 // NamespaceList holds every namespace that has stored anything, in order of name.

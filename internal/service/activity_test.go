@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -120,7 +121,7 @@ func TestTheShadowEstimateSumsTheGapsAtEachDecision(t *testing.T) {
 		s.report("good", codeTask("hard"), true, 0)
 		s.report("poor", codeTask("hard"), false, 0)
 	}
-	if a := s.activity(0); a.Shadow != nil {
+	if a := s.activity(0); a.Shadow.Outcomes != 0 || a.Shadow.Success != nil || !strings.Contains(a.Shadow.NoEvidence, "Send candidates") {
 		t.Errorf("outcomes without a decision gave %+v", a.Shadow)
 	}
 	gain := 0.0
@@ -142,7 +143,11 @@ func TestTheShadowEstimateSumsTheGapsAtEachDecision(t *testing.T) {
 	want := &contract.ShadowEstimate{Outcomes: 3, Advice: advice, Disagreements: []contract.Disagreement{
 		{Agent: "poor", Skill: "code", Context: codeTask("hard").Context, Recommended: "good", Advice: advice},
 	}}
-	if got := s.activity(0).Shadow; gain < 1 || !reflect.DeepEqual(got, want) {
+	got := s.activity(0).Shadow
+	if i := got.Success; i == nil || i.Low < 0.3 || i.High > 0.8 {
+		t.Fatalf("two tasks in three would go from about 5%% to 95%%, and got %+v", i)
+	}
+	if want.Success, want.CostDifference = got.Success, got.CostDifference; gain < 1 || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
@@ -172,7 +177,7 @@ func TestAWishToExploreIsNoLossInTheShadowEstimate(t *testing.T) {
 	if _, err := s.Outcome(t.Context(), contract.Outcome{DecisionID: d.ID, Success: new(true)}); err != nil {
 		t.Fatal(err)
 	}
-	if got := s.activity(0).Shadow; got.Explore != 1 || got.Advice != (contract.Advice{}) {
+	if got := s.activity(0).Shadow; got.Explore != 1 || got.Success != nil || got.NoEvidence == "" || got.Advice != (contract.Advice{}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -13,7 +13,7 @@ import (
 // to worker, or nil if it had no pick of its own or was not in shadow mode. It
 // goes by the beliefs at the decision, which the outcome has not yet moved.
 func adviceOn(d contract.Decision, worker string) *event.Advice {
-	if d.Recommended == "" || len(d.Specialists) > 0 {
+	if d.Mode != contract.Shadow || d.Recommended == "" || len(d.Specialists) > 0 {
 		return nil
 	}
 	advice := &event.Advice{Agent: d.Recommended}

@@ -129,7 +129,7 @@ func premium(d *history.Entry, agent string, other contract.Candidate) float64 {
 
 // sidecarPicked reports whether the agent had the task by the policy's choice.
 func sidecarPicked(d *history.Entry, agent string) bool {
-	framework := []core.Reason{contract.Shadowed, contract.ProposedUnchallenged, core.NobodyEligible, core.Fixed}
+	framework := []core.Reason{contract.Shadowed, contract.InControl, contract.ProposedUnchallenged, core.NobodyEligible, core.Fixed}
 	return d != nil && d.Chosen() == agent && !slices.Contains(framework, d.Reason)
 }
 

@@ -71,7 +71,8 @@ func (s *Service) delegate(ctx context.Context, r contract.TaskRequest) (d contr
 	// the decision is not open work.
 	h := r.Handoff()
 	h.Explore = new(false)
-	d.Entry = s.decideTagged(ctx, h, whole, true)
+	unit := s.unitOf(ctx, question{})
+	d.Entry = s.decideTagged(ctx, question{Handoff: h, tag: whole, unit: unit}, true)
 
 	// Eq. 6.
 	var steps []subtask
@@ -90,7 +91,7 @@ func (s *Service) delegate(ctx context.Context, r contract.TaskRequest) (d contr
 	h.Explore, h.From = r.Explore, d.Entry.Chosen()
 	for _, step := range steps {
 		h.Task = &step.task
-		d.Subtasks = append(d.Subtasks, contract.Subtask{Text: step.task.Text, Decision: s.decideTagged(ctx, h, *step.tag, false)})
+		d.Subtasks = append(d.Subtasks, contract.Subtask{Text: step.task.Text, Decision: s.decideTagged(ctx, question{Handoff: h, tag: *step.tag, unit: unit}, false)})
 	}
 	d.TraceID = d.Entry.TraceID
 	span.SetAttributes(
@@ -102,10 +103,9 @@ func (s *Service) delegate(ctx context.Context, r contract.TaskRequest) (d contr
 }
 
 // decideTagged makes, traces and records one of a task's decisions.
-func (s *Service) decideTagged(ctx context.Context, h contract.Handoff, tag tag, isEntry bool) contract.Decision {
+func (s *Service) decideTagged(ctx context.Context, q question, isEntry bool) contract.Decision {
 	ctx, span := s.tracer.Start(ctx, handoffSpan)
 	defer span.End()
-	q := question{Handoff: h, tag: tag}
 	entry := s.decide(ctx, q)
 	entry.NoOutcome = isEntry
 	s.record(ctx, q, entry)

@@ -46,7 +46,7 @@ func (s *Service) continueTask(ctx context.Context, q *question) (context.Contex
 	}
 	q.Task = cmp.Or(q.Task, &contract.Task{Text: last.Text})
 	q.Attempts, q.Session, q.From = cmp.Or(q.Attempts, last.Attempts, len(q.failed)+1), cmp.Or(q.Session, last.Session), cmp.Or(q.From, last.From)
-	q.SuccessValue = cmp.Or(q.SuccessValue, &last.SuccessValue)
+	q.SuccessValue, q.unit = cmp.Or(q.SuccessValue, &last.StatedValue), last.Unit
 	if !trace.SpanContextFromContext(ctx).IsValid() {
 		ctx = withTraceParent(ctx, last.TraceParent)
 	}

@@ -28,6 +28,8 @@ type question struct {
 	// tried lists the agents that this holder has given this text to before in the
 	// session, and failed those whose attempts at this task have failed, in order.
 	tried, failed []string
+	// unit is that of the attempt before, if it had a group.
+	unit string
 }
 
 // Handoff decides who takes a task. A valid handoff always gets an answer,
@@ -106,7 +108,8 @@ func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 	breakLoops := *cmp.Or(q.BreakLoops, &s.settings.BreakLoops)
 	predictions := s.planner.Predictions(ctx, q.Task.Text)
 	s.ledger.View(q.Namespace, func(state *fold.State) {
-		e.Mode = s.controls(state).Mode
+		s.assign(ctx, state, q, e)
+		applyBudget(state, e)
 		eligible := s.eligibility(state, q.Handoff, q.tag, e.Time)
 		applyPredictedPriors(state, eligible.candidates, predictions)
 		pick := s.pick(state, q, eligible, e.SuccessValue)
@@ -118,7 +121,7 @@ func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 		e.Ineligible, e.Revisions = eligible.ineligible, revisions(state, q.Handoff, eligible)
 		answer(&e.Decision, pick)
 	})
-	if e.Mode == contract.Shadow {
+	if e.Followed() {
 		e.Loop = slices.Contains(q.tried, e.Chosen())
 	}
 	e.NoOutcome = q.After != "" && e.Agent == nil
@@ -154,10 +157,13 @@ func answer(d *contract.Decision, pick core.Decision) {
 	agent := pick.Agent
 	d.Reason, d.Propensity, d.ChangedBy = pick.Reason, pick.Propensity, pick.ChangedBy
 	d.Plan, d.Fallback = stepsOf(pick.Plan), pick.Fallback
-	if d.Mode == contract.Shadow {
+	if d.Followed() {
 		d.Plan, d.Fallback = nil, ""
 		d.Recommended, d.RecommendedReason = pick.Agent, pick.Reason
 		agent, d.Reason, d.Propensity = d.Proposed, contract.Shadowed, 1
+		if d.Mode != contract.Shadow {
+			d.Reason = contract.InControl
+		}
 	}
 	if agent != "" {
 		d.Agent, d.Delegated = &agent, agent != d.From
@@ -181,6 +187,7 @@ func (s *Service) record(ctx context.Context, q question, e *history.Entry) {
 	s.keepTask(h, e)
 	s.traceDecision(ctx, e)
 	s.metrics.Decision(&e.Decision)
+	s.newSessions.add(e)
 	s.sessions.note(h, tag, e.Chosen(), e.Time)
 	if awaitsOutcome(e) {
 		s.open.add(e.ID, bucket{h.Namespace, tag.skill, tag.context}, e.Chosen(), e.Time)

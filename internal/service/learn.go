@@ -17,6 +17,12 @@ func (s *Service) learn(ctx context.Context, r report, credits []*credit) (_ con
 	credits = r.grade.apportion(credits)
 	receipt := contract.Receipt{ID: outcomeID(r.Outcome, decisionsOf(credits)), Score: credits[0].Score, Status: credits[0].Status, Credits: []contract.Credit{}}
 
+	for _, c := range credits {
+		if c.job.Entry != nil {
+			c.Accounting = s.accountingOf(c.job, c.Agent)
+		}
+	}
+
 	events := make([]event.Event, len(credits))
 	s.ledger.View(r.Namespace, func(state *fold.State) {
 		learning := *s.controls(state).Learning && !r.learningOff
@@ -41,9 +47,6 @@ func (s *Service) learn(ctx context.Context, r report, credits []*credit) (_ con
 		for i, c := range credits {
 			c.after, c.revealed = s.belief(state, c.Observer, c.Cell), effects[i].Changes
 		}
-		if r.Value() != nil && !r.succeeded() {
-			s.warnOfOnlyFailures(r.Namespace, state)
-		}
 	})
 
 	for _, c := range credits {
@@ -54,6 +57,7 @@ func (s *Service) learn(ctx context.Context, r report, credits []*credit) (_ con
 		if !c.Interim && c.plan == nil {
 			receipt.Credits = append(receipt.Credits, c.summary())
 		}
+		s.raiseAlerts(ctx, r.Namespace, c)
 		if err := s.reviewAfterChanges(ctx, r.Namespace, c.revealed); err != nil {
 			s.log.Warn("could not assess the failures since a change again", "agent", c.Agent, "error", err)
 		}
@@ -91,8 +95,20 @@ func (s *Service) announce(ctx context.Context, started time.Time, namespace str
 		s.traceOutcome(ctx, started, namespace, c)
 		s.metrics.Verdict(namespace, c.Agent, contract.Finding(c.Finding))
 		if !c.Hindsight {
+			s.countWork(namespace, c)
 			s.subscribers.outcome(namespace, c)
 		}
+	}
+}
+
+// countWork counts each job once in the metrics, by its first verdict.
+func (s *Service) countWork(namespace string, c *credit) {
+	score := c.Score
+	if len(c.Failed) > 0 {
+		score = nil
+	}
+	if c.job.Entry == nil || c.job.Verdict() == nil {
+		s.metrics.Work(namespace, c.Agent, score, c.TotalCost())
 	}
 }
 

@@ -17,7 +17,11 @@ func (s *Service) PutNamespace(ctx context.Context, name string, n contract.Name
 	if err := cmp.Or(err, n.Validate()); err != nil {
 		return contract.Namespace{}, err
 	}
-	if _, err := s.ledger.Append(name, event.Event{Brake: new(event.Controls(n))}); err != nil {
+	controls := event.Controls{Name: name, Mode: n.Mode, Learning: n.Learning, Share: n.Share, Guard: n.Guard}
+	if n.Budget != nil {
+		controls.Budget = &n.Budget.PerTask
+	}
+	if _, err := s.ledger.Append(name, event.Event{Brake: &controls}); err != nil {
 		return contract.Namespace{}, err
 	}
 	return s.Namespace(ctx, name)
@@ -49,5 +53,13 @@ func (s *Service) Namespaces(ctx context.Context) (contract.NamespaceList, error
 
 // controls completes what was set for a namespace with the defaults.
 func (s *Service) controls(state *fold.State) contract.Namespace {
-	return contract.Namespace{Mode: cmp.Or(state.Brake.Mode, s.settings.Mode), Learning: cmp.Or(state.Brake.Learning, new(true))}
+	set := state.Brake
+	n := contract.Namespace{
+		Mode: cmp.Or(set.Mode, s.settings.Mode), Learning: cmp.Or(set.Learning, new(true)),
+		Share: cmp.Or(set.Share, new(1.0)), Guard: cmp.Or(set.Guard, new(true)), GuardReason: set.GuardReason,
+	}
+	if set.Budget != nil && *set.Budget > 0 {
+		n.Budget = &contract.Budget{PerTask: *set.Budget}
+	}
+	return n
 }

@@ -76,8 +76,9 @@ type Service struct {
 	peers       peers
 	results     *judging.Queue
 	// reviews holds the retractions that beliefs were slow to show.
-	reviews chan func(context.Context)
-	// warned holds the namespaces that were found to have only failures.
+	reviews     chan func(context.Context)
+	newSessions sessionQueue
+	// warned holds the namespaces and kinds of the warnings that were given.
 	warned sync.Map
 }
 
@@ -140,7 +141,7 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		return nil, err
 	}
 	s.jobs = job.Index{Ledger: s.ledger, History: s.history}
-	s.Reader = query.New(s.jobs, s.belief)
+	s.Reader = query.New(s.jobs, s.belief, s.controls)
 	s.publish()
 	return s, nil
 }
@@ -159,10 +160,13 @@ func (s *Service) Run(ctx context.Context) {
 	if s.settings.SilenceIsSuccess > 0 {
 		loops.Go(func() { s.countSilence(ctx) })
 	}
-	for {
+	for tick := time.Tick(sessionsEvery); ; {
 		select {
 		case <-ctx.Done():
+			s.storeSessions()
 			return
+		case <-tick:
+			s.storeSessions()
 		case review := <-s.reviews:
 			review(ctx)
 		}

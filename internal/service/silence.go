@@ -10,22 +10,11 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service/job"
-	"cadmas/internal/service/query"
-	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
 )
 
-// Many users report only what went wrong, so that every agent seems always to fail.
-
-// warnOfOnlyFailures logs once for each namespace that this has happened.
-func (s *Service) warnOfOnlyFailures(namespace string, state *fold.State) {
-	if _, warned := s.warned.Load(namespace); !warned && state.Trends.OnlyFailures() {
-		s.warned.Store(namespace, true)
-		s.log.Warn(query.OnlyFailures, "namespace", namespace)
-	}
-}
-
-// countSilence turns jobs that nobody has complained of into successes, until ctx ends.
+// countSilence turns jobs that nobody has complained of into successes, until ctx
+// ends. Where users report only what went wrong, every agent would seem to fail.
 func (s *Service) countSilence(ctx context.Context) {
 	for tick := time.Tick(min(s.settings.SilenceIsSuccess/4, time.Minute)); ; {
 		if err := s.sweepSilence(ctx); err != nil && ctx.Err() == nil {

@@ -234,6 +234,7 @@ func (s *Service) decisionAttributes(d *history.Entry) []attribute.KeyValue {
 		attribute.String("cadmas.reason", string(d.Reason)),
 		attribute.String("cadmas.policy", d.Policy),
 		attribute.String("cadmas.mode", string(d.Mode)),
+		attribute.String("cadmas.group", string(d.Group)),
 		attribute.String("cadmas.from", d.From),
 		attribute.String("cadmas.proposed", d.Proposed),
 		attribute.String("cadmas.recommended", d.Recommended),

@@ -15,6 +15,7 @@ type Subscriber struct {
 	Decision func(*history.Entry)
 	Plan     func(*history.Plan)
 	Outcome  func(Stored)
+	Alert    func(contract.Alert)
 }
 
 // Stored is an outcome for one agent in one cell.
@@ -62,6 +63,14 @@ func (ss *subscribers) outcome(namespace string, c *credit) {
 	for _, sub := range ss.all() {
 		if sub.Outcome != nil {
 			sub.Outcome(Stored{namespace, c.Outcome, c.summary()})
+		}
+	}
+}
+
+func (ss *subscribers) alert(a contract.Alert) {
+	for _, sub := range ss.all() {
+		if sub.Alert != nil {
+			sub.Alert(a)
 		}
 	}
 }

@@ -37,7 +37,8 @@ func (s *Service) triage(ctx context.Context, q question, e *history.Entry) {
 		e.Features = s.features(ctx, q.Task.Text)
 	}
 	s.ledger.View(q.Namespace, func(state *fold.State) {
-		e.Mode, e.Revisions = s.controls(state).Mode, map[string]string{}
+		s.assign(ctx, state, q, e)
+		e.Revisions, e.StatedValue = map[string]string{}, e.SuccessValue
 		if e.Features != nil {
 			e.Triage, e.Ineligible = s.opinion(state, q, *e.Features)
 		}
@@ -164,11 +165,16 @@ func (s *Service) storeLabel(r report, cause string, turn job.Turn) error {
 			events = append(events, event.Event{Retraction: &event.Retraction{IDs: []string{o.ID}, Since: e.Time}})
 		}
 	}
+	var accounting *event.Accounting
+	if j.Agent != nil {
+		accounting = s.accountingOf(j, turn.Right)
+	}
 	acted := j.Reason == contract.LearnedTriage
 	label := &event.Label{
 		Features: *j.Features, Specialists: j.Specialists, Proposed: j.Proposed,
 		Confirmed: !acted || turn.Right != j.Chosen() || r.Source == contract.FromHuman,
 		Answer:    cmp.Or(j.Recommended, j.Chosen()),
+		Taken:     j.Chosen(),
 		Unlearned: r.learningOff || !s.learning(j.Namespace),
 	}
 	if acted && j.Proposed == "" {
@@ -178,7 +184,7 @@ func (s *Service) storeLabel(r report, cause string, turn job.Turn) error {
 	}
 	events = append(events, event.Event{Outcome: &event.Outcome{
 		ID: "label-" + digest([]any{j.ID, turn.Right, label.Confirmed}), Decisions: []string{j.ID}, Cell: core.Cell{Agent: turn.Right}, Observer: j.From,
-		Interim: true, Because: cause, Label: label,
+		Interim: true, Because: cause, Label: label, Accounting: accounting,
 	}})
 	_, err := s.ledger.Append(j.Namespace, events...)
 	return err

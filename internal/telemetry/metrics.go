@@ -24,11 +24,11 @@ const (
 // Metrics are the sidecar's Prometheus metrics. On a nil *Metrics, the methods
 // that count do nothing.
 type Metrics struct {
-	registry                                      *prometheus.Registry
-	decisions, outcomes, misdelegations, problems *prometheus.CounterVec
-	judgeCost                                     *prometheus.CounterVec
-	degraded, loops                               prometheus.Counter
-	durations                                     *prometheus.HistogramVec
+	registry                                         *prometheus.Registry
+	decisions, outcomes, misdelegations, problems    *prometheus.CounterVec
+	judgeCost, alerts, scores, scored, costs, costed *prometheus.CounterVec
+	degraded, loops                                  prometheus.Counter
+	durations                                        *prometheus.HistogramVec
 
 	mu    sync.Mutex
 	named map[[2]string]bool
@@ -49,6 +49,11 @@ func NewMetrics() *Metrics {
 		outcomes:       counter("cadmas_outcomes_total", "Outcomes stored, by their first verdict.", "namespace", "agent", "verdict"),
 		misdelegations: counter("cadmas_misdelegations_total", "Misdelegations found.", "namespace", "agent", "cause", "hindsight"),
 		problems:       counter("cadmas_problems_total", "Requests refused or failed.", "code"),
+		alerts:         counter("cadmas_alerts_total", "Alerts raised: detected changes, the guard and warnings.", "namespace", "agent", "kind"),
+		scores:         counter("cadmas_score_total", "The sum of the scores of first attempts.", "namespace", "agent"),
+		scored:         counter("cadmas_scored_total", "First attempts that have a score.", "namespace", "agent"),
+		costs:          counter("cadmas_cost_total", "The sum of the costs of jobs that have a verdict.", "namespace", "agent"),
+		costed:         counter("cadmas_costed_total", "Jobs that have a verdict and a cost.", "namespace", "agent"),
 		judgeCost:      counter("cadmas_judge_cost_total", "What judges say that they have spent.", "judge"),
 		degraded:       counter("cadmas_degraded_decisions_total", "Decisions made on a guessed tag.").WithLabelValues(),
 		loops:          counter("cadmas_loops_total", "Decisions flagged as a loop.").WithLabelValues(),
@@ -108,6 +113,30 @@ func (m *Metrics) Verdict(namespace, agent string, f contract.Finding) {
 	}
 	if f.Verdict == contract.VerdictMisdelegation {
 		m.misdelegations.WithLabelValues(namespace, agent, string(f.Cause), strconv.FormatBool(f.Hindsight)).Inc()
+	}
+}
+
+// Work counts a job's score and its cost, either of which may be nil.
+func (m *Metrics) Work(namespace, agent string, score, cost *float64) {
+	if m == nil {
+		return
+	}
+	namespace, agent = m.bounded(namespace, agent)
+	if score != nil {
+		m.scores.WithLabelValues(namespace, agent).Add(*score)
+		m.scored.WithLabelValues(namespace, agent).Inc()
+	}
+	if cost != nil {
+		m.costs.WithLabelValues(namespace, agent).Add(*cost)
+		m.costed.WithLabelValues(namespace, agent).Inc()
+	}
+}
+
+// Alert counts an alert.
+func (m *Metrics) Alert(a contract.Alert) {
+	if m != nil {
+		namespace, agent := m.bounded(a.Namespace, a.Agent)
+		m.alerts.WithLabelValues(namespace, agent, a.Kind).Inc()
 	}
 }
 

@@ -66,11 +66,13 @@ class Decision(Answer):
     context: dict[str, str | bool | float]
     policy: str
     mode: Literal["live", "shadow"]
+    # The control group gets `proposed`. There is no group in shadow mode.
+    group: str | None
     # The probability that this was the answer.
     propensity: float
     # Present when tracing is on or the caller sent a `traceparent`.
     trace_id: str | None
-    # The sidecar's own pick in shadow mode.
+    # The sidecar's own pick where it does not act.
     recommended: str | None
     recommended_reason: str | None
     from_: str | None
@@ -217,12 +219,24 @@ class ListAgentsAnswer(Answer):
     agents: list[Agent]
 
 
+class Budget(Answer):
+    # The mean cost that a routed task may have, all its attempts together. 0 removes the budget.
+    per_task: float | None
+
+
 class Namespace(Answer):
     # In a request it must match the path.
     name: str | None
     mode: Literal["live", "shadow"] | None
     # While false outcomes are recorded but never learned from.
     learning: bool | None
+    # The part of the sessions that is routed, 1 by default. The rest is the control group.
+    share: float | None
+    budget: Budget | None
+    # Go to shadow mode if the routed group is surely worse. It is on by default.
+    guard: bool | None
+    # Why the guard did so. A request's is ignored.
+    guard_reason: str | None
 
 
 class ListNamespacesAnswer(Answer):
@@ -353,6 +367,13 @@ class Advice(Answer):
     gain: float
 
 
+# A difference, and the range in which the true one lies.
+class Interval(Answer):
+    difference: float
+    low: float
+    high: float
+
+
 class ActivityShadowDisagreement(Advice):
     agent: str
     skill: str
@@ -363,6 +384,12 @@ class ActivityShadowDisagreement(Advice):
 # All scored work that was ever decided in shadow mode, if there is any.
 class ActivityShadow(Advice):
     outcomes: int
+    # What its picks would have added to a task's chance, by today's evidence.
+    success: Interval | None
+    # What they would have added to a task's cost.
+    cost_difference: float | None
+    # Why there is no such figure, and what to do.
+    no_evidence: str | None
     # Those for which the sidecar would have explored another agent. The other figures take its best
     # bet instead.
     explore: int
@@ -384,6 +411,46 @@ class Activity(Work):
     changes: list[ActivityChange]
     # All scored work that was ever decided in shadow mode, if there is any.
     shadow: ActivityShadow | None
+
+
+# One group's means, in which each session counts once. Cost and latency are for a request, with its
+# detours and attempts.
+class Group(Answer):
+    sessions: int
+    # The sessions that have a score.
+    scored: int
+    success: float | None
+    # By people's verdicts alone.
+    human_success: float | None
+    cost: float | None
+    latency_ms: float | None
+    # The part of the handoffs among specialists that went to the wrong one.
+    wrong_turns: float | None
+
+
+# The routed group less the control group. The intervals hold however often one looks. One that the
+# data cannot yet give is left out.
+class Lift(Answer):
+    namespace: str
+    share: float
+    success_value: float | None
+    since: str | None
+    until: str | None
+    routed: Group
+    control: Group
+    success: Interval | None
+    human_success: Interval | None
+    cost: Interval | None
+    latency_ms: Interval | None
+    wrong_turns: Interval | None
+    # Success, less cost over `success_value`. The verdict rests on it, or on `success` without it.
+    net: Interval | None
+    verdict: str
+    # About how many more would settle an undecided verdict.
+    sessions_needed: int | None
+    warnings: list[str] | None
+    # The verdict in one sentence.
+    summary: str
 
 
 class Route(Answer):

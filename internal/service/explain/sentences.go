@@ -15,7 +15,7 @@ import (
 func Sentences(r contract.Record) []string {
 	story := []string{tagging(r.Decision)}
 	pick, reason := r.Chosen(), r.Reason
-	if r.Reason == contract.Shadowed {
+	if r.Reason == contract.Shadowed || r.Reason == contract.InControl {
 		story = append(story, shadowing(r.Decision))
 		pick, reason = r.Recommended, r.RecommendedReason
 	}
@@ -71,10 +71,14 @@ func tagging(d contract.Decision) string {
 
 func shadowing(d contract.Decision) string {
 	const rest = "; what follows is the sidecar's own pick."
-	if d.Agent == nil {
-		return "In shadow mode the choice was left to the framework" + rest
+	where := "In shadow mode"
+	if d.Reason == contract.InControl {
+		where = "In the control group"
 	}
-	return "In shadow mode the answer was the framework's choice, " + d.Chosen() + rest
+	if d.Agent == nil {
+		return where + " the choice was left to the framework" + rest
+	}
+	return where + " the answer was the framework's choice, " + d.Chosen() + rest
 }
 
 func choice(d contract.Decision, pick string, reason core.Reason) string {

@@ -75,20 +75,24 @@ func (j Job) IsCandidate(agent string) bool {
 }
 
 // Usage returns what an agent's work on the job has cost and how long it took:
-// the figures of a verdict, or else the sums of the interim reports. Each is nil
+// the figures of its verdict, or else those of its interim reports. Each is nil
 // if it was never reported.
 func (j Job) Usage(agent string) (cost, latencyMS *float64) {
-	var verdict event.Outcome
-	for _, e := range j.Reports {
-		switch o := e.Outcome; {
-		case e.Retracted || o.Agent != agent:
-		case o.Interim:
+	cost, latencyMS = j.InterimUsage(agent)
+	if v := j.Verdict(); v != nil && v.Agent == agent {
+		return cmp.Or(v.Cost, cost), cmp.Or(v.LatencyMS, latencyMS)
+	}
+	return cost, latencyMS
+}
+
+// InterimUsage sums an agent's interim reports.
+func (j Job) InterimUsage(agent string) (cost, latencyMS *float64) {
+	for _, o := range j.counted() {
+		if !o.HasFinding() && o.Agent == agent {
 			cost, latencyMS = Sum(cost, o.Cost), Sum(latencyMS, o.LatencyMS)
-		case !e.Replaced:
-			verdict = *o
 		}
 	}
-	return cmp.Or(verdict.Cost, cost), cmp.Or(verdict.LatencyMS, latencyMS)
+	return cost, latencyMS
 }
 
 // Sum adds two amounts, of which nil is unknown.

@@ -21,9 +21,6 @@ const (
 	fewestPeriods = 8
 )
 
-// OnlyFailures warns of a namespace in which nothing has ever succeeded.
-const OnlyFailures = "Every outcome is a failure, so the agents cannot be told apart. Report successes too, or set silence_is_success."
-
 // Activity returns success, cost and share of work over time.
 func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract.Activity, error) {
 	if err := q.Validate(); err != nil {
@@ -35,8 +32,7 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 	var triage *contract.TriageActivity
 	var escalation *contract.Escalation
 	var changes []fold.CellDetection
-	var advised fold.Advised
-	var disagreements []fold.Disagreement
+	var shadow *contract.ShadowEstimate
 	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
 		step, periods = state.Trends.Periods(time.Duration(q.Seconds) * time.Second)
 		changes = state.Trends.Changes()
@@ -46,10 +42,10 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 		if total, recent := state.Trends.TriageCounts(); total.Requests > 0 {
 			triage = &contract.TriageActivity{Total: contract.TriageCounts(total), Recent: contract.TriageCounts(recent)}
 		}
-		if state.Trends.OnlyFailures() {
-			warnings = append(warnings, OnlyFailures)
+		for _, w := range Warnings(state) {
+			warnings = append(warnings, w.Message)
 		}
-		advised, disagreements = state.Trends.Shadow()
+		shadow = r.shadowEstimate(state)
 	})
 
 	var total fold.Tally
@@ -73,7 +69,7 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 		Triage:      triage,
 		Warnings:    warnings,
 		Changes:     []contract.CellChange{},
-		Shadow:      shadowEstimate(advised, disagreements),
+		Shadow:      shadow,
 	}
 	for i, agent := range agents {
 		activity.Agents[i] = contract.AgentWork{Agent: agent, Work: workOf(byAgent[agent])}

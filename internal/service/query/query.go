@@ -23,11 +23,13 @@ type Reader struct {
 	ledger  *ledger.Ledger
 	history *history.History
 	belief  Believe
+	// controls completes what was set for a namespace with the defaults.
+	controls func(*fold.State) contract.Namespace
 }
 
 // New returns a reader of the log and the history in jobs.
-func New(jobs job.Index, belief Believe) *Reader {
-	return &Reader{jobs, jobs.Ledger, jobs.History, belief}
+func New(jobs job.Index, belief Believe, controls func(*fold.State) contract.Namespace) *Reader {
+	return &Reader{jobs, jobs.Ledger, jobs.History, belief, controls}
 }
 
 func namespaceOf(given string) string { return cmp.Or(given, contract.DefaultNamespace) }
@@ -56,4 +58,10 @@ func each[T any](l *ledger.Ledger, namespace string, over func(*fold.State) iter
 			visit(item)
 		}
 	}
+}
+
+// costOf returns what a task in a cell is expected to cost, or nil.
+func costOf(state *fold.State, c core.Cell) *float64 {
+	agent, _ := state.Agent(c.Agent)
+	return state.Evidence("").ExpectedCost(c.Agent, c.Skill, agent.Cost)
 }

@@ -28,6 +28,7 @@ type Event struct {
 	Retraction *Retraction `json:"retraction,omitempty"`
 	Hindsight  *Hindsight  `json:"hindsight,omitempty"`
 	Reset      *Reset      `json:"reset,omitempty"`
+	Sessions   *Sessions   `json:"sessions,omitempty"`
 }
 
 // Payload is what an event says. To add a kind, add its field above and its case
@@ -42,6 +43,7 @@ func (Removal) payload()     {}
 func (*Controls) payload()   {}
 func (*Retraction) payload() {}
 func (*Hindsight) payload()  {}
+func (*Sessions) payload()   {}
 func (*Reset) payload()      {}
 
 // Payload returns nil for an event of a later version, which is passed over.
@@ -59,6 +61,8 @@ func (e Event) Payload() Payload {
 		return e.Retraction
 	case e.Hindsight != nil:
 		return e.Hindsight
+	case e.Sessions != nil:
+		return e.Sessions
 	case e.Reset != nil:
 		return e.Reset
 	}

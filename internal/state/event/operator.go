@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"slices"
 
 	"cadmas/internal/contract"
@@ -33,6 +34,22 @@ type Controls struct {
 	Name     string        `json:"name,omitempty"`
 	Mode     contract.Mode `json:"mode,omitempty"`
 	Learning *bool         `json:"learning,omitempty"`
+	Share    *float64      `json:"share,omitempty"`
+	// Budget is the mean cost that a task is allowed, or zero.
+	Budget *float64 `json:"budget,omitempty"`
+	Guard  *bool    `json:"guard,omitempty"`
+	// GuardReason goes with the mode, if it was the guard that set it.
+	GuardReason string `json:"guard_reason,omitempty"`
+}
+
+// With returns the controls, with no name, after a later setting.
+func (c Controls) With(later Controls) Controls {
+	if later.Mode != "" {
+		c.Mode, c.GuardReason = later.Mode, later.GuardReason
+	}
+	c.Name, c.Learning, c.Share = "", cmp.Or(later.Learning, c.Learning), cmp.Or(later.Share, c.Share)
+	c.Budget, c.Guard = cmp.Or(later.Budget, c.Budget), cmp.Or(later.Guard, c.Guard)
+	return c
 }
 
 // Retraction takes back outcomes that were recorded before it: those with these
@@ -48,4 +65,10 @@ type Retraction struct {
 // named, of all. The registry and the controls stay.
 type Reset struct {
 	Agent string `json:"agent,omitempty"`
+}
+
+// Named returns the controls as those of a namespace.
+func (c Controls) Named(namespace string) Controls {
+	c.Name = namespace
+	return c
 }

@@ -30,7 +30,8 @@ type Outcome struct {
 	Failed   []string `json:"failed,omitempty"`
 	// Interim says that this is no verdict, only news of a job: its cost so far,
 	// or how it ended. A decision can have many, before or after its verdict.
-	Interim bool `json:"interim,omitempty"`
+	Interim    bool        `json:"interim,omitempty"`
+	Accounting *Accounting `json:"accounting,omitempty"`
 	// Because is the id of the outcome from which the sidecar derived this one.
 	Because string `json:"because,omitempty"`
 	// Label teaches triage that Agent is where a request belonged.
@@ -79,6 +80,8 @@ type Label struct {
 	Specialists []string        `json:"specialists"`
 	// Proposed is the choice of the framework's triage, if that was called.
 	Proposed string `json:"proposed,omitempty"`
+	// Taken is where the request first went.
+	Taken string `json:"taken,omitempty"`
 	// Answer is where the sidecar sent the request, or would have. WithoutCall is
 	// the same for a request with no proposal, if it was sure.
 	Answer      string `json:"answer,omitempty"`

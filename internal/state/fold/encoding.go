@@ -17,10 +17,11 @@ const (
 	EvidenceRecord = 'e'
 	TrendsRecord   = 't'
 	TriageRecord   = 'r'
+	RolloutRecord  = 'l'
 )
 
 // ExportedRecords gives the name in an export of each kind of record but the summary.
-var ExportedRecords = map[byte]string{AgentRecord: "agent", TrendsRecord: "trend", ObserverRecord: "observer", EvidenceRecord: "evidence", TriageRecord: "triage"}
+var ExportedRecords = map[byte]string{AgentRecord: "agent", TrendsRecord: "trend", ObserverRecord: "observer", EvidenceRecord: "evidence", TriageRecord: "triage", RolloutRecord: "rollout"}
 
 // Encode passes on every record of the state but its summary.
 func (s *State) Encode(write func(kind byte, record any)) (err error) {
@@ -28,6 +29,9 @@ func (s *State) Encode(write func(kind byte, record any)) (err error) {
 		write(AgentRecord, s.agents[name])
 	}
 	s.Trends.encode(func(record trendsRecord) { write(TrendsRecord, record) })
+	if s.Rollout != (Rollout{}) {
+		write(RolloutRecord, &s.Rollout)
+	}
 	err = s.triage.Encode(func(record json.RawMessage) error {
 		write(TriageRecord, record)
 		return nil
@@ -63,6 +67,8 @@ func (d *Decoder) Decode(kind byte, data []byte) error {
 		return d.State.Trends.decode(data)
 	case TriageRecord:
 		return d.State.triage.Decode(data)
+	case RolloutRecord:
+		return json.Unmarshal(data, &d.State.Rollout)
 	case ObserverRecord:
 		return json.Unmarshal(data, &d.observer)
 	case EvidenceRecord:

@@ -14,6 +14,7 @@ func (s *State) applyReset(r event.Reset) Effect {
 	if r.Agent == "" {
 		clear(s.Outages)
 		clear(s.Seen)
+		s.Rollout = Rollout{Pacer: core.Pacer{PerTask: s.Rollout.Pacer.PerTask}}
 		s.evidence, s.triage, s.Trends = map[string]*core.Evidence{}, triage.Model{}, newTrends()
 		return Effect{Cells: -before}
 	}

@@ -4,7 +4,6 @@
 package fold
 
 import (
-	"cmp"
 	"time"
 
 	"cadmas/core"
@@ -32,6 +31,7 @@ type State struct {
 	evidence map[string]*core.Evidence // by observer; "" pools them all
 	triage   triage.Model
 	Trends   Trends
+	Rollout  Rollout
 }
 
 // Summary is the small part of a state.
@@ -126,7 +126,11 @@ func (s *State) Apply(e event.Event) Effect {
 		s.remove(string(p))
 		delete(s.Retired, string(p))
 	case *event.Controls:
-		s.Brake.Mode, s.Brake.Learning = cmp.Or(p.Mode, s.Brake.Mode), cmp.Or(p.Learning, s.Brake.Learning)
+		s.Control(*p)
+	case *event.Sessions:
+		for _, a := range *p {
+			s.Rollout.observe(e.Time, a, core.JobReport{})
+		}
 	case *event.Retraction: // the ledger keeps what it takes back out of the fold
 	}
 	return Effect{}
@@ -135,6 +139,9 @@ func (s *State) Apply(e event.Event) Effect {
 func (s *State) applyOutcome(at int64, o *event.Outcome) (effect Effect) {
 	if s.FirstOutcome == 0 || at < s.FirstOutcome {
 		s.FirstOutcome = at
+	}
+	if o.Accounting != nil {
+		s.Rollout.account(at, o)
 	}
 	if o.Label != nil {
 		s.applyLabel(o)

@@ -28,6 +28,13 @@ type Entry struct {
 	SenderWorked *bool
 	// Features are what triage will learn from, once it is known who resolved the request.
 	Features *triage.Features
+	// Unit is the conversation by which Group was assigned, at this Share. Both are
+	// empty if all sessions were routed.
+	Unit  string
+	Share float64
+	// StatedValue is the success value before any budget. Paced is as in [event.Accounting].
+	StatedValue float64
+	Paced       *float64
 	// NoOutcome says that no work follows from the decision.
 	NoOutcome bool
 	// Shared says that another sidecar of the fleet made the decision.
@@ -54,6 +61,7 @@ type decisionRecord struct {
 	Context           map[string]string  `json:"context"`
 	Policy            string             `json:"policy"`
 	Mode              contract.Mode      `json:"mode"`
+	Group             core.Group         `json:"group,omitempty"`
 	Propensity        float64            `json:"propensity"`
 	TraceID           string             `json:"trace_id,omitempty"`
 	Recommended       string             `json:"recommended,omitempty"`
@@ -84,6 +92,10 @@ type decisionRecord struct {
 	TraceParent  string            `json:"traceparent,omitempty"`
 	SenderWorked *bool             `json:"sender_worked,omitempty"`
 	Features     *triage.Features  `json:"features,omitempty"`
+	Unit         string            `json:"unit,omitempty"`
+	Share        float64           `json:"share,omitempty"`
+	StatedValue  float64           `json:"stated_value,omitempty"`
+	Paced        *float64          `json:"paced,omitempty"`
 	NoOutcome    bool              `json:"no_outcome,omitempty"`
 	Shared       bool              `json:"shared,omitempty"`
 }
@@ -130,13 +142,14 @@ func recordOf(e *Entry) *decisionRecord {
 		Skill: e.Skill, Context: e.Context, Policy: e.Policy, Mode: e.Mode, Propensity: e.Propensity, TraceID: e.TraceID,
 		Recommended: e.Recommended, RecommendedReason: e.RecommendedReason, From: e.From, Proposed: e.Proposed, Session: e.Session,
 		SuccessValue: e.SuccessValue, Tag: tagRecord(e.Tag), Degraded: e.Degraded, Loop: e.Loop, Previous: e.Previous, Specialists: e.Specialists,
-		Attempts: e.Attempts, After: e.After, Failed: e.Failed, Fallback: e.Fallback, Triage: (*triageRecord)(e.Triage),
+		Group: e.Group, Attempts: e.Attempts, After: e.After, Failed: e.Failed, Fallback: e.Fallback, Triage: (*triageRecord)(e.Triage),
 		Plan:       convert(e.Plan, func(s contract.Step) stepRecord { return stepRecord(s) }),
 		Candidates: convert(e.Candidates, func(c contract.Candidate) candidateRecord { return candidateRecord(c) }),
 		Ineligible: convert(e.Ineligible, func(i contract.Ineligible) ineligibleRecord { return ineligibleRecord(i) }),
 
 		Text: e.Text, Whole: e.Whole, TextHash: e.TextHash, Digest: e.Digest, Revisions: e.Revisions, TraceParent: e.TraceParent,
-		SenderWorked: e.SenderWorked, Features: e.Features, NoOutcome: e.NoOutcome, Shared: e.Shared,
+		SenderWorked: e.SenderWorked, Unit: e.Unit, Share: e.Share, StatedValue: e.StatedValue, Paced: e.Paced,
+		Features: e.Features, NoOutcome: e.NoOutcome, Shared: e.Shared,
 	}
 }
 
@@ -147,13 +160,14 @@ func (r *decisionRecord) entry() *Entry {
 			Skill: r.Skill, Context: r.Context, Policy: r.Policy, Mode: r.Mode, Propensity: r.Propensity, TraceID: r.TraceID,
 			Recommended: r.Recommended, RecommendedReason: r.RecommendedReason, From: r.From, Proposed: r.Proposed, Session: r.Session,
 			SuccessValue: r.SuccessValue, Tag: contract.Tag(r.Tag), Degraded: r.Degraded, Loop: r.Loop, Previous: r.Previous, Specialists: r.Specialists,
-			Attempts: r.Attempts, After: r.After, Failed: r.Failed, Fallback: r.Fallback, Triage: (*contract.Triage)(r.Triage),
+			Group: r.Group, Attempts: r.Attempts, After: r.After, Failed: r.Failed, Fallback: r.Fallback, Triage: (*contract.Triage)(r.Triage),
 			Plan:       convert(r.Plan, func(s stepRecord) contract.Step { return contract.Step(s) }),
 			Candidates: convert(r.Candidates, func(c candidateRecord) contract.Candidate { return contract.Candidate(c) }),
 			Ineligible: convert(r.Ineligible, func(i ineligibleRecord) contract.Ineligible { return contract.Ineligible(i) }),
 		},
 		Text: r.Text, Whole: r.Whole, TextHash: r.TextHash, Digest: r.Digest, Revisions: r.Revisions, TraceParent: r.TraceParent,
-		SenderWorked: r.SenderWorked, Features: r.Features, NoOutcome: r.NoOutcome, Shared: r.Shared,
+		SenderWorked: r.SenderWorked, Unit: r.Unit, Share: r.Share, StatedValue: r.StatedValue, Paced: r.Paced,
+		Features: r.Features, NoOutcome: r.NoOutcome, Shared: r.Shared,
 	}
 }
 

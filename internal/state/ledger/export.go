@@ -102,7 +102,7 @@ type exportWriter struct {
 
 func (w *exportWriter) namespace(name string, s *fold.State) error {
 	w.sum = newChecksum()
-	w.line(namespaceType, exportSummary{event.Controls{Name: name, Mode: s.Brake.Mode, Learning: s.Brake.Learning}, s.FirstOutcome, s.Seen})
+	w.line(namespaceType, exportSummary{s.Brake.Named(name), s.FirstOutcome, s.Seen})
 	if err := s.Encode(func(kind byte, record any) { w.line(fold.ExportedRecords[kind], record) }); err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/state/event"
 	"cadmas/internal/state/fold"
 )
 
@@ -109,7 +108,7 @@ func (r *exportReader) openNamespace(line exportLine) error {
 	if err := json.Unmarshal(line.Data, &s); err != nil {
 		return fmt.Errorf("its data cannot be read: %w", err)
 	}
-	switch err := (contract.Namespace{Name: s.Name, Mode: s.Mode}).Validate(); {
+	switch err := (contract.Namespace{Name: s.Name, Mode: s.Mode, Share: s.Share}).Validate(); {
 	case err != nil:
 		return err
 	case len(r.whole) == contract.MaxNamespaces:
@@ -118,7 +117,7 @@ func (r *exportReader) openNamespace(line exportLine) error {
 		return fmt.Errorf("namespace %q is in the file twice; keep one", s.Name)
 	}
 	state := fold.New(r.rules)
-	state.Brake, state.FirstOutcome = event.Controls{Mode: s.Mode, Learning: s.Learning}, s.FirstOutcome
+	state.Brake, state.FirstOutcome = s.Named(""), s.FirstOutcome
 	for agent := range s.Seen {
 		state.Seen[agent] = true
 	}

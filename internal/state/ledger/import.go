@@ -47,7 +47,7 @@ func (l *Ledger) store(all []exported, replace bool) (err error) {
 	for i, e := range all {
 		// Whoever pulled the brake in order to import does not want it released.
 		l.View(e.name, func(s *fold.State) {
-			e.state.Brake.Mode, e.state.Brake.Learning = cmp.Or(s.Brake.Mode, e.state.Brake.Mode), cmp.Or(s.Brake.Learning, e.state.Brake.Learning)
+			e.state.Control(s.Brake)
 		})
 		if images[i], err = l.writeChunks(e.name, e.state, 0); err != nil {
 			err = importNotStored(err)

@@ -56,7 +56,7 @@ func readQuery(c *gin.Context, into any) error {
 		case slices.Contains(switches, name) && given[0] != "true" && given[0] != "false":
 			return contract.InvalidField.Errorf("%s is %.80q; use true or false", name, given[0])
 		case binding.MapFormWithTag(into, map[string][]string{name: given}, "form") != nil:
-			return contract.InvalidField.Errorf("%s is %.80q; use a whole number", name, given[0])
+			return contract.InvalidField.Errorf("%s is %.80q; use a number, and a whole one for a count", name, given[0])
 		}
 	}
 	if namespace := values.Get("namespace"); namespace != "" {

@@ -61,6 +61,7 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1.GET("/matrix", withQuery(s.Matrix))
 	v1.GET("/cell", withQuery(s.Cell))
 	v1.GET("/dashboard", func(c *gin.Context) { c.JSON(http.StatusOK, p.Dashboard) })
+	v1.GET("/lift", withQuery(s.Lift))
 	v1.GET("/routes", withQuery(s.Routes))
 	v1.GET("/decisions", withQuery(s.Decisions))
 	v1.GET("/decisions/:name", named(s.Decision))

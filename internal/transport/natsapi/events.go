@@ -13,7 +13,7 @@ import (
 // eventQueue bounds the events that wait for the connection.
 const eventQueue = 4096
 
-// Events publishes decisions and outcomes for whoever listens, at most once.
+// Events publishes decisions, outcomes and alerts for whoever listens, at most once.
 type Events struct {
 	parts   Parts
 	prefix  string
@@ -42,6 +42,7 @@ func NewEvents(prefix string, p Parts) *Events {
 	e := &Events{parts: p, prefix: prefix + ".v1.events.", queue: make(chan event, eventQueue)}
 	p.Service.Subscribe(service.Subscriber{
 		Decision: func(d *history.Entry) { e.add(event{"decisions", d.Decision}) },
+		Alert:    func(a contract.Alert) { e.add(event{"alerts", a}) },
 		Outcome: func(o service.Stored) {
 			e.add(event{"outcomes", outcomeEvent{o.Namespace, o.ID, o.Decisions, o.Score, o.Status, o.Cost, o.Credit}})
 		},
