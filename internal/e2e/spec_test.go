@@ -11,6 +11,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"cadmas/internal/service"
 	"cadmas/internal/testkit"
 	"cadmas/internal/transport/httpapi"
 )
@@ -27,8 +28,12 @@ func spec(t *testing.T) *openapi3.T {
 }
 
 func TestTheSpecAndTheServerHaveTheSameRoutes(t *testing.T) {
+	svc, err := service.InMemory(service.DefaultSettings(), service.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
 	var served, described []string
-	for _, route := range httpapi.Handler(httpapi.DefaultSettings(), httpapi.Parts{Log: slog.Default()}).Routes() {
+	for _, route := range httpapi.Handler(httpapi.DefaultSettings(), httpapi.Parts{Service: svc, Log: slog.Default()}).Routes() {
 		served = append(served, route.Method+" "+parameter.ReplaceAllString(route.Path, "{}"))
 	}
 	for path, item := range spec(t).Paths.Map() {

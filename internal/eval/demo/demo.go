@@ -101,9 +101,9 @@ func (r *round) play(ctx context.Context, sidecar *client.Client, rng *rand.Rand
 	for kind := range r.given {
 		r.given[kind] = map[string]int{}
 	}
-	pace := time.Tick(roundTime / roundTasks)
+	tick := time.Tick(roundTime / roundTasks)
 	for i := range roundTasks {
-		<-pace
+		<-tick
 		kind, proposed := mix[i%len(mix)], propose(rng)
 		d, err := sidecar.Handoff(ctx, contract.Handoff{
 			Task: &contract.Task{Text: kinds[kind].texts[rng.IntN(len(kinds[kind].texts))]},

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"cadmas/internal/contract"
@@ -38,4 +39,19 @@ func TestTheDemoFillsEveryViewOfTheDashboard(t *testing.T) {
 	if !slices.ContainsFunc(teams, func(p contract.TeamRecord) bool { return len(p.Roles) != len(teams[0].Roles) }) {
 		t.Errorf("the %d teams do not differ in size", len(teams))
 	}
+}
+
+func TestTheDemoNamesADesksBlindSpotsAndShowsTheLift(t *testing.T) {
+	c := client.New(testkit.Start(t, testkit.Serve{}).URL, "")
+	defer c.Close()
+	var out strings.Builder
+	if err := playDesk(t.Context(), c, &out); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"sent sim-sales a request for sim-refunds", "sent sim-refunds a request for sim-shipping", "Routing is better"} {
+		if !strings.Contains(out.String(), want) || strings.Count(out.String(), " times, ") != 2 {
+			t.Errorf("want %q and two wrong turns in:\n%s", want, out.String())
+		}
+	}
+	t.Log(out.String())
 }

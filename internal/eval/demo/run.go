@@ -58,6 +58,9 @@ func show(ctx context.Context, url string, stay bool, out io.Writer) error {
 	fmt.Fprintf(out, "A real sidecar, with its dashboard, is running at %s/\n\n", url)
 	c := client.New(url, "")
 	defer c.Close()
+	if err := playDesk(ctx, c, out); err != nil {
+		return err
+	}
 	if err := play(ctx, c, out); err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func encodeQuery(query any) string {
 	values := url.Values{}
 	for field, value := range reflect.ValueOf(query).Fields() {
 		if !value.IsZero() {
-			values.Set(field.Tag.Get("form"), fmt.Sprint(value))
+			values.Set(field.Tag.Get("form"), fmt.Sprint(reflect.Indirect(value)))
 		}
 	}
 	return values.Encode()
