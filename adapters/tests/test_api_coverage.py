@@ -59,6 +59,10 @@ CALLS = {
     "listNamespaces": lambda c: c.namespace in [n["name"] for n in c.list_namespaces()],
     "getNamespace": lambda c: c.get_namespace()["mode"] == "live",
     "putNamespace": lambda c: c.put_namespace(learning=False)["learning"] is False,
+    "getLift": lambda c: (
+        c.put_namespace(share=0.1, budget={"per_task": 2}, guard=False).budget.per_task == 2
+        and c.get_lift(success_value=1).share == 0.1
+    ),
     "listBeliefs": lambda c: c.list_beliefs(skill="math", context={"difficulty": "hard"}) == [],
     "listDecisions": lambda c: [c.handoff(TASK).id] == [d.id for d in c.list_decisions()],
     "getDecision": lambda c: c.get_decision(c.handoff(TASK).id).text == TASK["text"],

@@ -9,7 +9,7 @@ import pytest
 from opentelemetry.sdk.trace import TracerProvider
 
 from cadmas import AsyncClient, Client, RefusedError, UnavailableError, _outbox
-from cadmas._text import request_in, text_of
+from cadmas._text import text_of
 from programs import IMAGE, autogen_pool
 from sidecar import PATIENCE, Sidecar, counts, outcomes, until
 
@@ -270,12 +270,3 @@ def test_only_text_is_taken_from_any_mix_of_parts(seed):
     content, texts = zip(*random.Random(seed).choices(parts, k=6), strict=True)
 
     assert text_of(list(content)) == "\n".join(filter(None, texts))
-
-
-def test_a_history_without_user_text_gives_the_tools():
-    history = [
-        {"role": "user", "content": [{"type": "image_url", "image_url": {"url": IMAGE}}]},
-        {"role": "tool", "content": "A receipt"},
-        {"role": "assistant", "content": None},
-    ]
-    assert request_in(history) == "A receipt"

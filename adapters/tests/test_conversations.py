@@ -144,4 +144,5 @@ def test_a_later_attempt_needs_no_task_and_never_stands_alone(own_sidecar, own_c
     own_sidecar.stop()
     own_client.report(own_client.handoff(after=second.id, proposed="cy"), success=True)
     own_sidecar.start()
+    until(own_client._link.answers)
     assert counts(own_client) == {first.agent: 1}

@@ -90,6 +90,7 @@ class AsyncClient:
     list_namespaces = _awaitable(Client.list_namespaces)
     get_namespace = _awaitable(Client.get_namespace)
     put_namespace = _awaitable(Client.put_namespace)
+    get_lift = _awaitable(Client.get_lift)
     list_beliefs = _awaitable(Client.list_beliefs)
     get_matrix = _awaitable(Client.get_matrix)
     get_cell = _awaitable(Client.get_cell)

@@ -216,13 +216,25 @@ class Client:
         return self._read(Request("GET", path("namespaces", self.namespace)), answers.Namespace)
 
     def put_namespace(
-        self, *, mode: Literal["live", "shadow"] | None = None, learning: bool | None = None
+        self,
+        *,
+        mode: Literal["live", "shadow"] | None = None,
+        learning: bool | None = None,
+        share: float | None = None,
+        budget: Mapping[str, float | None] | None = None,
+        guard: bool | None = None,
     ) -> answers.Namespace:
-        """Set this namespace's mode, or stop its learning."""
-        body = wire({"mode": mode, "learning": learning})
+        """Set this namespace's mode, share or budget, or stop its learning. The rest stays."""
+        body = wire(
+            {"mode": mode, "learning": learning, "share": share, "budget": budget, "guard": guard}
+        )
         return self._read(
             Request("PUT", path("namespaces", self.namespace), body), answers.Namespace
         )
+
+    def get_lift(self, *, success_value: float | None = None) -> answers.Lift:
+        """Compare the routed group with the control group."""
+        return self._get("/v1/lift", {"success_value": success_value}, answers.Lift)
 
     def list_beliefs(
         self,

@@ -137,6 +137,7 @@ class Decision(_Model):
     failed: list[str] = Field(default_factory=list)
     plan: list[answers.Step] = Field(default_factory=list)
     fallback: str | None = None
+    group: str | None = None
     state: str | None = None
     cost: float | None = None
     latency_ms: float | None = None
