@@ -33,6 +33,7 @@ docs/reference/settings.md lists every setting. Tracing follows the OTEL_* varia
 	flags.String("tls-cert", "", "PEM `file` with a certificate, to serve HTTPS")
 	flags.String("tls-key", "", "PEM `file` with its private key")
 	flags.Bool("fleet", false, "learn as one with the other sidecars on that NATS")
+	flags.Bool("fleet-replace", false, "on joining, replace what the fleet knows of the namespaces imported into --data")
 	flags.Bool("allow-unauthenticated", false, "serve other machines without a token")
 	for flag, words := range map[string][]string{"policy": core.Policies(), "mode": {"live", "shadow"}} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flags are above
@@ -47,6 +48,7 @@ docs/reference/settings.md lists every setting. Tracing follows the OTEL_* varia
 		"tls-cert":              "tls.cert",
 		"tls-key":               "tls.key",
 		"fleet":                 "fleet",
+		"fleet-replace": "fleet_replace",
 		"allow-unauthenticated": "allow_unauthenticated",
 	}
 

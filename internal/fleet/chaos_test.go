@@ -22,7 +22,7 @@ import (
 
 var (
 	chaosOutcomes = flag.Int("outcomes", 600, "outcomes in TestChaos, which has a round of faults for each 20,000")
-	chaosSeed     = flag.Uint64("seed", 1, "seed of TestChaos")
+	chaosSeed     = flag.Uint64("seed", 1, "seed of TestChaos, and first seed of TestModel")
 )
 
 const callers = 16

@@ -8,37 +8,43 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"cadmas/internal/state/ledger"
 )
 
 // The subjects of the log stream, after the prefix. A sidecar passes over any other.
 const (
 	// eventsSubject carries events, as lines of JSON.
 	eventsSubject = "log.events"
-	// The messages on these two are empty; see snapshots.go.
-	claimsSubject    = "log.claims"
-	snapshotsSubject = "log.snapshots"
+	// largeSubject points to an event in the object store.
+	largeSubject = "log.large"
+	// An empty message on claimsSubject picks the sidecar that advances the
+	// checkpoints, and one on checkpointsSubject says that they have changed.
+	claimsSubject      = "log.claims"
+	checkpointsSubject = "log.snapshots"
 )
 
 const (
-	// checkEvery is how often a sidecar compares its cursor with the stream.
-	checkEvery = 5 * time.Second
-	// checksPerUpkeep spaces out the looks at the snapshots.
+	// checkInterval is how often a sidecar compares its cursor with the stream.
+	checkInterval = 5 * time.Second
+	// checksPerUpkeep spaces out the looks at the checkpoints.
 	checksPerUpkeep = 60
 )
 
-// exchange reads the log stream and feeds it from the outbox. One parcel is
-// under way at a time, and events that come in meanwhile share the next.
+// exchange reads the log stream and feeds it from the outbox. One batch is
+// under way at a time, and events that come in during that share the next.
 type exchange struct {
 	*Fleet
 	*session
-	stream    jetstream.Stream
-	snapshots *snapshots
+	stream      jetstream.Stream
+	objects     *objects
+	checkpoints *checkpoints
 
 	at cursor
 	// awaited is the message that must be read before more is sent: at first the
-	// stream's last, since the outbox may be in there, and then each parcel.
+	// stream's last, since the outbox may be in there, and then each batch.
 	awaited uint64
-	// sent is the end of the last parcel.
+	// sent is the end of the last batch.
 	sent string
 	// drained says that the outbox has been sent to its end in this session.
 	drained bool
@@ -58,11 +64,11 @@ func (f *Fleet) exchangeEvents(s *session) (err error) {
 	if err != nil {
 		return err
 	}
-	s.start(x.snapshots.run)
-	if f.status.mend(eventsPart) {
+	s.start(x.checkpoints.run)
+	if f.status.recover(eventsPart) {
 		f.Log.Info("joined the fleet", "stream", x.checked.Config.Name, "unread", x.checked.State.LastSeq-x.at.Seq, "unsent", f.member.Unsent())
 	}
-	for checks, tick := 0, time.Tick(checkEvery); err == nil; {
+	for checks, tick := 0, time.Tick(checkInterval); err == nil; {
 		if err := x.send(); err != nil {
 			return fmt.Errorf("send events: %w", err)
 		}
@@ -81,9 +87,9 @@ func (f *Fleet) exchangeEvents(s *session) (err error) {
 	return err
 }
 
-// openLog sets no limit on the stream, which only snapshots may shorten.
+// openLog sets no limit on the stream, which only checkpoints may shorten.
 func (f *Fleet) openLog(ctx context.Context) (jetstream.Stream, error) {
-	return f.openStream(ctx, "log", jetstream.StreamConfig{Description: "Events since the snapshots", Compression: jetstream.S2Compression})
+	return f.openStream(ctx, "log", jetstream.StreamConfig{Description: "Events since the checkpoints", Compression: jetstream.S2Compression})
 }
 
 // resume finds where to read on. A sidecar that is new to the stream, or finds
@@ -100,11 +106,20 @@ func (x *exchange) resume() (err error) {
 	if err != nil {
 		return err
 	}
-	if x.snapshots, err = x.openSnapshots(x.session); err != nil {
+	if x.objects, err = x.openObjects(x.ctx); err != nil {
 		return err
 	}
-	shared, err := x.snapshots.adopt(!known)
+	x.checkpoints = &checkpoints{Fleet: x.Fleet, ctx: x.ctx, objects: x.objects, complete: make(chan time.Time, 1)}
+	shared, err := x.checkpoints.list()
 	if err != nil {
+		return err
+	}
+	if !known {
+		if err := x.protectFleet(shared); err != nil {
+			return err
+		}
+	}
+	if err := x.checkpoints.adopt(shared); err != nil {
 		return err
 	}
 	if !intact {
@@ -115,15 +130,15 @@ func (x *exchange) resume() (err error) {
 			return err
 		}
 	}
-	x.note(x.stream.CachedInfo())
+	x.observe(x.stream.CachedInfo())
 	x.awaited = x.checked.State.LastSeq
 	return nil
 }
 
 // startOver offers checkpoints before events, or another sidecar could fold those
-// events into a snapshot that lacks all that came before them.
-func (x *exchange) startOver(shared map[string]int64) error {
-	if err := x.snapshots.offer(shared); err != nil {
+// events into a checkpoint that lacks all that came before them.
+func (x *exchange) startOver(shared sharedCheckpoints) error {
+	if err := x.checkpoints.offer(shared); err != nil {
 		return err
 	}
 	if err := x.member.Requeue(); err != nil {
@@ -133,10 +148,10 @@ func (x *exchange) startOver(shared map[string]int64) error {
 	return x.member.Receive(nil, x.at)
 }
 
-// note takes in the state of the stream.
-func (x *exchange) note(info *jetstream.StreamInfo) {
+// observe takes in the state of the stream.
+func (x *exchange) observe(info *jetstream.StreamInfo) {
 	if first := info.State.FirstSeq; first > x.at.Seq+1 && x.checked == nil {
-		x.at = cursor{Seq: first - 1} // the snapshots hold what was purged
+		x.at = cursor{Seq: first - 1} // the checkpoints hold what was purged
 	}
 	if x.checked, x.checkedAt = info, x.at; x.at.Seq >= info.State.LastSeq {
 		x.complete = info.TimeStamp
@@ -160,7 +175,7 @@ func (x *exchange) check(idle bool) error {
 		return errors.New("the stream has stopped delivering")
 	}
 	x.status.clock(info.TimeStamp)
-	x.note(info)
+	x.observe(info)
 	return nil
 }
 
@@ -169,12 +184,11 @@ func (x *exchange) receive(d delivery, more <-chan delivery) error {
 	var lines []byte
 	announced := false
 	for {
-		switch d.Subject() {
-		case x.subject(eventsSubject):
-			lines = append(lines, d.Data()...)
-		case x.subject(snapshotsSubject):
-			announced = true
+		events, err := x.eventsIn(d)
+		if err != nil {
+			return err
 		}
+		lines, announced = append(lines, events...), announced || d.Subject() == x.subject(checkpointsSubject)
 		if len(more) == 0 || len(lines) >= messageBytes {
 			break
 		}
@@ -195,38 +209,47 @@ func (x *exchange) send() error {
 		return nil
 	}
 	unsent := x.member.Unsent()
-	// The margin of one step lets a parcel arrive before a snapshot can pass it.
-	oldest := x.checked.TimeStamp.Add(-x.member.Horizon() - x.member.Step())
-	parcel, err := x.member.Pack(x.sent, x.parcelBytes(), oldest)
+	batch, err := x.member.NextBatch(x.sent, x.batchBytes(), x.checked.TimeStamp)
 	switch {
 	case err != nil:
 		return err
-	case len(parcel.Lines) > 0:
-		// Sidecars that mend a stream together send the same parcels, of which it keeps one.
-		ack, err := x.js.Publish(x.ctx, x.subject(eventsSubject), parcel.Lines, jetstream.WithMsgID(fmt.Sprintf("%x", sha256.Sum256(parcel.Lines))))
-		if err != nil {
+	case len(batch.Lines) > 0:
+		if err := x.publish(batch); err != nil {
 			return err
-		}
-		if x.awaited, x.sent = ack.Sequence, parcel.Last; x.at.Seq >= x.awaited {
-			return errors.New("the stream took them for a repeat of a message that it no longer has")
 		}
 	case unsent > 0:
 		return errors.New("the stream acknowledged some and did not deliver them")
 	}
-	if !x.drained && !parcel.More {
+	if !x.drained && !batch.More {
 		x.drained = true
 		x.upkeep()
 	}
 	return nil
 }
 
-// parcelBytes leaves room for headers under the server's limit.
-func (f *Fleet) parcelBytes() int { return min(messageBytes, int(f.Broker.Conn.MaxPayload()/2)) }
+func (x *exchange) publish(batch ledger.OutboxBatch) error {
+	subject, data, err := x.message(batch.Lines)
+	if err != nil {
+		return err
+	}
+	// Sidecars that repair a stream together send the same batches, of which it keeps one.
+	ack, err := x.js.Publish(x.ctx, subject, data, jetstream.WithMsgID(fmt.Sprintf("%x", sha256.Sum256(data))))
+	if err != nil {
+		return err
+	}
+	if x.awaited, x.sent = ack.Sequence, batch.Last; x.at.Seq >= x.awaited {
+		return errors.New("the stream took them for a repeat of a message that it no longer has")
+	}
+	return nil
+}
 
-// upkeep has the snapshots looked after. Until the outbox is drained, the log
+// batchBytes leaves room for headers under the server's limit.
+func (f *Fleet) batchBytes() int { return min(messageBytes, int(f.Broker.Conn.MaxPayload()/2)) }
+
+// upkeep has the checkpoints looked after. Until the outbox is drained, the log
 // may hold old events that the fleet lacks, and so must not be folded for all.
 func (x *exchange) upkeep() {
 	if x.drained {
-		x.snapshots.wake(x.complete)
+		x.checkpoints.wake(x.complete)
 	}
 }

@@ -27,10 +27,10 @@ import (
 const (
 	// messageBytes is about the most that goes into one message or one commit.
 	messageBytes = 256 << 10
-	// partingPatience is how long a sidecar that is told to stop goes on sending.
-	partingPatience = 5 * time.Second
-	firstPause      = 200 * time.Millisecond
-	longestPause    = 3 * time.Second
+	// drainTimeout is how long a sidecar that is told to stop goes on sending.
+	drainTimeout = 5 * time.Second
+	minBackoff   = 200 * time.Millisecond
+	maxBackoff   = 3 * time.Second
 )
 
 // Parts are what a sidecar joins its fleet with.
@@ -41,6 +41,9 @@ type Parts struct {
 	Service *service.Service
 	// History is the store of decisions, which also keeps how far they have been read.
 	History store.KV
+	// Replace lets the namespaces that the sidecar imported while it ran alone
+	// replace the fleet's when it joins.
+	Replace bool
 	Metrics *telemetry.Metrics
 	Log     *slog.Logger
 }
@@ -48,10 +51,10 @@ type Parts struct {
 // Fleet is one sidecar's link to the others. Nothing that it does holds up a request.
 type Fleet struct {
 	Parts
-	member service.Member
-	js     jetstream.JetStream
-	notes  *notes
-	status *status
+	member    service.Member
+	js        jetstream.JetStream
+	decisions *decisionQueue
+	status    *status
 }
 
 // New starts to collect the service's decisions. Run does the rest.
@@ -60,7 +63,7 @@ func New(p Parts) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{Parts: p, member: p.Service.Member(), js: js, notes: newNotes(p.Service), status: newStatus()}
+	f := &Fleet{Parts: p, member: p.Service.Member(), js: js, decisions: newDecisionQueue(p.Service), status: newStatus()}
 	f.publishMetrics()
 	return f, nil
 }
@@ -68,34 +71,39 @@ func New(p Parts) (*Fleet, error) {
 // Run keeps the sidecar in step until ctx ends, and then sends what is left if
 // it can, since the disk may go with the process.
 func (f *Fleet) Run(ctx context.Context) {
-	work, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var all sync.WaitGroup
-	all.Go(func() { f.persist(work, eventsPart, f.exchangeEvents) })
-	all.Go(func() { f.persist(work, decisionsPart, f.exchangeNotes) })
-	all.Go(func() { f.member.Pending.Run(work) })
+	stop := f.start(context.WithoutCancel(ctx))
 	<-ctx.Done()
 
-	for deadline := time.Now().Add(partingPatience); time.Now().Before(deadline) && f.Broker.Err() == nil; time.Sleep(10 * time.Millisecond) {
-		if waiting, _ := f.member.Pending.Waiting(); waiting+f.member.Unsent() == 0 && f.notes.idle() {
+	for deadline := time.Now().Add(drainTimeout); time.Now().Before(deadline) && f.Broker.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		if waiting, _ := f.member.Pending.Waiting(); waiting+f.member.Unsent() == 0 && f.decisions.idle() {
 			break
 		}
 	}
 	stop()
-	all.Wait()
 	if unsent := f.member.Unsent(); unsent > 0 {
 		f.Log.Warn("some events have not reached the fleet; the next start on this data folder sends them", "events", unsent)
 	}
 }
 
-// persist runs one session after another until ctx ends.
-func (f *Fleet) persist(ctx context.Context, part string, run func(*session) error) {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+// start runs the sidecar's part in the fleet until stop is called, which waits for it to end.
+func (f *Fleet) start(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var all sync.WaitGroup
+	all.Go(func() { f.keepRunning(ctx, eventsPart, f.exchangeEvents) })
+	all.Go(func() { f.keepRunning(ctx, decisionsPart, f.exchangeDecisions) })
+	all.Go(func() { f.member.Pending.Run(ctx) })
+	return func() { cancel(); all.Wait() }
+}
+
+// keepRunning runs one session after another until ctx ends.
+func (f *Fleet) keepRunning(ctx context.Context, part string, run func(*session) error) {
+	for pause := minBackoff; ; pause = min(2*pause, maxBackoff) {
 		started, err := time.Now(), f.Broker.Err()
 		if err == nil {
 			err = f.runSession(ctx, run)
 		}
-		if f.Broker.Err() != nil || time.Since(started) > longestPause {
-			pause = firstPause // only sessions that fail at once are a load on the servers
+		if f.Broker.Err() != nil || time.Since(started) > maxBackoff {
+			pause = minBackoff // only sessions that fail at once are a load on the servers
 		}
 		if ctx.Err() != nil {
 			return
@@ -139,8 +147,14 @@ func (f *Fleet) runSession(ctx context.Context, run func(*session) error) error 
 // start runs a task, whose end is the session's.
 func (s *session) start(task func() error) { s.tasks.Go(func() { s.fail(task()) }) }
 
+// explain adds to an error what an operator can do about it.
 func explain(err error) error {
-	switch {
+	const createThem = "create the streams yourself, as docs/guides/fleet.md shows"
+	switch code := errorCode(err); {
+	case code == maxBytesRequired:
+		return fmt.Errorf("%w; only you can choose that limit, so %s", err, createThem)
+	case code == noPeers, code == insufficientResources:
+		return fmt.Errorf("%w; the streams need %d JetStream servers with free space, so start more or, for fewer replicas, %s", err, replicas, createThem)
 	case errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount), errors.Is(err, nats.ErrNoResponders):
 		return fmt.Errorf("%w; check that the servers run JetStream (nats-server -js) and that this account may use it", err)
 	case errors.Is(err, nats.ErrMaxPayload):

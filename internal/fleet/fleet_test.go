@@ -21,19 +21,19 @@ func TestEveryKindOfEventSpreads(t *testing.T) {
 	a.join()
 	b.join()
 	ctx := t.Context()
-	_, err := a.PutAgent(ctx, "", "rival", contract.Agent{Skills: []string{"code"}})
+	_, err := a.PutAgent(ctx, "", "steady", contract.Agent{Skills: []string{"code"}})
 	must(t, err)
 	_, err = a.PutNamespace(ctx, "other", contract.Namespace{Mode: contract.Shadow})
 	must(t, err)
 	for n := range 128 {
-		a.report(contract.Outcome{Agent: "rival"}, float64(min(n%4, 1)))
+		a.report(contract.Outcome{Agent: "steady"}, float64(min(n%4, 1)))
 		a.report(contract.Outcome{Agent: "fading"}, float64(1-n/96))
 	}
 	agree(t, "fading", tally{128, 96}, a, b)
 	if n, err := b.Namespace(ctx, "other"); n.Mode != contract.Shadow || err != nil {
 		t.Errorf("the brake is %+v, %v", n, err)
 	}
-	if _, err := b.Agent(ctx, "", "rival"); err != nil {
+	if _, err := b.Agent(ctx, "", "steady"); err != nil {
 		t.Error(err)
 	}
 	here, _ := a.Activity(ctx, contract.ActivityQuery{})
@@ -42,12 +42,12 @@ func TestEveryKindOfEventSpreads(t *testing.T) {
 		return there.Misdelegations == here.Misdelegations && here.Misdelegations > 0
 	})
 
-	_, err = b.Retract(ctx, contract.Retraction{IDs: []string{b.report(contract.Outcome{Agent: "rival"}, 1).ID}})
+	_, err = b.Retract(ctx, contract.Retraction{IDs: []string{b.report(contract.Outcome{Agent: "steady"}, 1).ID}})
 	must(t, err)
 	_, err = b.Reset(ctx, contract.Reset{Agent: "fading"})
 	must(t, err)
 	agree(t, "fading", tally{}, b, a)
-	agree(t, "rival", tally{128, 96}, b, a)
+	agree(t, "steady", tally{128, 96}, b, a)
 }
 
 func TestRepeatsCountOnceAndTheEarliestOfTwoReportsWins(t *testing.T) {
@@ -80,7 +80,7 @@ func TestRepeatsCountOnceAndTheEarliestOfTwoReportsWins(t *testing.T) {
 	agree(t, "disputed", tally{1, 0.5}, b, a)
 }
 
-func TestAnEarlyOutcomeOutlivesRestartsAndFindsADecisionThatWasNeverSent(t *testing.T) {
+func TestAPendingOutcomeOutlivesRestartsAndFindsADecisionThatWasNeverSent(t *testing.T) {
 	a, b := pair(t)
 	o := contract.Outcome{DecisionID: a.decide("x")}
 	if first, again := b.report(o, 1), b.report(o, 1); !first.Pending || first.Duplicate || !again.Duplicate {
@@ -96,8 +96,8 @@ func TestAnEarlyOutcomeOutlivesRestartsAndFindsADecisionThatWasNeverSent(t *test
 		}
 	}
 
-	a.restart(service.DefaultSettings(), true).join()
-	b.restart(service.DefaultSettings(), true).join()
+	a.rejoin()
+	b.rejoin()
 	agree(t, "x", tally{1, 1}, b, a)
 	if _, refused := b.Member().Pending.Waiting(); refused != 1 {
 		t.Errorf("%d were refused, want the one that named no candidate", refused)
@@ -107,14 +107,14 @@ func TestAnEarlyOutcomeOutlivesRestartsAndFindsADecisionThatWasNeverSent(t *test
 	}
 }
 
-func TestWhatWasLearnedAloneIsSharedAndALostStreamIsMended(t *testing.T) {
+func TestWhatWasLearnedAloneIsSharedAndALostStreamIsRepaired(t *testing.T) {
 	a, b := pair(t)
 	a.restart(service.DefaultSettings(), false).report(contract.Outcome{Agent: "x"}, 1)
-	a.restart(service.DefaultSettings(), true).join()
+	a.rejoin()
 	b.join().report(contract.Outcome{Agent: "x"}, 0)
 	agree(t, "x", tally{2, 1}, a, b)
 
-	a.stop() // for good, so b must also mend a's part
+	a.stop() // for good, so b must also repair a's part
 	must(t, b.fleet.js.DeleteStream(t.Context(), "cadmas_log"))
 	c := newSidecar(t, b.url, 3).join()
 	c.report(contract.Outcome{Agent: "x"}, 0.5)
@@ -134,10 +134,10 @@ func TestAnImportSeedsAFleetAndIsRefusedInsideOne(t *testing.T) {
 	seed := newSidecar(t, a.url, 3).restart(service.DefaultSettings(), false)
 	_, err := seed.Import(t.Context(), &file, contract.ImportQuery{})
 	must(t, err)
-	agree(t, "x", tally{1, 1}, seed.restart(service.DefaultSettings(), true).join(), b)
+	agree(t, "x", tally{1, 1}, seed.rejoin(), b)
 }
 
-func TestSnapshotsBoundTheStreamAndStartAnEmptyDisk(t *testing.T) {
+func TestCheckpointsBoundTheStreamAndStartAnEmptyDisk(t *testing.T) {
 	a, cutOff := pair(t)
 	cutOff.report(contract.Outcome{Agent: "x"}, 0.5)
 	a.join()
@@ -162,11 +162,11 @@ func TestSnapshotsBoundTheStreamAndStartAnEmptyDisk(t *testing.T) {
 		return err == nil && info.State.FirstSeq > last
 	})
 
-	a.restart(service.DefaultSettings(), true).join().report(contract.Outcome{Agent: "x"}, 0)
-	// What the other did while cut off is older than the snapshot, and counts as new.
+	a.rejoin().report(contract.Outcome{Agent: "x"}, 0)
+	// What the other did while cut off is older than the checkpoint, and counts just after it.
 	empty := newSidecar(t, a.url, 3).join()
 	agree(t, "x", tally{8, 6.5}, cutOff.join(), a, empty)
-	agree(t, "x", tally{8, 6.5}, cutOff.restart(service.DefaultSettings(), true).join())
+	agree(t, "x", tally{8, 6.5}, cutOff.rejoin())
 	if _, err := empty.Agent(t.Context(), "", "x"); err != nil {
 		t.Error(err)
 	}

@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"testing"
@@ -11,6 +13,7 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service"
+	"cadmas/internal/service/judging"
 	"cadmas/internal/state/store"
 	"cadmas/internal/testkit"
 	"cadmas/internal/transport/broker"
@@ -19,7 +22,16 @@ import (
 // startServer returns the URL of a real NATS server with JetStream.
 func startServer(t testing.TB) (url string, stop func()) {
 	t.Helper()
-	srv, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
+	return startServerWith(t, "")
+}
+
+// startServerWith adds lines to the server's configuration.
+func startServerWith(t testing.TB, config string) (url string, stop func()) {
+	t.Helper()
+	options, err := server.ProcessConfigFile(testkit.WriteFile(t, "nats.conf", fmt.Sprintf("listen: \"127.0.0.1:-1\"\njetstream {store_dir: %q}\n%s", t.TempDir(), config)))
+	must(t, err)
+	options.NoSigs = true
+	srv, err := server.NewServer(options)
 	must(t, err)
 	srv.Start()
 	stop = func() { srv.Shutdown(); srv.WaitForShutdown() }
@@ -44,6 +56,8 @@ type sidecar struct {
 	url               string
 	seed              uint64
 	events, decisions store.KV
+	judges            map[string]judging.Judge
+	replace           bool
 	fleet             *Fleet
 	leave, stop       func()
 }
@@ -65,22 +79,70 @@ func loop(run func(context.Context)) (stop func()) {
 func (s *sidecar) restart(settings service.Settings, inFleet bool) *sidecar {
 	s.stop()
 	var err error
-	s.Service, err = service.New(settings, s.events, s.decisions, service.Options{Fleet: inFleet, Seed: s.seed})
+	s.Service, err = service.New(settings, s.events, s.decisions, service.Options{Fleet: inFleet, Seed: s.seed, Judges: s.judges})
 	must(s.t, err)
+	s.leave, s.stop = func() {}, loop(s.Run)
+	if !inFleet {
+		return s
+	}
 	nats, log := broker.DefaultSettings(), slog.New(slog.DiscardHandler)
 	nats.URL = s.url
 	b, err := broker.Connect(nats, broker.Options{Log: log})
 	must(s.t, err)
-	s.fleet, err = New(Parts{Broker: b, Prefix: "cadmas", Service: s.Service, History: s.decisions, Log: log})
+	stopService := s.stop
+	s.stop = func() { s.leave(); stopService(); b.Close() }
+	s.fleet, err = New(Parts{Broker: b, Prefix: "cadmas", Service: s.Service, History: s.decisions, Replace: s.replace, Log: log})
 	must(s.t, err)
-	stopService := loop(s.Run)
-	s.leave, s.stop = func() {}, func() { s.leave(); stopService(); b.Close() }
+	await(s.t, "a connection", b.Err)
 	return s
 }
 
+// wipe gives the sidecar an empty disk, and runs it alone.
+func (s *sidecar) wipe() *sidecar {
+	s.stop()
+	s.events, s.decisions, s.replace = store.Memory(), store.Memory(), false
+	return s.restart(service.DefaultSettings(), false)
+}
+
+func (s *sidecar) rejoin() *sidecar { return s.restart(service.DefaultSettings(), true).join() }
+
+// join lasts until leave, which sends nothing more.
 func (s *sidecar) join() *sidecar {
-	s.leave = loop(s.fleet.Run)
+	s.leave()
+	s.leave = s.fleet.start(s.t.Context())
 	return s
+}
+
+func (s *sidecar) export() []byte {
+	var file bytes.Buffer
+	must(s.t, s.Export(s.t.Context(), &file, ""))
+	return file.Bytes()
+}
+
+func (s *sidecar) take(export []byte) *sidecar {
+	_, err := s.Import(s.t.Context(), bytes.NewReader(export), contract.ImportQuery{})
+	must(s.t, err)
+	return s
+}
+
+func copyOf(t testing.TB, kv store.KV) store.KV {
+	copied := store.Memory()
+	must(t, kv.Scan(store.Range{}, func(key string, value []byte) error {
+		return copied.Write([]store.Change{{Key: key, Value: append([]byte{}, value...)}})
+	}))
+	return copied
+}
+
+// await polls quickly at first, and fails with the last error.
+func await(t testing.TB, what string, check func() error) {
+	t.Helper()
+	for started := time.Now(); ; time.Sleep(min(time.Millisecond+time.Since(started)/8, 100*time.Millisecond)) {
+		if err := check(); err == nil {
+			return
+		} else if time.Since(started) > time.Minute {
+			t.Fatalf("waiting for %s: %v", what, err)
+		}
+	}
 }
 
 func (s *sidecar) inStep() bool { return s.fleet.Err() == nil && *s.fleet.Status() == contract.Fleet{} }

@@ -12,9 +12,9 @@ import (
 
 // The parts that can fail apart from each other.
 const (
-	eventsPart    = "events"
-	decisionsPart = "decisions"
-	snapshotsPart = "snapshots"
+	eventsPart      = "events"
+	decisionsPart   = "decisions"
+	checkpointsPart = "checkpoints"
 )
 
 // tolerance is the lag, and the error of the clock, that /readyz lets pass.
@@ -45,8 +45,8 @@ func (s *status) fail(part string, err error) bool {
 	return earlier == nil || earlier.Error() != err.Error()
 }
 
-// mend reports whether the part had failed.
-func (s *status) mend(part string) bool {
+// recover reports whether the part had failed.
+func (s *status) recover(part string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer delete(s.failures, part)
@@ -87,7 +87,7 @@ func (f *Fleet) Err() error {
 	s := f.status
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch err := cmp.Or(s.failures[eventsPart], s.failures[decisionsPart], s.failures[snapshotsPart]); {
+	switch err := cmp.Or(s.failures[eventsPart], s.failures[decisionsPart], s.failures[checkpointsPart]); {
 	case err != nil:
 		return err
 	case s.skew.Abs() > tolerance:
@@ -115,6 +115,6 @@ func (f *Fleet) publishMetrics() {
 		return float64(dropped)
 	})
 	f.Metrics.Counter("cadmas_fleet_dropped_decisions_total", "Decisions that the fleet's stream could not take in time.", func() float64 {
-		return float64(f.notes.lost())
+		return float64(f.decisions.droppedCount())
 	})
 }

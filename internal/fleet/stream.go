@@ -11,13 +11,31 @@ import (
 
 const (
 	replicas = 3
-	// notClustered is the error of a single server that is asked for replicas.
-	notClustered jetstream.ErrorCode = 10074
+	// readTimeout is how long readAll waits for each message.
+	readTimeout = 10 * time.Second
 	// heartbeat is how often an idle consumer shows that it is alive.
 	heartbeat = 2 * time.Second
-	// window is how many messages can be on their way to a sidecar.
-	window = 256
+	// window is how many messages can be on their way to a sidecar, and
+	// windowBytes how large they can be together.
+	window      = 256
+	windowBytes = 2 * maxMessageBytes
 )
+
+// These are the refusals of a stream that the client has no names for.
+const (
+	noPeers               jetstream.ErrorCode = 10005
+	insufficientResources jetstream.ErrorCode = 10023
+	notClustered          jetstream.ErrorCode = 10074
+	maxBytesRequired      jetstream.ErrorCode = 10113
+)
+
+// errorCode returns 0 for an error that did not come from JetStream.
+func errorCode(err error) jetstream.ErrorCode {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return refusal.ErrorCode
+	}
+	return 0
+}
 
 // ensure creates a stream or bucket if it is missing. One that exists is left
 // as its operator made it.
@@ -27,7 +45,7 @@ func ensure[T any](missing error, open func() (T, error), create func(replicas i
 		return found, err
 	}
 	found, err = create(replicas)
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == notClustered {
+	if errorCode(err) == notClustered {
 		return create(1)
 	}
 	return found, err
@@ -76,33 +94,91 @@ type delivery struct {
 	pending uint64
 }
 
-// follow delivers in order the messages past a number, or ends the session. The
-// servers keep no state that matters: the cursor is on the sidecar's disk.
-func (s *session) follow(stream jetstream.Stream, past uint64) (<-chan delivery, error) {
-	consumer, err := stream.CreateConsumer(s.ctx, jetstream.ConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: past + 1, AckPolicy: jetstream.AckNonePolicy,
+// reader takes a stream's messages in order. The servers keep no state that
+// matters: the cursor is on the sidecar's disk.
+type reader struct {
+	consumer jetstream.Consumer
+	count    uint64
+}
+
+// newReader starts past a number, and reads every subject if filter is empty.
+func newReader(ctx context.Context, stream jetstream.Stream, filter string, past uint64) (*reader, error) {
+	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: past + 1, FilterSubject: filter, AckPolicy: jetstream.AckNonePolicy,
 		Replicas: 1, MemoryStorage: true, InactiveThreshold: time.Minute,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start to read the stream: %w", err)
 	}
-	deliveries, count := make(chan delivery, window), uint64(0)
-	reading, err := consumer.Consume(func(m jetstream.Msg) {
-		meta, err := m.Metadata()
-		if err != nil || meta.Sequence.Consumer != count+1 {
-			s.fail(errors.New("a message was lost on its way from the stream"))
+	return &reader{consumer: consumer}, nil
+}
+
+// accept fails unless m is the next message.
+func (r *reader) accept(m jetstream.Msg) (delivery, error) {
+	meta, err := m.Metadata()
+	if r.count++; err != nil || meta.Sequence.Consumer != r.count {
+		return delivery{}, errors.New("a message was lost on its way from the stream")
+	}
+	return delivery{m, cursor{meta.Sequence.Stream, meta.Timestamp}, meta.NumPending}, nil
+}
+
+// follow delivers in order the messages past a number, or ends the session.
+func (s *session) follow(stream jetstream.Stream, past uint64) (<-chan delivery, error) {
+	r, err := newReader(s.ctx, stream, "", past)
+	if err != nil {
+		return nil, err
+	}
+	deliveries := make(chan delivery, window)
+	reading, err := r.consumer.Consume(func(m jetstream.Msg) {
+		d, err := r.accept(m)
+		if err != nil {
+			s.fail(err)
+		}
+		if s.ctx.Err() != nil {
 			return
 		}
-		count++
 		select {
-		case deliveries <- delivery{m, cursor{meta.Sequence.Stream, meta.Timestamp}, meta.NumPending}:
+		case deliveries <- d:
 		case <-s.ctx.Done():
 		}
-	}, jetstream.PullMaxMessagesWithBytesLimit(window, 32*messageBytes), jetstream.PullHeartbeat(heartbeat),
+	}, jetstream.PullMaxMessagesWithBytesLimit(window, windowBytes), jetstream.PullHeartbeat(heartbeat),
 		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { s.fail(fmt.Errorf("read the stream: %w", err)) }))
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(s.ctx, reading.Stop)
 	return deliveries, nil
+}
+
+// readAll visits in order the messages that a stream now has on some subjects.
+// It ends at visit's first error, when ctx does, or when the stream falls silent.
+func readAll(ctx context.Context, stream jetstream.Stream, filter string, visit func(delivery) error) error {
+	r, err := newReader(ctx, stream, filter, 0)
+	if err != nil {
+		return err
+	}
+	info := r.consumer.CachedInfo()
+	// An account can have a limit on consumers. If this fails, the servers delete it later.
+	defer func() { _ = stream.DeleteConsumer(ctx, info.Name) }()
+	messages, err := r.consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(window, windowBytes))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	defer context.AfterFunc(ctx, messages.Stop)()
+	for left := info.NumPending; left > 0; {
+		m, err := messages.Next(jetstream.NextMaxWait(readTimeout))
+		if err != nil {
+			return fmt.Errorf("read the stream: %w", err)
+		}
+		d, err := r.accept(m)
+		if err != nil {
+			return err
+		}
+		if err := visit(d); err != nil {
+			return err
+		}
+		left = min(left-1, d.pending)
+	}
+	return nil
 }

@@ -57,7 +57,7 @@ func startNATS(s Settings, svc *service.Service, decisions store.KV, health chec
 	health["nats"], health["queue_group"] = b.Err, group.Err
 	n.stops = append(n.stops, b.Close, background(group.Run))
 	if s.Fleet {
-		if n.fleet, err = fleet.New(fleet.Parts{Broker: b, Prefix: s.NATS.Prefix, Service: svc, History: decisions, Metrics: metrics, Log: log}); err != nil {
+		if n.fleet, err = fleet.New(fleet.Parts{Broker: b, Prefix: s.NATS.Prefix, Service: svc, History: decisions, Replace: s.FleetReplace, Metrics: metrics, Log: log}); err != nil {
 			n.stop()
 			return nil, err
 		}

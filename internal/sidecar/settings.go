@@ -16,16 +16,17 @@ import (
 
 // Settings are the whole YAML file. Each part belongs to the package that uses it.
 type Settings struct {
-	HTTP      httpapi.Settings              `yaml:",inline"`
-	Data      string                        `yaml:"data" doc:"The folder that holds what was learned; it is made if it is missing."`
-	Service   service.Settings              `yaml:",inline"`
-	Tagger    host.TaggerSettings           `yaml:"tagger"`
-	Judges    map[string]host.JudgeSettings `yaml:"judges" doc:"The judges that grade results, by name; none runs unless it is here."`
-	Teams     planner.Settings              `yaml:"teams"`
-	NATS      broker.Settings               `yaml:"nats"`
-	Fleet     bool                          `yaml:"fleet" doc:"Learn as one with the other sidecars on the same NATS and prefix; needs JetStream."`
-	Dashboard dashboard.Settings            `yaml:"dashboard"`
-	Log       LogSettings                   `yaml:"log"`
+	HTTP         httpapi.Settings              `yaml:",inline"`
+	Data         string                        `yaml:"data" doc:"The folder that holds what was learned; it is made if it is missing."`
+	Service      service.Settings              `yaml:",inline"`
+	Tagger       host.TaggerSettings           `yaml:"tagger"`
+	Judges       map[string]host.JudgeSettings `yaml:"judges" doc:"The judges that grade results, by name; none runs unless it is here."`
+	Teams        planner.Settings              `yaml:"teams"`
+	NATS         broker.Settings               `yaml:"nats"`
+	Fleet        bool                          `yaml:"fleet" doc:"Learn as one with the other sidecars on the same NATS and prefix; needs JetStream."`
+	FleetReplace bool                          `yaml:"fleet_replace" doc:"On joining a fleet, replace what it knows of the namespaces that were imported into this data folder."`
+	Dashboard    dashboard.Settings            `yaml:"dashboard"`
+	Log          LogSettings                   `yaml:"log"`
 }
 
 // DefaultSettings returns the settings of a sidecar that was given none.

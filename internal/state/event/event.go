@@ -4,6 +4,7 @@
 package event
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -12,10 +13,13 @@ import (
 type Event struct {
 	Namespace string `json:"namespace"`
 	// Time orders the event: a hybrid logical time in Unix nanoseconds, or an
-	// earlier time that the caller gave. The ledger fills it in, and the next three.
+	// earlier time that the caller gave. The ledger fills it in, and the next four.
 	Time int64 `json:"time"`
 	// Recorded is the hybrid logical time at which the event was appended.
 	Recorded int64 `json:"recorded"`
+	// Occurred is the time that the caller gave, if that was too early for the
+	// log and Time had to be later.
+	Occurred int64 `json:"occurred,omitempty"`
 	// Origin and Seq together are the event's id.
 	Origin string `json:"origin"`
 	Seq    uint64 `json:"seq"`
@@ -29,6 +33,7 @@ type Event struct {
 	Hindsight  *Hindsight  `json:"hindsight,omitempty"`
 	Reset      *Reset      `json:"reset,omitempty"`
 	Sessions   *Sessions   `json:"sessions,omitempty"`
+	Deletion   *Deletion   `json:"deletion,omitempty"`
 }
 
 // Payload is what an event says. To add a kind, add its field above and its case
@@ -45,6 +50,7 @@ func (*Retraction) payload() {}
 func (*Hindsight) payload()  {}
 func (*Sessions) payload()   {}
 func (*Reset) payload()      {}
+func (*Deletion) payload()   {}
 
 // Payload returns nil for an event of a later version, which is passed over.
 func (e Event) Payload() Payload {
@@ -65,12 +71,14 @@ func (e Event) Payload() Payload {
 		return e.Sessions
 	case e.Reset != nil:
 		return e.Reset
+	case e.Deletion != nil:
+		return e.Deletion
 	}
 	return nil
 }
 
-// At returns the event's time.
-func (e Event) At() time.Time { return time.Unix(0, e.Time).UTC() }
+// At returns when the event happened.
+func (e Event) At() time.Time { return time.Unix(0, cmp.Or(e.Occurred, e.Time)).UTC() }
 
 // Arrived returns when the report first reached a sidecar, in Unix nanoseconds.
 func (e Event) Arrived() int64 {

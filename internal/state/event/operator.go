@@ -72,3 +72,6 @@ func (c Controls) Named(namespace string) Controls {
 	c.Name = namespace
 	return c
 }
+
+// Deletion discards the namespace's checkpoint, and every event that had arrived before it.
+type Deletion struct{}

@@ -45,8 +45,8 @@ type Outcome struct {
 	// Held is when the report came in, if it then had to wait for its decision
 	// or its judge.
 	Held int64 `json:"held,omitempty"`
-	// Round counts, in a fleet, how often reports of this work had been retracted
-	// before. Only those of one round can conflict.
+	// Round is one more than that of any report of this work that the sidecar
+	// knew to be retracted. The ledger fills it in.
 	Round int `json:"round,omitempty"`
 	Finding
 }

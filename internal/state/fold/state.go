@@ -113,7 +113,7 @@ func (s *State) Apply(e event.Event) Effect {
 	s.Head = max(s.Head, e.Position())
 	switch p := e.Payload().(type) {
 	case *event.Outcome:
-		return s.applyOutcome(e.Time, p)
+		return s.applyOutcome(e.At().UnixNano(), p)
 	case *event.Hindsight:
 		s.Trends.count(p.Time, p.Agent, Tally{Misdelegations: misdelegations(p.Verdict) - misdelegations(p.Was)})
 	case *event.Reset:
@@ -131,7 +131,7 @@ func (s *State) Apply(e event.Event) Effect {
 		for _, a := range *p {
 			s.Rollout.observe(e.Time, a, core.JobReport{})
 		}
-	case *event.Retraction: // the ledger keeps what it takes back out of the fold
+	case *event.Retraction, *event.Deletion: // the ledger keeps what they take back out of the fold
 	}
 	return Effect{}
 }

@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"fmt"
 	"runtime"
+	"runtime/debug"
+	"slices"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/state/event"
@@ -25,195 +28,169 @@ type request struct {
 }
 
 // Append stores events in a namespace, all or none, and returns once they are
-// synced and folded. It fills in their times and ids. An event that has a Time
-// is a late report; if that is beyond the horizon, it counts as new.
+// synced and applied. It fills in their times and ids. An event that has a Time
+// is a late report and takes that place in the log or, if that is beyond the
+// horizon, the earliest place that is left.
 //
-// Concurrent calls share a commit: whoever gets the turn writes for all that wait.
+// Concurrent calls share a commit: whoever gets the write lock writes for all that wait.
 func (l *Ledger) Append(namespace string, events ...event.Event) ([]fold.Effect, error) {
 	r := &request{namespace: namespace, events: events, done: make(chan struct{})}
-	l.queueMu.Lock()
-	if len(l.queue) >= maxQueue {
-		l.queueMu.Unlock()
+	if len(events) == 1 && events[0].Brake != nil {
+		// The brake must work under overload and on a full disk, so it commits alone.
+		alone, b := make(chan *request, 1), l.newBatch()
+		b.urgent = true
+		alone <- r
+		l.withWriteLock(func() { l.commit(b, alone) })
+		return r.effects, r.err
+	}
+	select {
+	case l.queue <- r:
+	default:
 		return nil, contract.StorageUnavailable.Errorf("%d writes are waiting for the disk; try again shortly", maxQueue)
 	}
-	l.queue = append(l.queue, r)
-	l.queueMu.Unlock()
 	for {
 		select {
 		case <-r.done:
 			return r.effects, r.err
-		case l.turn <- struct{}{}:
+		case l.writeLock <- struct{}{}:
 			runtime.Gosched() // under load, this lets more requests join the commit
-			l.commit()
-			<-l.turn
+			l.commit(l.newBatch(), l.queue)
+			l.releaseWriteLock()
 		}
 	}
 }
 
-// commit writes as many waiting requests as fit in one transaction.
-func (l *Ledger) commit() {
-	b := newBatch()
-	for b.bytes < commitBytes {
-		r := l.dequeue()
-		if r == nil {
-			break
-		}
-		if r.err = l.admit(r); r.err != nil {
-			close(r.done)
-			continue
-		}
-		b.requests = append(b.requests, r)
-		for i := range r.events {
-			l.stamp(r.namespace, &r.events[i])
-			l.stageOwn(&b, &r.events[i])
-		}
+// Delete discards a namespace's events and all that they taught, on every
+// sidecar of a fleet. The name can be used again at once.
+func (l *Ledger) Delete(namespace string) error {
+	if !l.namespace(namespace).exists() {
+		return nil
 	}
-	if len(b.requests) == 0 {
-		return
-	}
-	err := l.flush(&b)
-	for _, r := range b.requests {
-		if err != nil {
-			r.err = contract.StorageUnavailable.Errorf("nothing was stored, so send it again later: %v", err)
-		} else {
-			l.absorb(r)
-		}
-		close(r.done)
-	}
-}
-
-// flush writes a batch with the clock. It needs the turn.
-func (l *Ledger) flush(b *batch) error {
-	b.put(clockKey, l.clock)
-	err := b.write(l.kv)
-	l.mu.Lock()
-	l.failure = err
-	l.mu.Unlock()
-	if err == nil {
-		l.applyConflicts(b)
-		l.post(b.unsent)
-	}
+	_, err := l.Append(namespace, event.Event{Deletion: &event.Deletion{}})
 	return err
 }
 
-func (l *Ledger) dequeue() *request {
-	l.queueMu.Lock()
-	defer l.queueMu.Unlock()
-	if len(l.queue) == 0 {
-		return nil
-	}
-	r := l.queue[0]
-	l.queue[0], l.queue = nil, l.queue[1:]
-	return r
-}
-
-// admit makes the checks that hold only while nothing else is written.
-func (l *Ledger) admit(r *request) error {
-	ns := l.namespaces[r.namespace]
-	if ns == nil {
-		if len(l.namespaces) >= contract.MaxNamespaces {
-			return contract.LimitExceeded.Errorf("namespace %q would pass the limit of %d namespaces; use one that exists", r.namespace, contract.MaxNamespaces)
+// commit writes as many waiting requests as fit in one transaction, and answers
+// each of them. It does not panic. The caller holds the write lock.
+func (l *Ledger) commit(b *batch, queue <-chan *request) {
+	var taken []*request
+	defer func() {
+		cause := recover()
+		if cause != nil {
+			l.opts.Log.Error("a commit panicked", "panic", cause, "stack", string(debug.Stack()))
 		}
-		return nil
-	}
-	floor, first := l.floor(ns), ns.state.FirstOutcome
-	for _, e := range r.events {
-		if e.Retraction != nil && first != 0 && max(e.Retraction.Since, first) < floor {
-			return contract.BeyondHorizon.Errorf("outcomes from before %s are past the retention or were imported; retract only later ones",
-				contract.TimeOf(event.Event{Time: floor}.At()))
+		for _, r := range taken {
+			if cause != nil && r.err == nil {
+				r.err = fmt.Errorf("the commit panicked: %v", cause)
+			}
+			close(r.done)
+		}
+	}()
+	added := additions{agents: map[string][]string{}}
+	for b.bytes < commitBytes && len(queue) > 0 {
+		r := <-queue
+		taken = append(taken, r)
+		if r.err = l.admit(r, &added); r.err != nil {
+			continue
+		}
+		for i := range r.events {
+			l.stamp(r.namespace, &r.events[i])
+			l.stageOwn(b, &r.events[i])
 		}
 	}
-	return nil
-}
-
-// floor returns the earliest time that an event can still alter. ns may be nil.
-func (l *Ledger) floor(ns *namespace) int64 {
-	floor := l.Now().Add(-l.opts.Horizon).UnixNano()
-	if ns != nil {
-		floor = max(floor, ns.floor)
+	if len(b.events) == 0 {
+		return
 	}
-	return floor
+	effects, err := l.flush(b)
+	for _, r := range taken {
+		switch {
+		case r.err != nil:
+		case err != nil:
+			r.err = contract.StorageUnavailable.Errorf("nothing was stored, so send it again later: %v", err)
+		default:
+			r.effects, effects = slices.Clip(effects[:len(r.events)]), effects[len(r.events):]
+		}
+	}
 }
 
-func (l *Ledger) stamp(namespace string, e *event.Event) {
-	l.keepPace()
-	floor := l.floor(l.namespaces[namespace])
-	l.clock.Seq++
-	l.clock.Time = max(l.Now().UnixNano(), l.clock.Time+1, floor)
-	e.Namespace, e.Origin, e.Seq, e.Recorded = namespace, l.clock.Origin, l.clock.Seq, l.clock.Time
-	if e.Time < floor || e.Time > e.Recorded || e.Time == 0 || l.ClockErr() != nil {
-		e.Time = e.Recorded
+// stageOwn adds to the batch an event that this ledger has stamped.
+func (l *Ledger) stageOwn(b *batch, e *event.Event) {
+	related := l.related(b, *e)
+	if e.Outcome != nil {
+		e.Outcome.Round = l.round(*e, related)
+	}
+	encoded := b.encode(e)
+	l.stage(b, *e, encoded, related)
+	if l.opts.Fleet {
+		b.set(newKey(*e), encoded)
+		b.unsent++
 	}
 }
 
 // stage adds an event to the batch, with everything that must change with it.
-func (l *Ledger) stage(b *batch, e event.Event, encoded []byte) {
+// The caller holds the write lock.
+func (l *Ledger) stage(b *batch, e event.Event, encoded []byte, related []event.Event) {
+	l.stageConflicts(b, e, related)
 	at := string(e.Position())
+	b.events = append(b.events, e)
 	b.set(eventPrefix(e.Namespace)+at, encoded)
-	if e.Retraction != nil {
+	if isExclusion(e) {
 		b.set(exclusionPrefix(e.Namespace)+at, encoded)
 	}
 	for _, key := range indexKeys(e) {
-		b.extend(l.kv, key, at)
+		b.extend(key, at)
 	}
-	ns := l.namespaces[e.Namespace]
+	ns := l.namespace(e.Namespace)
 	if ns == nil {
 		b.set(namespacePrefix+e.Namespace, []byte{})
 		return
 	}
-	if e.Retraction != nil && ns.exclusions.coversWinner(e) {
-		l.stageRefold(b, event.Event{Namespace: e.Namespace}) // the loser may be of any age
+	if e.Deletion != nil || e.Retraction != nil && ns.exclusions.coversWinner(e) {
+		l.stageRefold(b, e.Namespace, 0) // what this changes may be of any age
 	}
-	if ns.meanwhile != nil {
-		ns.arrivals.Store(at, true)
+	if ns.folding != nil {
+		ns.folding.passOver.Store(at, true)
 	}
-	if ns.snapshot.covers(e) {
-		// A restart from this snapshot would never see the event.
-		b.set(imageKey(e.Namespace, snapshotKind), nil)
-	}
-}
-
-// ensure returns a namespace, which it adds to memory if need be. It needs the turn.
-func (l *Ledger) ensure(name string) *namespace {
-	ns := l.namespaces[name]
-	if ns == nil {
-		ns = &namespace{name: name, state: fold.New(l.opts.Rules), exclusions: newExclusions()}
-		l.mu.Lock()
-		l.namespaces[name] = ns
-		l.mu.Unlock()
-	}
-	return ns
-}
-
-// absorb folds a request that is on disk.
-func (l *Ledger) absorb(r *request) {
-	ns := l.ensure(r.namespace)
-	ns.mu.Lock()
-	defer ns.mu.Unlock()
-	for _, e := range r.events {
-		if e.Retraction != nil {
-			ns.exclusions.add(exclusionOf(e))
-		}
-		ns.notice(e)
-		var effect fold.Effect
-		if ns.exclusions.standing(e) == counts {
-			effect = ns.state.Apply(e)
-		}
-		l.cells.Add(int64(effect.Cells))
-		r.effects = append(r.effects, effect)
+	if ns.snapshot.isAlteredBy(e) {
+		b.set(headerKey(e.Namespace, snapshotKind), nil) // or a restart from it would never see the event
 	}
 }
 
-// notice marks what an event outdates. It needs the turn.
-func (ns *namespace) notice(e event.Event) {
-	if ns.snapshot.covers(e) {
-		ns.snapshot = nil
+// stageRefold has a namespace folded again from a time on.
+func (l *Ledger) stageRefold(b *batch, namespace string, from int64) {
+	marker := event.Event{Namespace: namespace, Time: from}
+	if ns := l.namespace(namespace); ns != nil && ns.snapshot.isAlteredBy(marker) {
+		b.set(headerKey(namespace, snapshotKind), nil)
 	}
-	if e.Reach() < ns.state.Head {
-		ns.stale = true
+	b.refolds = append(b.refolds, marker)
+}
+
+// flush writes a batch, brings memory up to it, and returns the effect of each
+// of its events. The caller holds the write lock.
+func (l *Ledger) flush(b *batch) ([]fold.Effect, error) {
+	b.put(clockKey, l.clock)
+	err := b.write()
+	if err != nil || !b.urgent {
+		l.failure.Store(&err)
 	}
-	if ns.meanwhile != nil {
-		ns.meanwhile = append(ns.meanwhile, e)
+	if err != nil {
+		return nil, err
 	}
-	ns.unsaved++
+	for name, conflicts := range b.conflicts {
+		ns := l.ensure(name)
+		ns.change(func() { ns.exclusions.add(conflicts...) })
+	}
+	for _, marker := range b.refolds {
+		ns := l.ensure(marker.Namespace)
+		l.outdateSaved(ns, marker)
+		ns.upkeep.outOfOrder.Add(1)
+	}
+	effects := make([]fold.Effect, len(b.events))
+	for i, e := range b.events {
+		effects[i] = l.applyCommitted(e)
+	}
+	if l.unsent.Add(int64(b.unsent)); b.unsent > 0 {
+		signal(l.posted)
+	}
+	return effects, nil
 }

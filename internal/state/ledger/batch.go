@@ -9,25 +9,31 @@ import (
 	"cadmas/internal/state/store"
 )
 
-// batch gathers one transaction. It keeps its first error for write to return.
+// batch gathers one transaction. Its reads see its own changes, and it keeps
+// its first error for write to return.
 type batch struct {
-	requests []*request
-	values   map[string][]byte
-	bytes    int
-	err      error
-
-	// unsent is the change to the outbox's size.
-	unsent    int
-	conflicts map[string][]exclusion // by namespace
-	refolds   []event.Event
+	kv     store.KV
+	values map[string][]byte
+	bytes  int
+	urgent bool
+	err    error
 	// decoded spares each part of a verdict on a long run decoding all the others.
 	decoded map[string]*event.Event
+
+	// The rest is what memory must learn once the batch is on disk.
+	events    []event.Event
+	conflicts map[string][]exclusion // by namespace
+	// refolds holds empty events, each at a time from which its namespace is stale.
+	refolds []event.Event
+	// unsent is the change in the size of the outbox.
+	unsent int
 }
 
-func newBatch() batch {
-	return batch{values: map[string][]byte{}, conflicts: map[string][]exclusion{}, decoded: map[string]*event.Event{}}
+func (l *Ledger) newBatch() *batch {
+	return &batch{kv: l.kv, values: map[string][]byte{}, decoded: map[string]*event.Event{}, conflicts: map[string][]exclusion{}}
 }
 
+// set deletes the key if value is nil.
 func (b *batch) set(key string, value []byte) {
 	b.values[key] = value
 	b.bytes += len(key) + len(value)
@@ -41,39 +47,52 @@ func (b *batch) encode(value any) []byte {
 
 func (b *batch) put(key string, value any) { b.set(key, b.encode(value)) }
 
-// get reads through the batch.
-func (b *batch) get(kv store.KV, key string) []byte {
+func (b *batch) get(key string) []byte {
 	value, staged := b.values[key]
 	if !staged {
 		var err error
-		value, err = kv.Get(key)
+		value, err = b.kv.Get(key)
 		b.err = cmp.Or(b.err, err)
 	}
 	return value
 }
 
-// event reads through the batch. It returns nil for one that has expired.
-func (b *batch) eventAt(kv store.KV, key string) *event.Event {
+// eventAt returns nil for an event that has expired.
+func (b *batch) eventAt(key string) *event.Event {
 	e := b.decoded[key]
-	if e == nil && json.Unmarshal(b.get(kv, key), &e) == nil {
+	if e == nil && json.Unmarshal(b.get(key), &e) == nil {
 		b.decoded[key] = e
 	}
 	return e
 }
 
 // extend adds a position to an index entry.
-func (b *batch) extend(kv store.KV, key, at string) {
-	b.values[key] = append(slices.Clip(b.get(kv, key)), " "+at...)
+func (b *batch) extend(key, at string) {
+	b.values[key] = append(slices.Clip(b.get(key)), " "+at...)
 	b.bytes += len(key) + len(at)
 }
 
-func (b *batch) write(kv store.KV) error {
-	if b.err != nil {
+func (b *batch) write() error {
+	if b.err != nil || len(b.values) == 0 {
 		return b.err
 	}
 	changes := make([]store.Change, 0, len(b.values))
 	for key, value := range b.values {
-		changes = append(changes, store.Change{Key: key, Value: value})
+		changes = append(changes, store.Change{Key: key, Value: value, Urgent: b.urgent})
 	}
-	return kv.Write(changes)
+	return b.kv.Write(changes)
+}
+
+// deleteKeys deletes any number of keys, in order, in as many transactions as that takes.
+func (l *Ledger) deleteKeys(keys []string) error {
+	for some := range slices.Chunk(keys, 1000) {
+		b := l.newBatch()
+		for _, key := range some {
+			b.set(key, nil)
+		}
+		if err := b.write(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

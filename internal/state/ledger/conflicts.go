@@ -85,7 +85,7 @@ func conflictBetween(a, b event.Event) (c conflict, found bool) {
 
 func reportSameWork(earlier, later event.Event) bool {
 	if earlier.Origin == later.Origin && earlier.Seq == later.Seq && earlier.Recorded == later.Recorded {
-		return false // it is one event, which the outbox has given a later time
+		return true // it is one event, which the outbox has moved
 	}
 	if x, y := earlier.Hindsight, later.Hindsight; x != nil {
 		return earlier.Origin != later.Origin && x.Cell == y.Cell && x.Verdict == y.Verdict && x.Cause == y.Cause
@@ -118,10 +118,10 @@ func (l *Ledger) related(b *batch, e event.Event) (related []event.Event) {
 		keys = keys[:1] // only its id can conflict, and a long job has many such reports
 	}
 	for _, key := range keys {
-		list := b.get(l.kv, key)
+		list := b.get(key)
 		b.values[key] = list // which spares stage reading it again
 		for at := range strings.FieldsSeq(string(list)) {
-			if other := b.eventAt(l.kv, eventPrefix(e.Namespace)+at); other != nil && !seen[at] {
+			if other := b.eventAt(eventPrefix(e.Namespace) + at); other != nil && !seen[at] {
 				related, seen[at] = append(related, *other), true
 			}
 		}
@@ -153,10 +153,10 @@ func (l *Ledger) stageConflicts(b *batch, e event.Event, related []event.Event) 
 			continue
 		}
 		from := other.Time
-		if ns := l.namespaces[e.Namespace]; ns != nil && c.Kind != replaced && ns.exclusions.hasWon(c.reference) {
+		if ns := l.namespace(e.Namespace); ns != nil && c.Kind != replaced && ns.exclusions.hasWon(c.reference) {
 			from = 0 // a duplicate defeats nothing, so those that it had defeated may count again
 		}
-		l.stageRefold(b, event.Event{Namespace: e.Namespace, Time: from})
+		l.stageRefold(b, e.Namespace, from)
 	}
 }
 
@@ -164,27 +164,4 @@ func (l *Ledger) stageConflict(b *batch, namespace string, c conflict) {
 	x := exclusion{conflict: c}
 	b.put(x.key(namespace), c)
 	b.conflicts[namespace] = append(b.conflicts[namespace], x)
-}
-
-// stageRefold has a namespace folded again from the time of an empty event.
-func (l *Ledger) stageRefold(b *batch, from event.Event) {
-	if ns := l.namespaces[from.Namespace]; ns != nil && ns.snapshot.covers(from) {
-		b.set(imageKey(ns.name, snapshotKind), nil)
-	}
-	b.refolds = append(b.refolds, from)
-}
-
-// applyConflicts brings memory up to a batch that is on disk.
-func (l *Ledger) applyConflicts(b *batch) {
-	for name, conflicts := range b.conflicts {
-		ns := l.ensure(name)
-		ns.mu.Lock()
-		ns.exclusions.add(conflicts...)
-		ns.mu.Unlock()
-	}
-	for _, from := range b.refolds {
-		ns := l.ensure(from.Namespace)
-		ns.notice(from)
-		ns.stale = true
-	}
 }

@@ -17,7 +17,7 @@ import (
 func (r *rig) play(script string) {
 	times := map[string]int64{}
 	for word := range strings.FieldsSeq(script) {
-		r.now = r.now.Add(time.Hour)
+		r.now = r.now.Add(step)
 		e := scored(word, "a", 1)
 		e.Outcome.Decisions = []string{"d"}
 		switch word[0] {
@@ -67,12 +67,12 @@ func TestAJobCountsOnce(t *testing.T) {
 				t.Errorf("got %v, want %s", got, c.want)
 			}
 			// The checkpoint passes the events one by one.
-			r.now = r.now.Add(horizon - 8*time.Hour)
-			for hour := range 10 {
+			r.now = r.now.Add(horizon - 8*step)
+			for i := range 10 {
 				if n := r.beliefs()["cadmas a"].Observations; n != 1 {
-					t.Fatalf("at hour %d the job counts %d times", hour, n)
+					t.Fatalf("at step %d the job counts %d times", i, n)
 				}
-				r.now = r.now.Add(time.Hour)
+				r.now = r.now.Add(step)
 				r.must(r.advanceCheckpoint(t.Context(), r.namespace("n")))
 				r.restart(fold.Rules{Local: true})
 			}
@@ -92,7 +92,7 @@ func TestAResultThatWaitedForItsJudgeDoesNotEscapeAnOperator(t *testing.T) {
 		r.add(command)
 		r.add(held)
 		r.add(scored("after", "a", 1))
-		r.must(r.keep(t.Context(), r.namespace("n")))
+		r.must(r.maintain(t.Context(), r.namespace("n")))
 		if n := r.beliefs()["cadmas a"].Observations; n != 1 {
 			t.Errorf("after a %s, %d outcomes count, want 1", name, n)
 		}

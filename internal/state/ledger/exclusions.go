@@ -14,22 +14,26 @@ import (
 type standing int
 
 const (
-	counts standing = iota
+	counts      standing = iota
+	isDiscarded          // by an import or a deletion
 	isDuplicate
 	isRetracted
 	isReplaced
 )
 
 // exclusion is a stored reason to keep events out of the fold. It is a conflict
-// or, if Retraction is set, a copy of that event.
+// or a copy of a retraction or a deletion.
 type exclusion struct {
 	conflict
 	Recorded   int64             `json:"recorded"`
 	Retraction *event.Retraction `json:"retraction"`
+	Deletion   *event.Deletion   `json:"deletion"`
 }
 
-func exclusionOf(retraction event.Event) exclusion {
-	return exclusion{conflict{reference: referenceTo(retraction)}, retraction.Recorded, retraction.Retraction}
+func isExclusion(e event.Event) bool { return e.Retraction != nil || e.Deletion != nil }
+
+func exclusionOf(e event.Event) exclusion {
+	return exclusion{conflict{reference: referenceTo(e)}, e.Recorded, e.Retraction, e.Deletion}
 }
 
 func (x exclusion) key(namespace string) string {
@@ -45,20 +49,22 @@ func (x exclusion) key(namespace string) string {
 type exclusions struct {
 	// all is only ever appended to, so a copy of the slice stays valid without a lock.
 	all []exclusion
+	// since is the time of the last import or deletion. What had arrived by then is discarded.
+	since int64
 	// These hold places in all: retractions by what they name, and conflicts by
 	// the time of the loser and of the winner.
 	byID, byAgent     map[string][]int
 	byLoser, byWinner map[int64][]int
 }
 
-func newExclusions(all ...exclusion) *exclusions {
-	x := &exclusions{byID: map[string][]int{}, byAgent: map[string][]int{}, byLoser: map[int64][]int{}, byWinner: map[int64][]int{}}
+func newExclusions(since int64, all ...exclusion) *exclusions {
+	x := &exclusions{since: since, byID: map[string][]int{}, byAgent: map[string][]int{}, byLoser: map[int64][]int{}, byWinner: map[int64][]int{}}
 	x.add(all...)
 	return x
 }
 
-func (l *Ledger) readExclusions(namespace string) (*exclusions, error) {
-	all := newExclusions()
+func (l *Ledger) readExclusions(namespace string, since int64) (*exclusions, error) {
+	all := newExclusions(since)
 	return all, l.kv.Scan(store.Range{Prefix: exclusionPrefix(namespace)}, func(key string, value []byte) error {
 		var x exclusion
 		if err := json.Unmarshal(value, &x); err != nil {
@@ -73,6 +79,10 @@ func (x *exclusions) add(more ...exclusion) {
 	for _, one := range more {
 		at := len(x.all)
 		x.all = append(x.all, one)
+		if one.Deletion != nil {
+			x.since = max(x.since, one.Recorded)
+			continue
+		}
 		if one.Retraction == nil {
 			x.byLoser[one.Time] = append(x.byLoser[one.Time], at)
 			x.byWinner[one.Winner.Time] = append(x.byWinner[one.Winner.Time], at)
@@ -88,6 +98,9 @@ func (x *exclusions) add(more ...exclusion) {
 }
 
 func (x *exclusions) standing(e event.Event) standing {
+	if x.discards(e.Arrived()) {
+		return isDiscarded
+	}
 	if len(x.all) == 0 {
 		return counts
 	}
@@ -111,6 +124,8 @@ func (x *exclusions) standing(e event.Event) standing {
 	return counts
 }
 
+func (x *exclusions) discards(arrived int64) bool { return x.since != 0 && arrived <= x.since }
+
 func (x *exclusions) isDuplicate(r reference) bool {
 	return slices.ContainsFunc(x.byLoser[r.Time], func(at int) bool {
 		c := x.all[at].conflict
@@ -125,7 +140,7 @@ func (x *exclusions) holds(c conflict) bool {
 	if c.Kind == replaced && retracted != never || c.Kind == correction && retracted < c.Arrived {
 		return false
 	}
-	return !x.isDuplicate(c.Winner)
+	return c.Winner.Time == 0 || !x.discards(c.Winner.Arrived) && !x.isDuplicate(c.Winner)
 }
 
 const never = math.MaxInt64
@@ -152,7 +167,7 @@ func (x *exclusions) hasWon(r reference) bool {
 
 // coversWinner reports whether a retraction takes back the winner of a conflict.
 func (x *exclusions) coversWinner(retraction event.Event) bool {
-	only := newExclusions(exclusionOf(retraction))
+	only := newExclusions(0, exclusionOf(retraction))
 	return slices.ContainsFunc(x.all, func(c exclusion) bool { return only.retractedAt(c.Winner) != never })
 }
 
@@ -162,7 +177,7 @@ func (x *exclusions) split(before int64) (kept, expired []exclusion) {
 	var void []exclusion
 	for _, one := range x.all {
 		switch {
-		case one.Retraction == nil && one.Winner.Time < before && !x.holds(one.conflict):
+		case one.Winner.Time != 0 && one.Winner.Time < before && !x.holds(one.conflict):
 			void = append(void, one) // it would hold again without the record of why it does not
 		case one.Time < before:
 			expired = append(expired, one)

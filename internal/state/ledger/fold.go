@@ -17,39 +17,37 @@ import (
 
 const endOfTime = math.MaxInt64
 
-// foldJob is all that a fold needs, copied so that it runs without a lock.
-type foldJob struct {
-	namespace  string
-	base       *image
-	exclusions []exclusion
-	// arrivals holds the positions of the events that came after the job was made.
-	arrivals *sync.Map
-	before   int64
-}
-
-// base returns the latest image that a fold can start from, or nil.
-func (l *Ledger) base(ns *namespace) *image {
-	if s := ns.snapshot; s != nil && s.Rules == l.opts.Rules && (ns.checkpoint == nil || s.Before >= ns.checkpoint.Before) {
-		return s
-	}
-	return ns.checkpoint
-}
-
-// beginFold needs the turn. The caller ends the fold by setting ns.meanwhile to nil.
-func (l *Ledger) beginFold(ns *namespace, base *image, before int64) foldJob {
-	ns.meanwhile, ns.arrivals = []event.Event{}, &sync.Map{}
-	return foldJob{ns.name, base, ns.exclusions.all, ns.arrivals, before}
-}
-
 // A fold decodes up to readAhead runs of runLength events before it needs them.
 const (
 	readAhead = 128
 	runLength = 256
 )
 
+// foldJob is a namespace as it stood at one moment, so that it can be folded
+// without the write lock.
+type foldJob struct {
+	namespace  string
+	base       *savedState
+	before     int64
+	exclusions []exclusion
+	since      int64
+
+	// arrivals collects, under the write lock, the events that are committed
+	// during the fold. passOver has their positions before the store does.
+	arrivals []event.Event
+	passOver sync.Map
+}
+
+// newFoldJob describes the fold of the events before a time onto a saved state.
+// The caller holds the write lock, and sets ns.folding to the job if it releases that.
+func (ns *namespace) newFoldJob(base *savedState, before int64) *foldJob {
+	x := ns.exclusions
+	return &foldJob{namespace: ns.name, base: base.asOf(x.since), before: before, exclusions: x.all, since: x.since}
+}
+
 // fold returns the job's state, and how many events it read. Decoding those is
 // half of the work, and so of a start, and runs beside the rest.
-func (l *Ledger) fold(ctx context.Context, job foldJob) (state *fold.State, events int, err error) {
+func (l *Ledger) fold(ctx context.Context, job *foldJob) (state *fold.State, events int, err error) {
 	runs := make(chan []event.Event, readAhead)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -60,12 +58,12 @@ func (l *Ledger) fold(ctx context.Context, job foldJob) (state *fold.State, even
 		if state, err = l.readState(job.namespace, job.base); err != nil {
 			return err
 		}
-		excluded := newExclusions(job.exclusions...)
+		excluded := newExclusions(job.since, job.exclusions...)
 		for run := range runs {
 			events += len(run)
 			for _, e := range run {
-				if _, late := job.arrivals.Load(string(e.Position())); !late && excluded.standing(e) == counts {
-					state.Apply(e)
+				if _, isNew := job.passOver.Load(string(e.Position())); !isNew && excluded.standing(e) == counts {
+					l.apply(state, e)
 				}
 			}
 		}
@@ -75,11 +73,7 @@ func (l *Ledger) fold(ctx context.Context, job foldJob) (state *fold.State, even
 	return state, events, err
 }
 
-func (l *Ledger) readRuns(ctx context.Context, job foldJob, runs chan<- []event.Event) error {
-	var from event.Position
-	if job.base != nil {
-		from = event.JustBefore(job.base.Before)
-	}
+func (l *Ledger) readRuns(ctx context.Context, job *foldJob, runs chan<- []event.Event) error {
 	var run []event.Event
 	send := func() error {
 		select {
@@ -89,7 +83,7 @@ func (l *Ledger) readRuns(ctx context.Context, job foldJob, runs chan<- []event.
 		}
 		return ctx.Err()
 	}
-	err := l.scan(eventPrefix(job.namespace), from, job.before, func(e event.Event) error {
+	err := l.scan(job.namespace, event.JustBefore(job.base.before()), job.before, func(e event.Event) error {
 		if run = append(run, e); len(run) < runLength {
 			return nil
 		}
@@ -101,8 +95,9 @@ func (l *Ledger) readRuns(ctx context.Context, job foldJob, runs chan<- []event.
 	return send()
 }
 
-// scan visits in order the events under a prefix, past a position and before a time.
-func (l *Ledger) scan(prefix string, past event.Position, before int64, visit func(event.Event) error) error {
+// scan visits in order a namespace's events past a position and before a time.
+func (l *Ledger) scan(namespace string, past event.Position, before int64, visit func(event.Event) error) error {
+	prefix := eventPrefix(namespace)
 	end := prefix + string(event.JustBefore(before))
 	return l.kv.Scan(store.Range{Prefix: prefix, Past: prefix + string(past)}, func(key string, value []byte) error {
 		if key > end {
@@ -116,31 +111,34 @@ func (l *Ledger) scan(prefix string, past event.Position, before int64, visit fu
 	})
 }
 
-// refold replaces a stale state with one that was folded in order.
+// refold replaces a stale state with one that was folded in order. The caller
+// holds the upkeep lock.
 func (l *Ledger) refold(ctx context.Context, ns *namespace) error {
-	var job foldJob
+	var job *foldJob
 	var waiting []chan struct{}
-	l.withTurn(func() {
-		job = l.beginFold(ns, l.base(ns), endOfTime)
-		ns.stale, waiting, ns.waiting = false, ns.waiting, nil
+	l.withWriteLock(func() {
+		job = ns.newFoldJob(l.latestSaved(ns), endOfTime)
+		ns.folding, waiting, ns.waiting = job, ns.waiting, nil
+		ns.upkeep.outOfOrder.Store(0)
+		ns.upkeep.awaited.Store(false)
 	})
 	state, events, err := l.fold(ctx, job)
-	l.withTurn(func() {
-		defer func() { ns.meanwhile = nil }()
-		if err != nil {
-			ns.stale, ns.waiting = true, append(ns.waiting, waiting...)
+	l.withWriteLock(func() {
+		if ns.folding = nil; err != nil {
+			ns.waiting = append(ns.waiting, waiting...)
+			ns.upkeep.outOfOrder.Add(1)
 			return
 		}
-		// If one of these is out of order, absorb has marked the namespace again.
-		for _, e := range ns.meanwhile {
-			if ns.exclusions.standing(e) == counts {
-				state.Apply(e)
+		for _, e := range job.arrivals {
+			if e.Reach() < state.Head {
+				ns.upkeep.outOfOrder.CompareAndSwap(0, 1)
 			}
+			l.applyOnArrival(ns, state, e)
 		}
-		l.cells.Add(int64(state.Cells() - ns.state.Cells()))
-		ns.mu.Lock()
-		ns.state, ns.unsaved = state, events+len(ns.meanwhile)
-		ns.mu.Unlock()
+		l.setState(ns, state)
+		if ns.snapshot == nil {
+			ns.upkeep.unsaved.Store(int64(events + len(job.arrivals)))
+		}
 		for _, done := range waiting {
 			close(done)
 		}
@@ -149,42 +147,45 @@ func (l *Ledger) refold(ctx context.Context, ns *namespace) error {
 }
 
 // saveSnapshot stores the fold of the events before a time. It folds them anew
-// rather than copy the live state, so that no handoff waits for it.
+// rather than copy the live state, so that no handoff waits for it. The caller
+// holds the upkeep lock.
 func (l *Ledger) saveSnapshot(ctx context.Context, ns *namespace, before int64) error {
-	var job foldJob
-	l.withTurn(func() {
-		base := l.base(ns)
-		if base != nil {
-			before = max(before, base.Before)
-		}
-		job = l.beginFold(ns, base, before)
+	var job *foldJob
+	l.withWriteLock(func() {
+		base := l.latestSaved(ns)
+		job = ns.newFoldJob(base, max(before, base.before()))
+		ns.folding = job
 	})
-	return l.saveImage(ctx, ns, snapshotKind, job, func(im *image, events int) {
-		ns.snapshot, ns.unsaved = im, max(ns.unsaved-events, 0)
+	return l.save(ctx, ns, snapshotKind, job, func(s *savedState, events int) {
+		ns.snapshot = s
+		ns.upkeep.saved(events)
 	})
 }
 
-// saveImage folds and stores a job, and calls adopt with the turn held unless an
-// event has outdated the result.
-func (l *Ledger) saveImage(ctx context.Context, ns *namespace, kind string, job foldJob, adopt func(im *image, events int)) error {
-	var im *image
+// save folds and stores the job that is under way. Unless an event has outdated
+// the result, it calls adopt with the write lock held.
+func (l *Ledger) save(ctx context.Context, ns *namespace, kind string, job *foldJob, adopt func(s *savedState, events int)) error {
+	var saved *savedState
 	state, events, err := l.fold(ctx, job)
 	if err == nil {
-		im, err = l.writeChunks(ns.name, state, job.before)
+		saved, err = l.writeChunks(ns.name, state)
 	}
-	var keep []*image
-	l.withTurn(func() {
-		if err == nil && !slices.ContainsFunc(ns.meanwhile, im.covers) {
-			b := newBatch()
-			b.put(imageKey(ns.name, kind), im)
-			if err = b.write(l.kv); err == nil {
-				adopt(im, events)
-			}
+	l.withWriteLock(func() {
+		if ns.folding = nil; err != nil {
+			return
 		}
-		ns.meanwhile, keep = nil, []*image{ns.checkpoint, ns.snapshot}
+		saved.Before, saved.Since = job.before, job.since
+		if slices.ContainsFunc(job.arrivals, saved.isAlteredBy) {
+			return
+		}
+		b := l.newBatch()
+		b.put(headerKey(ns.name, kind), saved)
+		if err = b.write(); err == nil {
+			adopt(saved, events)
+		}
 	})
 	if err != nil {
 		return err
 	}
-	return l.sweepChunks(ns.name, keep...)
+	return l.sweepChunks(ns.name)
 }

@@ -16,12 +16,6 @@ import (
 // lookBack bounds the events that SinceChanges passes over.
 const lookBack = 200_000
 
-// Revisable reports whether hindsight can still change a verdict: it is a
-// failure for which nobody was blamed and which was no deliberate risk.
-func Revisable(v contract.Verdict) bool {
-	return v == contract.VerdictFailure || v == contract.VerdictHard
-}
-
 // SinceChanges returns, the oldest first, the learned outcomes that came after
 // some changes of one agent. If beliefs are local, they are the pooled ones.
 func (l *Ledger) SinceChanges(namespace string, changes []core.Change) ([]Entry, error) {
@@ -46,9 +40,8 @@ func (l *Ledger) SinceChanges(namespace string, changes []core.Change) ([]Entry,
 		if err := json.Unmarshal(value, &e); err != nil || e.Outcome == nil || wanted[e.Outcome.Cell] == 0 {
 			return err
 		}
-		entry := l.entry(e)
-		if e.Outcome.Learned && !entry.Retracted && !entry.Replaced {
-			entries = append(entries, entry)
+		if e.Outcome.Learned && l.standing(e) == counts {
+			entries = append(entries, Entry{Event: e})
 			wanted[e.Outcome.Cell]--
 			maps.DeleteFunc(wanted, func(_ core.Cell, left int) bool { return left == 0 })
 		}

@@ -6,7 +6,8 @@ import "cadmas/internal/state/event"
 // byte ends it.
 const (
 	clockKey        = "clock"
-	namespacePrefix = "n/" // + namespace: marks that it exists
+	cursorKey       = "cursor" // how far the fleet's stream has been read
+	namespacePrefix = "n/"     // + namespace: marks that it exists
 )
 
 // eventPrefix + position holds an event.
@@ -14,8 +15,8 @@ func eventPrefix(namespace string) string { return "e/" + namespace + "\x00" }
 
 func eventKey(e event.Event) string { return eventPrefix(e.Namespace) + string(e.Position()) }
 
-// exclusionPrefix + position holds a copy of a retraction, or a conflict that
-// the event there lost, so that all can be read before the events that they take back.
+// exclusionPrefix + position holds a copy of a retraction or a deletion, or a conflict
+// that the event there lost, so that all can be read before the events that they take back.
 func exclusionPrefix(namespace string) string { return "r/" + namespace + "\x00" }
 
 // outcomeKey and decisionKey hold the positions of the events for an id, with
@@ -26,10 +27,10 @@ func decisionKey(namespace, id string) string { return "d/" + namespace + "\x00"
 // hindsightKey holds in the same way the later verdicts on an outcome.
 func hindsightKey(namespace, id string) string { return "h/" + namespace + "\x00" + id }
 
-// imageKey holds the header of a namespace's checkpoint or snapshot.
-func imageKey(namespace, kind string) string { return "i/" + namespace + "\x00" + kind }
+// headerKey holds the header of a namespace's checkpoint or snapshot.
+func headerKey(namespace, kind string) string { return "i/" + namespace + "\x00" + kind }
 
-// chunkPrefix + an image's id + a number holds a part of that image.
+// chunkPrefix + a saved state's id + a number holds a part of that state.
 func chunkPrefix(namespace string) string { return "c/" + namespace + "\x00" }
 
 // indexKeys returns the keys under which an event can be found.

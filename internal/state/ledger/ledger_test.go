@@ -21,7 +21,10 @@ import (
 	"cadmas/internal/state/store"
 )
 
-const horizon = 7 * 24 * time.Hour
+const (
+	horizon = 7 * 24 * time.Hour
+	step    = horizon / stepsPerHorizon
+)
 
 // rig is a ledger with a clock that the test moves.
 type rig struct {
@@ -40,7 +43,7 @@ func newRig(t *testing.T, kv store.KV) *rig {
 func (r *rig) restart(rules fold.Rules) {
 	r.t.Helper()
 	var err error
-	r.Ledger, err = Open(r.kv, Options{Rules: rules, Horizon: horizon, Now: func() time.Time { return r.now }, Log: slog.Default()})
+	r.Ledger, err = Open(r.kv, Options{Rules: rules, Horizon: horizon, Now: func() time.Time { return r.now }, Log: slog.New(slog.DiscardHandler)})
 	r.must(err)
 }
 
@@ -160,8 +163,8 @@ func (s *story) step(n int) {
 	switch roll := s.rng.IntN(20); {
 	case roll < 12 || len(s.kept) == 0:
 		e := scored(fmt.Sprint(n), agent, s.rng.Float64())
-		if roll < 4 { // late, and at times beyond the horizon
-			e.Time = s.now.Add(-time.Duration(s.rng.IntN(200)) * time.Hour).UnixNano()
+		if roll < 4 { // late
+			e.Time = s.now.Add(-time.Duration(s.rng.IntN(168)) * time.Hour).UnixNano()
 		}
 		s.kept = append(s.kept, s.add(e))
 	case roll == 12:
@@ -263,7 +266,7 @@ func TestEventsExpireAndWhatTheyTaughtStays(t *testing.T) {
 	r.add(event.Event{Registered: &event.Agent{Name: "a", Skills: []string{"code"}}})
 	r.add(event.Event{Brake: &event.Controls{Mode: contract.Shadow}})
 	old := r.add(scored("old", "a", 1))
-	r.now = r.now.Add(horizon + time.Hour)
+	r.now = r.now.Add(horizon + step)
 	r.must(r.advanceCheckpoint(t.Context(), r.namespace("n")))
 	r.restart(fold.Rules{})
 
@@ -283,15 +286,15 @@ func TestEventsExpireAndWhatTheyTaughtStays(t *testing.T) {
 	}
 	late := scored("late", "a", 1)
 	late.Time = old.Time
-	if got := r.add(late).At(); got.Before(r.now) {
-		t.Errorf("an event beyond the horizon is dated %v, and not as new", got)
+	if got := r.add(late); got.Occurred != old.Time || got.Time > r.horizon().UnixNano() {
+		t.Errorf("an event beyond the horizon is stored as %+v", got)
 	}
 }
 
 func TestChangedRulesApplyFromTheCheckpointOn(t *testing.T) {
 	r := newRig(t, store.Memory())
 	cell := r.add(scored("1", "a", 1)).Outcome.Cell
-	r.now = r.now.Add(horizon + time.Hour)
+	r.now = r.now.Add(horizon + step)
 	r.add(scored("2", "a", 1))
 	r.must(r.advanceCheckpoint(t.Context(), r.namespace("n")))
 	r.now = r.now.Add(time.Hour)
@@ -332,7 +335,7 @@ func TestTheLargestReportFitsInACommit(t *testing.T) {
 			events[i] = scored(fmt.Sprint(long, length), fmt.Sprint(long, i), 1)
 			events[i].Outcome.Decisions = []string{fmt.Sprintf("%018d%018d", length, i)}
 		}
-		if _, err := l.Append(strings.Repeat("n", 256), events...); err != nil {
+		if _, err := l.Append(fmt.Sprintf("%0256d", length), events...); err != nil {
 			t.Errorf("with names of %d bytes: %v", length, err)
 		}
 	}

@@ -39,7 +39,7 @@ func (l *Ledger) indexed(namespace, key string) ([]Entry, error) {
 		var e event.Event
 		if found, err := l.get(eventPrefix(namespace)+at, &e); err != nil {
 			return nil, err
-		} else if found {
+		} else if found && l.standing(e) != isDiscarded {
 			entries = append(entries, l.entry(e))
 		}
 		if err := l.revise(e); err != nil {
@@ -55,8 +55,8 @@ func (l *Ledger) indexed(namespace, key string) ([]Entry, error) {
 // Outcomes visits in order the outcomes from since up to and including until,
 // in Unix nanoseconds. It ends at visit's first error, as a scan of the store does.
 func (l *Ledger) Outcomes(namespace string, since, until int64, visit func(Entry) error) error {
-	return l.scan(eventPrefix(namespace), event.JustBefore(since), until+1, func(e event.Event) error {
-		if e.Outcome == nil {
+	return l.scan(namespace, event.JustBefore(since), until+1, func(e event.Event) error {
+		if e.Outcome == nil || l.standing(e) == isDiscarded {
 			return nil
 		}
 		return visit(l.entry(e))
@@ -82,7 +82,7 @@ func (l *Ledger) standing(e event.Event) standing {
 // whose ids may no longer be known.
 func (l *Ledger) HasExpired(namespace string) (expired bool) {
 	l.View(namespace, func(s *fold.State) {
-		expired = s.FirstOutcome != 0 && time.Unix(0, s.FirstOutcome).Before(l.Now().Add(-l.opts.Horizon))
+		expired = s.FirstOutcome != 0 && time.Unix(0, s.FirstOutcome).Before(l.horizon())
 	})
 	return expired
 }

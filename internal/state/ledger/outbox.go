@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,8 +17,6 @@ const (
 	outboxPrefix = "u/"
 	againPrefix  = outboxPrefix + "again/"
 	newPrefix    = outboxPrefix + "new/"
-
-	requeueBytes = 256 << 10
 )
 
 func againKey(e event.Event) string { return againPrefix + eventKey(e) }
@@ -25,37 +24,28 @@ func newKey(e event.Event) string {
 	return fmt.Sprintf("%s%016x.%016x", newPrefix, e.Seq, e.Recorded)
 }
 
-// stageOwn adds to the batch an event that this ledger has stamped.
-func (l *Ledger) stageOwn(b *batch, e *event.Event) {
-	related := l.related(b, *e)
-	if e.Outcome != nil {
-		e.Outcome.Round = l.round(*e, related)
+// openOutbox counts what is unsent. Outside a fleet, events get no entry in the
+// outbox, so it drops the cursor: a sidecar without one shares its whole log.
+func (l *Ledger) openOutbox() error {
+	if l.opts.Fleet {
+		return l.kv.Scan(store.Range{Prefix: outboxPrefix}, func(string, []byte) error {
+			l.unsent.Add(1)
+			return nil
+		})
 	}
-	l.stageConflicts(b, *e, related)
-	data := b.encode(e)
-	if l.stage(b, *e, data); l.opts.Fleet {
-		b.set(newKey(*e), data)
-		b.unsent++
+	if cursor, err := l.kv.Get(cursorKey); cursor == nil || err != nil {
+		return err
 	}
+	return l.deleteKeys([]string{cursorKey})
 }
 
-// stageEcho takes out of the outbox an event that is in the stream.
-func (l *Ledger) stageEcho(b *batch, e event.Event) {
+// stageDelivered takes out of the outbox an event that is in the stream.
+func (l *Ledger) stageDelivered(b *batch, e event.Event) {
 	for _, key := range []string{newKey(e), againKey(e)} {
-		if l.unsent.Load() > 0 && b.get(l.kv, key) != nil {
+		if l.unsent.Load() > 0 && b.get(key) != nil {
 			b.set(key, nil)
 			b.unsent--
 			return
-		}
-	}
-}
-
-// post counts what a commit has put into the outbox or taken from it.
-func (l *Ledger) post(change int) {
-	if l.unsent.Add(int64(change)); change > 0 {
-		select {
-		case l.posted <- struct{}{}:
-		default:
 		}
 	}
 }
@@ -66,90 +56,83 @@ func (r Replica) Unsent() int { return int(r.l.unsent.Load()) }
 // Posted signals after events have entered the outbox.
 func (r Replica) Posted() <-chan struct{} { return r.l.posted }
 
-// Parcel is a run of events from the outbox.
-type Parcel struct {
+// OutboxBatch is a run of events from the outbox, as lines of JSON.
+type OutboxBatch struct {
 	Lines []byte
-	// Last is where the next parcel starts, and More says whether there is one.
+	// Last is where the next batch starts, and More says whether there is one.
 	Last string
 	More bool
 }
 
-// Pack returns the events that follow another parcel's Last, up to about limit
-// bytes. One that has waited from before oldest may be too late for the fleet's
-// checkpoint, so it is dated anew first.
-func (r Replica) Pack(past string, limit int, oldest time.Time) (Parcel, error) {
-	p := Parcel{Last: past}
+// NextBatch returns the events that follow another batch's Last: as many as fit
+// in limit bytes, or else one. An event that has waited so long that the fleet's
+// checkpoint may pass it first is moved to the earliest time that is safe. Now is
+// the time by the fleet's servers.
+func (r Replica) NextBatch(past string, limit int, now time.Time) (OutboxBatch, error) {
+	out, oldest := OutboxBatch{Last: past}, r.stepsBeyondHorizon(now, outboxSteps).UnixNano()
 	var late []event.Event
 	err := r.l.kv.Scan(store.Range{Prefix: outboxPrefix, Past: past}, func(key string, line []byte) error {
-		if p.More = len(p.Lines) > 0 && len(p.Lines)+len(line) > limit; p.More {
+		if out.More = len(out.Lines) > 0 && len(out.Lines)+len(line) > limit; out.More {
 			return store.Stop
 		}
-		p.Lines, p.Last = append(append(p.Lines, line...), '\n'), key
+		out.Lines, out.Last = append(append(out.Lines, line...), '\n'), key
 		if !strings.HasPrefix(key, newPrefix) {
 			return nil
 		}
 		var e event.Event
 		err := json.Unmarshal(line, &e)
-		if e.Time < max(oldest.UnixNano(), r.checkpointed(e.Namespace)) {
+		if e.Time < max(oldest, r.l.namespace(e.Namespace).checkpointed()) {
 			late = append(late, e)
 		}
 		return err
 	})
 	if err != nil || len(late) == 0 {
-		return p, err
+		return out, err
 	}
-	if r.l.withTurn(func() { err = r.l.renew(late, oldest.Add(r.Horizon())) }); err != nil {
-		return p, err
+	if r.l.withWriteLock(func() { err = r.l.moveUnsent(late, r.stepsBeyondHorizon(now, 0).UnixNano()) }); err != nil {
+		return out, err
 	}
-	return r.Pack(past, limit, oldest)
+	return r.NextBatch(past, limit, now)
 }
 
-// renew moves unsent events to the present. It needs the turn.
-func (l *Ledger) renew(events []event.Event, now time.Time) error {
-	b, at := newBatch(), max(now.UnixNano(), l.Now().UnixNano())
-	for i := range events {
-		e := &events[i]
-		if b.get(l.kv, eventKey(*e)) != nil {
-			l.stageConflict(&b, e.Namespace, conflict{reference: referenceTo(*e)})
-			l.stageRefold(&b, event.Event{Namespace: e.Namespace, Time: e.Time})
-		}
-		at = max(at+1, l.floor(l.namespaces[e.Namespace]))
-		e.Time = at
-		l.stageConflicts(&b, *e, l.related(&b, *e))
-		data := b.encode(e)
-		l.stage(&b, *e, data)
-		b.set(newKey(*e), data)
-	}
-	if err := l.flush(&b); err != nil {
-		return err
-	}
+// moveUnsent stores unsent events again, above a floor. The caller holds the write lock.
+func (l *Ledger) moveUnsent(events []event.Event, floor int64) error {
+	b := l.newBatch()
 	for _, e := range events {
-		l.absorb(&request{namespace: e.Namespace, events: []event.Event{e}})
+		if b.get(eventKey(e)) != nil {
+			l.stageConflict(b, e.Namespace, conflict{reference: referenceTo(e)})
+			l.stageRefold(b, e.Namespace, e.Time)
+		}
+		l.moveAbove(max(floor, l.floor(l.namespace(e.Namespace))), &e)
+		encoded := b.encode(e)
+		l.stage(b, e, encoded, l.related(b, e))
+		b.set(newKey(e), encoded)
 	}
-	return nil
+	_, err := l.flush(b)
+	return err
 }
 
 // Requeue offers the whole log to the fleet again, whatever its origins. Reading
 // the stream from its start then leaves in the outbox only what that lacks.
 func (r Replica) Requeue() error {
-	l, b := r.l, newBatch()
+	l, b := r.l, r.l.newBatch()
 	flush := func() (err error) {
-		l.withTurn(func() { err = l.flush(&b) })
-		b = newBatch()
+		l.withWriteLock(func() { _, err = l.flush(b) })
+		b = l.newBatch()
 		return err
 	}
-	for _, name := range l.Namespaces() {
-		prefix := eventPrefix(name)
-		err := l.kv.Scan(store.Range{Prefix: prefix, Past: prefix + string(event.JustBefore(r.checkpointed(name)))}, func(_ string, line []byte) error {
+	for ns := range l.allNamespaces() {
+		prefix := eventPrefix(ns.name)
+		err := l.kv.Scan(store.Range{Prefix: prefix, Past: prefix + string(event.JustBefore(ns.checkpointed()))}, func(_ string, line []byte) error {
 			var e event.Event
 			if err := json.Unmarshal(line, &e); err != nil {
 				return err
 			}
-			if l.standing(e) != isDuplicate && b.get(l.kv, newKey(e)) == nil && b.get(l.kv, againKey(e)) == nil {
-				b.set(againKey(e), append([]byte(nil), line...))
+			if l.isWorthSharing(e) && b.get(newKey(e)) == nil && b.get(againKey(e)) == nil {
+				b.set(againKey(e), slices.Clone(line))
 				b.unsent++
 			}
-			if b.bytes < requeueBytes {
+			if b.bytes < commitBytes {
 				return nil
 			}
 			return flush()
@@ -159,4 +142,9 @@ func (r Replica) Requeue() error {
 		}
 	}
 	return flush()
+}
+
+func (l *Ledger) isWorthSharing(e event.Event) bool {
+	s := l.standing(e)
+	return s != isDuplicate && s != isDiscarded || e.Deletion != nil
 }

@@ -40,9 +40,9 @@ func (p *peer) restart() {
 
 // exchange sends the outbox, and reads on from again messages before its cursor.
 func (p *peer) exchange(stream *[][]byte, again int) {
-	parcel, err := p.Replica().Pack("", 1<<20, p.now.Add(-horizon))
+	out, err := p.Replica().NextBatch("", 1<<20, *p.now)
 	p.must(err)
-	*stream = append(*stream, parcel.Lines)
+	*stream = append(*stream, out.Lines)
 	for p.read = max(p.read-again, 0); p.read < len(*stream); p.read++ {
 		_, err := p.Replica().Receive((*stream)[p.read], p.read)
 		p.must(err)
@@ -104,7 +104,7 @@ func TestReplicasFoldTheEarliestReportOfEachDecisionWhateverTheOrder(t *testing.
 				p.exchange(&stream, 0)
 			}
 			for _, p := range peers {
-				p.must(p.keep(t.Context(), p.namespace("n")))
+				p.must(p.maintain(t.Context(), p.namespace("n")))
 				p.check(plain)
 				p.restart()
 				p.check(plain)
@@ -121,7 +121,7 @@ func TestAReplicaKeepsWhatALaterVersionAddedAndPassesOverRubbish(t *testing.T) {
 	fresh, err := p.Replica().Receive([]byte(strings.Join([]string{"no JSON", "{}", head + `,"outcome":{"learned":true}}`, novel}, "\n")), 0)
 	p.must(err)
 	p.must(p.Replica().Requeue())
-	if parcel, err := p.Replica().Pack("", 1<<20, time.Time{}); len(fresh) != 1 || string(parcel.Lines) != novel || err != nil {
-		t.Errorf("took %+v, and would pass on %q, %v", fresh, parcel.Lines, err)
+	if out, err := p.Replica().NextBatch("", 1<<20, *p.now); len(fresh) != 1 || string(out.Lines) != novel || err != nil {
+		t.Errorf("took %+v, and would pass on %q, %v", fresh, out.Lines, err)
 	}
 }

@@ -65,7 +65,7 @@ func TestAnImportBelievesAndGoesOnLearningAsItsSourceDoes(t *testing.T) {
 		}
 		to.restart(fold.Rules{})
 		to.wantBeliefsOf(from.rig, "after more outcomes and a restart")
-		to.must(to.keep(t.Context(), to.namespace("n")))
+		to.must(to.maintain(t.Context(), to.namespace("n")))
 		to.restart(fold.Rules{})
 		to.wantBeliefsOf(from.rig, "after upkeep")
 		if old, err := to.ByID("n", "0"); len(old) != 0 || err != nil {
@@ -110,7 +110,7 @@ func TestABadExportIsRefusedWholeWithItsLineAndCause(t *testing.T) {
 		"a wrong type":         {strings.Replace(export, `["code"]`, "7", 1), "line 3: its data cannot be read"},
 		"two in one file":      {export + export, fmt.Sprintf("line %d: the file goes on", last+1)},
 		"a namespace twice":    {join(lines[:last-1], lines[1:]), fmt.Sprintf(`line %d: namespace "n" is in the file twice`, last)},
-		"a line without end":   {lines[0] + strings.Repeat(" ", maxExportLine), "line 2: it is longer than 8 MiB"},
+		"a line without end":   {lines[0] + strings.Repeat(" ", 8<<20), "line 2: it is longer than 8 MiB"},
 	} {
 		to := newRig(t, store.Memory())
 		if err := to.take(c.text, contract.ImportQuery{}); !contract.InvalidExport.Is(err) || !strings.Contains(err.Error(), c.want) {

@@ -1,4 +1,4 @@
-package ledger
+package export
 
 import (
 	"strings"
@@ -9,9 +9,9 @@ import (
 )
 
 func FuzzReadExport(f *testing.F) {
-	const header = `{"type":"cadmas_export","data":{"format":1}}` + "\n"
-	f.Add(header + `{"type":"end"}`)
-	f.Add(header + `{"type":"namespace","data":{"name":"n","seen":{"a":true}}}
+	const start = `{"type":"cadmas_export","data":{"format":1}}` + "\n"
+	f.Add(start + `{"type":"end"}`)
+	f.Add(start + `{"type":"namespace","data":{"name":"n","seen":{"a":true}}}
 {"type":"agent","data":{"name":"a","skills":["code"],"confidence":0.5}}
 {"type":"trend","data":{"step":1000000000,"period":{"start":0,"agents":{"a":{"n":1}}}}}
 {"type":"trend","data":{"cell":{"agent":"a","skill":"code","context":{}},"runs":[{"n":1}]}}
@@ -21,7 +21,7 @@ func FuzzReadExport(f *testing.F) {
 {"type":"checksum","data":"0"}
 {"type":"end"}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		_, err := readExport(strings.NewReader(text), fold.Rules{})
+		_, err := Read(strings.NewReader(text), fold.Rules{})
 		if err != nil && (!contract.InvalidExport.Is(err) || !strings.HasPrefix(err.Error(), "line ") && !strings.Contains(err.Error(), "empty")) {
 			t.Errorf("the refusal names no line: %v", err)
 		}

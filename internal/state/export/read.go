@@ -1,4 +1,4 @@
-package ledger
+package export
 
 import (
 	"bufio"
@@ -16,35 +16,29 @@ import (
 	"cadmas/internal/state/fold"
 )
 
-// maxExportLine is above the longest line that an export can have: an agent's.
-const maxExportLine = 2 * contract.MaxRequestBytes
+// maxLine is above the longest line that an export can have: an agent's.
+const maxLine = 2 * contract.MaxRequestBytes
 
-// exported is one namespace of an export.
-type exported struct {
-	name  string
-	state *fold.State
-}
-
-// exportReader takes an export line by line.
-type exportReader struct {
+// reader takes an export line by line.
+type reader struct {
 	rules        fold.Rules
 	begun, ended bool
-	whole        []exported
+	whole        []Namespace
 	cells        int
 
-	// The namespace that has begun and has not had its checksum, if open.state is set.
+	// The namespace that has begun and has not had its checksum, if open.State is set.
 	name  string
 	open  fold.Decoder
 	first int
 	sum   checksum
 }
 
-// readExport returns all that a file holds, or the first problem with it.
-func readExport(in io.Reader, rules fold.Rules) ([]exported, error) {
+// Read returns all that a file holds, or the first problem with it.
+func Read(in io.Reader, rules fold.Rules) ([]Namespace, error) {
 	// Windows PowerShell saves a program's output as UTF-16.
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxExportLine)
-	r, number := exportReader{rules: rules}, 0
+	lines.Buffer(nil, maxLine)
+	r, number := reader{rules: rules}, 0
 	for lines.Scan() && lines.Err() == nil {
 		number++
 		if err := r.read(number, bytes.TrimSpace(lines.Bytes())); err != nil {
@@ -53,7 +47,7 @@ func readExport(in io.Reader, rules fold.Rules) ([]exported, error) {
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, contract.InvalidExport.Errorf("line %d: it is longer than %d MiB, as no line of an export is", number+1, maxExportLine>>20)
+		return nil, contract.InvalidExport.Errorf("line %d: it is longer than %d MiB, as no line of an export is", number+1, maxLine>>20)
 	case err != nil:
 		return nil, contract.InvalidExport.Errorf("line %d: it did not arrive whole: %v", number+1, err)
 	case !r.begun:
@@ -64,11 +58,11 @@ func readExport(in io.Reader, rules fold.Rules) ([]exported, error) {
 	return r.whole, nil
 }
 
-func (r *exportReader) read(number int, text []byte) error {
+func (r *reader) read(number int, text []byte) error {
 	if len(text) == 0 {
 		return nil
 	}
-	var line exportLine
+	var line entry
 	err := json.Unmarshal(text, &line)
 	switch {
 	case !r.begun && line.Type != headerType:
@@ -91,20 +85,20 @@ func (r *exportReader) read(number int, text []byte) error {
 	return fmt.Errorf("a line of the type %.40q cannot stand outside a namespace; keep the lines in their order", line.Type)
 }
 
-func (r *exportReader) begin(data []byte) error {
-	var header exportHeader
-	if json.Unmarshal(data, &header) != nil || header.Format < 1 {
+func (r *reader) begin(data []byte) error {
+	var h header
+	if json.Unmarshal(data, &h) != nil || h.Format < 1 {
 		return errors.New("the header has no whole number as its format; give a file that `sidecar export` wrote")
 	}
-	if header.Format > exportFormat {
-		return fmt.Errorf("the export has format %d, and this sidecar reads up to %d; upgrade the sidecar", header.Format, exportFormat)
+	if h.Format > format {
+		return fmt.Errorf("the export has format %d, and this sidecar reads up to %d; upgrade the sidecar", h.Format, format)
 	}
 	r.begun = true
 	return nil
 }
 
-func (r *exportReader) openNamespace(line exportLine) error {
-	var s exportSummary
+func (r *reader) openNamespace(line entry) error {
+	var s summary
 	if err := json.Unmarshal(line.Data, &s); err != nil {
 		return fmt.Errorf("its data cannot be read: %w", err)
 	}
@@ -113,7 +107,7 @@ func (r *exportReader) openNamespace(line exportLine) error {
 		return err
 	case len(r.whole) == contract.MaxNamespaces:
 		return fmt.Errorf("it passes the limit of %d namespaces", contract.MaxNamespaces)
-	case slices.ContainsFunc(r.whole, func(e exported) bool { return e.name == s.Name }):
+	case slices.ContainsFunc(r.whole, func(n Namespace) bool { return n.Name == s.Name }):
 		return fmt.Errorf("namespace %q is in the file twice; keep one", s.Name)
 	}
 	state := fold.New(r.rules)
@@ -126,7 +120,7 @@ func (r *exportReader) openNamespace(line exportLine) error {
 }
 
 // readInside passes over a type that it does not know, which a later version may add.
-func (r *exportReader) readInside(line exportLine) error {
+func (r *reader) readInside(line entry) error {
 	switch line.Type {
 	case checksumType:
 		return r.closeNamespace(line.Data)
@@ -148,13 +142,13 @@ func (r *exportReader) readInside(line exportLine) error {
 	return nil
 }
 
-func (r *exportReader) closeNamespace(data []byte) error {
+func (r *reader) closeNamespace(data []byte) error {
 	var sum string
 	if json.Unmarshal(data, &sum) != nil || sum != r.sum.String() {
 		return fmt.Errorf("namespace %q, from line %d, does not match its checksum, so a line was changed, moved or lost; import the file as it was exported",
 			r.name, r.first)
 	}
-	r.whole, r.cells = append(r.whole, exported{r.name, r.open.State}), r.cells+r.open.State.Cells()
+	r.whole, r.cells = append(r.whole, Namespace{r.name, r.open.State}), r.cells+r.open.State.Cells()
 	r.open = fold.Decoder{}
 	return nil
 }

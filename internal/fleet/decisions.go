@@ -21,22 +21,22 @@ import (
 )
 
 const (
-	// notesAge is how long the stream keeps decisions. An older one that a
+	// decisionsMaxAge is how long the stream keeps decisions. An older one that a
 	// sidecar lacks is asked for when an outcome needs it.
-	notesAge = time.Hour
+	decisionsMaxAge = time.Hour
 	// queueBytes bounds the decisions that wait for the stream.
 	queueBytes = 16 << 20
-	// notesCursorKey holds, among the decisions, how far their stream has been read.
-	notesCursorKey = "fleet/cursor"
+	// decisionsCursorKey holds, among the decisions, how far their stream has been read.
+	decisionsCursorKey = "fleet/cursor"
 
 	// wantedSubject takes a list of decisions, and whoever has one answers with it.
 	wantedSubject = "wanted"
-	askEvery      = time.Second
-	askFor        = 256
+	askInterval   = time.Second
+	maxAsked      = 256
 )
 
-// notes queues the sidecar's decisions and plans, as lines of JSON.
-type notes struct {
+// decisionQueue holds the sidecar's decisions and plans until they are sent, as lines of JSON.
+type decisionQueue struct {
 	// subject ends in a name for this process, which knows its own decisions.
 	subject string
 	posted  chan struct{}
@@ -46,60 +46,60 @@ type notes struct {
 	dropped int
 }
 
-func newNotes(svc *service.Service) *notes {
-	n := &notes{subject: "decisions." + rand.Text()[:12], posted: make(chan struct{}, 1)}
+func newDecisionQueue(svc *service.Service) *decisionQueue {
+	q := &decisionQueue{subject: "decisions." + rand.Text()[:12], posted: make(chan struct{}, 1)}
 	svc.Subscribe(service.Subscriber{
-		Decision: func(d *history.Entry) { n.add(service.SharedDecision{Decision: d}) },
-		Plan:     func(p *history.Plan) { n.add(service.SharedDecision{Plan: p}) },
+		Decision: func(d *history.Entry) { q.add(service.SharedDecision{Decision: d}) },
+		Plan:     func(p *history.Plan) { q.add(service.SharedDecision{Plan: p}) },
 	})
-	return n
+	return q
 }
 
-func (n *notes) add(note service.SharedDecision) {
-	line, err := json.Marshal(note)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if err != nil || len(n.lines)+len(line) > queueBytes {
-		n.dropped++
+func (q *decisionQueue) add(shared service.SharedDecision) {
+	line, err := json.Marshal(shared)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if err != nil || len(q.lines)+len(line) > queueBytes {
+		q.dropped++
 		return
 	}
-	n.lines = append(append(n.lines, line...), '\n')
+	q.lines = append(append(q.lines, line...), '\n')
 	select {
-	case n.posted <- struct{}{}:
+	case q.posted <- struct{}{}:
 	default:
 	}
 }
 
 // first returns the lines that fit in limit bytes, or else one. They stay queued.
-func (n *notes) first(limit int) []byte {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	end := bytes.LastIndexByte(n.lines[:min(limit, len(n.lines))], '\n')
-	return n.lines[:max(end, bytes.IndexByte(n.lines, '\n'))+1]
+func (q *decisionQueue) first(limit int) []byte {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	end := bytes.LastIndexByte(q.lines[:min(limit, len(q.lines))], '\n')
+	return q.lines[:max(end, bytes.IndexByte(q.lines, '\n'))+1]
 }
 
-func (n *notes) remove(first []byte) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.lines = n.lines[len(first):]
+func (q *decisionQueue) remove(first []byte) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.lines = q.lines[len(first):]
 }
 
-func (n *notes) idle() bool { return len(n.first(0)) == 0 }
+func (q *decisionQueue) idle() bool { return len(q.first(0)) == 0 }
 
-func (n *notes) lost() int {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.dropped
+func (q *decisionQueue) droppedCount() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.dropped
 }
 
-// exchangeNotes spreads decisions, so that any sidecar can take their outcomes.
-func (f *Fleet) exchangeNotes(s *session) error {
-	stream, err := f.openStream(s.ctx, "decisions", jetstream.StreamConfig{Description: "Recent decisions", MaxAge: notesAge})
+// exchangeDecisions spreads decisions, so that any sidecar can take their outcomes.
+func (f *Fleet) exchangeDecisions(s *session) error {
+	stream, err := f.openStream(s.ctx, "decisions", jetstream.StreamConfig{Description: "Recent decisions", MaxAge: decisionsMaxAge})
 	if err != nil {
 		return err
 	}
 	var at cursor
-	if data, _ := f.History.Get(notesCursorKey); json.Unmarshal(data, &at) == nil {
+	if data, _ := f.History.Get(decisionsCursorKey); json.Unmarshal(data, &at) == nil {
 		if intact, err := holds(s.ctx, stream, at); err != nil {
 			return err
 		} else if !intact {
@@ -110,40 +110,40 @@ func (f *Fleet) exchangeNotes(s *session) error {
 	if err != nil {
 		return err
 	}
-	s.start(func() error { return f.sendNotes(s) })
+	s.start(func() error { return f.sendDecisions(s) })
 	s.start(func() error { return f.ask(s) })
-	for f.status.mend(decisionsPart); ; {
+	for f.status.recover(decisionsPart); ; {
 		select {
 		case <-s.ctx.Done():
 			return nil
 		case d := <-deliveries:
-			if d.Subject() != f.subject(f.notes.subject) {
+			if d.Subject() != f.subject(f.decisions.subject) {
 				f.remember(d.Data())
 			}
 			data, _ := json.Marshal(d.at) // it is a number and a time
-			if err := f.History.Write([]store.Change{{Key: notesCursorKey, Value: data}}); err != nil {
+			if err := f.History.Write([]store.Change{{Key: decisionsCursorKey, Value: data}}); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (f *Fleet) sendNotes(s *session) error {
+func (f *Fleet) sendDecisions(s *session) error {
 	for {
-		if lines := f.notes.first(f.parcelBytes()); len(lines) > 0 {
-			_, err := f.js.Publish(s.ctx, f.subject(f.notes.subject), s2.Encode(nil, lines))
+		if lines := f.decisions.first(f.batchBytes()); len(lines) > 0 {
+			_, err := f.js.Publish(s.ctx, f.subject(f.decisions.subject), s2.Encode(nil, lines))
 			if errors.Is(err, nats.ErrMaxPayload) {
 				f.Log.Warn("a decision is too large for NATS, so only this sidecar can take its outcome", "error", explain(err))
 			} else if err != nil {
 				return fmt.Errorf("send decisions: %w", err)
 			}
-			f.notes.remove(lines)
+			f.decisions.remove(lines)
 			continue
 		}
 		select {
 		case <-s.ctx.Done():
 			return nil
-		case <-f.notes.posted:
+		case <-f.decisions.posted:
 		}
 	}
 }
@@ -157,9 +157,9 @@ func (f *Fleet) remember(packed []byte) {
 		lines, err = s2.Decode(nil, packed)
 	}
 	for line := range bytes.Lines(lines) {
-		var note service.SharedDecision
-		if err = json.Unmarshal(line, &note); err == nil {
-			err = f.member.Remember(note)
+		var shared service.SharedDecision
+		if err = json.Unmarshal(line, &shared); err == nil {
+			err = f.member.Remember(shared)
 		}
 		if err != nil {
 			break
@@ -173,7 +173,7 @@ func (f *Fleet) remember(packed []byte) {
 // ask fetches the decisions that outcomes still wait for, and answers others who
 // ask. The stream misses those that a crash or a full queue kept from it.
 func (f *Fleet) ask(s *session) error {
-	conn, wanted, found := f.Broker.Conn, f.subject(wantedSubject), f.subject("found."+f.notes.subject)
+	conn, wanted, found := f.Broker.Conn, f.subject(wantedSubject), f.subject("found."+f.decisions.subject)
 	for subject, handle := range map[string]nats.MsgHandler{
 		wanted: func(m *nats.Msg) {
 			if m.Reply != found {
@@ -191,13 +191,13 @@ func (f *Fleet) ask(s *session) error {
 		sub.SetClosedHandler(func(string) { close(closed) })
 		defer func() { _ = sub.Unsubscribe(); <-closed }()
 	}
-	for tick := time.Tick(askEvery); ; {
+	for tick := time.Tick(askInterval); ; {
 		select {
 		case <-s.ctx.Done():
 			return nil
 		case <-tick:
 		}
-		for refs := range slices.Chunk(f.member.Pending.Overdue(askFor), askFor) {
+		for refs := range slices.Chunk(f.member.Pending.Overdue(maxAsked), maxAsked) {
 			data, _ := json.Marshal(refs) // they are strings
 			if err := conn.PublishRequest(wanted, found, data); err != nil {
 				return err
@@ -209,9 +209,9 @@ func (f *Fleet) ask(s *session) error {
 func (f *Fleet) answer(m *nats.Msg) {
 	var refs []pending.Ref
 	_ = json.Unmarshal(m.Data, &refs) // what is no list asks for nothing
-	for _, ref := range refs[:min(len(refs), askFor)] {
-		if note, found := f.member.Recall(ref); found {
-			line, _ := json.Marshal(note)       // it was read from JSON
+	for _, ref := range refs[:min(len(refs), maxAsked)] {
+		if shared, found := f.member.Recall(ref); found {
+			line, _ := json.Marshal(shared)     // it was read from JSON
 			_ = m.Respond(s2.Encode(nil, line)) // it will be asked for again
 		}
 	}

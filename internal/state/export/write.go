@@ -1,0 +1,112 @@
+// Package export reads and writes the file in which states move between
+// sidecars. docs/guides/operations.md describes it.
+package export
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"hash"
+	"io"
+	"time"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/fold"
+)
+
+// format is the version of the file.
+const format = 1
+
+// Namespace is one part of an export.
+type Namespace struct {
+	Name  string
+	State *fold.State
+}
+
+// The types of line in an export, beside those of fold.ExportedRecords.
+const (
+	headerType    = "cadmas_export"
+	namespaceType = "namespace"
+	checksumType  = "checksum"
+	endType       = "end"
+)
+
+type entry struct {
+	Type string          `json:"type"`
+	Data json.RawMessage `json:"data,omitempty"`
+}
+
+type header struct {
+	Format int           `json:"format"`
+	Time   contract.Time `json:"time"`
+}
+
+// summary is the part of a summary that means something in another log.
+type summary struct {
+	event.Controls
+	FirstOutcome int64           `json:"first_outcome"`
+	Seen         map[string]bool `json:"seen"`
+}
+
+// checksum follows what lines mean, not how they are spaced or their keys ordered.
+type checksum struct{ hash hash.Hash }
+
+func newChecksum() checksum { return checksum{sha256.New()} }
+
+func (c checksum) add(line entry) error {
+	var value any
+	if err := json.Unmarshal(line.Data, &value); err != nil {
+		return err
+	}
+	return json.NewEncoder(c.hash).Encode([]any{line.Type, value})
+}
+
+func (c checksum) String() string { return hex.EncodeToString(c.hash.Sum(nil)) }
+
+// Writer writes an export. It keeps its first error, and writes nothing after it.
+type Writer struct {
+	out *json.Encoder
+	sum checksum
+	err error
+}
+
+// NewWriter begins an export that was made at a time.
+func NewWriter(out io.Writer, at time.Time) *Writer {
+	w := &Writer{out: json.NewEncoder(out), sum: newChecksum()}
+	w.line(headerType, header{format, contract.TimeOf(at.Truncate(time.Second))})
+	return w
+}
+
+// Write adds a namespace.
+func (w *Writer) Write(n Namespace) error {
+	s := n.State
+	w.sum = newChecksum()
+	w.line(namespaceType, summary{s.Brake.Named(n.Name), s.FirstOutcome, s.Seen})
+	if err := s.Encode(func(kind byte, record any) { w.line(fold.ExportedRecords[kind], record) }); err != nil {
+		return err
+	}
+	w.line(checksumType, w.sum.String())
+	return w.err
+}
+
+// Close writes the last line, without which an export cannot be read.
+func (w *Writer) Close() error {
+	if w.err != nil {
+		return w.err
+	}
+	return w.out.Encode(entry{Type: endType})
+}
+
+func (w *Writer) line(kind string, record any) {
+	line := entry{Type: kind}
+	if w.err == nil {
+		line.Data, w.err = json.Marshal(record)
+	}
+	if w.err == nil {
+		w.err = w.sum.add(line)
+	}
+	if w.err == nil {
+		w.err = w.out.Encode(line)
+	}
+}
