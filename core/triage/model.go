@@ -137,7 +137,7 @@ func (m *Model) advise(read reading, proposed int) {
 }
 
 // unconfirmedStrength is what an unconfirmed example counts for beside a confirmed one.
-var unconfirmedStrength, unconfirmedText, unconfirmedDoubts = 0.7, 0.5, 1.0
+var unconfirmedStrength, unconfirmedText, unconfirmedDoubts = 0.8, 0.7, 0.9
 
 // Learn folds one example in. It ignores one that has no terms, or whose
 // resolver was not on offer.
@@ -173,7 +173,7 @@ func (m *Model) Learn(e Example) {
 		m.index.review(read.similar, read.offer, r.Resolver)
 		m.index.add(read.vector, r)
 	case !m.index.disputed(read.similar, r.Resolver):
-		r.Doubts = uint8(unconfirmedDoubts)
+		r.Unconfirmed = true
 		m.linear.learn(read.vector, read.offer, read.scores, resolver, unconfirmedText)
 		m.index.add(read.vector, r)
 	}

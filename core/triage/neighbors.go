@@ -17,6 +17,7 @@ type request struct {
 	Resolver agentID `json:"resolver"`
 	// Overruled is the triage's proposal if that was wrong, and else unknownAgent.
 	Overruled agentID `json:"overruled"`
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Doubts counts the later, similar requests that another agent resolved.
 	Doubts    uint8  `json:"doubts,omitempty"`
 	Embedding []byte `json:"embedding,omitempty"`
@@ -109,12 +110,16 @@ func (n *index) nearest(similar []float32, o offer, filter func(*request) bool) 
 			continue
 		}
 		s *= doubt[r.Doubts]
+		if r.Unconfirmed {
+			s *= float32(unconfirmedDoubts)
+		}
 		top := &all[at]
 		*top = nearest{max(top[0], s), max(top[1], min(top[0], s)), max(top[2], min(top[1], s))}
 	}
 	return all
 }
 
+var disputedDoubts = 2.0
 var doubtNear, doubtMin = 0.7, 0.15
 
 // nearLimit is the similarity from which a request is taken to be of the same kind.
@@ -131,7 +136,7 @@ func nearLimit(similar []float32) float32 {
 func (n *index) disputed(similar []float32, agent agentID) bool {
 	near := nearLimit(similar)
 	for i, s := range similar {
-		if r := &n.requests[i]; s >= near && r.Resolver == agent && r.Doubts > uint8(unconfirmedDoubts) {
+		if r := &n.requests[i]; s >= near && r.Resolver == agent && float64(r.Doubts) >= disputedDoubts {
 			return true
 		}
 	}

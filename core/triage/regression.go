@@ -33,17 +33,20 @@ func (s *signals) dot(other *signals) (sum float64) {
 type regression struct {
 	Mean       signals              `json:"mean"`
 	Covariance [signalCount]signals `json:"covariance"`
+	// Noise is the share of requests whose resolver is as good as random. Without
+	// it, wrong labels would make every prediction timid, and none would be capped.
+	Noise float64 `json:"noise"`
 }
 
 var (
 	priorMean     = signals{2, 3, 3, 6, 4, 4, 6, 3.5, 8}
 	priorVariance = signals{1, 6, 6, 16, 9, 9, 16, 2, 25}
 	// drift is the part of its prior variance that a coefficient regains with each example.
-	drift = signals{1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 5e-3, 1e-3}
+	drift = signals{1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 0.02, 1e-3}
 )
 
 func newRegression() regression {
-	r := regression{Mean: priorMean}
+	r := regression{Mean: priorMean, Noise: priorNoise}
 	for i, variance := range priorVariance {
 		r.Covariance[i][i] = variance
 	}
@@ -52,6 +55,14 @@ func newRegression() regression {
 
 // predict returns the probability that each specialist is the resolver.
 func (r *regression) predict(all []signals) []float64 {
+	p := r.softmax(all)
+	for k := range p {
+		p[k] = mul(1-r.Noise, p[k]) + r.Noise/float64(len(p))
+	}
+	return p
+}
+
+func (r *regression) softmax(all []signals) []float64 {
 	p := make([]float64, len(all))
 	for k := range all {
 		p[k] = r.Mean.dot(&all[k])
@@ -69,7 +80,11 @@ func (r *regression) predict(all []signals) []float64 {
 
 // learn takes one Newton step on an example.
 func (r *regression) learn(all []signals, resolver int, strength float64) {
-	p := r.predict(all)
+	p := r.softmax(all)
+	noise := r.Noise / float64(len(p))
+	noise /= noise + mul(1-r.Noise, p[resolver]) // the probability that this example is noise
+	r.Noise = max(r.Noise+mul(strength/noiseWindow, noise-r.Noise), minNoise)
+	strength = mul(strength, 1-noise)
 	var expected signals
 	for k := range all {
 		for i := range expected {
@@ -99,7 +114,7 @@ func (r *regression) learn(all []signals, resolver int, strength float64) {
 	}
 }
 
-var minCurvature = 0.1
+var minCurvature, priorNoise, minNoise, noiseWindow = 0.1, 0.02, 0.002, 150.0
 
 // observe adds weight·d·dᵀ to the precision, by the Sherman-Morrison formula.
 func (r *regression) observe(d signals, weight float64) {

@@ -66,16 +66,18 @@ func (m *Model) sourceToLearn(from string) *source {
 	return s
 }
 
-var priorProposals, caution = 4.0, 0.5
+var priorProposals, caution = 4.0, 0.25
+
+const priorWrong = 0.3
 
 // accuracy returns how often the triage is right, erring upwards: one that has
-// not been seen yet is taken to be nearly perfect.
+// not been seen yet is taken to be right about 95% of the time.
 func (s *source) accuracy() float64 {
 	wrong, variance := 0.0, 0.0
 	for _, stratum := range s.Strata {
 		share := (stratum.Requests + 1) / (s.Strata[0].Requests + s.Strata[1].Requests + 2)
 		n := stratum.Proposals + priorProposals
-		rate := stratum.Wrong / n
+		rate := (stratum.Wrong + priorWrong) / n
 		wrong += mul(share, rate)
 		variance += share * share * rate * (1 - rate) / n
 	}
