@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,7 +17,6 @@ import (
 	"cadmas/core"
 	"cadmas/internal/config"
 	"cadmas/internal/eval/episode"
-	"cadmas/internal/eval/report"
 	"cadmas/internal/sidecar"
 )
 
@@ -86,7 +86,14 @@ func (c *comparing) compare(cmd *cobra.Command, cases []episode.Case) ([]episode
 	return all, nil
 }
 
-func (c *comparing) print(cmd *cobra.Command, r report.Report) error {
+// formatted is a report in its three forms.
+type formatted interface {
+	Text(io.Writer) error
+	JSON(io.Writer) error
+	HTML(io.Writer) error
+}
+
+func (c *comparing) print(cmd *cobra.Command, r formatted) error {
 	write, out := r.Text, cmd.OutOrStdout()
 	if c.json {
 		write, out = r.JSON, dataOutput(cmd)

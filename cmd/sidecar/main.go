@@ -35,6 +35,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serveCommand(),
 		replayCommand(),
+		teachCommand(),
 		simulateCommand(),
 		demoCommand(),
 		beliefsCommand(),

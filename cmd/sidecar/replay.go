@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"cadmas/internal/eval/dataset"
 	"cadmas/internal/eval/episode"
 	"cadmas/internal/eval/replay"
 	"cadmas/internal/eval/report"
@@ -33,8 +35,9 @@ func replayCommand() *cobra.Command {
 		Short: "Route recorded tasks, and see how well the sidecar would have done",
 		Long: `Route recorded tasks from a cold start, revealing only the chosen agent's outcome.
 
-FILE is JSON Lines or a spreadsheet's CSV with each agent's score on each task;
-docs/guides/replay.md describes both. Nothing is stored unless --url is given.`,
+FILE is JSON Lines or a spreadsheet's CSV with each agent's score on each task
+or, for triage, with each request's text and resolver; docs/guides/replay.md
+describes them. Nothing is stored unless --url is given.`,
 		Example: `  sidecar replay examples/made-up-outcomes.csv
   sidecar replay examples/made-up-outcomes.csv --policy all --seeds 30 --html report.html
   sidecar replay examples/made-up-outcomes.csv --attempts 3 --false-pass 0.1
@@ -61,8 +64,15 @@ docs/guides/replay.md describes both. Nothing is stored unless --url is given.`,
 	flags.StringArrayVar(&r.programs, "rival", nil, "also play the router in this `program`")
 	flags.StringVar(&r.url, "url", "", "drive the running sidecar at this `address`; its token comes from CADMAS_TOKEN")
 	flags.StringVarP(&r.namespace, "namespace", "n", "", "with --url, teach the namespace with this `name` instead of a new one")
+	triageOptions := triageFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		isTriage := slices.ContainsFunc(paths, dataset.IsTriageLog)
+		if err := checkTriageFlags(cmd, isTriage); err != nil {
+			return err
+		} else if isTriage {
+			return r.replayTriage(cmd, paths, *triageOptions)
+		}
 		if err := r.checkTarget(cmd, paths); err != nil {
 			return err
 		}
@@ -73,6 +83,9 @@ docs/guides/replay.md describes both. Nothing is stored unless --url is given.`,
 		sets, err := replay.Read(paths, r.options)
 		if err != nil {
 			return err
+		}
+		for i, set := range sets {
+			printNotes(cmd, paths[i], set.FileNotes)
 		}
 		if r.url != "" {
 			return r.drive(cmd, sets[0])

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"cadmas/internal/contract"
 )
 
 // Log is what happened in production, oldest first. It has either runs or messages.
@@ -179,30 +181,40 @@ func (t *table) proposalColumns(used ...int) map[string]int {
 	return proposals
 }
 
-// Resolvers returns the agents that resolved a message, in order of name.
-func Resolvers(messages []Message) []string {
-	seen := map[string]bool{}
+// Specialists maps each triage agent, or "" if the log names none, to the agents
+// that resolved its messages or were proposed for them, in order of name.
+func Specialists(messages []Message) map[string][]string {
+	all := map[string][]string{}
 	for _, m := range messages {
-		if m.Resolver != "" {
-			seen[m.Resolver] = true
+		for _, name := range append(slices.Collect(maps.Values(m.Proposals)), m.Resolver) {
+			if at, found := slices.BinarySearch(all[m.From], name); name != "" && !found {
+				all[m.From] = slices.Insert(all[m.From], at, name)
+			}
 		}
 	}
-	return slices.Sorted(maps.Keys(seen))
+	return all
 }
 
 // checkResolvers refuses a log in which there is nothing to choose, or in which
 // one agent may have been typed in two ways.
 func checkResolvers(messages []Message) error {
-	resolvers := Resolvers(messages)
+	spelled, resolvers := map[string]string{}, map[string]bool{}
+	for _, m := range messages {
+		for _, name := range append(slices.Sorted(maps.Values(m.Proposals)), m.Resolver) {
+			if first, seen := spelled[keyOf(name)]; seen && first != name {
+				return fmt.Errorf("line %d: names the agents %q and %q; spell each in one way, as your program does", m.Line, first, name)
+			}
+			spelled[keyOf(name)] = name
+		}
+		if m.Resolver != "" {
+			resolvers[m.Resolver] = true
+		}
+	}
 	if len(resolvers) < 2 {
 		return errors.New("names fewer than two resolvers; triage needs requests that different agents resolved")
 	}
-	spelled := map[string]string{}
-	for _, name := range resolvers {
-		if first, seen := spelled[keyOf(name)]; seen {
-			return fmt.Errorf("has the resolvers %q and %q; spell each agent's name in one way, as your program does", first, name)
-		}
-		spelled[keyOf(name)] = name
+	if len(resolvers) > contract.MaxAgents {
+		return fmt.Errorf("names %d resolvers, and the limit is %d; check that the column holds agents' names", len(resolvers), contract.MaxAgents)
 	}
 	return nil
 }

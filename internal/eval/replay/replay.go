@@ -40,6 +40,9 @@ type Options struct {
 
 // Set is the playable part of a file: the tasks that all its agents ran.
 type Set struct {
+	// FileNotes say what was inferred about the file, and what was left out of it.
+	FileNotes []string
+
 	name    string
 	options Options
 	agents  []string
@@ -65,14 +68,15 @@ func Read(paths []string, o Options) ([]*Set, error) {
 	}
 	var sets []*Set
 	for _, path := range paths {
-		tasks, err := dataset.Read(path)
+		file, err := dataset.Load(path)
 		if err != nil {
 			return nil, err
 		}
-		s, err := newSet(filepath.Base(path), tasks, o)
+		s, err := newSet(filepath.Base(path), file.Tasks, o)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
+		s.FileNotes = file.Notes
 		sets = append(sets, s)
 	}
 	for _, field := range o.Labels {

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"cadmas/internal/eval/episode"
+	"cadmas/internal/eval/report"
+	"cadmas/internal/eval/triage"
+)
+
+// triageFlags are those that only a replay of triage takes.
+func triageFlags(cmd *cobra.Command) *triage.Options {
+	var o triage.Options
+	cmd.Flags().StringVar(&o.Descriptions, "descriptions", "", "for triage, a JSON `file` that maps each agent to its description")
+	cmd.Flags().Float64Var(&o.Accuracy, "triage-accuracy", 0.88, "for triage, the `share` of right proposals to simulate where the log has none")
+	return &o
+}
+
+// checkTriageFlags refuses a flag that would have no effect on this kind of file.
+func checkTriageFlags(cmd *cobra.Command, isTriage bool) (err error) {
+	only := []string{"descriptions", "triage-accuracy"}
+	shared := []string{"seed", "seeds", "rival", "config", "html", "json"}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		switch forTriage := slices.Contains(only, flag.Name); {
+		case forTriage && !isTriage:
+			err = fmt.Errorf("--%s is for a log with a resolver column; leave it out", flag.Name)
+		case isTriage && !forTriage && !slices.Contains(shared, flag.Name):
+			err = fmt.Errorf("--%s does not apply to a log with a resolver column; leave it out", flag.Name)
+		}
+	})
+	return err
+}
+
+func (r replaying) replayTriage(cmd *cobra.Command, paths []string, options triage.Options) error {
+	if !(options.Accuracy >= 0 && options.Accuracy <= 1) {
+		return errors.New("--triage-accuracy must be from 0 to 1, such as 0.88")
+	}
+	options.Shuffle = r.seeds > 0
+	var sets []triage.Set
+	messages := 0
+	for _, path := range paths {
+		read, notes, err := triage.Read(path, options)
+		if err != nil {
+			return err
+		}
+		printNotes(cmd, path, notes)
+		sets, messages = append(sets, read...), messages+len(read)*read[0].Len()
+	}
+	settings, err := r.settings()
+	if err != nil {
+		return err
+	}
+	contenders := []episode.Contender{triage.Sidecar(settings.Service)}
+	for _, program := range r.programs {
+		external, err := episode.StartExternal(cmd.Context(), program, cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		defer external.Close()
+		contenders = append(contenders, external.Contender())
+	}
+	seeds := max(int(r.seeds), 1)
+	step, done := progress("routing", messages*seeds*len(contenders))
+	defer done()
+	comparisons := make([]triage.Comparison, len(sets))
+	for i, set := range sets {
+		if comparisons[i], err = triage.Compare(cmd.Context(), set, contenders, r.seed, seeds, step); err != nil {
+			return fmt.Errorf("%s: %w", set.Name, err)
+		}
+	}
+	done()
+	return r.print(cmd, report.NewTriage(comparisons))
+}
