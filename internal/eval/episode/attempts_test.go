@@ -63,3 +63,14 @@ func TestTheServiceEscalatesOnVerdictsAndKeepsTheBetterAgentsAnswer(t *testing.T
 		t.Errorf("the last moves are %+v, want %+v", last, want)
 	}
 }
+
+func TestABudgetHoldsThroughTheServiceWithAttempts(t *testing.T) {
+	// Without a budget a task costs 6 or more.
+	got, err := compare(t.Context(), episode.Regret, judged(250, 0), contenders(t, "adaptive:budget=3")...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if f := got.Rounds[0].Contenders[0].Figures; f[episode.Cost] < 2.7 || f[episode.Cost] > 3.09 || f[episode.Success] < 0.4 {
+		t.Errorf("got %v", f)
+	}
+}

@@ -68,7 +68,7 @@ func (c Case) play(ctx context.Context, contender Contender, e Episode, progress
 	}
 	defer done()
 	player := Player{
-		Router: router, Namespace: fmt.Sprint("seed-", e.Seed), Batch: contender.Batch, Cautious: contender.Cautious,
+		Router: router, Namespace: namespaceOf(e.Seed), Batch: contender.Batch, Cautious: contender.Cautious,
 		Progress: progress,
 	}
 	moves, err := player.Play(ctx, e)
@@ -81,6 +81,8 @@ func (c Case) play(ctx context.Context, contender Contender, e Episode, progress
 	}
 	return result, err
 }
+
+func namespaceOf(seed uint64) string { return fmt.Sprint("seed-", seed) }
 
 // Benchmarks returns a round with the results that need no router.
 func Benchmarks(e Episode) Round {

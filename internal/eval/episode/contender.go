@@ -1,6 +1,7 @@
 package episode
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"cadmas/core"
+	"cadmas/internal/contract"
 	"cadmas/internal/service"
 	"cadmas/internal/spelling"
 )
@@ -50,11 +52,11 @@ func Policies(base service.Settings, specs []string) ([]Contender, error) {
 }
 
 func policy(settings service.Settings, spec string) (Contender, error) {
-	c, explore := Contender{Name: strings.TrimSpace(spec)}, true
+	c, explore, budget := Contender{Name: strings.TrimSpace(spec)}, true, 0.0
 	options := map[string]any{
 		"gamma": &settings.Learning.Gamma, "delta": &settings.Learning.Delta, "kappa": &settings.Learning.Kappa,
 		"transfer": &settings.Learning.Transfer, "confidence": &settings.Learning.Confidence, "beliefs": &settings.Learning.Beliefs,
-		"success_value": &settings.SuccessValue, "mode": &settings.Mode, "explore": &explore, "batch": &c.Batch,
+		"success_value": &settings.SuccessValue, "mode": &settings.Mode, "explore": &explore, "batch": &c.Batch, "budget": &budget,
 	}
 	parts := strings.Split(strings.ToLower(c.Name), ":")
 	for _, option := range parts[1:] {
@@ -64,13 +66,16 @@ func policy(settings service.Settings, spec string) (Contender, error) {
 			names := slices.Sorted(maps.Keys(options))
 			return c, fmt.Errorf("policy: there is no option %q; %s", key, spelling.Hint(key, names, "use one of "+strings.Join(names, ", ")))
 		}
-		if strings.TrimSpace(value) == "" || yaml.Unmarshal([]byte(value), target) != nil || c.Batch < 0 {
+		if strings.TrimSpace(value) == "" || yaml.Unmarshal([]byte(value), target) != nil || c.Batch < 0 || !(budget >= 0) {
 			return c, fmt.Errorf("policy: %s cannot be %q; write options as in adaptive:success_value=0.05:explore=false", key, value)
 		}
 	}
 	settings.Policy, settings.StoreText, settings.TraceText, c.Cautious = parts[0], false, false, !explore
 	c.Start = func(seed uint64) (Router, func(), error) {
 		router, err := service.InMemory(settings, service.Options{Seed: Stream(seed, "router").Uint64()})
+		if err == nil && budget > 0 {
+			_, err = router.PutNamespace(context.Background(), namespaceOf(seed), contract.Namespace{Budget: &contract.Budget{PerTask: budget}})
+		}
 		return router, func() {}, err
 	}
 	return c, settings.Validate()
