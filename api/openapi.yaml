@@ -597,7 +597,7 @@ paths:
       summary: Size a team to a backbone's competence on one query
       description: |
         Report how the team did to `/v1/outcomes`, with the plan's `id` as `decision_id`.
-        That outcome is kept with the plan and changes no belief.
+        That outcome teaches whether the backbone should work alone or as a team, and changes no belief about an agent.
       requestBody:
         required: true
         content:
@@ -622,6 +622,10 @@ paths:
                 context: {difficulty: medium}
                 method: heuristic
                 reason: no_model
+                formation: team
+                formation_reason: as_planned
+                planned_formation: team
+                attempt: 1
                 predicted_success: 0.7
                 rounds: 1
                 roles:
@@ -1654,7 +1658,7 @@ components:
     TeamRequest:
       type: object
       additionalProperties: false
-      required: [task, backbone]
+      description: "`task` and `backbone` are required, unless there is `after`."
       properties:
         namespace: {$ref: "#/components/schemas/OptionalName"}
         task:
@@ -1663,6 +1667,18 @@ components:
         backbone:
           allOf: [{$ref: "#/components/schemas/Name"}]
           description: The model that will play the roles, as agents and fingerprints name it.
+        success_value:
+          allOf: [{$ref: "#/components/schemas/Amount"}]
+          description: What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting.
+        attempts:
+          type: integer
+          nullable: true
+          minimum: 0
+          maximum: 10
+          description: How many attempts the caller will make at most. With more than one, the backbone goes alone first.
+        after:
+          allOf: [{$ref: "#/components/schemas/OptionalName"}]
+          description: The plan whose attempt failed. What its request said holds unless given. A null `formation` means stop.
 
     Team:
       type: object
@@ -1677,14 +1693,32 @@ components:
         method: {type: string, x-extensible-enum: [model, heuristic], description: docs/guides/teams.md explains each.}
         reason:
           type: string
-          x-extensible-enum: [no_model, no_fingerprint, encoder_failed]
+          x-extensible-enum: [no_model, no_fingerprint, encoder_failed, unfamiliar_query]
           description: Why the heuristic was used.
+        formation:
+          type: string
+          nullable: true
+          x-extensible-enum: [solo, team]
+          description: Null means stop, and answers only a request with `after`. A stop has no roles, is not kept, and takes no outcome.
+        formation_reason:
+          type: string
+          x-extensible-enum:
+            [as_planned, solo_first, best_score, within_margin, explore, tie_proposed, only_candidate, shadow, out_of_attempts, all_failed, not_worth_retrying]
+        planned_formation: {type: string, x-extensible-enum: [solo, team], description: What the method alone would have chosen.}
+        candidates:
+          type: array
+          description: What has been learned of each formation that has not failed. `agent` is `solo` or `team`.
+          items: {$ref: "#/components/schemas/Candidate"}
+        success_value: {type: number}
+        attempt: {type: integer, minimum: 1, description: "Which attempt at the task this is, from 1."}
+        attempts: {type: integer}
+        after: {type: string}
+        failed: {type: array, items: {type: string}, description: The formations that have failed on the task.}
         predicted_success: {type: number, minimum: 0, maximum: 1, description: The chance that the backbone would succeed alone.}
         rounds: {type: integer, minimum: 1, description: How many times the roles speak. The last role speaks once.}
         roles:
           type: array
-          minItems: 1
-          description: The active roles in speaking order. The last one answers, and every other has a path to it.
+          description: The active roles in speaking order. Only a stop has none. The last one answers, and every other has a path to it.
           items: {$ref: "#/components/schemas/Role"}
         edges:
           type: array

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"cadmas/core"
 )
 
 // TeamNotFound is the problem of asking for a plan that is unknown or has expired.
@@ -12,20 +14,30 @@ var TeamNotFound = Code{"team_not_found", http.StatusNotFound}
 
 // TeamRequest asks which roles should work on a task with one backbone.
 type TeamRequest struct {
-	Namespace string `json:"namespace,omitempty"`
-	Task      *Task  `json:"task"`
-	Backbone  string `json:"backbone"`
+	Namespace    string   `json:"namespace,omitempty"`
+	Task         *Task    `json:"task,omitempty"`
+	Backbone     string   `json:"backbone,omitempty"`
+	SuccessValue *float64 `json:"success_value,omitempty"`
+	// Attempts is how many the caller will make at most, and After the plan whose
+	// attempt failed. What that plan was asked holds unless it is given again.
+	Attempts int    `json:"attempts,omitempty"`
+	After    string `json:"after,omitempty"`
 }
 
 // Validate returns the first problem with the request.
 func (r TeamRequest) Validate() error {
 	switch {
-	case r.Task == nil || strings.TrimSpace(r.Task.Text) == "":
+	case r.Task == nil && r.After == "", r.Task != nil && strings.TrimSpace(r.Task.Text) == "":
 		return InvalidField.Errorf(`task.text is missing; a team is planned from the query, as in {"task": {"text": "Prove that 91 is not prime"}}`)
-	case r.Backbone == "":
+	case r.Backbone == "" && r.After == "":
 		return InvalidField.Errorf("backbone is missing; name the model that will play the roles")
+	case r.Task != nil:
+		if err := r.Task.check(); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(r.Task.check(), checkOptional("namespace", r.Namespace), CheckName("backbone", r.Backbone))
+	return cmp.Or(checkOptional("namespace", r.Namespace), checkOptional("backbone", r.Backbone),
+		CheckSuccessValue("success_value", r.SuccessValue), checkAttempts(r.Attempts, r.After))
 }
 
 // How a team was planned.
@@ -36,9 +48,10 @@ const (
 
 // Why the heuristic was used.
 const (
-	NoModel       = "no_model"
-	NoFingerprint = "no_fingerprint"
-	EncoderFailed = "encoder_failed"
+	NoModel         = "no_model"
+	NoFingerprint   = "no_fingerprint"
+	EncoderFailed   = "encoder_failed"
+	UnfamiliarQuery = "unfamiliar_query"
 )
 
 // Team is a plan.
@@ -52,6 +65,19 @@ type Team struct {
 	Method    string    `json:"method"`
 	// Reason is set when the method is the heuristic.
 	Reason string `json:"reason,omitempty"`
+	// Formation is nil if no further attempt should be made. There are then no roles.
+	Formation       *core.Formation `json:"formation"`
+	FormationReason core.Reason     `json:"formation_reason"`
+	// PlannedFormation is what the method would have chosen without outcomes or attempts.
+	PlannedFormation core.Formation `json:"planned_formation"`
+	// Candidates rates the formations that have not failed.
+	Candidates   []Candidate `json:"candidates,omitempty"`
+	SuccessValue float64     `json:"success_value,omitempty"`
+	// Attempt counts from 1, and Failed lists the formations that have failed on the task.
+	Attempt  int      `json:"attempt"`
+	Attempts int      `json:"attempts,omitempty"`
+	After    string   `json:"after,omitempty"`
+	Failed   []string `json:"failed,omitempty"`
 	// PredictedSuccess is the chance that the backbone would succeed alone.
 	PredictedSuccess float64 `json:"predicted_success"`
 	Rounds           int     `json:"rounds"`

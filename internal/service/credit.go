@@ -114,6 +114,9 @@ func creditJob(r report, j job.Job, plan *history.Plan) (*credit, error) {
 	c := newCredit(r, core.Cell{Agent: agent, Skill: j.Skill, Context: context})
 	c.job, c.plan, c.Decisions, c.Revision, c.Observer, c.Fallback = j, plan, []string{j.ID}, j.Revisions[agent], j.From, j.Degraded
 	c.Attempts, c.Failed = j.Attempts, j.Failed
+	if plan != nil {
+		c.Team = &event.Team{Backbone: plan.Backbone, Formation: *plan.Formation, Planned: plan.PlannedFormation}
+	}
 	if !c.Interim {
 		earlier := j.Verdict()
 		c.Advice, c.outranked = adviceOn(j.Decision, agent), earlier != nil && earlier.Source.Outranks(c.Source)

@@ -27,7 +27,7 @@ func (s *Service) learn(ctx context.Context, r report, credits []*credit) (_ con
 	s.ledger.View(r.Namespace, func(state *fold.State) {
 		learning := *s.controls(state).Learning && !r.learningOff
 		for i, c := range credits {
-			c.ID, c.Learned = receipt.ID, learning && c.Score != nil && c.plan == nil
+			c.ID, c.Learned = receipt.ID, learning && c.Score != nil
 			if !c.Interim {
 				c.before, c.Finding = s.belief(state, c.Observer, c.Cell), s.assess(state, c)
 			}
@@ -75,7 +75,7 @@ func (s *Service) checkLimits(state *fold.State, c *credit) error {
 		return contract.LimitExceeded.Errorf("agent %q would pass the limit of %d agents a namespace; use another namespace",
 			c.Agent, contract.MaxAgents)
 	}
-	if c.Learned && len(c.Failed) == 0 && c.before.Observations == 0 && s.ledger.Cells() >= contract.MaxCells {
+	if c.Learned && len(c.Failed) == 0 && c.before.Observations == 0 && !state.Teams.HasCell(&c.Outcome) && s.ledger.Cells() >= contract.MaxCells {
 		return contract.LimitExceeded.Errorf("a new agent, skill and context would pass the limit of %d cells; use coarser contexts",
 			contract.MaxCells)
 	}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,46 +16,69 @@ import (
 	"cadmas/internal/team/planner"
 )
 
-// PlanTeam sizes a team to a backbone's competence on a task, and staffs it. A
-// valid request always gets a plan.
-func (s *Service) PlanTeam(ctx context.Context, r contract.TeamRequest) (contract.Team, error) {
+// PlanTeam sizes a team to a backbone's competence on a task, chooses between
+// that and the other formation, and staffs it. A valid request always gets a
+// plan, or after a failed attempt perhaps a stop.
+func (s *Service) PlanTeam(ctx context.Context, r contract.TeamRequest) (_ contract.Team, err error) {
 	if err := r.Validate(); err != nil {
 		return contract.Team{}, err
 	}
 	r.Namespace = namespaceOf(r.Namespace)
+	q := teamQuestion{TeamRequest: r, attempt: 1}
+	if r.After != "" {
+		if ctx, err = s.continueTeam(ctx, &q); err != nil {
+			return contract.Team{}, err
+		}
+	}
 	ctx, span := s.tracer.Start(ctx, teamSpan, trace.WithSpanKind(trace.SpanKindServer))
 	defer span.End()
-
-	tag := s.tag(ctx, r.Namespace, *r.Task, nil)
+	if r.After == "" {
+		q.tag = s.tag(ctx, q.Namespace, *q.Task, nil)
+	}
 	var belief float64
-	s.ledger.View(r.Namespace, func(state *fold.State) { belief = s.competence(state, r.Backbone, tag) })
-	plan := s.planner.Plan(ctx, r.Task.Text, r.Backbone, belief)
+	s.ledger.View(q.Namespace, func(state *fold.State) { belief = s.competence(state, q.Backbone, q.tag) })
+	plan := s.planner.Plan(ctx, q.Task.Text, q.Backbone, belief)
 
+	p := s.newPlan(q, plan)
+	s.ledger.View(q.Namespace, func(state *fold.State) {
+		if s.chooseFormation(state, q, plan, &p.Team); p.Formation == nil {
+			return
+		}
+		team := plan.In(*p.Formation)
+		p.Rounds = team.Rounds
+		for _, role := range team.Roles {
+			agent := s.staff(state, q.TeamRequest, role.Name, q.tag, p.Time)
+			p.Roles = append(p.Roles, contract.Role{Name: role.Name, Activation: role.Activation, Agent: agent, Prompt: plan.Prompts[role.Name]})
+		}
+		for _, edge := range team.Edges {
+			p.Edges = append(p.Edges, contract.Edge(edge))
+		}
+	})
+	s.tracePlan(ctx, span, p)
+	if p.Formation != nil { // those who list plans count on each having a role
+		if err := s.history.AddPlan(p); err != nil {
+			s.log.Warn("could not record a team plan", "id", p.ID, "error", err)
+		}
+		s.subscribers.plan(p)
+	}
+	return p.Team, nil
+}
+
+// newPlan returns the answer to a question, as yet with no formation or roles.
+func (s *Service) newPlan(q teamQuestion, plan planner.Plan) *history.Plan {
 	p := &history.Plan{Team: contract.Team{
-		ID: s.ids.next(s.now()), Namespace: r.Namespace, Time: s.now().UTC(), Backbone: r.Backbone, Skill: tag.skill, Context: tag.context.Labels(),
-		Method: contract.ByModel, Reason: plan.Fallback, PredictedSuccess: plan.Success, Rounds: plan.Rounds, Edges: []contract.Edge{},
+		ID: s.ids.next(s.now()), Namespace: q.Namespace, Time: s.now().UTC(), Backbone: q.Backbone, Skill: q.tag.skill, Context: q.tag.context.Labels(),
+		Method: contract.ByModel, Reason: plan.Fallback, PredictedSuccess: plan.Success, PlannedFormation: cmp.Or(q.planned, plan.Formation()),
+		SuccessValue: *cmp.Or(q.SuccessValue, &s.settings.SuccessValue), Attempt: q.attempt, Attempts: q.Attempts, After: q.After, Failed: q.failed,
+		Rounds: 1, Roles: []contract.Role{}, Edges: []contract.Edge{},
 	}}
 	if plan.Fallback != "" {
 		p.Method = contract.ByHeuristic
 	}
-	s.ledger.View(r.Namespace, func(state *fold.State) {
-		for _, role := range plan.Roles {
-			agent := s.staff(state, r, role.Name, tag, p.Time)
-			p.Roles = append(p.Roles, contract.Role{Name: role.Name, Activation: role.Activation, Agent: agent, Prompt: plan.Prompts[role.Name]})
-		}
-	})
-	for _, edge := range plan.Edges {
-		p.Edges = append(p.Edges, contract.Edge(edge))
-	}
 	if s.settings.StoreText {
-		p.Text = clip(r.Task.Text, storedText)
+		p.Text = clip(q.Task.Text, storedText)
 	}
-	s.tracePlan(ctx, span, p)
-	if err := s.history.AddPlan(p); err != nil {
-		s.log.Warn("could not record a team plan", "id", p.ID, "error", err)
-	}
-	s.subscribers.plan(p)
-	return p.Team, nil
+	return p
 }
 
 // agentsOn returns the agents that are declared with a backbone and fit a need.

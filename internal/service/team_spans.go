@@ -1,11 +1,13 @@
 package service
 
 import (
+	"cmp"
 	"context"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"cadmas/core"
 	"cadmas/internal/state/history"
 )
 
@@ -14,6 +16,9 @@ const (
 	teamSpan        = "cadmas.team"
 	teamOutcomeSpan = "cadmas.team.outcome"
 )
+
+// stop stands in a span for the null formation.
+const stop core.Formation = "stop"
 
 // tracePlan describes a plan on its span, and notes the span in the plan.
 func (s *Service) tracePlan(ctx context.Context, span trace.Span, p *history.Plan) {
@@ -35,7 +40,7 @@ func (s *Service) tracePlan(ctx context.Context, span trace.Span, p *history.Pla
 	for i, edge := range p.Edges {
 		edges[i] = edge.From + " → " + edge.To
 	}
-	span.SetAttributes(attribute.StringSlice("cadmas.team.edges", edges))
+	span.SetAttributes(attribute.StringSlice("cadmas.team.edges", edges), attribute.StringSlice("cadmas.candidates", candidateLines(p.Candidates)))
 }
 
 func (s *Service) traceTeamOutcome(ctx context.Context, p *history.Plan, c *credit) {
@@ -58,10 +63,16 @@ func (s *Service) planAttributes(p *history.Plan) []attribute.KeyValue {
 		attribute.String("cadmas.team.backbone", p.Backbone),
 		attribute.String("cadmas.team.method", p.Method),
 		attribute.String("cadmas.team.reason", p.Reason),
+		attribute.String("cadmas.team.formation", string(*cmp.Or(p.Formation, new(stop)))),
+		attribute.String("cadmas.team.formation_reason", string(p.FormationReason)),
+		attribute.String("cadmas.team.planned_formation", string(p.PlannedFormation)),
 		attribute.Float64("cadmas.team.predicted_success", p.PredictedSuccess),
 		attribute.Int("cadmas.team.size", len(p.Roles)),
 		attribute.Int("cadmas.team.rounds", p.Rounds),
 	)
+	if p.Attempts > 1 {
+		attributes = append(attributes, attribute.Int("cadmas.attempt", p.Attempt), attribute.StringSlice("cadmas.failed", p.Failed))
+	}
 	if s.settings.TraceText {
 		attributes = append(attributes, attribute.String("cadmas.task.text", p.Text))
 	}

@@ -123,7 +123,7 @@ func TestATeamsOutcomeIsKeptAndTracedButChangesNoBelief(t *testing.T) {
 		t.Errorf("the plan's trace holds %v", traced)
 	}
 	record, err := r.Team(t.Context(), "", team.ID)
-	if err != nil || record.Text != teamTask.Text || len(record.Outcomes) != 1 || *record.Outcomes[0].Cost != 900 || record.Outcomes[0].Learned {
+	if err != nil || record.Text != teamTask.Text || len(record.Outcomes) != 1 || *record.Outcomes[0].Cost != 900 || !record.Outcomes[0].Learned {
 		t.Errorf("got %+v, error %v", record, err)
 	}
 	if page, _ := r.Beliefs(t.Context(), contract.BeliefQuery{}); len(page.Beliefs) > 0 || r.plan("m").PredictedSuccess != team.PredictedSuccess {

@@ -559,11 +559,27 @@ class Team(Answer):
     method: str
     # Why the heuristic was used.
     reason: str | None
+    # Null means stop, and answers only a request with `after`. A stop has no roles, is not kept,
+    # and takes no outcome.
+    formation: str | None
+    formation_reason: str | None
+    # What the method alone would have chosen.
+    planned_formation: str | None
+    # What has been learned of each formation that has not failed. `agent` is `solo` or `team`.
+    candidates: list[Candidate] | None
+    success_value: float | None
+    # Which attempt at the task this is, from 1.
+    attempt: int | None
+    attempts: int | None
+    after: str | None
+    # The formations that have failed on the task.
+    failed: list[str] | None
     # The chance that the backbone would succeed alone.
     predicted_success: float
     # How many times the roles speak. The last role speaks once.
     rounds: int
-    # The active roles in speaking order. The last one answers, and every other has a path to it.
+    # The active roles in speaking order. Only a stop has none. The last one answers, and every
+    # other has a path to it.
     roles: list[Role]
     # Each goes from an earlier role to a later one, so there is no cycle.
     edges: list[Edge]

@@ -28,6 +28,8 @@ type Outcome struct {
 	// Attempts is how many the task was allowed, and Failed who had failed on it before.
 	Attempts int      `json:"attempts,omitempty"`
 	Failed   []string `json:"failed,omitempty"`
+	// Team is set for the outcome of a team's plan, which names no agent.
+	Team *Team `json:"team,omitempty"`
 	// Interim says that this is no verdict, only news of a job: its cost so far,
 	// or how it ended. A decision can have many, before or after its verdict.
 	Interim    bool        `json:"interim,omitempty"`
@@ -60,6 +62,13 @@ func (o *Outcome) TotalCost() *float64 {
 		return o.Cost
 	}
 	return new(*o.Cost + o.JudgeCost)
+}
+
+// Team says how a backbone worked on a task, and how the planner would have had it work.
+type Team struct {
+	Backbone  string         `json:"backbone"`
+	Formation core.Formation `json:"formation"`
+	Planned   core.Formation `json:"planned"`
 }
 
 // Finding is a verdict with its grounds.

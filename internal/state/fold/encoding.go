@@ -16,12 +16,16 @@ const (
 	ObserverRecord = 'o' // whose evidence follows
 	EvidenceRecord = 'e'
 	TrendsRecord   = 't'
+	TeamsRecord    = 'b' // of one backbone
 	TriageRecord   = 'r'
 	RolloutRecord  = 'l'
 )
 
 // ExportedRecords gives the name in an export of each kind of record but the summary.
-var ExportedRecords = map[byte]string{AgentRecord: "agent", TrendsRecord: "trend", ObserverRecord: "observer", EvidenceRecord: "evidence", TriageRecord: "triage", RolloutRecord: "rollout"}
+var ExportedRecords = map[byte]string{
+	AgentRecord: "agent", TrendsRecord: "trend", ObserverRecord: "observer", EvidenceRecord: "evidence", TriageRecord: "triage",
+	RolloutRecord: "rollout", TeamsRecord: "teams",
+}
 
 // Encode passes on every record of the state but its summary.
 func (s *State) Encode(write func(kind byte, record any)) (err error) {
@@ -36,6 +40,7 @@ func (s *State) Encode(write func(kind byte, record any)) (err error) {
 		write(TriageRecord, record)
 		return nil
 	})
+	err = cmp.Or(err, s.Teams.encode(func(record teamsRecord) { write(TeamsRecord, record) }))
 	for observer, evidence := range s.evidence {
 		write(ObserverRecord, observer)
 		err = cmp.Or(err, evidence.Encode(func(record json.RawMessage) error {
@@ -69,6 +74,8 @@ func (d *Decoder) Decode(kind byte, data []byte) error {
 		return d.State.triage.Decode(data)
 	case RolloutRecord:
 		return json.Unmarshal(data, &d.State.Rollout)
+	case TeamsRecord:
+		return d.State.Teams.decode(data)
 	case ObserverRecord:
 		return json.Unmarshal(data, &d.observer)
 	case EvidenceRecord:

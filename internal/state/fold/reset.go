@@ -15,6 +15,7 @@ func (s *State) applyReset(r event.Reset) Effect {
 		clear(s.Outages)
 		clear(s.Seen)
 		s.Rollout = Rollout{Pacer: core.Pacer{PerTask: s.Rollout.Pacer.PerTask}}
+		clear(s.Teams)
 		s.evidence, s.triage, s.Trends = map[string]*core.Evidence{}, triage.Model{}, newTrends()
 		return Effect{Cells: -before}
 	}

@@ -32,6 +32,7 @@ type State struct {
 	triage   triage.Model
 	Trends   Trends
 	Rollout  Rollout
+	Teams    Teams
 }
 
 // Summary is the small part of a state.
@@ -64,6 +65,7 @@ func New(rules Rules) *State {
 		registry: registry{agents: map[string]event.Agent{}, declarers: map[string]int{}, descriptions: map[string]triage.Features{}},
 		evidence: map[string]*core.Evidence{},
 		Trends:   newTrends(),
+		Teams:    Teams{},
 	}
 }
 
@@ -92,12 +94,12 @@ func (s *State) CanTrack(agent string) bool {
 	return registered || s.Seen[agent] || len(s.Seen) < contract.MaxAgents
 }
 
-// Cells counts the cells of all observers.
+// Cells counts the cells of all observers and backbones.
 func (s *State) Cells() (n int) {
 	for _, e := range s.evidence {
 		n += e.Len()
 	}
-	return n
+	return n + s.Teams.cells()
 }
 
 // Effect is what folding one event did.
@@ -145,6 +147,9 @@ func (s *State) applyOutcome(at int64, o *event.Outcome) (effect Effect) {
 	}
 	if o.Label != nil {
 		s.applyLabel(o)
+	}
+	if o.Team != nil && o.Learned {
+		return s.Teams.learn(o)
 	}
 	if !o.HasFinding() || o.Status == contract.Cancelled || o.Agent == "" { // a team's outcome names no agent
 		return effect

@@ -78,12 +78,22 @@ func (p *Planner) Use(model *Model) error {
 // Plan is a team and how it was made.
 type Plan struct {
 	core.Team
+	// Alternative is the team of the other formation. It is the same one if the pool has one role.
+	Alternative core.Team
 	// Prompts maps the name of a role to its system message. Callers share it.
 	Prompts map[string]string
 	// Success is the chance that the backbone would succeed alone.
 	Success float64
 	// Fallback says why the heuristic was used. It is empty if the model was.
 	Fallback string
+}
+
+// In returns the plan's team of a formation.
+func (p Plan) In(f core.Formation) core.Team {
+	if f == p.Formation() {
+		return p.Team
+	}
+	return p.Alternative
 }
 
 // Plan sizes a team for a backbone on a query. belief is the competence that
@@ -102,8 +112,17 @@ func (p *Planner) Plan(ctx context.Context, query, backbone string, belief float
 		return s.chain(query, belief, contract.EncoderFailed)
 	}
 	estimate := s.model.Competence.Estimate(s.model.Competence.Read(vector), fingerprint)
-	team := s.model.Topology.Plan(topology.Query{Relevance: roles.Relevance(vector, s.model.RoleVectors), State: estimate.State})
-	return Plan{Team: team, Prompts: s.prompts, Success: estimate.Success}
+	q := topology.Query{Relevance: roles.Relevance(vector, s.model.RoleVectors), State: estimate.State}
+	team := s.model.Topology.Plan(q)
+	return Plan{Team: team, Alternative: s.model.Topology.PlanOfSize(q, s.alternativeSize(team)), Prompts: s.prompts, Success: estimate.Success}
+}
+
+// alternativeSize gives one role in place of a team, and half the pool in place of one role.
+func (s *state) alternativeSize(planned core.Team) int {
+	if planned.Formation() == core.AsTeam {
+		return 1
+	}
+	return max(2, len(s.pool.Roles)/2)
 }
 
 func (s *state) chain(query string, belief float64, why string) Plan {
@@ -111,7 +130,12 @@ func (s *state) chain(query string, belief float64, why string) Plan {
 	for i, relevance := range roles.Relevance(encoder.NGrams{}.Vector(query), s.ngrams) {
 		pool[i] = core.Role{Name: s.pool.Roles[i].Name, Activation: relevance}
 	}
-	return Plan{core.Chain(nearestLast(core.Chain(pool, belief).Roles), 0), s.prompts, belief, why}
+	sized := func(competence float64) core.Team {
+		return core.Chain(nearestLast(core.Chain(pool, competence).Roles), 0)
+	}
+	team := sized(belief)
+	alternative := sized(1 - float64(s.alternativeSize(team))/float64(len(pool)))
+	return Plan{Team: team, Alternative: alternative, Prompts: s.prompts, Success: belief, Fallback: why}
 }
 
 // nearestLast lets the most activated role answer. A chain has no summarizer,

@@ -105,14 +105,14 @@ func (m *Model) TrainGraph(ctx context.Context, examples []Example, budget int, 
 	tape, adam := new(neural.Tape), neural.NewAdam(m.Generator.layers(), rate, 0)
 	var teamed []int
 	for _, i := range rng.Perm(len(examples)) {
-		if len(teamed) < budget/samples && len(m.cast(examples[i].Query)) > 1 {
+		if len(teamed) < budget/samples && len(m.activeRoles(examples[i].Query)) > 1 {
 			teamed = append(teamed, i)
 		}
 	}
 	batchSize := max(1, budget/samples/steps)
 	for done, failures := 0, 0; done < budget/samples && len(teamed) > 0 && ctx.Err() == nil; {
 		i := teamed[done%len(teamed)]
-		active := m.cast(examples[i].Query)
+		active := m.activeRoles(examples[i].Query)
 		links := m.Generator.links(tape, examples[i].Query, active)
 		trials, err := m.try(active, links, func(team core.Team) (float64, error) { return utility(i, team) }, rng)
 		if err == nil {

@@ -7,10 +7,9 @@
 package topology
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"cadmas/core"
 	"cadmas/internal/team/competence"
@@ -76,29 +75,48 @@ func (m *Model) Whole() bool {
 }
 
 // Plan returns the likeliest team for a query.
-func (m *Model) Plan(q Query) core.Team {
-	active := m.cast(q)
+func (m *Model) Plan(q Query) core.Team { return m.connect(q, m.activeRoles(q)) }
+
+// PlanOfSize returns the likeliest team of the n most activated roles, and any summarizer.
+func (m *Model) PlanOfSize(q Query, n int) core.Team {
+	return m.connect(q, mostActive(m.members(q), n))
+}
+
+func (m *Model) connect(q Query, active []member) core.Team {
 	links := m.Generator.links(nil, q, active)
 	return m.team(active, slices.DeleteFunc(links, func(l link) bool { return l.probability() < threshold }))
 }
 
-// member is an active role.
+// member is a role on one query.
 type member struct {
 	core.Role
 	// gated is h'_i (Eq. 5).
 	gated []float64
 }
 
-// cast returns the roles above the threshold, and always the most activated.
-func (m *Model) cast(q Query) []member {
+func (m *Model) members(q Query) []member {
 	activation, gated := m.Activator.activate(nil, q, m.Profiles)
-	var active []member
+	all := make([]member, len(gated))
 	for i, a := range activation.Value {
-		if a >= threshold || i == floats.MaxIdx(activation.Value) {
-			active = append(active, member{core.Role{Name: m.Pool.Roles[i].Name, Activation: a}, gated[i].Value})
-		}
+		all[i] = member{core.Role{Name: m.Pool.Roles[i].Name, Activation: a}, gated[i].Value}
 	}
-	return active
+	return all
+}
+
+// activeRoles returns the roles above the threshold, and always the most activated.
+func (m *Model) activeRoles(q Query) []member {
+	all := m.members(q)
+	above := slices.DeleteFunc(slices.Clone(all), func(a member) bool { return a.Activation < threshold })
+	return mostActive(all, max(len(above), 1))
+}
+
+// mostActive keeps n members in their order, and the earlier on a tie.
+func mostActive(all []member, n int) []member {
+	ranked := slices.Clone(all)
+	slices.SortStableFunc(ranked, func(a, b member) int { return cmp.Compare(b.Activation, a.Activation) })
+	return slices.DeleteFunc(all, func(a member) bool {
+		return slices.IndexFunc(ranked, func(b member) bool { return a.Name == b.Name }) >= n
+	})
 }
 
 // team joins the members by links. Several members get the summarizer, who

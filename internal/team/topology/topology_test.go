@@ -38,7 +38,7 @@ func TestActivationGradient(t *testing.T) {
 
 func TestGraphGradient(t *testing.T) {
 	m, e := untrained(9, rand.New(rand.NewPCG(1, 1)))
-	active, trials := m.cast(e.Query), []trial{{[]bool{true, false, true}, 1}, {[]bool{false, false, true}, 0}, {[]bool{true, true, false}, 0.5}}
+	active, trials := m.activeRoles(e.Query), []trial{{[]bool{true, false, true}, 1}, {[]bool{false, false, true}, 0}, {[]bool{true, true, false}, 0.5}}
 	neuraltest.CheckGradient(t, m.Generator.layers(), func(tape *neural.Tape) float64 {
 		return graphLoss(m.Generator.links(tape, e.Query, active), trials, e.Success)
 	})
