@@ -404,6 +404,14 @@ paths:
         "200": {$ref: "#/components/responses/Namespace"}
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteNamespace
+      summary: Delete a namespace, with its agents, beliefs and decisions
+      responses:
+        "204": {description: The deletion is synced to disk.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: getNamespace
       summary: Read a namespace's mode

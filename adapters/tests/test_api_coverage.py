@@ -55,6 +55,9 @@ CALLS = {
     "getAgent": lambda c: c.get_agent("ada")["skills"] == ["math"],
     "putAgent": lambda c: not c.put_agent("ada", cost=1).get("skills"),
     "patchAgent": lambda c: c.patch_agent("ada", cost=1)["skills"] == ["math"],
+    "deleteNamespace": lambda c: (
+        c.delete_namespace(c.namespace) or c.namespace not in [n.name for n in c.list_namespaces()]
+    ),
     "deleteAgent": lambda c: c.delete_agent("ada") or c.list_agents() == [],
     "listNamespaces": lambda c: c.namespace in [n["name"] for n in c.list_namespaces()],
     "getNamespace": lambda c: c.get_namespace()["mode"] == "live",

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Vowpal Wabbit's SquareCB as a rival for `sidecar replay --rival`; see docs/reference/policies.md."""
+"""Vowpal Wabbit's SquareCB as a rival for `sidecar replay --rival`; see docs/results.md."""
 
 import json
 import random

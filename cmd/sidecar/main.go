@@ -42,7 +42,7 @@ func rootCommand() *cobra.Command {
 		explainCommand(),
 		brakeCommand(),
 		retractCommand(),
-		resetCommand(),
+		resetCommand(), deleteCommand(),
 		exportCommand(),
 		importCommand(),
 		collectCommand(),

@@ -180,7 +180,7 @@ func (s *Service) askJudge(ctx context.Context, queued judging.Job, judge sdk.Ju
 	verdict, err := judge.Judge(ctx, task, result)
 	if err != nil {
 		span.SetStatus(codes.Error, "the judge failed") // its words may quote the result
-		return verdict, contract.JudgeFailed.Errorf("judge %q could not tell, so nothing was learned: %v", queued.Judge, err)
+		return verdict, contract.JudgeFailed.Errorf("judge %q failed, so nothing was learned: %v", queued.Judge, err)
 	}
 	s.metrics.Judged(queued.Judge, verdict.Cost)
 	span.SetAttributes(attribute.Bool("cadmas.judge.abstained", verdict.Abstained), attribute.Float64("cadmas.judge.cost", verdict.Cost))

@@ -38,7 +38,7 @@ agents:
 	shiftWarmup = "warmup: {any: 20}\n"
 )
 
-// With -v this prints the table in docs/reference/misdelegations.md.
+// With -v this prints the table in docs/results.md.
 func TestMisdelegationPrecisionAndRecall(t *testing.T) {
 	for _, c := range []struct {
 		name, world, policy string

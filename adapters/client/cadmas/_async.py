@@ -87,6 +87,7 @@ class AsyncClient:
     put_agent = _awaitable(Client.put_agent)
     patch_agent = _awaitable(Client.patch_agent)
     delete_agent = _awaitable(Client.delete_agent)
+    delete_namespace = _awaitable(Client.delete_namespace)
     list_namespaces = _awaitable(Client.list_namespaces)
     get_namespace = _awaitable(Client.get_namespace)
     put_namespace = _awaitable(Client.put_namespace)

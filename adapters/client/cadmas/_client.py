@@ -207,6 +207,10 @@ class Client:
         """Remove an agent from the registry. What was learned about it stays."""
         self._link.send(self._request("DELETE", path("agents", name)))
 
+    def delete_namespace(self, name: str) -> None:
+        """Delete a namespace, with its agents, beliefs and decisions."""
+        self._link.send(Request("DELETE", path("namespaces", name)))
+
     def list_namespaces(self) -> list[answers.Namespace]:
         """Return the settings of every namespace."""
         return self._read(Request("GET", "/v1/namespaces"), answers.ListNamespacesAnswer).namespaces

@@ -63,3 +63,14 @@ func (c *Client) Import(ctx context.Context, r io.Reader, q contract.ImportQuery
 	defer response.Body.Close()
 	return read[contract.Imported](c, response)
 }
+
+// DeleteNamespace removes a namespace and all that it holds.
+func (c *Client) DeleteNamespace(ctx context.Context, name string) error {
+	response, err := c.send(ctx, http.MethodDelete, address("/v1/namespaces/", "", name), "", nil)
+	if err == nil && response.StatusCode == http.StatusNoContent {
+		return response.Body.Close()
+	} else if err == nil {
+		_, err = read[struct{}](c, response)
+	}
+	return err
+}

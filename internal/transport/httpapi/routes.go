@@ -84,6 +84,9 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1.GET("/namespaces/*name", handle(func(ctx context.Context, c *gin.Context, _ struct{}) (contract.Namespace, error) {
 		return s.Namespace(ctx, nameIn(c))
 	}))
+	v1.DELETE("/namespaces/*name", handle(func(ctx context.Context, c *gin.Context, _ struct{}) (noContent, error) {
+		return noContent{}, s.DeleteNamespace(ctx, nameIn(c))
+	}))
 	v1.PUT("/namespaces/*name", handle(func(ctx context.Context, c *gin.Context, _ struct{}) (n contract.Namespace, err error) {
 		if err := readBody(c, &n); err != nil {
 			return n, err
