@@ -143,7 +143,7 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "502":
-          description: With `wait`, the judge could not tell. Nothing was learned, and the result can be sent again.
+          description: With `wait`, the judge failed. Nothing was learned, and the result can be sent again.
           content:
             application/problem+json:
               schema: {$ref: "#/components/schemas/Problem"}

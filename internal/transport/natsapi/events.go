@@ -41,7 +41,7 @@ type outcomeEvent struct {
 func NewEvents(prefix string, p Parts) *Events {
 	e := &Events{parts: p, prefix: prefix + ".v1.events.", queue: make(chan event, eventQueue)}
 	p.Service.Subscribe(service.Subscriber{
-		Decision: func(d *history.Entry) { e.add(event{"decisions", d.Decision}) },
+		Decision: func(d *history.Entry) { e.add(event{"decisions", withoutText(d.Decision)}) },
 		Alert:    func(a contract.Alert) { e.add(event{"alerts", a}) },
 		Outcome: func(o service.Stored) {
 			e.add(event{"outcomes", outcomeEvent{o.Namespace, o.ID, o.Decisions, o.Score, o.Status, o.Cost, o.Credit}})
@@ -51,6 +51,15 @@ func NewEvents(prefix string, p Parts) *Events {
 		return float64(e.dropped.Load())
 	})
 	return e
+}
+
+// withoutText leaves out the user's words, which not every listener may read.
+func withoutText(d contract.Decision) contract.Decision {
+	if d.Triage != nil {
+		d.Triage = new(*d.Triage)
+		d.Triage.Words = nil
+	}
+	return d
 }
 
 func (e *Events) add(ev event) {
