@@ -67,7 +67,7 @@ func TestTeachGivesTriageAStart(t *testing.T) {
 	api := client.New(url, "")
 	defer api.Close()
 	d, err := api.Handoff(t.Context(), contract.Handoff{
-		Task: &contract.Task{Text: "Why is the parcel late?"}, From: "reception", Specialists: []string{"billing", "shipping"}, DryRun: true,
+		Task: &contract.Task{Text: "Good evening, my parcel is late"}, From: "reception", Specialists: []string{"billing", "shipping"}, DryRun: true,
 	})
 	if err != nil || d.Reason != contract.LearnedTriage || *d.Agent != "shipping" {
 		t.Errorf("got %+v with %+v, %v", d, d.Triage, err)
