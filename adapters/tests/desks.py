@@ -64,6 +64,14 @@ class Desk:
     def __init__(self, model, routes, *, watch=None, pool=None):
         self.model, self.routes, self.watch, self.pool = model, routes, watch, pool
         self.first = next(iter(routes))
+        self.on_pay = lambda: None
+
+        def pay() -> str:
+            """Pay the refund."""
+            self.on_pay()
+            return "paid"
+
+        self.pay = pay
         self.build()
         self.history, self.speaker = [], self.first
 
@@ -93,7 +101,7 @@ class OpenAISwarm(Desk):
 
         self.agents = {name: swarm.Agent(name=name, model=name) for name in self.routes}
         for name, targets in self.routes.items():
-            self.agents[name].functions = [pay, *(transfer(self.agents[t]) for t in targets)]
+            self.agents[name].functions = [self.pay, *(transfer(self.agents[t]) for t in targets)]
         kind = cadmas.swarm.Swarm if self.pool else swarm.Swarm
         self.client = kind(openai_client(self.model))
         if self.pool:
@@ -119,7 +127,7 @@ class OpenAISwarmStreamed(OpenAISwarm):
 
 class AgentsSDK(Desk):
     def build(self):
-        tools = [agents.function_tool(pay)]
+        tools = [agents.function_tool(self.pay)]
         self.agents = {name: sdk_agent(self.model, name, tools=tools) for name in self.routes}
         for name, targets in self.routes.items():
             self.agents[name].handoffs = [self.agents[target] for target in targets]
@@ -156,7 +164,7 @@ class AgentsSDKFromTheTop(AgentsSDK):
 class AutoGenSwarm(Desk):
     def build(self):
         everyone = {
-            name: assistant(self.model, name, handoffs=targets, tools=[pay])
+            name: assistant(self.model, name, handoffs=targets, tools=[self.pay])
             for name, targets in self.routes.items()
         }
         done = functools.reduce(lambda a, b: a | b, map(TextMessageTermination, self.routes))
@@ -203,7 +211,9 @@ class AG2Handoffs(Desk):
         pass  # a pattern changes its agents, so each message gets new ones
 
     def _run(self, messages):
-        everyone = {name: conversable(self.model, name, functions=[pay]) for name in self.routes}
+        everyone = {
+            name: conversable(self.model, name, functions=[self.pay]) for name in self.routes
+        }
         for name, targets in self.routes.items():
             everyone[name].handoffs.add_llm_conditions(
                 [
@@ -230,8 +240,8 @@ class AG2Selector(Desk):
         self.user = autogen.ConversableAgent("user", human_input_mode="NEVER")
         ada, bo = conversable(self.model, "ada"), conversable(self.model, "bo")
         for member in (ada, bo):
-            member.register_for_llm(description="Pay")(pay)
-        self.user.register_for_execution()(pay)
+            member.register_for_llm(description="Pay")(self.pay)
+        self.user.register_for_execution()(self.pay)
 
         def order(last, chat):
             if chat.messages[-1].get("tool_calls"):

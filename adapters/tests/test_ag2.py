@@ -1,7 +1,8 @@
 import autogen
 import pytest
 
-from cadmas.ag2 import Run, selector
+from cadmas.ag2 import Run, selector, watch
+from desks import detours
 from programs import CELL, conversable
 from scripted import calling
 from sidecar import favour, outcomes
@@ -95,3 +96,27 @@ def test_a_judge_works_in_the_thread_that_run_starts(team, client):
     team[0].run(autogen.GroupChatManager(chat), message="Do it").process()
 
     assert outcomes(client) == [("bo", 0.5)]
+
+
+@pytest.mark.parametrize(("named", "speaker"), [("analyst", "analyst"), ("ada", "bo")])
+def test_after_leaves_a_turn_that_was_meant_for_an_outsider(named, speaker, team, model, client):
+    model.replies["selector"] = [named]
+    select = selector(team[1:], after="user", client=client, judge=lambda _: True, **CELL)
+    llm = conversable(model, "selector").llm_config
+
+    assert speakers([*team, conversable(model, "analyst")], select, llm_config=llm)[1] == speaker
+    assert outcomes(client) == [("bo", 1)] * (speaker == "bo")
+
+
+@pytest.mark.parametrize("given", ["chat", "manager"])
+async def test_watch_finds_the_managers_wrong_choice(given, model, client):
+    model.replies |= {"selector": ["sales", "refunds"], "sales": ["Sorry, I only handle sales."]}
+    user = autogen.ConversableAgent("user", human_input_mode="NEVER")
+    agents = [user, conversable(model, "sales"), conversable(model, "refunds")]
+    chat = autogen.GroupChat(agents, max_round=3)
+    llm = conversable(model, "selector").llm_config
+    manager = autogen.GroupChatManager(chat, silent=True, llm_config=llm)
+    watch(chat if given == "chat" else manager, client=client)
+    await user.a_initiate_chat(manager, message="Refund me", silent=True)
+
+    assert detours(client) == [("chat_manager", "sales", "refunds")]

@@ -1,10 +1,27 @@
-from agents import AgentHooks, Runner, RunState, function_tool, handoff
+import asyncio
+import threading
+
+import pytest
+from agents import (
+    AgentHooks,
+    AgentsException,
+    GuardrailFunctionOutput,
+    InputGuardrail,
+    OutputGuardrail,
+    RunHooks,
+    Runner,
+    RunState,
+    SQLiteSession,
+    function_tool,
+    handoff,
+)
 from pydantic import BaseModel
 
-from cadmas.agents import Run, route_handoffs
+from cadmas.agents import Run, route_handoffs, watch
+from desks import decisions
 from programs import CELL, sdk_agent
 from scripted import calling
-from sidecar import favour, outcomes
+from sidecar import PATIENCE, favour, outcomes
 
 
 def offered(request):
@@ -81,3 +98,118 @@ async def test_a_run_saved_for_approval_resumes_in_the_routed_agent(model, clien
 
     assert (result.last_agent, result.final_output) == (bo, "Refunded")
     assert outcomes(client) == [("bo", 1)]
+
+
+async def test_a_run_restored_after_approval_is_judged_once(model, client):
+    @function_tool(needs_approval=True)
+    def pay() -> str:
+        return "paid"
+
+    favour(client, "bo", ["ada"])
+    ada, bo = (sdk_agent(model, name, tools=[pay]) for name in ("ada", "bo"))
+    triage = sdk_agent(model, "triage", handoffs=[ada])
+    route_handoffs(triage, [ada, bo], client=client, judge=lambda w: w.answer == "Refunded", **CELL)
+    model.replies["bo"] = [calling("pay"), "Refunded"]
+    paused = await Runner.run(triage, "Refund me")
+    state = await RunState.from_json(triage, paused.to_state().to_json())
+    state.approve(state.get_interruptions()[0])
+    await Runner.run(triage, state)
+
+    assert outcomes(client) == [("bo", 1)]
+
+
+def desk(model, client, judge, **settings):
+    favour(client, "ada", ["bo"])
+    ada, bo = (sdk_agent(model, name, **settings) for name in ("ada", "bo"))
+    triage = sdk_agent(model, "triage", handoffs=[ada])
+    route_handoffs(triage, [ada, bo], client=client, judge=judge, **CELL)
+    return triage
+
+
+@pytest.mark.parametrize("session", [None, "chat-1"])
+async def test_two_calls_of_one_agent_as_a_tool_are_two_jobs(session, model, client):
+    both_at_work = threading.Barrier(2, timeout=PATIENCE)
+
+    def echo(request):
+        both_at_work.wait()
+        return f"Answer to {request['messages'][0]['content']}"
+
+    triage = desk(model, client, lambda work: work.answer == f"Answer to {work.task}")
+    calls = [
+        calling("ask", arguments=f'{{"input": "{n}"}}')["tool_calls"][0] for n in ("one", "two")
+    ]
+    model.replies |= {"boss": [{"content": None, "tool_calls": calls}, "Done"], "ada": [echo]}
+    with Run(session):
+        await Runner.run(sdk_agent(model, "boss", tools=[triage.as_tool("ask", "Ask")]), "Go")
+
+    assert outcomes(client) == [("ada", 1), ("ada", 1)]
+
+
+@pytest.mark.parametrize(
+    ("stopped_by", "streamed", "outcome"),
+    [
+        ("max_turns", False, "cancelled"),
+        ("max_turns", True, "cancelled"),
+        ("input guardrail", False, "cancelled"),
+        ("output guardrail", False, 0),
+        ("output guardrail", True, 0),
+    ],
+)
+async def test_a_run_that_is_stopped_blames_only_an_agent_that_spoke(
+    stopped_by, outcome, streamed, model, client
+):
+    async def trip(*_):
+        while stopped_by == "input guardrail" and not run.decisions:  # noqa: ASYNC110
+            await asyncio.sleep(0.001)
+        return GuardrailFunctionOutput(None, tripwire_triggered=True)
+
+    guardrails = [OutputGuardrail(trip)] if stopped_by == "output guardrail" else []
+    triage = desk(model, client, lambda _: True, output_guardrails=guardrails)
+    if stopped_by == "input guardrail":
+        triage.input_guardrails = [InputGuardrail(trip)]
+
+    async def ask():
+        max_turns = 1 if stopped_by == "max_turns" else 5
+        if not streamed:
+            return await Runner.run(triage, "Go", max_turns=max_turns)
+        return [
+            e async for e in Runner.run_streamed(triage, "Go", max_turns=max_turns).stream_events()
+        ]
+
+    with Run() as run, pytest.raises(AgentsException):
+        await ask()
+
+    assert [verdict for _, verdict in outcomes(client)] == [outcome]
+
+
+async def test_watch_takes_the_sdks_session_and_calls_the_runs_own_hooks(model, client):
+    class Hooks(RunHooks):
+        async def on_handoff(self, context, from_agent, to_agent):
+            seen.append(to_agent.name)
+
+    seen, session = [], SQLiteSession("chat-1")
+    model.replies["ada"] = ["Which order?", "Refunded"]
+    ada = sdk_agent(model, "ada")
+    with watch(client=client):
+        triage = sdk_agent(model, "triage", handoffs=[ada])
+        await Runner.run(triage, "Refund me", session=session, hooks=Hooks())
+        await Runner.run(ada, "Order 5", session=session)
+    await Runner.run(ada, "Unwatched")
+    session.close()
+
+    assert seen == ["ada"]
+    assert [(d.session, d.agent, d.state) for d in decisions(client)] == [
+        ("chat-1", "triage", "passed"),
+        ("chat-1", "ada", "finished"),
+    ]
+
+
+async def test_an_agent_that_a_judge_asks_is_no_part_of_the_conversation(model, client):
+    async def judge(work):
+        return bool((await Runner.run(sdk_agent(model, "grader"), work.answer)).final_output)
+
+    with watch(client=client):
+        await Runner.run(desk(model, client, judge), "Go")
+
+    assert [decision.agent for decision in decisions(client)] == ["triage", "ada"]
+    assert outcomes(client) == [("ada", 1)]

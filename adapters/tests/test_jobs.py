@@ -283,7 +283,7 @@ async def test_an_options_function_that_fails_does_not_fail_the_chat(
     ("options", "message"),
     [
         ({"context": "refunds"}, "context must be a dict"),
-        ({"context": lambda: {}}, "must take the task's text"),
+        ({"context": lambda: {"a": 1}}, "must take the task's text"),
         ({"metadata": {"file": object()}}, "metadata must be a dict that JSON can hold"),
         ({"explore": "no"}, "explore must be True or False"),
         ({"success_value": -1}, "success_value must be a number"),

@@ -1,6 +1,9 @@
 """What `watch` records, in every framework."""
 
 import asyncio
+import os
+import subprocess
+import sys
 
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
@@ -12,7 +15,7 @@ import desks
 from cadmas import Run, _trace
 from desks import AIRLINE, SHOP, decisions, detours, to, verdicts
 from scripted import calling
-from sidecar import outcomes
+from sidecar import ROOT, outcomes
 
 every_desk = pytest.mark.parametrize("desk", desks.WATCHED)
 every_framework = pytest.mark.parametrize("desk", desks.FRAMEWORKS)
@@ -181,3 +184,16 @@ async def test_a_span_is_opened_only_where_the_program_has_none(
     traces = {f"{span.context.trace_id:032x}" for span in spans}
     assert len(traces) == 1
     assert {decision.trace_id for decision in decisions(client)} == traces
+
+
+def test_the_example_names_its_one_wrong_turn(sidecar, client):
+    printed = subprocess.run(
+        [sys.executable, ROOT / "examples/watch/main.py"],
+        env=os.environ | {"CADMAS_URL": sidecar.url, "CADMAS_NAMESPACE": client.namespace},
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    ).stdout
+
+    assert detours(client) == [("triage", "sales", "refunds")]
+    assert printed.splitlines()[-1] in (ROOT / "docs/guides/watch.md").read_text()

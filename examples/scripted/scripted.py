@@ -64,7 +64,10 @@ def calling(*tools: str, arguments: str = "{}", content: str | None = None) -> J
 
 
 class Model(ThreadingHTTPServer):
-    """Answers chat completions with script(request): a message, or an HTTP status to fail with."""
+    """Answers chat completions with script(request).
+
+    That is a message, an HTTP status to fail with, or a `status` together with an `error`.
+    """
 
     request_queue_size = 128
 
@@ -83,6 +86,13 @@ class _Completions(BaseHTTPRequestHandler):
         reply = self.server.script(request)
         if isinstance(reply, int):
             self._send(reply, "application/json", json.dumps({"error": {"message": "scripted"}}))
+            return
+        if "error" in reply:
+            error = json.dumps({"error": reply["error"]})
+            if reply["status"] == 200:
+                self._send(200, "text/event-stream", f"data: {error}\n\n")
+            else:
+                self._send(reply["status"], "application/json", error)
             return
         message = {"role": "assistant", **reply}
         calls = [{**call, "index": i} for i, call in enumerate(reply.get("tool_calls", ()))]

@@ -368,15 +368,15 @@ class Conversation:
         return self.shared and not self._new_request and self._known.isdisjoint(agents)
 
     def _make_way(self, router: Router) -> None:
+        """End what the pool's next turn ends. A member that gave the request back has declined."""
         held = self.held(router)
-        self._release_all(keep=held if held and held.reply() is not Reply.REFUSAL else None)
-        self._settle(
-            lambda job: (
-                (Job.pause if job.reply() is Reply.QUESTION else self._decline)
-                if job.pool == router.names
-                else None
-            )
-        )
+        if held and held in self._floor and held.reply() is Reply.REFUSAL:
+            self._release(held, handoff=False)
+        if held and held in self._returned:
+            self._returned.remove(held)
+            if held.reply() is not Reply.QUESTION:
+                self._decline(held)
+        self._release_all(keep=held)
 
     def _choose(self, ask: Ask) -> str | None:
         router, proposed = ask.router, ask.proposed
