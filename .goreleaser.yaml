@@ -16,7 +16,8 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, api/openapi.yaml, docs/**/*, deploy/*]
+    # A folder's name takes all of it, where docs/**/* would miss its top level.
+    files: [LICENSE, README.md, CONTRIBUTING.md, api/openapi.yaml, docs, deploy, examples]
 
 checksum:
   name_template: checksums.txt

@@ -11,6 +11,22 @@ RUN --mount=type=cache,target=/root/.cache/go-build \
  && mkdir -p /image/etc/ssl/certs /empty \
  && cp /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/
 
+# For the test judge, which needs a sandbox and programs to run. Add yours here,
+# and build with --target judge. docs/guides/deploy.md says how to run it.
+FROM debian:trixie-slim AS judge
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends bubblewrap ca-certificates python3 python3-pytest \
+ && rm -rf /var/lib/apt/lists/* \
+ && install -d -o 65532 -g 65532 /data
+COPY --from=build /image/usr/local/bin/sidecar /usr/local/bin/
+USER 65532:65532
+ENV CADMAS_DATA=/data CADMAS_LISTEN=0.0.0.0:7480 CADMAS_LOG_FORMAT=json
+VOLUME /data
+EXPOSE 7480
+ENTRYPOINT ["/usr/local/bin/sidecar"]
+CMD ["serve"]
+
+# The last stage is the default image.
 FROM scratch
 COPY --from=build /image/ /
 COPY --from=build --chown=65532:65532 /empty /data

@@ -1,5 +1,9 @@
 # Your agents with a sidecar in the same pod, for Kubernetes 1.29 or later.
 # Replace both images. A StatefulSet gives each replica a data folder of its own.
+#
+# Kubernetes ties the two together: the agents start only after the sidecar has,
+# and the pod is not ready while the sidecar is down. kubernetes-service.yaml
+# keeps them apart.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -33,8 +37,8 @@ spec:
             httpGet: {path: /readyz, port: cadmas}
             periodSeconds: 1
             failureThreshold: 120
-          # There is no readiness probe: agents work without the sidecar, so it
-          # must not take their pod out of service.
+          # There is no readiness probe, so that a sidecar that is only slow does
+          # not take the pod out of service.
           livenessProbe:
             httpGet: {path: /healthz, port: cadmas}
             timeoutSeconds: 5
