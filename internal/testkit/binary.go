@@ -14,11 +14,13 @@ import (
 	"time"
 )
 
-// patience is long enough for a machine that is very busy.
-const patience = 60 * time.Second
+// waitTimeout is long enough for a machine that is very busy.
+const waitTimeout = 60 * time.Second
 
 // build leaves the binary in the Go build cache, which all test packages share.
 var build = sync.OnceValues(func() (string, error) {
+	dependOnScripts()
+	dependOnBinarySources()
 	if built := os.Getenv("SIDECAR_BINARY"); built != "" {
 		return built, nil
 	}
@@ -42,7 +44,7 @@ func Binary(t testing.TB) string {
 // and does not outlive the test.
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 30*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 30*waitTimeout)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, Binary(t), args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
@@ -166,7 +168,7 @@ func WriteFile(t testing.TB, name, text string) string {
 // Eventually waits until a condition holds, and fails the test if it never does.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

@@ -20,6 +20,7 @@ func Root() string {
 // or fails if REQUIRE_PROGRAMS is set, as it is in CI.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	dependOnScripts()
 	path, err := exec.LookPath(name)
 	if err == nil {
 		return path
