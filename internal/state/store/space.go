@@ -56,7 +56,9 @@ func (v volume) admit(changes []Change) error {
 
 // keepReserve writes the reserve file if it is missing and the disk has space.
 func (v volume) keepReserve() error {
-	if info, err := os.Stat(v.reservePath()); err == nil && info.Size() == reserveBytes || v.has(spaceToFlush) != nil {
+	info, err := os.Stat(v.reservePath())
+	whole, full := err == nil && info.Size() == reserveBytes, v.has(spaceToFlush) != nil
+	if whole || full {
 		return nil
 	}
 	filler := make([]byte, reserveBytes)

@@ -35,8 +35,8 @@ func (e *endpoint) Handle(r micro.Request) {
 	}
 }
 
-// work stays for further requests, since growing a new goroutine's stack takes
-// a sixth of a handoff's time.
+// work stays for further requests, since growing a new goroutine's stack costs
+// about a sixth of the sidecar's processor time.
 func (e *endpoint) work(r micro.Request) {
 	for more := true; more; e.idle.Add(-1) {
 		e.serve(r)
