@@ -26,27 +26,26 @@ type Answer struct {
 	// of the specialists is.
 	Confidence float64
 	// Sure says that Confidence reaches Threshold, that the text resembles
-	// several that Agent resolved, and that no specialist that matters is new.
+	// several that Agent resolved, and that no specialist that matters is new. If
+	// there is a proposal, it also says that Agent is another.
 	Sure      bool
 	Threshold float64
 	// Words are those that spoke most for Agent over the runner-up, strongest first.
 	Words []string
 }
 
-var (
+const (
 	// minSkip is the least confidence that saves a call by default, however poor the
 	// triage: below it, the two together do much better than either.
 	minSkip = 0.85
 	// By default a proposal is overruled by an agent that is overruleOdds times as
 	// likely, once the proposal and the triage's record have been weighed.
-	overruleOdds = 1.3
-	ofam         = 0.1
+	overruleOdds = 1.2
 	// minFamiliarity is the part of the usual familiarity below which a request
 	// may well be nobody's job.
 	minFamiliarity = 0.25
-)
-
-const (
+	// Some specialist gets a request that has a proposal in any case, so less will do.
+	minFamiliarityToOverrule = 0.05
 	// A specialist is new until it has resolved newResolved requests, or has been
 	// on offer for newOffered.
 	newResolved = 5
@@ -73,7 +72,7 @@ func (m *Model) Decide(q Question) Answer {
 		a.Sure = !slices.ContainsFunc(read.ids, m.isNew) && read.familiarity(best) > minFamiliarity*s.Familiarity
 	} else {
 		a.Threshold = cmp.Or(q.MinConfidence, min(overruleOdds*p[proposed], 1))
-		a.Sure = best != proposed && !m.isNew(read.ids[proposed]) && read.familiarity(best) > ofam*s.Familiarity
+		a.Sure = best != proposed && !m.isNew(read.ids[proposed]) && read.familiarity(best) > minFamiliarityToOverrule*s.Familiarity
 	}
 	a.Sure = a.Sure && a.Confidence >= a.Threshold
 	if second := bestBut(p, best); q.Text != "" && second >= 0 {

@@ -40,7 +40,9 @@ const (
 	// long text, so that there are no more than maxPairs.
 	pairWindow = 6
 	maxPairs   = 300
-	maxTerms   = 2048
+	// A pair is made of the first stemLetters of each word, so that endings do not matter.
+	stemLetters = 4
+	maxTerms    = 2048
 )
 
 // Extract returns the features of a text in any script.
@@ -61,12 +63,12 @@ func Extract(text string) Features {
 func eachTerm(letters []rune, visit func(t term, first, second span)) {
 	words, groups := split(letters)
 	window := max(1, min(pairWindow, maxPairs/max(1, len(words))))
-	hashes := make([]uint64, len(words))
+	stems := make([]uint64, len(words))
 	for i, word := range words {
-		hashes[i] = hashOf(letters, word)
-		visit(wordTerm|shorten(hashes[i]), word, word)
+		visit(wordTerm|shorten(hashOf(letters, word)), word, word)
+		stems[i] = hashOf(letters, span{word.start, min(word.end, word.start+stemLetters)})
 		for j := max(0, i-window); j < i; j++ {
-			visit(pairTerm|shorten(bits.RotateLeft64(hashes[j], 21)^hashes[i]), words[j], word)
+			visit(pairTerm|shorten(bits.RotateLeft64(stems[j], 21)^stems[i]), words[j], word)
 		}
 	}
 	for _, group := range groups {

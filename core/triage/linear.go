@@ -17,15 +17,12 @@ type weight struct {
 	Mean      float32
 }
 
-var (
+const (
 	// regularization is AROW's r, and precisionGain scales its precision update.
 	regularization = 0.3
 	precisionGain  = 10.0
 	// maxPrecision keeps every weight able to follow a change.
-	maxPrecision = 16.0
-)
-
-const (
+	maxPrecision  = 16.0
 	precisionUnit = 1024
 	// corrections is how many wrong agents one example may push down.
 	corrections = 3

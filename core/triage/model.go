@@ -137,7 +137,7 @@ func (m *Model) advise(read reading, proposed int) {
 }
 
 // unconfirmedStrength is what an unconfirmed example counts for beside a confirmed one.
-var unconfirmedStrength, unconfirmedText, unconfirmedDoubts = 0.8, 0.7, 0.9
+const unconfirmedStrength = 0.85
 
 // Learn folds one example in. It ignores one that has no terms, or whose
 // resolver was not on offer.
@@ -157,7 +157,7 @@ func (m *Model) Learn(e Example) {
 	s, read := m.sourceToLearn(e.From), m.read(e.Request)
 	stratum := s.count(slices.Max(s.Alone.predict(read.signals)), read.familiarity(resolver))
 	s.Alone.learn(read.signals, resolver, strength)
-	r := request{Resolver: read.ids[resolver], Overruled: unknownAgent, Embedding: e.Features.Embedding}
+	r := request{Resolver: read.ids[resolver], Overruled: unknownAgent, Unconfirmed: !e.Confirmed, Embedding: e.Features.Embedding}
 	if proposed := e.position(e.Proposed); proposed >= 0 {
 		m.advise(read, proposed)
 		s.Advised.learn(read.signals, resolver, strength)
@@ -166,17 +166,14 @@ func (m *Model) Learn(e Example) {
 			r.Overruled = read.ids[proposed]
 		}
 	}
-	switch {
-	case e.Confirmed:
+	if e.Confirmed {
 		m.agents[r.Resolver].Resolved++
-		m.linear.learn(read.vector, read.offer, read.scores, resolver, 1)
 		m.index.review(read.similar, read.offer, r.Resolver)
-		m.index.add(read.vector, r)
-	case !m.index.disputed(read.similar, r.Resolver):
-		r.Unconfirmed = true
-		m.linear.learn(read.vector, read.offer, read.scores, resolver, unconfirmedText)
-		m.index.add(read.vector, r)
+	} else if m.index.disputed(read.similar, r.Resolver) {
+		return
 	}
+	m.linear.learn(read.vector, read.offer, read.scores, resolver, strength)
+	m.index.add(read.vector, r)
 }
 
 // enroll counts an offer, and reports whether every specialist has an id.

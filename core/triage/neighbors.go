@@ -16,8 +16,8 @@ type index struct {
 type request struct {
 	Resolver agentID `json:"resolver"`
 	// Overruled is the triage's proposal if that was wrong, and else unknownAgent.
-	Overruled agentID `json:"overruled"`
-	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	Overruled   agentID `json:"overruled"`
+	Unconfirmed bool    `json:"unconfirmed,omitempty"`
 	// Doubts counts the later, similar requests that another agent resolved.
 	Doubts    uint8  `json:"doubts,omitempty"`
 	Embedding []byte `json:"embedding,omitempty"`
@@ -32,6 +32,15 @@ const (
 	maxPostings = 600_000
 	// A term with more postings than commonTerm is too slow to search, and says little.
 	commonTerm = 300
+
+	// Two requests are of the same kind from a similarity of minSameKind, and of
+	// sameKindShare of that of the most similar.
+	minSameKind   = 0.15
+	sameKindShare = 0.7
+	// A request is disputed once it has disputedDoubts.
+	disputedDoubts = 2
+	// unconfirmedSimilarity is what remains of an unconfirmed request's similarity.
+	unconfirmedSimilarity = 0.9
 )
 
 // vector is a text's terms in ascending order, with values of length 1 in all.
@@ -98,6 +107,7 @@ func (n *index) agreements(embedding []byte) []float32 {
 // descending order.
 type nearest [3]float32
 
+// doubt is what remains of a request's similarity after some number of doubts.
 var doubt = [...]float32{1, 0.8, 0.6, 0.4, 0.2, 0}
 
 // nearest looks among the requests that pass a filter, or all if it is nil.
@@ -111,7 +121,7 @@ func (n *index) nearest(similar []float32, o offer, filter func(*request) bool) 
 		}
 		s *= doubt[r.Doubts]
 		if r.Unconfirmed {
-			s *= float32(unconfirmedDoubts)
+			s *= unconfirmedSimilarity
 		}
 		top := &all[at]
 		*top = nearest{max(top[0], s), max(top[1], min(top[0], s)), max(top[2], min(top[1], s))}
@@ -119,24 +129,20 @@ func (n *index) nearest(similar []float32, o offer, filter func(*request) bool) 
 	return all
 }
 
-var disputedDoubts = 2.0
-var doubtNear, doubtMin = 0.7, 0.15
-
 // nearLimit is the similarity from which a request is taken to be of the same kind.
 func nearLimit(similar []float32) float32 {
-	limit := float32(doubtMin)
+	limit := float32(minSameKind)
 	for _, s := range similar {
-		limit = max(limit, float32(doubtNear)*s)
+		limit = max(limit, sameKindShare*s)
 	}
 	return limit
 }
 
-// disputed reports whether one of an agent's requests of the same kind is more
-// in doubt than an unconfirmed one starts out.
+// disputed reports whether one of an agent's requests of the same kind is.
 func (n *index) disputed(similar []float32, agent agentID) bool {
 	near := nearLimit(similar)
 	for i, s := range similar {
-		if r := &n.requests[i]; s >= near && r.Resolver == agent && float64(r.Doubts) >= disputedDoubts {
+		if r := &n.requests[i]; s >= near && r.Resolver == agent && r.Doubts >= disputedDoubts {
 			return true
 		}
 	}

@@ -41,8 +41,16 @@ type regression struct {
 var (
 	priorMean     = signals{2, 3, 3, 6, 4, 4, 6, 3.5, 8}
 	priorVariance = signals{1, 6, 6, 16, 9, 9, 16, 2, 25}
-	// drift is the part of its prior variance that a coefficient regains with each example.
+	// drift is the part of its prior variance that a coefficient regains with
+	// each example. That of the proposal is high, since a triage can be replaced.
 	drift = signals{1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 0.02, 1e-3}
+)
+
+const (
+	// The noise is a running mean over about noiseWindow examples.
+	priorNoise, minNoise = 0.02, 0.002
+	noiseWindow          = 150
+	minCurvature         = 0.1
 )
 
 func newRegression() regression {
@@ -113,8 +121,6 @@ func (r *regression) learn(all []signals, resolver int, strength float64) {
 		}
 	}
 }
-
-var minCurvature, priorNoise, minNoise, noiseWindow = 0.1, 0.02, 0.002, 150.0
 
 // observe adds weight·d·dᵀ to the precision, by the Sherman-Morrison formula.
 func (r *regression) observe(d signals, weight float64) {

@@ -34,6 +34,10 @@ const (
 	settled = 0.9
 	// A stratum's counts fade over about this many of their own kind.
 	accuracyWindow = 300
+	// A stratum starts as if priorWrong of priorProposals had been wrong, and the
+	// accuracy is raised by caution standard errors.
+	priorProposals, priorWrong = 4, 0.3
+	caution                    = 0.25
 )
 
 // noSource is only ever read.
@@ -65,10 +69,6 @@ func (m *Model) sourceToLearn(from string) *source {
 	s.Used = m.examples
 	return s
 }
-
-var priorProposals, caution = 4.0, 0.25
-
-const priorWrong = 0.3
 
 // accuracy returns how often the triage is right, erring upwards: one that has
 // not been seen yet is taken to be right about 95% of the time.
