@@ -76,7 +76,7 @@ func (m *Model) Decide(q Question) Answer {
 	}
 	a.Sure = a.Sure && a.Confidence >= a.Threshold
 	if second := bestBut(p, best); q.Text != "" && second >= 0 {
-		a.Words = m.words(q.Text, read.vector, read.ids[best], read.ids[second])
+		a.Words = read.words(q.Text, read.ids[best], read.ids[second])
 	}
 	return a
 }

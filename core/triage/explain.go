@@ -15,9 +15,9 @@ const (
 
 // words returns the words of a text that did most for one agent's lead over
 // another in the linear classifier.
-func (m *Model) words(text string, x vector, best, second agentID) []string {
+func (r reading) words(text string, best, second agentID) []string {
 	letters := normalize(text)
-	credit := m.credit(letters, x, best, second)
+	credit := r.credit(letters, best, second)
 	type word struct {
 		span
 		credit float64
@@ -55,11 +55,15 @@ func (m *Model) words(text string, x vector, best, second agentID) []string {
 }
 
 // credit spreads each term's part in the lead over the letters that it came from.
-func (m *Model) credit(letters []rune, x vector, best, second agentID) []float64 {
+func (r reading) credit(letters []rune, best, second agentID) []float64 {
 	credit := make([]float64, len(letters))
 	eachTerm(letters, func(t term, first, last span) {
+		at, found := r.vector.find(t)
+		if !found {
+			return
+		}
 		lead := 0.0
-		for _, e := range m.linear.weights.get(t) {
+		for _, e := range r.weights[at] {
 			switch e.Value.Agent {
 			case best:
 				lead += float64(e.Value.Mean)
@@ -67,15 +71,8 @@ func (m *Model) credit(letters []rune, x vector, best, second agentID) []float64
 				lead -= float64(e.Value.Mean)
 			}
 		}
-		if lead == 0 {
-			return
-		}
-		at, found := slices.BinarySearchFunc(x, t, func(c component, t term) int { return cmp.Compare(c.term, t) })
-		if !found {
-			return
-		}
 		for _, s := range [...]span{first, last} {
-			each := lead * x[at].value / float64(s.end-s.start)
+			each := lead * r.vector[at].value / float64(s.end-s.start)
 			for i := max(s.start, 0); i < min(s.end, len(letters)); i++ {
 				credit[i] += each
 			}

@@ -2,19 +2,18 @@ package triage
 
 import (
 	"encoding/binary"
-	"iter"
 	"math/bits"
 	"slices"
 )
 
 // Features is what a model needs to know of a text. It is stored as JSON, in
-// about 400 bytes for a sentence and 4 kB at most.
+// about 500 bytes for a sentence and 11 kB at most.
 //
 // The hashes hide the text from a casual reader only: anyone with a dictionary
 // can recover the words. Where text must not be stored, neither must its features.
 type Features struct {
 	// Terms holds the hashes of the words, letter groups and word pairs in
-	// ascending order, each as a varint of its distance from the last.
+	// ascending order, each in four bytes, little-endian.
 	Terms []byte `json:"terms"`
 	// Embedding holds the signs of an embedding, if there is one.
 	Embedding []byte `json:"embedding,omitempty"`
@@ -51,9 +50,10 @@ func Extract(text string) Features {
 	terms := make([]term, 0, 2*len(letters))
 	eachTerm(letters, func(t term, _, _ span) { terms = append(terms, t) })
 	slices.Sort(terms)
-	f, last := Features{Terms: make([]byte, 0, 3*len(terms))}, term(0)
-	for _, t := range slices.Compact(terms) {
-		f.Terms, last = binary.AppendUvarint(f.Terms, uint64(t-last)), t
+	terms = slices.Compact(terms)
+	f := Features{Terms: make([]byte, 0, 4*len(terms))}
+	for _, t := range terms {
+		f.Terms = binary.LittleEndian.AppendUint32(f.Terms, uint32(t))
 	}
 	return f
 }
@@ -94,19 +94,22 @@ func shorten(hash uint64) term {
 	return term((hash ^ hash>>32) * 0x9e3779b97f4a7c15 >> (64 - hashBits))
 }
 
-// terms yields the terms in ascending order, and stops at anything that
-// [Extract] cannot have written.
-func (f Features) terms() iter.Seq[term] {
-	return func(yield func(term) bool) {
-		rest, last := f.Terms, uint64(0)
-		for i := range maxTerms {
-			step, n := binary.Uvarint(rest)
-			if n <= 0 || step >= families<<hashBits-last || (step == 0 && i > 0) || !yield(term(last+step)) {
-				return
-			}
-			rest, last = rest[n:], last+step
+// len returns the number of terms.
+func (f Features) len() int { return min(len(f.Terms)/4, maxTerms) }
+
+func (f Features) term(i int) term { return term(binary.LittleEndian.Uint32(f.Terms[4*i:])) }
+
+// terms stops at anything that [Extract] cannot have written.
+func (f Features) terms() []term {
+	terms := make([]term, 0, f.len())
+	for i := range f.len() {
+		t := f.term(i)
+		if t.family() >= families || (i > 0 && t <= terms[i-1]) {
+			break
 		}
+		terms = append(terms, t)
 	}
+	return terms
 }
 
 // embeddingBits is the number of signs that are kept of an embedding.

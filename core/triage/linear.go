@@ -31,11 +31,11 @@ const (
 
 func (w weight) variance() float64 { return precisionUnit / (precisionUnit + float64(w.Precision)) }
 
-// scores returns the score of each specialist on offer.
-func (l *linear) scores(x vector, o offer) []float64 {
+// scores returns the score of each specialist on offer, given each term's weights.
+func (x vector) scores(weights [][]entry[weight], o offer) []float64 {
 	scores := make([]float64, len(o.ids))
-	for _, c := range x {
-		for _, e := range l.weights.get(c.term) {
+	for i, c := range x {
+		for _, e := range weights[i] {
 			if at := o.position[e.Value.Agent]; at >= 0 {
 				scores[at] += mul(c.value, float64(e.Value.Mean))
 			}

@@ -96,7 +96,9 @@ func (m *Model) offerOf(specialists []Specialist) offer {
 // reading is what a model makes of a request's text.
 type reading struct {
 	offer
-	vector  vector
+	vector vector
+	// weights holds those of each term, until the model next learns.
+	weights [][]entry[weight]
 	scores  []float64
 	similar []float32
 	nearest []nearest
@@ -104,8 +106,11 @@ type reading struct {
 }
 
 func (m *Model) read(r Request) reading {
-	o, x := m.offerOf(r.Specialists), m.index.vectorOf(r.Features)
-	read := reading{offer: o, vector: x, scores: m.linear.scores(x, o), similar: m.index.similarities(x)}
+	o, terms := m.offerOf(r.Specialists), r.Features.terms()
+	postings, weights := m.index.postings.getAll(terms), m.linear.weights.getAll(terms)
+	x := m.index.vectorOf(terms, postings)
+	read := reading{offer: o, vector: x, weights: weights, scores: x.scores(weights, o), similar: m.index.similarities(x, postings)}
+	overlaps := x.overlaps(r.Specialists)
 	read.nearest = m.index.nearest(read.similar, o, nil)
 	embedded := m.index.nearest(m.index.agreements(r.Features.Embedding), o, nil)
 	read.signals = make([]signals, len(o.ids))
@@ -114,7 +119,7 @@ func (m *Model) read(r Request) reading {
 			linearSignal:              read.scores[k],
 			nearestSignal:             float64(read.nearest[k][0]),
 			nextNearestSignal:         float64(read.nearest[k][1]+read.nearest[k][2]) / 2,
-			descriptionSignal:         x.overlap(s.Description),
+			descriptionSignal:         overlaps[k],
 			embeddedNearestSignal:     float64(embedded[k][0]),
 			embeddedNextNearestSignal: float64(embedded[k][1]+embedded[k][2]) / 2,
 			embeddedDescriptionSignal: agreement(r.Features.Embedding, s.Description.Embedding),

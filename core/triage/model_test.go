@@ -311,7 +311,7 @@ func BenchmarkDecide(b *testing.B) {
 	for i, s := range w.specialists {
 		w.specialists[i] = triage.Describe(s.Name, w.text(w.kinds[3*i]))
 	}
-	w.teach(m, 6000, 0.88)
+	w.teach(m, 4096, 0.88)
 	texts := make([]string, 1000)
 	for i := range texts {
 		texts[i] = w.text(w.anyKind())

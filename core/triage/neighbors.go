@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -28,10 +29,10 @@ type posting struct{ Request, Value uint16 }
 
 const (
 	postingUnit = math.MaxUint16
-	maxRequests = 6000
-	maxPostings = 600_000
+	maxRequests = 4096
+	maxPostings = 500_000
 	// A term with more postings than commonTerm is too slow to search, and says little.
-	commonTerm = 300
+	commonTerm = 250
 
 	// Two requests are of the same kind from a similarity of minSameKind, and of
 	// sameKindShare of that of the most similar.
@@ -49,8 +50,6 @@ type vector []component
 type component struct {
 	term  term
 	value float64
-	// postings are valid until the index changes.
-	postings []entry[posting]
 }
 
 // familyShare is each family's part of a vector's squared length.
@@ -58,17 +57,16 @@ var familyShare = [families]float64{0.2, 0.4, 0.4}
 
 // vectorOf weighs each term by the root of its inverse document frequency. Terms
 // that were never seen weigh most, so that a strange text scores low for everyone.
-func (n *index) vectorOf(f Features) vector {
-	x := make(vector, 0, min(len(f.Terms)/2, maxTerms))
+func (n *index) vectorOf(terms []term, postings [][]entry[posting]) vector {
+	x := make(vector, len(terms))
 	var sums [families]float64
 	all := log(float64(len(n.requests) + 2))
-	for t := range f.terms() {
-		c := component{term: t, value: all, postings: n.postings.get(t)}
-		if len(c.postings) > 0 {
-			c.value = max(all-log(float64(len(c.postings)+1)), 0.01)
+	for i, t := range terms {
+		x[i] = component{t, all}
+		if len(postings[i]) > 0 {
+			x[i].value = max(all-log(float64(len(postings[i])+1)), 0.01)
 		}
-		x = append(x, c)
-		sums[t.family()] += c.value
+		sums[t.family()] += x[i].value
 	}
 	for i, c := range x {
 		x[i].value = math.Sqrt(c.value * familyShare[c.term.family()] / sums[c.term.family()])
@@ -77,14 +75,14 @@ func (n *index) vectorOf(f Features) vector {
 }
 
 // similarities returns the cosine of x with each request.
-func (n *index) similarities(x vector) []float32 {
+func (n *index) similarities(x vector, postings [][]entry[posting]) []float32 {
 	similar := make([]float32, len(n.requests))
-	for _, c := range x {
-		if len(c.postings) > commonTerm {
+	for i, c := range x {
+		if len(postings[i]) > commonTerm {
 			continue
 		}
 		value := float32(c.value / postingUnit)
-		for _, p := range c.postings {
+		for _, p := range postings[i] {
 			similar[p.Value.Request-n.first] += float32(value * float32(p.Value.Value))
 		}
 	}
@@ -179,20 +177,29 @@ func (n *index) add(x vector, r request) {
 	}
 }
 
-// overlap is the cosine of a text's words and letter groups with a description's.
-func (x vector) overlap(description Features) float64 {
-	sum, terms := 0.0, 0
-	for t := range description.terms() {
-		if t >= pairTerm {
-			break
-		}
-		for len(x) > 0 && x[0].term < t {
-			x = x[1:]
-		}
-		if len(x) > 0 && x[0].term == t {
-			sum += x[0].value
-		}
-		terms++
+// find returns a term's place in the vector.
+func (x vector) find(t term) (at int, found bool) {
+	return slices.BinarySearchFunc(x, t, func(c component, t term) int { return cmp.Compare(c.term, t) })
+}
+
+// overlaps returns the cosine of a text's words and letter groups with those of
+// each specialist's description.
+func (x vector) overlaps(specialists []Specialist) []float64 {
+	// Of the few terms that share a slot, only the first counts.
+	var slots [4096]uint16
+	for i, c := range slices.Backward(x) {
+		slots[int(c.term)%len(slots)] = uint16(i)
 	}
-	return sum / math.Sqrt(float64(max(terms, 1)))
+	overlaps := make([]float64, len(specialists))
+	for k, s := range specialists {
+		n := 0
+		for ; len(x) > 0 && n < s.Description.len() && s.Description.term(n) < pairTerm; n++ {
+			t := s.Description.term(n)
+			if c := x[slots[int(t)%len(slots)]]; c.term == t {
+				overlaps[k] += c.value
+			}
+		}
+		overlaps[k] /= math.Sqrt(float64(max(n, 1)))
+	}
+	return overlaps
 }

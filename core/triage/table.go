@@ -1,8 +1,11 @@
 package triage
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
-const buckets = 1 << 13
+const buckets = 1 << 14
 
 // table is a multimap from terms to small values. It takes a third of the memory
 // of a map of slices, and has an order that depends on its history alone.
@@ -30,6 +33,36 @@ func (t *table[V]) get(key term) []entry[V] {
 		return nil
 	}
 	return bucket[:search(bucket, key+1)]
+}
+
+// getAll is get for many terms. Their searches advance in step and without
+// branches, so that the processor waits for the memory of many at once.
+func (t *table[V]) getAll(keys []term) [][]entry[V] {
+	all := make([][]entry[V], len(keys))
+	if t.buckets == nil {
+		return all
+	}
+	left, longest := make([]int, len(keys)), 0
+	for i, key := range keys {
+		all[i] = t.buckets[key%buckets]
+		left[i], longest = len(all[i]), max(longest, len(all[i]))
+	}
+	for range bits.Len(uint(longest)) {
+		for i, key := range keys {
+			if n := left[i]; n > 0 {
+				below := int((int64(all[i][n/2].Term) - int64(key)) >> 63) // all ones or none
+				all[i], left[i] = all[i][(n/2+1)&below:], (n+below)/2
+			}
+		}
+	}
+	for i, key := range keys {
+		n := 0
+		for n < len(all[i]) && all[i][n].Term == key {
+			n = 2*n + 1
+		}
+		all[i] = all[i][:search(all[i][:min(n, len(all[i]))], key+1)]
+	}
+	return all
 }
 
 // search returns the number of entries whose term is less than key.

@@ -32,6 +32,8 @@ var (
 
 func scriptOf(r rune) script {
 	switch {
+	case 'a' <= r && r <= 'z':
+		return alphabetic
 	case r >= 0x0e00 && unicode.In(r, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar, unicode.Tibetan):
 		return unspaced
 	case r >= 0x1100 && unicode.Is(unicode.Hangul, r):

@@ -59,6 +59,7 @@ type Service struct {
 	tagger   sdk.Tagger
 	fallback sdk.Tagger
 	planner  *planner.Planner
+	embedder *embedder
 	tracer   trace.Tracer
 	metrics  *telemetry.Metrics
 	log      *slog.Logger
@@ -111,6 +112,7 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 	if opts.Now != nil {
 		s.now = opts.Now
 	}
+	s.embedder = newEmbedder(settings.Triage.Encoder, s.log)
 	s.history = history.New(decisions, settings.Retention, s.now)
 
 	var err error

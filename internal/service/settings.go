@@ -6,6 +6,7 @@ import (
 	"cadmas/core"
 	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
+	"cadmas/internal/team/planner"
 )
 
 // Settings shape routing and learning.
@@ -35,7 +36,8 @@ type Learning struct {
 
 // Triage shapes the choice among specialists.
 type Triage struct {
-	MinConfidence float64 `yaml:"min_confidence" doc:"The confidence at which learned triage acts; at 0, it acts where it is likelier to be right than the framework's triage has been."`
+	MinConfidence float64                 `yaml:"min_confidence" doc:"The confidence at which learned triage acts; at 0, it acts where it is likelier to be right than the framework's triage has been."`
+	Encoder       planner.EncoderSettings `yaml:"encoder" doc:"An embeddings endpoint that helps triage with new wordings, if any."`
 }
 
 // Outage says how long an agent that was reported unavailable is left out.
@@ -57,6 +59,7 @@ func DefaultSettings() Settings {
 		Retention: 7 * 24 * time.Hour,
 		StoreText: true,
 		Learning:  Learning{Gamma: 0.5, Delta: 0.05, Kappa: 2, Transfer: 2, Confidence: 0.5, Beliefs: sharedBeliefs},
+		Triage:    Triage{Encoder: planner.EncoderSettings{Timeout: 150 * time.Millisecond}},
 		Outage:    Outage{First: 10 * time.Second, Longest: 5 * time.Minute},
 	}
 }
@@ -78,6 +81,8 @@ func (s Settings) Validate() error {
 		return setting.Errorf("silence_is_success", "%v is out of range; use 1s to half of the retention, or 0 to turn it off", s.SilenceIsSuccess)
 	case !(s.Triage.MinConfidence >= 0 && s.Triage.MinConfidence <= 1):
 		return setting.Errorf("triage.min_confidence", "%v is out of range; use a number from 0 to 1", s.Triage.MinConfidence)
+	case s.Triage.Encoder.Validate() != nil:
+		return setting.Under("triage.encoder", s.Triage.Encoder.Validate())
 	case s.TraceText && !s.StoreText:
 		return setting.Errorf("trace_text", "spans show the stored text, and store_text is off; turn that on or this off")
 	case s.Outage.First <= 0:

@@ -19,13 +19,16 @@ import (
 
 // features returns what learned triage needs of a text. Its hashed terms could
 // be reversed with a dictionary, so without store_text there are none.
-func (s *Service) features(_ context.Context, text string) *triage.Features {
+func (s *Service) features(ctx context.Context, text string) *triage.Features {
 	if !s.settings.StoreText {
 		return nil
 	}
 	f := triage.Extract(clip(text, taggedText))
 	if len(f.Terms) == 0 {
 		return nil
+	}
+	if s.embedder != nil {
+		f.Embedding = s.embedder.embed(ctx, text, s.now())
 	}
 	return &f
 }
