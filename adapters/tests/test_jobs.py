@@ -8,7 +8,7 @@ from cadmas import Run
 from desks import REFUNDS, decisions, detours, to, verdicts
 from programs import CELL
 from scripted import calling
-from sidecar import counts, favour, until
+from sidecar import counts, favour, outcomes, until
 
 every_desk = pytest.mark.parametrize("desk", desks.POOLED)
 every_adapter = pytest.mark.parametrize("desk", desks.ADAPTERS)
@@ -305,3 +305,15 @@ def test_a_report_that_reaches_nothing_warns_once(client, warnings_logged):
     assert client.flush()
 
     assert ["reached no job" in warning for warning in warnings_logged()] == [True, True]
+
+
+@with_triage
+async def test_a_hand_back_that_a_peer_resolves_counts_under_watch_too(desk, model, client):
+    favour(client, "ada", ["bo"], each=8)
+    model.replies["triage"] = [to("ada"), to("ada", "Refunds do cover this case.")]
+    model.replies["ada"] = [to("triage", "Sorry, I cannot help.")]
+    options = {"client": client, "judge": lambda _: True, **CELL}
+    await desk(model, REFUNDS, pool=options, watch={"client": client}).say("Refund me")
+
+    assert outcomes(client) == [("ada", "declined"), ("bo", 1)]
+    assert detours(client) == []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from cadmas._models import Decision, ReportFields, Verdict
-from cadmas._options import Score, Settings, Work, never_raises
+from cadmas._options import Judge, Score, Settings, Work, never_raises
 from cadmas._outage import is_outage
 from cadmas._reply import Reply, classify
 from cadmas._text import shortened
@@ -82,8 +82,13 @@ class Job:
         return self.state is State.OPEN
 
     @property
-    def has_judge(self) -> bool:
-        return bool(self.pool and self.settings and self.settings.judge)
+    def live(self) -> bool:
+        """Whether the sidecar's choice of the agent counts, as it does not in shadow mode."""
+        return bool(self.decision and self.decision.mode == "live")
+
+    @property
+    def judge(self) -> Judge | str | None:
+        return self.settings.judge if self.settings else None
 
     def was_redone(self) -> bool:
         """Say whether a peer did this job's work again, and not the next step of the request."""
@@ -205,9 +210,11 @@ class Job:
             self.state = State.FINISHED
             self._progress("finished")
 
-    def pass_on(self) -> None:
-        """End the job with no work done, no score and no blame."""
-        if self.open:
+    def give_up(self) -> None:
+        """End a job whose request has gone to another agent. Having done no work is no fault."""
+        if self.worked:
+            self.finish()
+        elif self.open:
             self.state = State.CLOSED
             self._progress("passed")
 

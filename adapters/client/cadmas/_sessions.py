@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from uuid import uuid4
 from weakref import WeakSet
 
-from cadmas._conversation import Conversation, active, judging
+from cadmas._conversation import Ask, Conversation, active
+from cadmas._floor import judging
 from cadmas._options import Settings
 from cadmas._process import reset_after_fork
 from cadmas._run import current_run
@@ -130,7 +131,7 @@ def start(
 
     conversation.run, conversation.watch, conversation.history = run, watch, history
     conversation.running, conversation.shared, conversation.on_end = True, bool(named), on_end
-    conversation.fixed_order = False
+    conversation.floor.fixed_order = False
     _table.enter(conversation)
     conversation.trace.start(open_span=watch is not None)
     return conversation
@@ -147,6 +148,15 @@ def start_from(
         conversation.user_said(history[-1]["content"])
     conversation.request = request or conversation.request
     return conversation
+
+
+def route_alone(ask: Ask) -> str | None:
+    """Choose for a program that calls a pool's function itself. Only a Run can score the work."""
+    conversation = start(None)
+    if chosen := conversation.route(ask) or ask.proposed:
+        conversation.begin(chosen).start()
+    conversation.end(interrupted=True)
+    return chosen
 
 
 def keep(conversation: Conversation, key: Key | None) -> None:

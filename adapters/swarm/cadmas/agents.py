@@ -219,7 +219,7 @@ class _Chat(_Hooks):
         return getattr(object.__getattribute__(self, "_hooks"), name)
 
     async def route(self, router: Router, sender: str, proposed: str) -> str | None:
-        await self._hand_off()
+        await self._hand_off(router.names)
         request = self.conversation.request
         return await self.conversation.route_async(Ask(router, request, sender, proposed, [sender]))
 
@@ -247,7 +247,7 @@ class _Chat(_Hooks):
         with never_raises():
             self._note_words()
             self.conversation.end(interrupted=result.final_output is None)
-            await self.conversation.judge_async()
+            await self.conversation.floor.judge_async()
             if result.interruptions:
                 _sessions.keep(self.conversation, _paused_at(result.interruptions))
                 return
@@ -268,11 +268,11 @@ class _Chat(_Hooks):
             self._job.said(self._said)
         self._said = ""
 
-    async def _hand_off(self) -> None:
+    async def _hand_off(self, to: Sequence[str] = ()) -> None:
         self._note_words()
         if self._job and self._job.busy:
-            self.conversation.handed_off(self._job)
-            await self.conversation.judge_async()
+            self.conversation.floor.handed_off(self._job, to)
+            await self.conversation.floor.judge_async()
 
     async def on_llm_start(
         self,

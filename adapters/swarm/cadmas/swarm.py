@@ -67,7 +67,7 @@ def watch(**options: Unpack[WatchOptions]) -> Watch:
 class Swarm(swarm.Swarm):  # type: ignore[misc]  # Swarm has no types
     """Swarm's client, with handoffs routed inside the pools given to `route`."""
 
-    _pools: Sequence[_Pool] = ()
+    _cadmas_pools: Sequence[_Pool] = ()
 
     def route(self, agents: Sequence[Agent], **options: Unpack[Options]) -> Self:
         """Send a handoff to any of `agents` to the best of them, and return this client.
@@ -75,7 +75,7 @@ class Swarm(swarm.Swarm):  # type: ignore[misc]  # Swarm has no types
         The pool also applies in `run_demo_loop`, which makes a client of its own.
         """
         pool = _Pool(agents, options)
-        self._pools = [*self._pools, pool]
+        self._cadmas_pools = [*self._cadmas_pools, pool]
         _routed.appendleft(pool)
         return self
 
@@ -99,7 +99,8 @@ def transfer(
         if (asked := _asked.get()) is not None:
             asked.append((pool, text_of(task)))
         else:
-            chosen = _choose_outside_a_run(pool, first, text_of(task))
+            ask = Ask(pool.router, text_of(task), None, first.name)
+            chosen = pool.agents[_sessions.route_alone(ask) or first.name]
         return Result(value=_transferred(chosen), agent=chosen)
 
     function.__name__ = name
@@ -112,15 +113,6 @@ def transfer(
 
 def _transferred(agent: Agent) -> str:
     return json.dumps({"assistant": agent.name})
-
-
-def _choose_outside_a_run(pool: _Pool, first: Agent, task: str) -> Agent:
-    """Choose for a program that calls the function itself. Only a Run can score the work."""
-    conversation = _sessions.start(None)
-    name = conversation.route(Ask(pool.router, task, None, first.name)) or first.name
-    conversation.begin(name).start()
-    conversation.end(interrupted=True)
-    return pool.agents[name]
 
 
 @functools.cache
@@ -148,14 +140,14 @@ def _instrument() -> None:
         yield from chat.follow(chunks) if chat else chunks
 
     class DemoClient(swarm.repl.repl.Swarm):  # type: ignore[misc]
-        _pools = _routed
+        _cadmas_pools = _routed
 
     swarm.Swarm.run, swarm.Swarm.run_and_stream = followed_run, followed_stream
     swarm.repl.repl.Swarm = DemoClient
 
 
 def _chat(client: Any, agent: Agent, messages: Any) -> "_Chat | None":
-    pools = list(getattr(client, "_pools", ()))
+    pools = list(getattr(client, "_cadmas_pools", ()))
     if agent and (_watch._settings or pools or _transfers):
         with never_raises():
             return _Chat(client, agent, messages, pools)
@@ -210,7 +202,7 @@ class _Chat:
             if replied:
                 self._job.said(text_of(last["content"]))
             self._conversation.end(interrupted=not replied)
-            self._conversation.judge()
+            self._conversation.floor.judge()
             history = [*self._before, *transcript_of(response.messages)]
             _sessions.keep(self._conversation, _sessions.key_of(history))
 
@@ -263,10 +255,10 @@ class _Chat:
     def _hand_off(self, response: Response, asked: Sequence[tuple[_Pool, str]]) -> None:
         """Follow the one handoff of a reply that takes effect, and route it if it is to a pool."""
         conversation, sender, proposed = self._conversation, self._agent.name, response.agent
-        conversation.handed_off(self._job)
-        conversation.judge()
         pools = (*reversed(asked), *((pool, "") for pool in self._pools))
         pool, task = next((entry for entry in pools if entry[0].holds(proposed)), (None, ""))
+        conversation.floor.handed_off(self._job, pool.agents if pool else ())
+        conversation.floor.judge()
         if pool:
             if isinstance(self._own_client, Swarm) or not task:
                 task = conversation.request

@@ -95,14 +95,14 @@ def instrument() -> None:
         with _following(self, *args, **kwargs) as chat:
             reply = ConversableAgent.generate_reply(self, *args, **kwargs)
         if chat:
-            chat.conversation.judge()
+            chat.conversation.floor.judge()
         return reply
 
     async def a_generate_reply(self: GroupChatManager, *args: Any, **kwargs: Any) -> Any:
         with _following(self, *args, **kwargs) as chat:
             reply = await ConversableAgent.a_generate_reply(self, *args, **kwargs)
         if chat:
-            await chat.conversation.judge_async()
+            await chat.conversation.floor.judge_async()
         return reply
 
     base.generate_reply, base.a_generate_reply = generate_reply, a_generate_reply
@@ -150,7 +150,7 @@ class Chat:
         self._by_handoffs = any(isinstance(agent, GroupToolExecutor) for agent in agents)
         history = self._history([*groupchat.messages, {"name": opener.name, **opening}])
         self.conversation = _sessions.start_from(history, watch)
-        self.conversation.fixed_order = groupchat.speaker_selection_method == "round_robin"
+        self.conversation.floor.fixed_order = groupchat.speaker_selection_method == "round_robin"
         self._speaker: Agent | None = None
         # The last reply's calls, its words and their output. Who speaks next shows what they were.
         self._calls: list[Mapping[str, Any]] = []
@@ -184,13 +184,15 @@ class Chat:
         handoff = self._by_handoffs and agent is not self._speaker and bool(self._calls)
         self._note_calls(handoff=handoff)
         if user:
-            self.conversation.await_user()
-        elif handoff and self.conversation.holder:
-            self.conversation.handed_off(self.conversation.holder)
+            self.conversation.floor.await_user()
+        elif handoff and self.conversation.floor.holder:
+            self.conversation.floor.handed_off(self.conversation.floor.holder, [agent.name])
         return not user
 
     def begin(self, agent: ConversableAgent) -> Job:
-        chooser = None if self._by_handoffs or self.conversation.fixed_order else self.manager.name
+        chooser = (
+            None if self._by_handoffs or self.conversation.floor.fixed_order else self.manager.name
+        )
         job = self.conversation.begin(agent.name, specialists=self._within_reach(), chooser=chooser)
         self._speaker = agent
         job.start()
@@ -212,11 +214,11 @@ class Chat:
                 job.cancel()
         else:
             job.said(_text(reply))
-            self.conversation.replied(job)
+            self.conversation.floor.replied(job)
 
     def _note_calls(self, *, handoff: bool) -> None:
         calls, self._calls = self._calls, []
-        if calls and (job := self.conversation.holder):
+        if calls and (job := self.conversation.floor.holder):
             for call in calls:
                 name = call.get("name", "")
                 if not (handoff and is_transfer(name)):
@@ -227,7 +229,7 @@ class Chat:
 
     def _within_reach(self) -> list[str]:
         groupchat, sender = self.manager.groupchat, self._speaker
-        if self.conversation.fixed_order or not self.conversation.watch:
+        if self.conversation.floor.fixed_order or not self.conversation.watch:
             return []
         if self._by_handoffs:
             conditions = (
@@ -255,7 +257,7 @@ class _Tap:
         if chat:
             with never_raises():
                 own_turn = chat.before(agent)
-                chat.conversation.judge()
+                chat.conversation.floor.judge()
                 if own_turn and (router := _router(agent)):
                     chat.conversation.recall(router)
                 job = chat.begin(agent) if own_turn else None
@@ -264,7 +266,7 @@ class _Tap:
         if chat:
             with never_raises():
                 chat.after(agent, job, reply)
-                chat.conversation.judge()
+                chat.conversation.floor.judge()
         return reply
 
     async def a_reply(self, *args: Any, **kwargs: Any) -> Any:
@@ -272,7 +274,7 @@ class _Tap:
         if chat:
             with never_raises():
                 own_turn = chat.before(agent)
-                await chat.conversation.judge_async()
+                await chat.conversation.floor.judge_async()
                 if own_turn and (router := _router(agent)):
                     await chat.conversation.recall_async(router)
                 job = chat.begin(agent) if own_turn else None
@@ -281,7 +283,7 @@ class _Tap:
         if chat:
             with never_raises():
                 chat.after(agent, job, reply)
-                await chat.conversation.judge_async()
+                await chat.conversation.floor.judge_async()
         return reply
 
     @contextmanager

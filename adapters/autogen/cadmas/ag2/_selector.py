@@ -9,11 +9,11 @@ from autogen import Agent, ConversableAgent, GroupChat
 from autogen.agentchat.eligibility_policy import SelectionContext
 from typing_extensions import Unpack
 
-from cadmas import _sessions
 from cadmas._conversation import Ask
-from cadmas._job import Job
+from cadmas._models import Decision
 from cadmas._options import Options, never_raises
 from cadmas._router import Member, Router
+from cadmas._sessions import route_alone
 from cadmas._text import text_of
 from cadmas.ag2._chat import Chat, calls_in, current_chat, instrument, is_human, is_tool_result
 
@@ -54,7 +54,11 @@ def selector(
         cued = bool(proposed) or last_speaker.name in cues
         held = chat and chat.conversation.held(router)
         if is_tool_result(messages[-1]) and cued:  # it goes to the agent that asked for it
-            return pool[held.agent] if held and held.agent and _is_live(held) else choice
+            return (
+                pool[held.agent]
+                if held and held.agent and not _in_shadow(held.decision)
+                else choice
+            )
 
         def ask(named: str | None) -> Ask:
             news = list(takewhile(lambda m: m.get("name") not in pool, reversed(messages)))
@@ -63,7 +67,7 @@ def selector(
             return Ask(router, text_of(said), last_speaker.name, named, barred)
 
         if not chat:
-            return pool.get(_route_alone(ask(proposed)) or "", choice) if cued else choice
+            return pool.get(route_alone(ask(proposed)) or "", choice) if cued else choice
         if proposed or (cued and not _others_may_speak(chat, choice, last_speaker, pool)):
             with never_raises("a turn was not routed"):
                 return pool.get(chat.conversation.route(ask(proposed)) or "", choice)
@@ -74,8 +78,8 @@ def selector(
     return select
 
 
-def _is_live(job: Job) -> bool:
-    return bool(job.decision and job.decision.mode != "shadow")
+def _in_shadow(decision: Decision | None) -> bool:
+    return bool(decision and decision.mode == "shadow")
 
 
 def _others_may_speak(chat: Chat, method: object, last: Agent, pool: Collection[str]) -> bool:
@@ -85,15 +89,6 @@ def _others_may_speak(chat: Chat, method: object, last: Agent, pool: Collection[
     groupchat = chat.manager.groupchat
     others = (agent for agent in groupchat.agents if agent.name not in pool and agent is not last)
     return any(_may_follow(agent, last, groupchat) for agent in others)
-
-
-def _route_alone(ask: Ask) -> str | None:
-    """Choose for a program that calls the selector itself. Only a Run can score the work."""
-    conversation = _sessions.start(None)
-    if chosen := conversation.route(ask):
-        conversation.begin(chosen).start()
-    conversation.end(interrupted=True)
-    return chosen
 
 
 def _member(agent: ConversableAgent) -> Member:

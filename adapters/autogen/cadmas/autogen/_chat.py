@@ -60,7 +60,7 @@ class Chat:
         self.participants = {participant.name: participant for participant in participants}
         self.by_handoffs = by_handoffs
         self._chooser = chooser
-        conversation.fixed_order = not (by_handoffs or chooser)
+        conversation.floor.fixed_order = not (by_handoffs or chooser)
         # The latest job done under each participant's name, and the agent that did the last.
         self._jobs: dict[str, Job] = {}
         self._last_agent: object = None
@@ -68,6 +68,7 @@ class Chat:
         self.routers: dict[str, list[Router]] = {}
         # The participants that are a Pool, which begins its members' turns itself.
         self.pools: dict[str, ChatAgent] = {}
+        self.members: dict[str, Sequence[str]] = {}
 
     async def participate(
         self, participant: ChatAgent | Team, messages: Sequence[BaseChatMessage], stream: Any
@@ -77,8 +78,8 @@ class Chat:
         human = isinstance(participant, UserProxyAgent)
         if human:
             with never_raises():
-                self.conversation.await_user()
-                await self.conversation.judge_async()
+                self.conversation.floor.await_user()
+                await self.conversation.floor.judge_async()
         elif name not in self.pools:
             with never_raises():
                 if router := self._pool_of(participant):
@@ -97,7 +98,7 @@ class Chat:
     def begin(self, name: str, agent: str, messages: Sequence[BaseChatMessage]) -> Job:
         """Begin the turn that an agent takes under a participant's name."""
         after = None
-        if self.conversation.fixed_order and messages:  # a graph's branches run in parallel
+        if self.conversation.floor.fixed_order and messages:  # a graph's branches run in parallel
             after = self._jobs.get(messages[-1].source)
         self._jobs[name] = self.conversation.begin(
             agent, after=after, specialists=self._within_reach(), chooser=self._chooser
@@ -126,16 +127,16 @@ class Chat:
         conversation = self.conversation
         job.stop()
         if not self.by_handoffs:
-            conversation.replied(job)
+            conversation.floor.replied(job)
         elif isinstance(reply, HandoffMessage):
             target = self.participants.get(reply.target)
             if target is None or isinstance(target, UserProxyAgent):
                 # An agent that turns to the user before it has touched its tools wants something.
                 asking = has_tools(unwrapped(agent)) and not (job.acted or job.answered)
-                conversation.await_user(needs_input=asking)
+                conversation.floor.await_user(needs_input=asking)
             else:
-                conversation.handed_off(job)
-        await conversation.judge_async()
+                conversation.floor.handed_off(job, self.members.get(reply.target, [reply.target]))
+        await conversation.floor.judge_async()
 
     async def _rerouted(self, sender: str, response: Response) -> Response:
         handoff = response.chat_message

@@ -65,7 +65,7 @@ class Pool(Front):
         self._session: str | None = None
 
     def join(self, chat: Chat) -> None:
-        chat.pools[self.name] = self
+        chat.pools[self.name], chat.members[self.name] = self, self._router.names
 
     async def on_messages_stream(
         self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
@@ -97,7 +97,7 @@ class Pool(Front):
                 async for item in stream:
                     if isinstance(item, Response):
                         conversation.end()
-                        await conversation.judge_async()
+                        await conversation.floor.judge_async()
                     yield item
         except BaseException as error:
             conversation.end(error)

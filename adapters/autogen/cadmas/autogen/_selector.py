@@ -13,10 +13,11 @@ from autogen_agentchat.messages import BaseChatMessage
 from autogen_agentchat.teams._group_chat._selector_group_chat import SelectorGroupChatManager
 from typing_extensions import Unpack
 
-from cadmas import _sessions
+from cadmas._async import off_loop
 from cadmas._conversation import Ask, Conversation
 from cadmas._options import Options, never_raises
 from cadmas._router import Router
+from cadmas._sessions import route_alone
 from cadmas.autogen._chat import handler, running, selected_in
 from cadmas.autogen._messages import Message, member, text_in
 from cadmas.autogen._teams import instrument
@@ -68,7 +69,7 @@ def selector(
         chat = running.get(called.key) if called else None
         if not (chat and selection):
             cued = proposed or last.source in cues
-            return await _route_alone(_ask(router, thread, proposed)) if cued else None
+            return await off_loop(route_alone, _ask(router, thread, proposed)) if cued else None
         conversation = chat.conversation
         outsiders = chat.participants.keys() - {*router.names, last.source}
         if proposed or (last.source in cues and not outsiders):
@@ -101,15 +102,6 @@ async def _route(conversation: Conversation, ask: Ask) -> str | None:
     with never_raises("a turn was not routed"):
         return await conversation.route_async(ask) or ask.proposed
     return ask.proposed
-
-
-async def _route_alone(ask: Ask) -> str | None:
-    """Choose for a program that calls the selector itself. Only a Run can score the work."""
-    conversation = _sessions.start(None)
-    if chosen := await _route(conversation, ask):
-        conversation.begin(chosen).start()
-    conversation.end(interrupted=True)
-    return chosen
 
 
 @functools.cache

@@ -151,8 +151,10 @@ async def _follow(
                     return
                 if isinstance(item, TaskResult):
                     # In a Swarm, an agent that has called a tool was about to speak again.
-                    conversation.end(interrupted=chat.by_handoffs and conversation.after_tool())
-                    await conversation.judge_async()
+                    conversation.end(
+                        interrupted=chat.by_handoffs and conversation.floor.after_tool()
+                    )
+                    await conversation.floor.judge_async()
                 yield item
         except BaseException as error:
             conversation.end(error)
