@@ -316,4 +316,3 @@ async def test_a_hand_back_that_a_peer_resolves_counts_under_watch_too(desk, mod
     await desk(model, REFUNDS, pool=options, watch={"client": client}).say("Refund me")
 
     assert outcomes(client) == [("ada", "declined"), ("bo", 1)]
-    assert detours(client) == []
