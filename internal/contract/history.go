@@ -13,7 +13,9 @@ type Record struct {
 	// Cost and LatencyMS are the job's, as far as they have been reported.
 	Cost      *float64 `json:"cost,omitempty"`
 	LatencyMS *float64 `json:"latency_ms,omitempty"`
-	// Explanation is left out of a list.
+	// NextAttempt is the decision whose After names this one. It is left out of a
+	// list, and so is Explanation.
+	NextAttempt string   `json:"next_attempt,omitempty"`
 	Explanation []string `json:"explanation,omitempty"`
 }
 

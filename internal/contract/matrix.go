@@ -40,7 +40,15 @@ type Column struct {
 type AgentEstimate struct {
 	Agent string `json:"agent"`
 	Estimate
+	Terms
 	LastChange *Change `json:"last_change,omitempty"`
+}
+
+// Terms are what, beside its chance, decides whether an agent gets a task.
+type Terms struct {
+	// Cost is what a task of the skill is expected to cost, or nil if that is unknown.
+	Cost     *float64 `json:"cost,omitempty"`
+	Disabled bool     `json:"disabled,omitempty"`
 }
 
 // CellQuery names one cell.
@@ -66,6 +74,7 @@ func (q CellQuery) Cell() (core.Cell, error) {
 // CellHistory is a belief and how it came about.
 type CellHistory struct {
 	Belief
+	Terms
 	// Rivals are the other agents with an outcome in this skill and context, the
 	// highest mean first.
 	Rivals []AgentEstimate `json:"rivals"`

@@ -5,10 +5,12 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service/explain"
 	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
 )
 
 // pageAgents ends a page early, since a decision can list a thousand agents.
@@ -22,6 +24,10 @@ func (r *Reader) Decision(_ context.Context, namespace, id string) (contract.Rec
 	}
 	record, err := r.record(e)
 	record.Explanation = explain.Sentences(record)
+	failed := slices.ContainsFunc(record.Outcomes, func(o contract.Report) bool { return o.Verdict != contract.VerdictSuccess })
+	if err == nil && (e.Attempts > 1 || failed) {
+		record.NextAttempt, err = r.history.NextAttempt(e)
+	}
 	return record, err
 }
 
@@ -54,20 +60,24 @@ func (r *Reader) Decisions(_ context.Context, q contract.DecisionQuery) (page co
 // agent's outage and another's failure do not add up to a match.
 func matches(q contract.DecisionQuery, r contract.Record) bool {
 	switch {
-	case q.Skill != "" && r.Skill != q.Skill, q.TraceID != "" && r.TraceID != q.TraceID:
-		return false
-	case r.Time.Before(q.Since.Value()), q.Until != "" && r.Time.After(q.Until.Value()):
+	case q.Skill != "" && r.Skill != q.Skill, q.TraceID != "" && r.TraceID != q.TraceID, !inSpan(q, r.Time):
 		return false
 	case q.Verdict == "" && q.Cause == "" && !q.Retracted && (q.Agent == "" || r.Chosen() == q.Agent):
 		return true
 	}
-	return slices.ContainsFunc(r.Outcomes, func(o contract.Report) bool {
-		counts := q.Verdict == "" && q.Cause == "" || !o.Retracted && !o.Replaced
-		if q.Retracted {
-			counts = o.Retracted
-		}
-		return counts && cmp.Or(q.Agent, o.Agent) == o.Agent && cmp.Or(q.Verdict, o.Verdict) == o.Verdict && cmp.Or(q.Cause, o.Cause) == o.Cause
-	})
+	return slices.ContainsFunc(r.Outcomes, func(o contract.Report) bool { return matchesOutcome(q, o) })
+}
+
+func inSpan(q contract.DecisionQuery, t time.Time) bool {
+	return !t.Before(q.Since.Value()) && (q.Until == "" || !t.After(q.Until.Value()))
+}
+
+func matchesOutcome(q contract.DecisionQuery, o contract.Report) bool {
+	counts := q.Verdict == "" && q.Cause == "" || !o.Retracted && !o.Replaced
+	if q.Retracted {
+		counts = o.Retracted
+	}
+	return counts && cmp.Or(q.Agent, o.Agent) == o.Agent && cmp.Or(q.Verdict, o.Verdict) == o.Verdict && cmp.Or(q.Cause, o.Cause) == o.Cause
 }
 
 func (r *Reader) record(e *history.Entry) (contract.Record, error) {
@@ -77,13 +87,18 @@ func (r *Reader) record(e *history.Entry) (contract.Record, error) {
 	}
 	record.Cost, record.LatencyMS = j.Usage(j.Holder())
 	for _, entry := range j.Reports {
-		if o := entry.Outcome; o.HasFinding() {
-			record.Outcomes = append(record.Outcomes, contract.Report{
-				ID: o.ID, Time: entry.At(), Agent: o.Agent, Score: o.Score, Status: o.Status, Cost: o.Cost, LatencyMS: o.LatencyMS,
-				Learned: o.Learned && !entry.Replaced, Retracted: entry.Retracted, Source: cmp.Or(o.Source, contract.FromProgram), Replaced: entry.Replaced,
-				Finding: contract.Finding(o.Finding),
-			})
+		if entry.Outcome.HasFinding() {
+			record.Outcomes = append(record.Outcomes, reportOf(entry))
 		}
 	}
 	return record, err
+}
+
+func reportOf(entry ledger.Entry) contract.Report {
+	o := entry.Outcome
+	return contract.Report{
+		ID: o.ID, Time: entry.At(), Agent: o.Agent, Score: o.Score, Status: o.Status, Cost: o.Cost, LatencyMS: o.LatencyMS,
+		Learned: o.Learned && !entry.Replaced, Retracted: entry.Retracted, Source: cmp.Or(o.Source, contract.FromProgram), Replaced: entry.Replaced,
+		Finding: contract.Finding(o.Finding),
+	}
 }

@@ -61,7 +61,7 @@ func (r *Reader) estimates(state *fold.State, b fold.Bucket) []contract.AgentEst
 	all := []contract.AgentEstimate{}
 	for agent := range state.Seen {
 		if c := (core.Cell{Agent: agent, Skill: b.Skill, Context: b.Context}); state.Evidence("").Observations(c) > 0 {
-			e := contract.AgentEstimate{Agent: agent, Estimate: contract.EstimateOf(r.belief(state, "", c))}
+			e := contract.AgentEstimate{Agent: agent, Estimate: contract.EstimateOf(r.belief(state, "", c)), Terms: termsOf(state, c)}
 			if changes := state.Trends.ChangesIn(c); len(changes) > 0 {
 				e.LastChange = new(changeOf(changes[len(changes)-1]))
 			}
@@ -72,6 +72,11 @@ func (r *Reader) estimates(state *fold.State, b fold.Bucket) []contract.AgentEst
 		return cmp.Or(cmp.Compare(b.Mean, a.Mean), strings.Compare(a.Agent, b.Agent))
 	})
 	return all
+}
+
+func termsOf(state *fold.State, c core.Cell) contract.Terms {
+	agent, _ := state.Agent(c.Agent)
+	return contract.Terms{Cost: costOf(state, c), Disabled: agent.Disabled}
 }
 
 // Cell returns one belief with its history and the other agents' in its context.
@@ -86,7 +91,7 @@ func (r *Reader) Cell(_ context.Context, q contract.CellQuery) (contract.CellHis
 		Changes: []contract.Change{},
 	}
 	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
-		history.Estimate = contract.EstimateOf(r.belief(state, "", c))
+		history.Estimate, history.Terms = contract.EstimateOf(r.belief(state, "", c)), termsOf(state, c)
 		history.Rivals = slices.DeleteFunc(r.estimates(state, fold.Bucket{Skill: c.Skill, Context: c.Context}),
 			func(e contract.AgentEstimate) bool { return e.Agent == c.Agent })
 		for _, d := range state.Trends.ChangesIn(c) {

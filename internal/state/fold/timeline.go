@@ -100,8 +100,8 @@ func (line timeline) last(span time.Duration) timeline {
 func (t *Trends) Periods(span time.Duration) (step time.Duration, periods []Period) {
 	coarsest := len(resolutions) - 1
 	span = cmp.Or(span, resolutions[coarsest].reach)
-	i, all := 0, t.timelines[coarsest].outcomes()
-	for i < coarsest && resolutions[i].reach < span && t.timelines[i].outcomes() < all {
+	i, all := 0, t.timelines[coarsest].size()
+	for i < coarsest && resolutions[i].reach < span && t.timelines[i].size() < all {
 		i++
 	}
 	for _, period := range t.timelines[i].last(span) {
@@ -122,14 +122,21 @@ func (t *Trends) OnlyFailures() bool {
 			}
 		}
 	}
-	return line.outcomes() >= many
+	return line.counts().Outcomes >= many
 }
 
-func (line timeline) outcomes() (n int) {
+// size grows with all that a timeline holds, which includes detours: they have no score.
+func (line timeline) size() int {
+	sum := line.counts()
+	return sum.Outcomes + sum.Misdelegations
+}
+
+// counts sums the whole timeline in no order, so only its integers are exact.
+func (line timeline) counts() (sum Tally) {
 	for _, period := range line {
 		for _, tally := range period.Agents {
-			n += tally.Outcomes
+			sum = sum.Plus(tally)
 		}
 	}
-	return n
+	return sum
 }

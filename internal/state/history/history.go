@@ -3,6 +3,7 @@
 package history
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +32,10 @@ func New(kv store.KV, retention time.Duration, now func() time.Time) *History {
 	return &History{kv, retention, now}
 }
 
-const decisionsKey = "d/"
+const (
+	decisionsKey = "d/"
+	plansKey     = "team/"
+)
 
 // Decision ids sort by time, so each of these prefixes + id lists them in order.
 func decisionPrefix(namespace string) string { return decisionsKey + namespace + "\x00" }
@@ -101,14 +105,24 @@ func (h *History) ByRequest(namespace, requestID string) (*Entry, error) {
 	return h.Get(namespace, string(id))
 }
 
-// Namespaces returns up to limit namespaces that have a decision, in order.
-func (h *History) Namespaces(limit int) (names []string, err error) {
-	r := store.Range{Prefix: decisionsKey}
+// Namespaces returns up to limit namespaces that have a decision or a plan, in order.
+func (h *History) Namespaces(limit int) ([]string, error) {
+	decided, err := h.namespacesUnder(decisionsKey, limit)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := h.namespacesUnder(plansKey, limit)
+	names := slices.Compact(slices.Sorted(slices.Values(append(decided, planned...))))
+	return names[:min(len(names), limit)], err
+}
+
+func (h *History) namespacesUnder(prefix string, limit int) (names []string, err error) {
+	r := store.Range{Prefix: prefix}
 	for found := true; found && err == nil && len(names) < limit; {
 		found = false
 		err = h.kv.Scan(r, func(key string, _ []byte) error {
-			name, _, _ := strings.Cut(key[len(decisionsKey):], "\x00")
-			names, found, r.Past = append(names, name), true, decisionPrefix(name)+"\xff"
+			name, _, _ := strings.Cut(key[len(prefix):], "\x00")
+			names, found, r.Past = append(names, name), true, prefix+name+"\x00\xff"
 			return store.Stop
 		})
 	}

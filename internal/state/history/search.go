@@ -46,6 +46,29 @@ func (h *History) Search(q contract.DecisionQuery, offer func(*Entry) (enough bo
 	return cursor, err
 }
 
+// attemptBudget bounds the decisions between two attempts that NextAttempt can link.
+const attemptBudget = 20_000
+
+// NextAttempt returns the id of the decision that followed a failed attempt, or "".
+func (h *History) NextAttempt(e *Entry) (id string, err error) {
+	prefix, after, budget := decisionPrefix(e.Namespace), needle(e.ID), attemptBudget
+	err = h.kv.Scan(store.Range{Prefix: prefix, Past: prefix + firstID(e.Time.Add(-idSlack))}, func(_ string, data []byte) error {
+		if budget--; budget < 0 {
+			return store.Stop
+		}
+		if !bytes.Contains(data, after) {
+			return nil
+		}
+		next, err := h.decode(data)
+		if next != nil && next.After == e.ID {
+			id = next.ID
+			return store.Stop
+		}
+		return err
+	})
+	return id, err
+}
+
 // What other steps cost a search, against passing over one decision.
 const (
 	lookupCost = 5

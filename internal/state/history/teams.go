@@ -8,7 +8,7 @@ import (
 	"cadmas/internal/state/store"
 )
 
-func planPrefix(namespace string) string { return "team/" + namespace + "\x00" }
+func planPrefix(namespace string) string { return plansKey + namespace + "\x00" }
 
 // AddPlan stores a plan.
 func (h *History) AddPlan(p *Plan) error {
