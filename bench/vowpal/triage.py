@@ -5,6 +5,7 @@ It always asks the triage, and takes the proposal as a feature beside the words,
 and letter groups of the text. See docs/results.md.
 """
 
+import itertools
 import json
 import re
 import sys
@@ -37,7 +38,7 @@ class OneAgainstAll:
 def features(text: str, proposed: str) -> str:
     """Write an example, quoting the proposal because spaces, colons and bars are syntax."""
     words = re.findall(r"\w+", text.lower())
-    pairs = [f"{first}+{second}" for first, second in zip(words, words[1:], strict=False)]
+    pairs = [f"{first}+{second}" for first, second in itertools.pairwise(words)]
     groups = [f"<{word}>"[at : at + 4] for word in words for at in range(max(1, len(word) - 1))]
     proposal = quote(proposed, safe="")
     return f"|w {' '.join(words)} |p {' '.join(pairs)} |g {' '.join(groups)} |t {proposal}"

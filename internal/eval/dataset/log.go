@@ -1,17 +1,11 @@
 package dataset
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
-
-	"cadmas/internal/contract"
 )
 
 // Log is what happened in production, oldest first. It has either runs or messages.
@@ -30,20 +24,6 @@ type Run struct {
 	// Task holds the agent's score and cost, and perhaps those of others.
 	Task  Task
 	Agent string
-}
-
-// Message is a request that went through triage.
-type Message struct {
-	Line int
-	// Time is zero in a log without times.
-	Time     time.Time
-	ID, Text string
-	// From is the triage agent, if the log names it.
-	From string
-	// Resolver is empty if nobody resolved the request.
-	Resolver string
-	// Proposals maps each recorded triage to its choice.
-	Proposals map[string]string
 }
 
 // ReadLog reads a log of outcomes, in any form that [Load] reads or with one
@@ -96,125 +76,17 @@ func (t *table) runs() (log Log, err error) {
 	if err != nil {
 		return Log{}, err
 	}
+	names, noted := spellings{}, map[string]bool{}
 	for i, r := range scored {
 		maps.DeleteFunc(r.task.Metadata, func(name, _ string) bool { return slices.Contains(timeHeadings, keyOf(name)) })
 		for _, agent := range slices.Sorted(maps.Keys(r.task.Outcomes)) {
+			if first := names.first(agent); first != agent && !noted[agent] {
+				noted[agent] = true
+				t.note("Took %q and, on line %d, %q for different agents.", first, r.line, agent)
+			}
 			log.Runs = append(log.Runs, Run{r.line, times[i], r.task, agent})
 		}
 	}
 	slices.SortStableFunc(log.Runs, func(a, b Run) int { return a.Time.Compare(b.Time) })
 	return log, nil
-}
-
-var (
-	resolverHeadings = []string{"resolver", "resolved_by"}
-	proposalHeading  = regexp.MustCompile(`(?i)^(?:proposed|proposals?)(?:[.:_ ]\s*(.+))?$`)
-)
-
-// isTriage is false for a sheet with an agent that happens to be called resolver.
-func (t *table) isTriage() bool {
-	at := t.find(resolverHeadings...)
-	return at >= 0 && (len(t.rows) == 0 || slices.ContainsFunc(t.rows, func(r row) bool {
-		_, err := undecided.score(r.cell(at))
-		return err != nil && !blank(r.cell(at)) && !r.hasTotalsLabel()
-	}))
-}
-
-func (t *table) messages() (log Log, err error) {
-	columns := namedColumns(t.header.cells)
-	ids, texts, resolvers, from := indexOf(columns, id), indexOf(columns, text), t.find(resolverHeadings...), t.find("from")
-	if texts < 0 {
-		return Log{}, fmt.Errorf("line %d: no column holds the requests; name it text", t.header.line)
-	}
-	proposals := t.proposalColumns(ids, texts, resolvers, from, t.find(timeHeadings...))
-	var (
-		rows  []row
-		empty []int
-	)
-	for _, r := range t.rows {
-		if r.cell(texts) == "" || (r.hasTotalsLabel() && (r.cell(resolvers) == "" || numeric.MatchString(r.cell(resolvers)))) {
-			empty = append(empty, r.line)
-			continue
-		}
-		m := Message{Line: r.line, ID: r.cell(ids), Text: r.cell(texts), From: r.cell(from), Resolver: r.cell(resolvers)}
-		for triage, at := range proposals {
-			if !blank(r.cell(at)) {
-				put(&m.Proposals, triage, r.cell(at))
-			}
-		}
-		if blank(m.Resolver) {
-			m.Resolver = ""
-		}
-		log.Messages, rows = append(log.Messages, m), append(rows, r)
-	}
-	t.noteLeftOut("for having no request", empty)
-	if err := checkResolvers(log.Messages); err != nil {
-		return Log{}, err
-	}
-	times, err := t.times(rows)
-	if err != nil {
-		return Log{}, err
-	}
-	for i := range log.Messages {
-		log.Messages[i].Time = times[i]
-	}
-	slices.SortStableFunc(log.Messages, func(a, b Message) int { return a.Time.Compare(b.Time) })
-	return log, nil
-}
-
-// proposalColumns maps each recorded triage to its column, and notes the columns
-// that are neither those nor used otherwise.
-func (t *table) proposalColumns(used ...int) map[string]int {
-	proposals := map[string]int{}
-	var ignored []string
-	for i, heading := range t.header.cells {
-		heading = strings.TrimSpace(heading)
-		if m := proposalHeading.FindStringSubmatch(heading); m != nil {
-			proposals[cmp.Or(m[1], "triage")] = i
-		} else if heading != "" && !slices.Contains(used, i) {
-			ignored = append(ignored, heading)
-		}
-	}
-	if ignored != nil {
-		t.note("Left out these columns: %s.", quoted(ignored))
-	}
-	return proposals
-}
-
-// Specialists maps each triage agent, or "" if the log names none, to the agents
-// that resolved its messages or were proposed for them, in order of name.
-func Specialists(messages []Message) map[string][]string {
-	all := map[string][]string{}
-	for _, m := range messages {
-		for _, name := range append(slices.Collect(maps.Values(m.Proposals)), m.Resolver) {
-			if at, found := slices.BinarySearch(all[m.From], name); name != "" && !found {
-				all[m.From] = slices.Insert(all[m.From], at, name)
-			}
-		}
-	}
-	return all
-}
-
-// checkResolvers refuses a log in which there is nothing to choose, or in which
-// one agent may have been typed in two ways.
-func checkResolvers(messages []Message) error {
-	spelled, resolvers := map[string]string{}, map[string]bool{}
-	for _, m := range messages {
-		for _, name := range append(slices.Sorted(maps.Values(m.Proposals)), m.Resolver) {
-			if first, seen := spelled[keyOf(name)]; seen && first != name {
-				return fmt.Errorf("line %d: names the agents %q and %q; spell each in one way, as your program does", m.Line, first, name)
-			}
-			spelled[keyOf(name)] = name
-		}
-		if m.Resolver != "" {
-			resolvers[m.Resolver] = true
-		}
-	}
-	if len(resolvers) < 2 {
-		return errors.New("names fewer than two resolvers; triage needs requests that different agents resolved")
-	}
-	if len(resolvers) > contract.MaxAgents {
-		return fmt.Errorf("names %d resolvers, and the limit is %d; check that the column holds agents' names", len(resolvers), contract.MaxAgents)
-	}
-	return nil
 }

@@ -59,6 +59,13 @@ func TestEveryFormOfATriageLogGivesTheSameMessages(t *testing.T) {
 	}
 }
 
+func TestTheSendersOfTicketsAreNoTriageAgents(t *testing.T) {
+	log, err := dataset.ReadLog(saved(t, "from,text,resolver\nuser-1,x,a\nuser-2,y,b"))
+	if got := dataset.Specialists(log.Messages); err != nil || len(got[""]) != 2 || !strings.Contains(strings.Join(log.Notes, ""), `"from"`) {
+		t.Errorf("got %v with the notes %q, %v", got, log.Notes, err)
+	}
+}
+
 func TestAnErrorInALogNamesTheCause(t *testing.T) {
 	for name, c := range map[string]struct{ file, want string }{
 		"an ambiguous date":   {"date,text,agent,score\n01/02/2024,x,a,1", `line 2: column "date": "01/02/2024" could have the day or the month first`},
@@ -68,6 +75,7 @@ func TestAnErrorInALogNamesTheCause(t *testing.T) {
 		"agents but no score": {"text,agent\nx,a", "name the agents' column resolver"},
 		"one resolver":        {"text,resolver\nx,a", "fewer than two"},
 		"two spellings":       {"text,resolver\nx,Cards\ny,cards", `"Cards" and "cards"`},
+		"two Unicode forms":   {"text,resolver\nx,caf\u00e9\ny,cafe\u0301", "spell each in one way"},
 		"no requests":         {"id,resolver\n1,a", "name it text"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -68,6 +68,7 @@ func TestOtherToolsResultsAreRead(t *testing.T) {
 			"first,hi,[PASS] 1,ok,,1,[FAIL] 1,no,,250\nsecond,bye,[FAIL] 0,no,,1,,,,",
 		"promptfoo with a status": "body,[x:big] p,Status,Score,Named Scores,Grader Reason,Comment,[x:small] p,Status,Score,Named Scores,Grader Reason,Comment\n" +
 			"hi,[FAIL] is a word,PASS,1.00,,ok,,no,FAIL,0.40,,no,\nbye,no,FAIL,0.00,,no,,,ERROR,0.00,,,",
+		"promptfoo, reordered":         "[x:big] p,[x:small] p,question\n[PASS] a,[FAIL] b,hi\n[FAIL] c,,bye",
 		"results under plain headings": "text,x:big,x:small\nhi,[PASS] Hi,[FAIL] no\nbye,[FAIL] no,",
 		"Inspect, wide":                "input,target,x:big,x:small\nhi,C,C,I\nbye,A,N,",
 		"Inspect, long":                "sample_id,id,epoch,input,model,score_match\nq,1,1,hi,x:big,C\nr,1,1,hi,x:small,I\ns,2,1,bye,x:big,I",

@@ -102,7 +102,9 @@ func (t *table) convertPromptfoo() {
 		copy(cells, r.cells)
 		var parts []string
 		for _, at := range texts {
-			parts, cells[at] = append(parts, r.cell(at)), ""
+			if parts = append(parts, r.cell(at)); at < variables {
+				cells[at] = ""
+			}
 		}
 		cells = append(cells, strings.TrimSpace(strings.Join(parts, "\n")))
 		for _, g := range groups {
@@ -127,6 +129,9 @@ func (t *table) promptfooVariables(n int) (header []string, texts []int) {
 	columns := namedColumns(t.header.cells[:n])
 	named := indexOf(columns, text)
 	var sources []string
+	if moved := indexOf(namedColumns(t.header.cells), text); named < 0 && moved >= 0 {
+		named, texts = moved, []int{moved}
+	}
 	for i, c := range columns {
 		heading := c.heading
 		if c.role == text || c.role >= agent {
