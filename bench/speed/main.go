@@ -1,7 +1,7 @@
 // Speed measures the built sidecar beside a bare echo, in one run, and prints
 // the tables of docs/results.md. Run it from the root of the checkout:
 //
-//	go run ./bench/speed [flags] [throughput|latency|memory|disk|decision]...
+//	go run ./bench/speed [flags] [throughput|latency|memory|cells|disk|decision]...
 package main
 
 import (
@@ -38,6 +38,7 @@ var sections = []section{
 	{"throughput", (*bench).throughput},
 	{"latency", (*bench).latency},
 	{"memory", (*bench).memory},
+	{"cells", (*bench).cells},
 	{"disk", (*bench).disk},
 	{"decision", (*bench).decision},
 }
@@ -69,7 +70,7 @@ func main() {
 func run(ctx context.Context, wanted []string) (err error) {
 	for _, name := range wanted {
 		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
-			return fmt.Errorf("there is no section %q; use throughput, latency, memory, disk or decision", name)
+			return fmt.Errorf("there is no section %q; use throughput, latency, memory, cells, disk or decision", name)
 		}
 	}
 	b := &bench{ctx: ctx, sidecar: *binary, given: givenHandoffs(1, len(contexts))}

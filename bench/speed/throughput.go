@@ -1,10 +1,13 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
+
+	"cadmas/internal/contract"
 )
 
 // load is one kind of request, which both the sidecar and the echo are sent.
@@ -21,6 +24,7 @@ func (b *bench) loads() []load {
 	return []load{
 		{"handoff, skill and context given", handoffs, fixed(b.given)},
 		{"handoff, 1 KB of text through the tagger", handoffs, fixed(b.tagged)},
+		{"handoff among 10 specialists", handoffs, b.triageHandoffs},
 		{"outcome, after a synced write", outcomes, b.freshOutcomes},
 	}
 }
@@ -32,6 +36,24 @@ func (b *bench) freshOutcomes(s *server, count int) ([][]byte, error) {
 		bodies[n] = outcomeOf(n, decision)
 		return err
 	})
+	return bodies, err
+}
+
+// triageHandoffs teaches the sidecar who resolved some requests, and returns others like them.
+func (b *bench) triageHandoffs(s *server, _ int) ([][]byte, error) {
+	const taught = 500
+	_, err := drive(b.ctx, s.address, times(taught), func(c *conn, n int) error {
+		h := triageHandoff(n)
+		body, _ := json.Marshal(contract.Outcome{ // plain data always encodes
+			ID: fmt.Sprint("request-", n), Task: h.Task, Agent: agentName(n % agents), Specialists: h.Specialists, Status: contract.Finished,
+		})
+		_, err := c.post(outcomes, body)
+		return err
+	})
+	bodies := make([][]byte, taught)
+	for n := range bodies {
+		bodies[n], _ = json.Marshal(triageHandoff(taught + n))
+	}
 	return bodies, err
 }
 

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"cadmas/internal/contract"
@@ -51,6 +53,25 @@ func givenHandoffs(skills, contextsEach int) (bodies [][]byte) {
 		}
 	}
 	return bodies
+}
+
+// triageHandoff returns the nth request: twelve made-up words, of which a third
+// are those of its specialist.
+func triageHandoff(n int) contract.Handoff {
+	rng := rand.New(rand.NewPCG(uint64(n), 0))
+	words := make([]string, 12)
+	for i := range words {
+		word := rng.IntN(200)
+		if i%3 == 0 {
+			word = 200 + 30*(n%agents) + rng.IntN(30)
+		}
+		words[i] = strconv.FormatInt(int64(word+1)*2654435761%60_000_000, 36)
+	}
+	h := contract.Handoff{Task: &contract.Task{Text: strings.Join(words, " "), Skill: "support", Context: contract.Labels{}}}
+	for i := range agents {
+		h.Specialists = append(h.Specialists, agentName(i))
+	}
+	return h
 }
 
 // taggedHandoffs returns a handoff for the first 1 KB of each text that has as much.
