@@ -10,6 +10,9 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxLabels keeps a context coarse: every further label splits the evidence.
@@ -130,7 +133,7 @@ func (c Context) MarshalJSON() ([]byte, error) { return json.Marshal(c.Labels())
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (c *Context) UnmarshalJSON(data []byte) error {
 	var labels map[string]string
-	err := json.Unmarshal(data, &labels)
+	err := jsonv2.Unmarshal(data, &labels, jsontext.AllowDuplicateNames(true))
 	if err == nil {
 		*c, err = NewContext(labels)
 	}

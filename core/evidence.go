@@ -152,12 +152,13 @@ func (e *Evidence) cell(name Cell) *cellEvidence {
 	if c := e.cells[name]; c != nil {
 		return c
 	}
-	c := &cellEvidence{context: name.Context, skill: e.skill(name.Agent, name.Skill)}
+	c := &cellEvidence{skill: e.skill(name.Agent, name.Skill)}
 	work := Cell{Skill: c.skill.name, Context: name.Context}
 	if e.contextEffects[work] == nil {
-		e.contextEffects[work] = &taskEffect{effect: effect{parent: &c.skill.task.effect, spread: &e.spreads.Task[contextLevel]}}
+		e.contextEffects[work] = &taskEffect{effect: effect{parent: &c.skill.task.effect, spread: &e.spreads.Task[contextLevel]}, context: name.Context}
 	}
 	c.cell, c.spread, c.task = c, &e.spreads.Ability[contextLevel], e.contextEffects[work]
+	c.context = c.task.context // all agents share one copy of its text
 	c.task.agents++
 	c.skill.adopt(&c.ability)
 	e.cells[c.name()], e.order = c, append(e.order, c)

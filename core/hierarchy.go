@@ -35,6 +35,8 @@ type taskEffect struct {
 	Outcomes int `json:"outcomes"`
 
 	agents int
+	// context is set at that level.
+	context Context
 
 	// A context counts its rounds.
 	Rounds float64 `json:"rounds,omitzero"`

@@ -2,12 +2,14 @@ package contract
 
 import (
 	"cmp"
-	"encoding/json"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
 	"cadmas/core"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Task is a piece of work. The tagger supplies a missing skill or context.
@@ -44,8 +46,8 @@ type Labels map[string]string
 
 // UnmarshalJSON takes numbers, true and false as the text that spells them.
 func (l *Labels) UnmarshalJSON(data []byte) error {
-	var raw map[string]json.RawMessage
-	if err := json.Unmarshal(data, &raw); err != nil {
+	var raw map[string]jsontext.Value
+	if err := jsonv2.Unmarshal(data, &raw, lenient); err != nil {
 		return InvalidField.Errorf(`context must be an object of labels, such as {"difficulty": "hard"}`)
 	}
 	if raw == nil {
@@ -53,19 +55,18 @@ func (l *Labels) UnmarshalJSON(data []byte) error {
 	}
 	*l = make(Labels, len(raw))
 	for name, value := range raw {
-		text := string(value)
-		switch value[0] {
+		switch value.Kind() {
 		case '{', '[', 'n':
 			return InvalidField.Errorf("context.%.80s must be a string, a number, true or false", name)
 		case '"':
-			if err := json.Unmarshal(value, &text); err != nil {
-				return err
-			}
+			value, _ = jsontext.AppendUnquote(nil, value) // it mends invalid UTF-8, as encoding/json does
 		}
-		(*l)[name] = text
+		(*l)[name] = string(value)
 	}
 	return nil
 }
+
+var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Parse returns the context, or a problem that names field.
 func (l Labels) Parse(field string) (core.Context, error) {

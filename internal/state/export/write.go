@@ -3,10 +3,9 @@
 package export
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"bufio"
 	"encoding/json"
-	"hash"
+	"fmt"
 	"io"
 	"time"
 
@@ -49,31 +48,16 @@ type summary struct {
 	Seen         map[string]bool `json:"seen"`
 }
 
-// checksum follows what lines mean, not how they are spaced or their keys ordered.
-type checksum struct{ hash hash.Hash }
-
-func newChecksum() checksum { return checksum{sha256.New()} }
-
-func (c checksum) add(line entry) error {
-	var value any
-	if err := json.Unmarshal(line.Data, &value); err != nil {
-		return err
-	}
-	return json.NewEncoder(c.hash).Encode([]any{line.Type, value})
-}
-
-func (c checksum) String() string { return hex.EncodeToString(c.hash.Sum(nil)) }
-
 // Writer writes an export. It keeps its first error, and writes nothing after it.
 type Writer struct {
-	out *json.Encoder
+	out *bufio.Writer
 	sum checksum
 	err error
 }
 
 // NewWriter begins an export that was made at a time.
 func NewWriter(out io.Writer, at time.Time) *Writer {
-	w := &Writer{out: json.NewEncoder(out), sum: newChecksum()}
+	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), sum: newChecksum()}
 	w.line(headerType, header{format, contract.TimeOf(at.Truncate(time.Second))})
 	return w
 }
@@ -95,18 +79,19 @@ func (w *Writer) Close() error {
 	if w.err != nil {
 		return w.err
 	}
-	return w.out.Encode(entry{Type: endType})
+	fmt.Fprintf(w.out, "{\"type\":%q}\n", endType)
+	return w.out.Flush()
 }
 
 func (w *Writer) line(kind string, record any) {
-	line := entry{Type: kind}
-	if w.err == nil {
-		line.Data, w.err = json.Marshal(record)
+	data, encoded := record.(json.RawMessage)
+	if !encoded && w.err == nil {
+		data, w.err = json.Marshal(record)
 	}
 	if w.err == nil {
-		w.err = w.sum.add(line)
+		w.err = w.sum.add(entry{kind, data})
 	}
 	if w.err == nil {
-		w.err = w.out.Encode(line)
+		_, w.err = fmt.Fprintf(w.out, "{\"type\":%q,\"data\":%s}\n", kind, []byte(data))
 	}
 }

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -13,6 +12,8 @@ import (
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/store"
+
+	jsonv2 "github.com/go-json-experiment/json"
 )
 
 const endOfTime = math.MaxInt64
@@ -104,7 +105,7 @@ func (l *Ledger) scan(namespace string, past event.Position, before int64, visit
 			return store.Stop
 		}
 		var e event.Event
-		if err := json.Unmarshal(value, &e); err != nil {
+		if err := jsonv2.Unmarshal(value, &e); err != nil {
 			return fmt.Errorf("read event %q: %w", key, err)
 		}
 		return visit(e)
