@@ -84,6 +84,28 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/outcomes:
+    get:
+      operationId: listOutcomes
+      summary: List the outcomes that stand alone, which no decision shows
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - $ref: "#/components/parameters/Agent"
+        - $ref: "#/components/parameters/Skill"
+        - {name: verdict, in: query, schema: {$ref: "#/components/schemas/Verdict"}}
+        - {name: retracted, in: query, description: Only those that were retracted., schema: {type: boolean}}
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+        - {name: until, in: query, schema: {type: string, format: date-time}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page, the newest first. As with decisions, it can be short, or empty, and still have a `next_cursor`.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/OutcomePage"}
+              example: {outcomes: []}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
     post:
       operationId: outcome
       summary: Learn how work went
@@ -368,7 +390,7 @@ paths:
   /v1/namespaces:
     get:
       operationId: listNamespaces
-      summary: List the namespaces that have stored anything, if only a decision
+      summary: List the namespaces that have stored anything, if only a decision or a plan
       responses:
         "200":
           description: The namespaces, in order of name.
@@ -550,6 +572,22 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Routes"}
               example: {routes: [{from: triage, agent: sales, handoffs: 40, detours: 0}], detours: [], decisions: 80, partial: false}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/judges:
+    get:
+      operationId: getJudges
+      summary: Say how often each judge agrees with people
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+      responses:
+        "200":
+          description: The judges that have graded a job that a person rated too, by the latest 5,000 verdicts of either.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Judges"}
+              example: {judges: [{judge: rubric, compared: 40, agreed: 35, too_lenient: 4, too_strict: 1}], partial: false}
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
 
@@ -1290,6 +1328,7 @@ components:
             cost: {type: number, description: What the job has cost so far.}
             latency_ms: {type: number}
             outcomes: {type: array, items: {$ref: "#/components/schemas/Report"}}
+            next_attempt: {type: string, description: "The decision whose `after` names this one. Left out of a list."}
             explanation: {type: array, items: {type: string}, description: Plain sentences for people. Left out of a list.}
 
     Routes:
@@ -1338,6 +1377,39 @@ components:
         first: {$ref: "#/components/schemas/Work"}
         later: {$ref: "#/components/schemas/Work"}
 
+    Judges:
+      type: object
+      required: [judges, partial]
+      properties:
+        judges: {type: array, items: {$ref: "#/components/schemas/Agreement"}, description: In order of name.}
+        partial: {type: boolean, description: There are older outcomes than those that were read.}
+
+    Agreement:
+      type: object
+      required: [judge, compared, agreed, too_lenient, too_strict]
+      properties:
+        judge: {type: string}
+        compared: {type: integer, description: Its verdicts on jobs that a person rated too.}
+        agreed: {type: integer, description: "Both passed the work, or both failed it."}
+        too_lenient: {type: integer, description: Only the judge passed it.}
+        too_strict: {type: integer, description: Only the person passed it.}
+
+    StandaloneOutcome:
+      allOf:
+        - $ref: "#/components/schemas/Report"
+        - type: object
+          required: [skill, context]
+          properties:
+            skill: {type: string}
+            context: {$ref: "#/components/schemas/Context"}
+
+    OutcomePage:
+      type: object
+      required: [outcomes]
+      properties:
+        outcomes: {type: array, items: {$ref: "#/components/schemas/StandaloneOutcome"}}
+        next_cursor: {type: string}
+
     DecisionPage:
       type: object
       required: [decisions]
@@ -1374,6 +1446,8 @@ components:
           required: [agent]
           properties:
             agent: {type: string}
+            cost: {type: number, description: What a task of this skill is expected to cost.}
+            disabled: {type: boolean}
             last_change: {$ref: "#/components/schemas/Change"}
 
     Change:
@@ -1409,6 +1483,8 @@ components:
         - type: object
           required: [rivals, runs, changes]
           properties:
+            cost: {type: number, description: What a task of this skill is expected to cost.}
+            disabled: {type: boolean}
             changes: {type: array, items: {$ref: "#/components/schemas/Change"}, description: "The latest 8, the oldest first."}
             rivals:
               type: array

@@ -69,6 +69,8 @@ CALLS = {
     "listBeliefs": lambda c: c.list_beliefs(skill="math", context={"difficulty": "hard"}) == [],
     "listDecisions": lambda c: [c.handoff(TASK).id] == [d.id for d in c.list_decisions()],
     "getDecision": lambda c: c.get_decision(c.handoff(TASK).id).text == TASK["text"],
+    "getJudges": lambda c: c.get_judges().judges == [],
+    "listOutcomes": lambda c: [scored(c).id] == [o.id for o in c.list_outcomes(agent="ada")],
     "getRoutes": lambda c: (
         c.handoff(TASK, from_="bo")
         and c.get_routes(since=datetime(2020, 1, 1, tzinfo=timezone.utc)).routes[0].from_ == "bo"

@@ -309,6 +309,33 @@ class Client:
         """Return who hands requests to whom, and the detours among those handoffs."""
         return self._get("/v1/routes", {"since": timestamp(since)}, answers.Routes)
 
+    def get_judges(self) -> answers.Judges:
+        """Return how often each judge agrees with people."""
+        return self._get("/v1/judges", {}, answers.Judges)
+
+    def list_outcomes(
+        self,
+        *,
+        agent: str | None = None,
+        skill: str | None = None,
+        verdict: str | None = None,
+        retracted: bool = False,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 100,
+    ) -> list[answers.StandaloneOutcome]:
+        """Return up to `limit` outcomes that have no decision, the newest first."""
+        query = {
+            "agent": agent,
+            "skill": skill,
+            "verdict": verdict,
+            "retracted": "true" if retracted else None,
+            "since": timestamp(since),
+            "until": timestamp(until),
+            "limit": min(limit, _PAGE),
+        }
+        return [answers.StandaloneOutcome(o) for o in self._pages("outcomes", query, limit)]
+
     def health(self) -> answers.Health:
         """Ask whether the process is alive."""
         return self._read(Request("GET", "/healthz"), answers.Health)

@@ -120,6 +120,31 @@ class Finding(Answer):
     wasted_ms: float | None
 
 
+class Report(Finding):
+    id: str
+    time: str
+    agent: str | None
+    score: float | None
+    status: Literal["unavailable", "cancelled", "declined", "working", "finished", "passed"] | None
+    cost: float | None
+    latency_ms: float | None
+    learned: bool
+    retracted: bool | None
+    source: str | None
+    # A higher source gave a verdict too, which counts instead.
+    replaced: bool | None
+
+
+class StandaloneOutcome(Report):
+    skill: str
+    context: dict[str, str | bool | float]
+
+
+class OutcomePage(Answer):
+    outcomes: list[StandaloneOutcome]
+    next_cursor: str | None
+
+
 class Estimate(Answer):
     alpha: float
     beta: float
@@ -265,6 +290,9 @@ class Change(Answer):
 
 class AgentEstimate(Estimate):
     agent: str
+    # What a task of this skill is expected to cost.
+    cost: float | None
+    disabled: bool | None
     last_change: Change | None
 
 
@@ -292,6 +320,9 @@ class CellHistoryRun(Answer):
 
 
 class CellHistory(Belief):
+    # What a task of this skill is expected to cost.
+    cost: float | None
+    disabled: bool | None
     # The latest 8, the oldest first.
     changes: list[Change]
     # The other agents with an outcome in this skill and context, the highest mean first.
@@ -489,27 +520,31 @@ class Routes(Answer):
     partial: bool
 
 
+class Agreement(Answer):
+    judge: str
+    # Its verdicts on jobs that a person rated too.
+    compared: int
+    # Both passed the work, or both failed it.
+    agreed: int
+    # Only the judge passed it.
+    too_lenient: int
+    # Only the person passed it.
+    too_strict: int
+
+
+class Judges(Answer):
+    # In order of name.
+    judges: list[Agreement]
+    # There are older outcomes than those that were read.
+    partial: bool
+
+
 # What became of the last result that was sent for a decision.
 class Judging(Answer):
     judge: str
     state: str
     # The judge's reason, or its error.
     detail: str | None
-
-
-class Report(Finding):
-    id: str
-    time: str
-    agent: str | None
-    score: float | None
-    status: Literal["unavailable", "cancelled", "declined", "working", "finished", "passed"] | None
-    cost: float | None
-    latency_ms: float | None
-    learned: bool
-    retracted: bool | None
-    source: str | None
-    # A higher source gave a verdict too, which counts instead.
-    replaced: bool | None
 
 
 class Record(Decision):
@@ -522,6 +557,8 @@ class Record(Decision):
     cost: float | None
     latency_ms: float | None
     outcomes: list[Report]
+    # The decision whose `after` names this one. Left out of a list.
+    next_attempt: str | None
     # Plain sentences for people. Left out of a list.
     explanation: list[str] | None
 

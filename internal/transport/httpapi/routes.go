@@ -63,6 +63,8 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1.GET("/dashboard", func(c *gin.Context) { c.JSON(http.StatusOK, p.Dashboard) })
 	v1.GET("/lift", withQuery(s.Lift))
 	v1.GET("/routes", withQuery(s.Routes))
+	v1.GET("/judges", withQuery(s.JudgeAgreement))
+	v1.GET("/outcomes", withQuery(s.StandaloneOutcomes))
 	v1.GET("/decisions", withQuery(s.Decisions))
 	v1.GET("/decisions/:name", named(s.Decision))
 	v1.POST("/teams", withBody(s.PlanTeam))
