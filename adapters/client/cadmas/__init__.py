@@ -10,7 +10,7 @@ from cadmas._async import AsyncClient
 from cadmas._client import Client, shared_client
 from cadmas._errors import CadmasError, RefusedError, UnavailableError
 from cadmas._models import Decision, Delegation, Document, Role, Team
-from cadmas._options import Options, WatchOptions, Work
+from cadmas._options import Options, RetryOptions, WatchOptions, Work
 from cadmas._run import Run
 from cadmas._watch import Watch
 
@@ -26,6 +26,7 @@ __all__ = [
     "Document",
     "Options",
     "RefusedError",
+    "RetryOptions",
     "Role",
     "Run",
     "Team",

@@ -174,9 +174,22 @@ class Client:
         body = {"task": whole_task(task), "request_id": uuid4().hex, **wire(fields)}
         return self._post("/v1/tasks", body, Delegation, _SLOW_TIMEOUT)
 
-    def plan_team(self, task: str | Task, *, backbone: str) -> Team:
-        """Size a team to a backbone's competence on one task."""
-        return self._post("/v1/teams", {"task": task_of(task), "backbone": backbone}, Team)
+    def plan_team(
+        self,
+        task: str | Task,
+        *,
+        backbone: str,
+        attempts: int | None = None,
+        after: str | None = None,
+        success_value: float | None = None,
+    ) -> Team:
+        """Size a team to a backbone's competence on one task.
+
+        `after` names the plan whose attempt failed. A plan with no roles then means stop.
+        """
+        fields = {"attempts": attempts, "after": after, "success_value": success_value}
+        body = {"task": task_of(task), "backbone": backbone, **wire(fields)}
+        return self._post("/v1/teams", self._after_queued(body), Team)
 
     def list_teams(self, *, limit: int = 100) -> list[Team]:
         """Return up to `limit` plans with their outcomes, the newest first."""
@@ -370,9 +383,13 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _announce(self, name: str, fields: AgentFields) -> None:
-        """Register an agent in the background, once however many chats it is built for."""
-        if self._announced.get(name) != fields and not self._over_nats:
+    def _announce(self, name: str, fields: AgentFields, *, replace: bool = True) -> None:
+        """Register an agent in the background, once however many chats it is built for.
+
+        Without `replace`, an agent that this client has already registered is left as it is.
+        """
+        known = self._announced.get(name)
+        if known != fields and (replace or known is None) and not self._over_nats:
             self._announced[name] = fields
             self._outbox.put(Write(self._request("PATCH", path("agents", name), fields)))
 

@@ -3,7 +3,8 @@
 One run of a framework, which _sessions.py starts, is told like this:
 
     user_said(text)            whenever the user speaks
-    route(ask)                 before a turn that a pool takes
+    triage.correct(...)        when a specialist is chosen; see _triage.py
+    route(ask)                 before a turn that a pool takes; _attempts.py retries it
     job = begin(agent)         an agent has the floor; tell its job what it does
     floor.handed_off(job, to)  it gives up the floor by a handoff,
     floor.replied(job)         or by its team's rules
@@ -28,6 +29,7 @@ from cadmas._reply import Reply, asks_again, drops_request, may_change_topic
 from cadmas._router import Router
 from cadmas._run import Run
 from cadmas._trace import Trace
+from cadmas._triage import Choice, Triage
 
 active: ContextVar["Conversation | None"] = ContextVar("cadmas_conversation", default=None)
 
@@ -50,6 +52,7 @@ class Conversation:
         self.session = session
         self.trace = Trace(session)
         self.floor = Floor()
+        self.triage = Triage(self)
         # The user's latest message.
         self.request = ""
         # Set for each run, by _sessions.py.
@@ -88,7 +91,8 @@ class Conversation:
         self.request = text or self.request
         self._last_in_pool = {}
         self.floor.clear()
-        waiting = [job for job in self._latest.values() if job.open]
+        self.triage.clear()
+        waiting = self.open_jobs()
         for job in waiting:
             if not self._new_request:
                 job.heard_user()
@@ -115,6 +119,9 @@ class Conversation:
         await self.floor.judge_async()
         return await off_loop(self._choose, ask)
 
+    def open_jobs(self) -> list[Job]:
+        return [job for job in self._latest.values() if job.open]
+
     def held(self, router: Router) -> Job | None:
         """Return the pool's open job, as far as this process knows."""
         for job in reversed(list(self._latest.values())):
@@ -124,13 +131,13 @@ class Conversation:
 
     def recall(self, router: Router) -> None:
         """Find a member's open job before a turn that the program gave it without routing."""
-        if not self._may_resume(router.names):
+        if not self.may_resume(router.names):
             return
         with suppress(CadmasError), self.trace.current():
             self._resume(router, router.unfinished(self.session))
 
     async def recall_async(self, router: Router) -> None:
-        if self._may_resume(router.names):
+        if self.may_resume(router.names):
             await off_loop(self.recall, router)
 
     def begin(
@@ -147,7 +154,9 @@ class Conversation:
         `specialists`. Where it comes from the user, `chooser` names what picked the agent.
         """
         job = self._latest.get(agent)
-        offer = self._take_offer(agent)
+        offer, choice = self._take_offer(agent), self.triage.take(agent)
+        if self.watch and not (self._latest or chooser or offer or _has_reply(self.history)):
+            self.watch.note_entry(agent)
         if job and job.open and job in self.floor and not offer:
             self.floor.give(job)
             return job
@@ -156,8 +165,24 @@ class Conversation:
             if job and job.open:
                 job.give_up()
             job = offer
-        elif not (job and job.open) or (not job.pool and self._may_resume([agent])):
-            job = self._observe(agent, after or self.floor.holder, specialists, chooser)
+        elif not (job and job.open) or (not job.pool and self.may_resume([agent])):
+            job = self._observe(agent, after or self.floor.holder, specialists, chooser, choice)
+        return self._give(agent, job)
+
+    def retry(self, failed: Job) -> Job | None:
+        """Ask who tries a pool's failed job next, and give that member the floor. It blocks."""
+        assert failed.router
+        with self.trace.current():
+            decision = failed.router.decide_after(failed.task, failed.decision)
+        if not (decision.id and decision.live and decision.agent in failed.pool):
+            return None
+        job = self._pool_job(failed.router, decision, decision.agent, failed.task)
+        job.take_over(failed)
+        self._last_in_pool[job.pool] = job
+        self.floor.make_way_for(decision.agent)
+        return self._give(decision.agent, job)
+
+    def _give(self, agent: str, job: Job) -> Job:
         self._latest.pop(agent, None)
         self._latest[agent] = job
         self.floor.give(job)
@@ -179,6 +204,7 @@ class Conversation:
         self.running = False
         with never_raises(), self.trace.current():
             self._cancel_offers()
+            self.triage.drop()
             if error or interrupted:
                 self.floor.break_off(error)
             else:
@@ -194,7 +220,8 @@ class Conversation:
             if job.open and job.agent in self._known and job.reply() is Reply.TOOL_OUTPUT:
                 self.floor.conclude(job)
 
-    def _may_resume(self, agents: Collection[str]) -> bool:
+    def may_resume(self, agents: Collection[str]) -> bool:
+        """Say whether one of these agents may have a job open in another process."""
         return self.shared and not self._new_request and self._known.isdisjoint(agents)
 
     def _choose(self, ask: Ask) -> str | None:
@@ -204,17 +231,18 @@ class Conversation:
                 f"nothing is learned about {list(router.names)}: give a judge, or report on a Run."
             )
         held = self.held(router)
-        resume = self._may_resume(router.names)
+        resume = self.may_resume(router.names)
+        link = self.link_to(self.floor.holder) | self.triage.take_for_pool(router)
         if held and held.decision and not (resume and held.decision.id):
             if _binds(held.decision, proposed, held.agent):
                 return held.agent if held.live else proposed
             resume = False
-        decision = self._decide(ask, resume=resume)
+        decision = self._decide(ask, link, resume=resume)
         if decision.resumed and not _binds(decision, proposed, decision.agent):
-            decision = self._decide(ask, resume=False)
+            decision = self._decide(ask, link, resume=False)
         if decision.resumed:
             self._resume(router, decision)
-            return decision.agent if decision.mode == "live" else proposed
+            return decision.agent if decision.live else proposed
         if held and resume and not decision.id:  # the sidecar is down, and cannot say otherwise
             return held.agent if held.live else proposed
         if held:
@@ -226,7 +254,7 @@ class Conversation:
             self.run._add(offer)
         return decision.agent
 
-    def _decide(self, ask: Ask, *, resume: bool) -> Decision:
+    def _decide(self, ask: Ask, link: HandoffFields, *, resume: bool) -> Decision:
         names, proposed = set(ask.router.names), ask.proposed
         # Sending a request again to the agent that handed it back would make a loop.
         declined = self.floor.declined if names - self.floor.declined - set(ask.barred) else set()
@@ -237,7 +265,7 @@ class Conversation:
             "from_": ask.sender,
             "proposed": proposed,
             "session": self.session,
-            **self._link_to(self.floor.holder),
+            **link,
         }
         if resume:
             fields["resume"] = True
@@ -272,7 +300,7 @@ class Conversation:
             sender=self.floor.holder.agent if self.floor.holder else decision.from_,
             decision=decision,
             settings=router.settings,
-            pool=router.names,
+            router=router,
         )
 
     def _take_offer(self, agent: str) -> Job | None:
@@ -284,9 +312,8 @@ class Conversation:
             if earlier and earlier.agent != agent:
                 earlier.successor = offer
                 earlier.retried = self.floor.fixed_order or asks_again(offer.task, earlier.task)
-        if (
-            not self.floor.fixed_order
-        ):  # where branches run in parallel, another may yet take its own
+        # Where branches run in parallel, another may yet take its own.
+        if not self.floor.fixed_order:
             self._cancel_offers()
         return offer
 
@@ -295,20 +322,28 @@ class Conversation:
             self._offers.pop().cancel()
 
     def _observe(
-        self, agent: str, previous: Job | None, specialists: Collection[str], chooser: str | None
+        self,
+        agent: str,
+        previous: Job | None,
+        specialists: Collection[str],
+        chooser: str | None,
+        choice: Choice | None,
     ) -> Job:
         """Record a handoff that the framework has made, if the conversation is watched."""
         sender = previous.agent if previous else chooser
         if sender == agent:
             sender, previous = None, None
-        resume, decision = self._may_resume([agent]), None
-        if self.watch:
+        resume, decision = self.may_resume([agent]), None
+        specialists = choice.labels if choice else specialists
+        if choice and choice.decision:  # the sidecar was asked, and so has the record
+            resume, decision = choice.decision.resumed, choice.decision
+        elif self.watch:
             fields: HandoffFields = {"proposed": agent, "from_": sender, "session": self.session}
             if sender and specialists:
                 fields["specialists"] = sorted({*specialists, agent} - {sender})
             if resume:
                 fields["resume"] = True
-            fields.update(self._link_to(previous))
+            fields.update(self.link_to(previous))
             with never_raises(), self.trace.current():
                 decision = self.watch.client.observe(self.watch.task(self.request), **fields)
         job = Job(
@@ -322,7 +357,7 @@ class Conversation:
         job.resumed = resume
         return job
 
-    def _link_to(self, previous: Job | None) -> HandoffFields:
+    def link_to(self, previous: Job | None) -> HandoffFields:
         """Return the fields that tie a handoff to the job that it comes from."""
         if not (previous and previous.decision and previous.decision.id):
             return {}
@@ -334,8 +369,12 @@ class Conversation:
 
 
 def _binds(decision: Decision, proposed: str | None, holder: str | None) -> bool:
-    """Say whether an open job takes the turn. Outside live mode the framework's choice stands."""
-    return decision.mode == "live" or proposed in (None, holder)
+    """Say whether an open job takes the turn. Where it is not live, the framework chooses."""
+    return decision.live or proposed in (None, holder)
+
+
+def _has_reply(history: Sequence[dict[str, str]]) -> bool:
+    return any(message["role"] == "assistant" for message in history)
 
 
 def _since(task: str | None, history: Sequence[dict[str, str]]) -> tuple[str, Transcript]:

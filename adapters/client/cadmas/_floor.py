@@ -13,6 +13,8 @@ from cadmas._reply import Reply
 
 log = logging.getLogger("cadmas")
 
+_MAX_PATH = 32
+
 # True while a judge runs. The agents that it may ask are no part of the conversation.
 judging: ContextVar[bool] = ContextVar("cadmas_judging", default=False)
 
@@ -25,6 +27,8 @@ class Floor:
         self.fixed_order = False
         # The job that has the floor or had it last, unless the user has spoken since.
         self.holder: Job | None = None
+        # The jobs that have had the user's latest message.
+        self.had_request: list[Job] = []
         # The members that have declined the user's latest message.
         self.declined: set[str] = set()
         # More than one speaks only where a graph's branches run in parallel.
@@ -38,12 +42,15 @@ class Floor:
 
     def give(self, job: Job) -> None:
         self.holder = job
+        if job not in self.had_request:
+            self.had_request = [*self.had_request[-_MAX_PATH:], job]
         if job not in self:
             self._speaking.append(job)
 
     def clear(self) -> None:
         """Start again, for a message from the user."""
         self.holder, self.declined, self._speaking = None, set(), []
+        self.had_request = []
 
     def after_tool(self) -> bool:
         """Say whether the last thing that a speaking agent gave is a tool's output."""
@@ -102,7 +109,7 @@ class Floor:
         job.worked = job.worked or job.reply() is Reply.RESULT
         if not job.judge:
             job.finish()
-        elif isinstance(job.judge, str):
+        elif isinstance(job.judge, str) and not job.awaits_verdict:
             job.submit(job.judge)
         elif job not in self._to_judge:
             self._to_judge.append(job)
@@ -201,10 +208,10 @@ def _is_final(job: Job) -> bool:
 @contextmanager
 def _judging(job: Job) -> Iterator[Callable[[], Score | Awaitable[Score]]]:
     judge = job.judge
-    assert callable(judge)
+    assert judge
     token = judging.set(True)
     try:
-        yield lambda: judge(job.work())
+        yield lambda: job.ask(judge) if isinstance(judge, str) else judge(job.work())
     except Exception:
         log.exception("Cadmas: the judge failed, so %s's work is not scored.", job.agent)
         job.finish()

@@ -5,13 +5,17 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
+from cadmas._errors import CadmasError
 from cadmas._models import Decision, ReportFields, Verdict
 from cadmas._options import Judge, Score, Settings, Work, never_raises
 from cadmas._outage import is_outage
 from cadmas._reply import Reply, classify
+from cadmas._router import Router
 from cadmas._text import shortened
 
 Transcript = list[dict[str, str]]
+
+PASS_MARK = 0.5
 
 # A request to the sidecar is limited to 4 MiB, and a character can take 12 bytes of JSON.
 _SENT_MESSAGES = 60
@@ -44,14 +48,15 @@ class Job:
         sender: str | None = None,
         decision: Decision | None = None,
         settings: Settings | None = None,
-        pool: Sequence[str] = (),
+        router: Router | None = None,
     ) -> None:
         self.agent = agent
         self.task = task
         self.sender = sender
         self.decision = decision
         self.settings = settings
-        self.pool = pool
+        self.router = router
+        self.pool: Sequence[str] = router.names if router else ()
         self.state = State.OPEN
         self.source: str | None = None
         # Whether it has called a tool, and whether it has given any result for the request.
@@ -65,6 +70,9 @@ class Job:
         # The job that a peer was given next for the same request, and whether it was a retry.
         self.successor: Job | None = None
         self.retried = False
+        # Which attempt at its task it is, whether that failed, and whether another's answer stands.
+        self.attempt = 1 + len(decision.failed) if decision else 1
+        self.rejected = self.discarded = False
         self.cost: float | None = None
         self.latency_ms: float | None = None
         self._unsent: dict[Literal["cost", "latency_ms"], float] = {}
@@ -83,8 +91,27 @@ class Job:
 
     @property
     def live(self) -> bool:
-        """Whether the sidecar's choice of the agent counts, as it does not in shadow mode."""
-        return bool(self.decision and self.decision.mode == "live")
+        """Whether the sidecar's choice of the agent counts, and not the framework's."""
+        return bool(self.decision and self.decision.live)
+
+    @property
+    def awaits_verdict(self) -> bool:
+        """Whether it is one of several attempts, so that the run needs its verdict to go on."""
+        return self.live and bool(self.settings and self.settings.attempts > 1)
+
+    @property
+    def retryable(self) -> bool:
+        """Whether another attempt's output may yet stand in place of this one's."""
+        if not (self.awaits_verdict and self.settings):
+            return False
+        # What it did in another process is unknown.
+        return self.settings.repeat_actions or not (self.acted or self.resumed)
+
+    @property
+    def wants_retry(self) -> bool:
+        """Whether it has failed, and a peer may try."""
+        attempts = self.settings.attempts if self.settings else 1
+        return self.rejected and self.retryable and self.attempt < attempts
 
     @property
     def judge(self) -> Judge | str | None:
@@ -198,6 +225,18 @@ class Job:
         self._transcript.extend(earlier)
         self.resumed = self.answered = True
 
+    def take_over(self, failed: "Job") -> None:
+        """Become the next attempt, which starts from the user's last words to the failed one."""
+        said = failed._transcript[failed._first :]
+        heard = max((i + 1 for i, m in enumerate(said) if m["role"] == "user"), default=0)
+        self._transcript.extend(said[:heard])
+        self.sender, self.answered, self.attempt = (
+            failed.sender,
+            failed.answered,
+            failed.attempt + 1,
+        )
+        failed.discarded = True
+
     def pause(self) -> None:
         """Report the progress of a job that goes on later, perhaps in another process."""
         self.stop()
@@ -220,12 +259,34 @@ class Job:
 
     def submit(self, judge: str) -> None:
         """End the job by sending its result to one of the sidecar's judges."""
+        self.finish()
+        self.close({"result": self._result(), "judge": judge})
+        self.source = "judge"
+
+    def ask(self, judge: str) -> None:
+        """Do as `submit`, but wait for the verdict. Without one, the answer stands."""
+        assert self.client
+        assert self.decision
+        self.finish()
+        try:
+            receipt = self.client.outcome(
+                decision_id=self.decision.id or "",
+                agent=self.agent,
+                result=self._result(),
+                judge=judge,
+                wait=True,
+            )
+        except CadmasError:
+            self.submit(judge)  # the sidecar counts the same result once
+            return
+        self.state, self.source = State.JUDGED, "judge"
+        self.rejected = receipt.score is not None and receipt.score < PASS_MARK
+
+    def _result(self) -> dict[str, object]:
         work = self.work()
         messages = [*work.transcript[:1], *work.transcript[1:][-_SENT_MESSAGES:]]
         transcript = [{**m, "content": shortened(m["content"], _SENT_END)} for m in messages]
-        self.finish()
-        self.close({"result": {"text": work.answer, "transcript": transcript}, "judge": judge})
-        self.source = "judge"
+        return {"text": work.answer, "transcript": transcript}
 
     def scored(self, score: Score) -> None:
         """Take a callable judge's score. None means that the result is yet to come."""
@@ -237,7 +298,8 @@ class Job:
         )
         if not 0 <= float(score) <= 1:
             raise ValueError(f"score must be from 0 to 1, not {score}")
-        if float(score) < 0.5:  # only a success or a finished job shows where a path ends
+        self.rejected = float(score) < PASS_MARK
+        if self.rejected:  # only a success or a finished job shows where a path ends
             self.finish()
         self.close({**verdict, "source": "judge"})
 
@@ -248,6 +310,7 @@ class Job:
         if not (self.started and isinstance(error, Exception)):
             self.cancel()
         else:
+            self.rejected = True
             self.close({"status": "unavailable"} if is_outage(error) else {"success": False})
 
     def cancel(self) -> None:
@@ -255,7 +318,7 @@ class Job:
 
     def stand_in(self, agent: str) -> None:
         """Give a job whose agent was unavailable to another, under the same decision."""
-        self.agent, self.state = agent, State.OPEN
+        self.agent, self.state, self.rejected = agent, State.OPEN, False
         self.cost = self.latency_ms = None
 
     def close(self, verdict: Verdict) -> None:

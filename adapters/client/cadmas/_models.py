@@ -137,6 +137,7 @@ class Decision(_Model):
     failed: list[str] = Field(default_factory=list)
     plan: list[answers.Step] = Field(default_factory=list)
     fallback: str | None = None
+    triage: answers.Triage | None = None
     group: str | None = None
     state: str | None = None
     cost: float | None = None
@@ -148,6 +149,11 @@ class Decision(_Model):
 
     # The task of a decision that the sidecar never saw, for it to tag later.
     _untagged: Task | None = PrivateAttr(default=None)
+
+    @property
+    def live(self) -> bool:
+        """Whether the sidecar chose. In shadow mode and the control group, the framework does."""
+        return self.mode == "live" and self.group != "control"
 
     @model_validator(mode="after")
     def _type_other_fields(self) -> Self:
@@ -221,6 +227,7 @@ class Team(_Model):
     """A plan: the roles that should work on a task, and who hears whom."""
 
     id: str
+    formation: str | None = None
     predicted_success: float
     rounds: int
     roles: list[Role]

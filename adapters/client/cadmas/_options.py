@@ -4,10 +4,10 @@ import functools
 import inspect
 import logging
 import math
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from pydantic_core import to_json
 
@@ -16,6 +16,9 @@ from cadmas._client import Client, shared_client
 from cadmas._models import Context, Decision, Task
 
 log = logging.getLogger("cadmas")
+
+_MAX_ATTEMPTS = 10
+_MAX_ENTRIES = 1000
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,24 @@ class Options(CommonOptions, total=False):
     """The revision of all the members, or of each by name."""
 
 
+class RetryOptions(Options, total=False):
+    """The keyword arguments of a pool that can hold an answer back until it is judged."""
+
+    attempts: int
+    """How many members may try a task, one after another, until the judge passes an answer."""
+    repeat_actions: bool
+    """True allows another attempt after one that has called a tool."""
+
+
 class WatchOptions(CommonOptions, total=False):
     """The keyword arguments of `watch`."""
 
     session: str | Callable[[], str | None]
     """Names the conversation, so that other processes can continue it and report on it."""
+    triage: Literal["report", "correct", "skip"]
+    """What the sidecar does when it is sure whose job a request is. By default it only reports."""
+    skippable: Collection[str]
+    """The triage agents whose call may be skipped although they have other tools or guardrails."""
 
 
 def _is_amount(value: object) -> bool:
@@ -77,6 +93,10 @@ def _is_amount(value: object) -> bool:
 
 def _is_name(value: object) -> bool:
     return isinstance(value, str) and bool(value)
+
+
+def _is_names(value: object) -> bool:
+    return isinstance(value, list | tuple | set | frozenset) and all(map(_is_name, value))
 
 
 def _is_function(value: object) -> bool:
@@ -109,6 +129,13 @@ _VALUES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "explore": ("True or False", lambda v: isinstance(v, bool)),
     "success_value": ("a number that is not negative", _is_amount),
     "session": ("a name", _is_name),
+    "triage": ('"report", "correct" or "skip"', lambda v: v in ("report", "correct", "skip")),
+    "skippable": ("a list of names", _is_names),
+    "attempts": (
+        f"a whole number from 1 to {_MAX_ATTEMPTS}",
+        lambda v: type(v) is int and 1 <= v <= _MAX_ATTEMPTS,
+    ),
+    "repeat_actions": ("True or False", lambda v: isinstance(v, bool)),
     "prices": ("a dict of (prompt, completion) prices", lambda v: _maps_to(v, _is_price)),
     "is_result": ("a function that is not async", _is_function),
     "judge": ("a function or the name of a judge", lambda v: callable(v) or _is_name(v)),
@@ -123,6 +150,11 @@ class Settings:
 
     def __init__(self, options: Mapping[str, Any], kind: type) -> None:
         known = kind.__annotations__
+        if kind is Options and options.get("attempts") is not None:
+            raise TypeError(
+                "attempts cannot be used here, because the team sees each answer before it is"
+                " judged; docs/guides/escalate.md lists the pools that can retry"
+            )
         if unknown := options.keys() - known.keys():
             raise TypeError(f"unknown option {min(unknown)!r}; the options are {', '.join(known)}")
         self._options = {name: value for name, value in options.items() if value is not None}
@@ -130,12 +162,26 @@ class Settings:
             _check(name, value)
         self.judge: Judge | str | None = self._options.get("judge")
         self.prices: Prices | None = self._options.get("prices")
+        self.attempts: int = self._options.get("attempts", 1)
+        self.repeat_actions: bool = self._options.get("repeat_actions", False)
+        if self.attempts > 1 and not self.judge:
+            raise ValueError("attempts needs a judge, to say when an answer has failed")
+        self.triage: str = self._options.get("triage", "report")
+        self.skippable = frozenset(self._options.get("skippable", ()))
+        if self.skippable and self.triage != "skip":
+            raise ValueError('skippable has no effect without triage="skip"')
+        # The agents at which watched conversations have begun.
+        self.entries: set[str] = set()
         client = self._options.get("client")
         self._client: Client | None = client.sync if isinstance(client, AsyncClient) else client
 
     @property
     def client(self) -> Client:
         return self._client or shared_client()
+
+    def note_entry(self, agent: str) -> None:
+        if len(self.entries) < _MAX_ENTRIES:
+            self.entries.add(agent)
 
     def get(self, name: str, *arguments: str) -> Any:
         """Return an option's value for one request, or None if its function fails."""

@@ -17,6 +17,9 @@ _MAX_BYTES = 32 << 20
 _RETRY_PAUSE = 0.25
 _LONGEST_PAUSE = 10.0
 _IDLE_TIMEOUT = 60.0
+# How long writes gather before they are sent. A thread that woke for each would keep
+# taking the GIL from the run that is being watched.
+_LINGER = 0.05
 
 
 class Outbox:
@@ -46,6 +49,8 @@ class Outbox:
         self._overflowed = False
         self._reported_lost = 0
         self._sender: threading.Thread | None = None
+        # When the sender starts on the queue, unless somebody waits for it.
+        self._send_at = 0.0
 
     def put(self, write: Write) -> None:
         """Queue a write without waiting. A full queue drops it, with one warning."""
@@ -57,6 +62,8 @@ class Outbox:
                 self._overflowed = True
                 return
             self._queue.append(write)
+            if not self._unsent:
+                self._send_at = time.monotonic() + _LINGER
             self._unsent_keys.update(write.keys)
             self._unsent += 1
             self._bytes += write.size
@@ -69,6 +76,7 @@ class Outbox:
     def flush(self, timeout: float) -> bool:
         """Wait for the queue to empty, and say whether it did."""
         with self._changed:
+            self._send_now()
             return self._changed.wait_for(lambda: not self._unsent, timeout)
 
     def wait_for(self, keys: Collection[str]) -> None:
@@ -79,7 +87,9 @@ class Outbox:
             return not unsent or self._link.down or self._is_deferred(keys)
 
         with self._changed:
-            self._changed.wait_for(settled, self._link.timeout)
+            if not settled():
+                self._send_now()
+                self._changed.wait_for(settled, self._link.timeout)
 
     def finish(self) -> None:
         """Go on for as long as deliveries do, then say what is lost."""
@@ -88,6 +98,7 @@ class Outbox:
         reachable = not self._link.closed.is_set() and self._link.answers()
         timeout = self._link.timeout + 2 * _RETRY_PAUSE
         with self._changed:
+            self._send_now()
             for write in (*self._deferred, *self._queue):
                 write.retry_at = write.pause = 0
             while reachable and self._unsent and self._wait_for_progress(timeout):
@@ -102,6 +113,10 @@ class Outbox:
         self._link.close()
         with self._changed:
             self._changed.notify_all()
+
+    def _send_now(self) -> None:
+        self._send_at = 0.0
+        self._changed.notify_all()
 
     def _wait_for_progress(self, timeout: float) -> bool:
         before = self._unsent
@@ -130,6 +145,8 @@ class Outbox:
                 if not self._unsent:
                     if not self._changed.wait(_IDLE_TIMEOUT) and not self._unsent:
                         break
+                elif (early := self._send_at - time.monotonic()) > 0:
+                    self._changed.wait(early)
                 elif self._link.down:
                     self._changed.wait(_RETRY_PAUSE)
                     self._requeue()

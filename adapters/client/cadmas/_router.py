@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from cadmas._errors import CadmasError
 from cadmas._models import AgentFields, Decision, HandoffFields
-from cadmas._options import Options, Settings, warn_once
+from cadmas._options import Options, RetryOptions, Settings, warn_once
 from cadmas._requests import task_of
 
-_DESCRIPTION_CHARS = 2000
+DESCRIPTION_CHARS = 2000
 _REGISTRATION_TIMEOUT = 0.5
 _MAX_TRACKED_POOLS = 1000
 
@@ -30,8 +30,11 @@ class Member:
 class Router:
     """Asks the sidecar about one pool of interchangeable agents."""
 
-    def __init__(self, members: Sequence[Member], options: Options) -> None:
-        self.settings = Settings(options, Options)
+    def __init__(
+        self, members: Sequence[Member], options: Options, *, retries: bool = False
+    ) -> None:
+        """`retries` says that the adapter can make another attempt, and so takes RetryOptions."""
+        self.settings = Settings(options, RetryOptions if retries else Options)
         self.names = tuple(member.name for member in members)
         revision = options.get("revision") or {}
         revisions = dict.fromkeys(self.names, revision) if isinstance(revision, str) else revision
@@ -52,6 +55,8 @@ class Router:
             self._registering = False
             client.flush(_REGISTRATION_TIMEOUT)
         fields = {**fields, "candidates": self.names}
+        if self.settings.attempts > 1:
+            fields["attempts"] = self.settings.attempts
         for name in ("explore", "success_value"):
             if (value := self.settings.get(name, text)) is not None:
                 fields[name] = value
@@ -60,6 +65,12 @@ class Router:
         except (CadmasError, ValueError) as error:
             warn_once(f"the sidecar refused a handoff, so the framework chooses: {error}")
             return Decision._offline(client.namespace, task_of(task), fields)
+
+    def decide_after(self, text: str, failed: Decision | None) -> Decision:
+        """Ask who tries a task next. It blocks, and names nobody if nobody should."""
+        assert failed
+        barred = [entry.agent for entry in failed.ineligible if entry.reason == "excluded"]
+        return self.decide(text, {"after": failed.id, "exclude": barred})
 
     def unfinished(self, session: str) -> Decision | None:
         """Return the pool's job that has not ended in a session, without deciding a new one.
@@ -80,7 +91,7 @@ class Router:
     def order(self, decision: Decision) -> list[str]:
         """Return who should try the task: the chosen agent, then its stand-ins."""
         ruled_out = {entry.agent: entry.reason for entry in decision.ineligible}
-        ranked = [c.agent for c in decision.candidates] if decision.mode == "live" else []
+        ranked = [c.agent for c in decision.candidates] if decision.live else []
         eligible = [name for name in self.names if name not in ruled_out]
         resting = [name for name in self.names if ruled_out.get(name) == "unavailable"]
         everyone = [decision.agent, *ranked, *eligible, *resting]
@@ -113,7 +124,7 @@ def _registration(member: Member, revision: str | None) -> AgentFields:
     """Return only what the framework knows, so that an operator's other fields stay."""
     fields: AgentFields = {}
     if member.description:
-        fields["description"] = member.description[:_DESCRIPTION_CHARS]
+        fields["description"] = member.description[:DESCRIPTION_CHARS]
     if isinstance(member.model, str):
         fields["backbone"] = member.model
     if revision:

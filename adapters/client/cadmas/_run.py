@@ -9,7 +9,7 @@ from typing_extensions import Self, Unpack
 
 from cadmas._async import AsyncClient
 from cadmas._client import Client, shared_client
-from cadmas._job import Job, State, report
+from cadmas._job import PASS_MARK, Job, State, report
 from cadmas._models import Decision, Verdict
 from cadmas._options import warn_once
 from cadmas._requests import check_verdict
@@ -80,11 +80,13 @@ class Run:
 
     def _awaiting(self, verdict: Verdict) -> list[Job]:
         """Return the jobs that a verdict is for, and close those that a peer had to redo."""
-        succeeded = verdict.get("success") or (verdict.get("score") or 0) >= 0.5
+        succeeded = verdict.get("success") or (verdict.get("score") or 0) >= PASS_MARK
         source = _SOURCES.index(verdict.get("source"))
         jobs = []
         for job in list(self._jobs):
             replaced = job.state is State.JUDGED and source > _SOURCES.index(job.source)
+            if job.discarded:  # nobody but its judge saw its answer
+                continue
             if not (job.agent and (job.state in (State.OPEN, State.FINISHED) or replaced)):
                 continue
             if not (succeeded and job.was_redone()):

@@ -79,7 +79,7 @@ def selector(
 
 
 def _in_shadow(decision: Decision | None) -> bool:
-    return bool(decision and decision.mode == "shadow")
+    return bool(decision and decision.id and not decision.live)
 
 
 def _others_may_speak(chat: Chat, method: object, last: Agent, pool: Collection[str]) -> bool:
