@@ -1,7 +1,7 @@
 """One support desk of many turns, built in each framework.
 
 A desk is given its routes, as {agent: whom it can hand off to}, and starts with the first
-agent. Every agent has the tool `pay`. `pool` holds the options of a pool of ada and bo, who
+agent. Every agent that is not `bare` has the tool `pay`. `pool` holds the options of a pool of ada and bo, who
 stand where the routes say ada. Each agent's model has the agent's name.
 """
 
@@ -61,7 +61,7 @@ def forget_everything():
 class Desk:
     """`say` continues the chat and returns its new messages. `restart` begins another chat."""
 
-    def __init__(self, model, routes, *, watch=None, pool=None):
+    def __init__(self, model, routes, *, watch=None, pool=None, bare=()):
         self.model, self.routes, self.watch, self.pool = model, routes, watch, pool
         self.first = next(iter(routes))
         self.on_pay = lambda: None
@@ -72,6 +72,7 @@ class Desk:
             return "paid"
 
         self.pay = pay
+        self.tools = {name: [] if name in bare else [pay] for name in routes}
         self.build()
         self.history, self.speaker = [], self.first
 
@@ -101,7 +102,9 @@ class OpenAISwarm(Desk):
 
         self.agents = {name: swarm.Agent(name=name, model=name) for name in self.routes}
         for name, targets in self.routes.items():
-            self.agents[name].functions = [self.pay, *(transfer(self.agents[t]) for t in targets)]
+            self.agents[name].functions = self.tools[name] + [
+                transfer(self.agents[t]) for t in targets
+            ]
         kind = cadmas.swarm.Swarm if self.pool else swarm.Swarm
         self.client = kind(openai_client(self.model))
         if self.pool:
@@ -127,8 +130,10 @@ class OpenAISwarmStreamed(OpenAISwarm):
 
 class AgentsSDK(Desk):
     def build(self):
-        tools = [agents.function_tool(self.pay)]
-        self.agents = {name: sdk_agent(self.model, name, tools=tools) for name in self.routes}
+        self.agents = {
+            name: sdk_agent(self.model, name, tools=list(map(agents.function_tool, tools)))
+            for name, tools in self.tools.items()
+        }
         for name, targets in self.routes.items():
             self.agents[name].handoffs = [self.agents[target] for target in targets]
         if self.pool:
@@ -164,7 +169,7 @@ class AgentsSDKFromTheTop(AgentsSDK):
 class AutoGenSwarm(Desk):
     def build(self):
         everyone = {
-            name: assistant(self.model, name, handoffs=targets, tools=[self.pay])
+            name: assistant(self.model, name, handoffs=targets, tools=self.tools[name])
             for name, targets in self.routes.items()
         }
         done = functools.reduce(lambda a, b: a | b, map(TextMessageTermination, self.routes))
@@ -195,7 +200,8 @@ class AutoGenSwarm(Desk):
 class AutoGenPool(AutoGenSwarm):
     def _team(self, everyone, done):
         pool = cadmas.autogen.Pool("ada", [everyone["ada"], everyone["bo"]], **self.pool)
-        return SwarmTeam([everyone["triage"], pool], termination_condition=done)
+        others = [agent for name, agent in everyone.items() if name not in ("ada", "bo")]
+        return SwarmTeam([*others, pool], termination_condition=done)
 
 
 class AutoGenSelector(AutoGenSwarm):
@@ -212,7 +218,7 @@ class AG2Handoffs(Desk):
 
     def _run(self, messages):
         everyone = {
-            name: conversable(self.model, name, functions=[self.pay]) for name in self.routes
+            name: conversable(self.model, name, functions=self.tools[name]) for name in self.routes
         }
         for name, targets in self.routes.items():
             everyone[name].handoffs.add_llm_conditions(

@@ -4,6 +4,7 @@ import pickle
 import runpy
 
 import pytest
+import yaml
 
 from cadmas import answers
 from sidecar import ROOT
@@ -48,6 +49,13 @@ def test_an_answer_is_still_the_dict_that_was_sent():
         assert twin.credits[0].agent == "ada"
     with pytest.raises(AttributeError, match="scroe"):
         _ = receipt.scroe
+
+
+@pytest.mark.parametrize("dump", [yaml.safe_dump, yaml.dump])
+def test_an_answer_dumps_as_plain_yaml(dump):
+    sent = {"id": "r", "credits": [{"agent": "ada", "after": {"mean": 0.5}}]}
+
+    assert dump([answers.Receipt(sent)]) == dump([sent])
 
 
 def test_a_changed_answer_can_be_sent_back(client):

@@ -4,8 +4,9 @@ import pytest
 from autogen_agentchat.agents import AssistantAgent
 
 from cadmas import Team
-from cadmas.autogen import graph_flow
+from cadmas.autogen import graph_flow, run_team
 from programs import model_client
+from scripted import calling
 
 
 def plan(roles, edges, rounds=1):
@@ -68,3 +69,44 @@ async def test_a_function_can_build_the_agents(model):
     assert model.speakers == ["a", "b"]
     with pytest.raises(ValueError, match="must take the name"):
         graph_flow(plan("a", []), lambda _, role: player("other", role))
+
+
+PRIMES = "Write a Python function that counts the primes below n"
+
+
+@pytest.mark.parametrize("scores", [[1], [0, 1], [0, 0]], ids=str)
+async def test_the_backbone_goes_alone_and_a_team_gets_what_fails(scores, backbone, model, client):
+    async def judge(work):
+        return scores[work.agent == "team"]
+
+    result = await run_team(PRIMES, backbone, backbone="b", judge=judge, attempts=3, client=client)
+
+    plans = client.list_teams()[::-1]
+    assert [plan.formation for plan in plans] == ["solo", "team"][: len(scores)]
+    assert [(o.score, o.cost) for plan in plans for o in plan.outcomes] == [
+        (score, 25 * len(plan.roles)) for score, plan in zip(scores, plans, strict=True)
+    ]
+    assert len(result.messages) == 1 + len(plans[-1].roles)
+
+
+@pytest.mark.parametrize(("repeat", "plans"), [(None, 1), (True, 2)])
+async def test_no_team_repeats_an_action_unless_allowed(repeat, plans, model, client):
+    def pay() -> str:
+        return "paid"
+
+    def player(name, _):
+        return AssistantAgent(name, model_client(model, "payer"), tools=[pay])
+
+    model.replies["payer"] = [calling("pay"), "Done"]
+    options = {"judge": lambda _: False, "attempts": 2, "repeat_actions": repeat, "client": client}
+    await run_team(PRIMES, player, backbone="b", **options)
+
+    assert len(client.list_teams()) == plans
+
+
+async def test_with_the_sidecar_down_the_backbone_works_alone(backbone, own_sidecar, own_client):
+    own_sidecar.stop()
+    options = {"judge": lambda _: False, "attempts": 2, "client": own_client}
+    result = await run_team(PRIMES, backbone, backbone="b", **options)
+
+    assert [message.content for message in result.messages[1:]] == ["Answer the question. spoke"]

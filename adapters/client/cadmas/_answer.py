@@ -1,6 +1,7 @@
 """The base of the generated answers: a dict whose fields are also attributes."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from types import UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Union, get_args, get_origin, get_type_hints
 
@@ -37,6 +38,19 @@ class Answer(dict[str, Any]):
 
         def __setattr__(self, name: str, value: Any) -> None:
             self[_key(name)] = value
+
+
+with suppress(ImportError):
+    import yaml
+
+    # PyYAML knows a dict by its exact type, and would refuse an answer or tag it as an object.
+    for _dumper in (
+        yaml.representer.SafeRepresenter,
+        yaml.representer.Representer,
+        yaml.SafeDumper,
+        yaml.Dumper,
+    ):
+        _dumper.add_multi_representer(Answer, yaml.representer.SafeRepresenter.represent_dict)
 
 
 def _key(attribute: str) -> str:

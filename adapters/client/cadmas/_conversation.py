@@ -178,6 +178,7 @@ class Conversation:
             return None
         job = self._pool_job(failed.router, decision, decision.agent, failed.task)
         job.take_over(failed)
+        self.triage.drop()
         self._last_in_pool[job.pool] = job
         self.floor.make_way_for(decision.agent)
         return self._give(decision.agent, job)

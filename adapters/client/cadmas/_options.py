@@ -167,6 +167,8 @@ class Settings:
         if self.attempts > 1 and not self.judge:
             raise ValueError("attempts needs a judge, to say when an answer has failed")
         self.triage: str = self._options.get("triage", "report")
+        # Whether a run waits for the sidecar's word on triage.
+        self.acts = self.triage != "report"
         self.skippable = frozenset(self._options.get("skippable", ()))
         if self.skippable and self.triage != "skip":
             raise ValueError('skippable has no effect without triage="skip"')

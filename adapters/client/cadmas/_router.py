@@ -94,8 +94,9 @@ class Router:
         ranked = [c.agent for c in decision.candidates] if decision.live else []
         eligible = [name for name in self.names if name not in ruled_out]
         resting = [name for name in self.names if ruled_out.get(name) == "unavailable"]
+        untried = set(self.names) - set(decision.failed)
         everyone = [decision.agent, *ranked, *eligible, *resting]
-        return list(dict.fromkeys(name for name in everyone if name in self.names and name))
+        return list(dict.fromkeys(name for name in everyone if name in untried and name))
 
 
 @atexit.register

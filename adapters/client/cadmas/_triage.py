@@ -117,10 +117,18 @@ class Triage:
         return await off_loop(self.skip, specialists, chooser=chooser)
 
     def correct(
-        self, proposed: str, specialists: Sequence[Specialist], *, chooser: str | None = None
+        self,
+        proposed: str,
+        specialists: Sequence[Specialist],
+        *,
+        chooser: str | None = None,
+        said: str = "",
     ) -> str:
-        """Return who gets a request that the floor's holder, or `chooser`, gives to `proposed`."""
-        if target := self._to_correct(proposed, specialists, chooser):
+        """Return who gets a request that the floor's holder, or `chooser`, gives to `proposed`.
+
+        `said` is what the holder wrote beside the handoff, if its job is yet to be told.
+        """
+        if target := self._to_correct(proposed, specialists, chooser, said):
             self.drop()
             self._choice = self._ask(target, specialists, chooser)
             proposed = self._choice.specialist.name if self._choice else proposed
@@ -128,10 +136,15 @@ class Triage:
         return proposed
 
     async def correct_async(
-        self, proposed: str, specialists: Sequence[Specialist], *, chooser: str | None = None
+        self,
+        proposed: str,
+        specialists: Sequence[Specialist],
+        *,
+        chooser: str | None = None,
+        said: str = "",
     ) -> str:
-        if self._to_correct(proposed, specialists, chooser):
-            return await off_loop(self.correct, proposed, specialists, chooser=chooser)
+        if self._to_correct(proposed, specialists, chooser, said):
+            return await off_loop(self.correct, proposed, specialists, chooser=chooser, said=said)
         self.follow(proposed, specialists, chooser=chooser)
         return proposed
 
@@ -194,11 +207,11 @@ class Triage:
         return bool(self._choice and self._choice.specialist.label == target.label)
 
     def _to_correct(
-        self, proposed: str, specialists: Sequence[Specialist], chooser: str | None
+        self, proposed: str, specialists: Sequence[Specialist], chooser: str | None, said: str
     ) -> Specialist | None:
         """Return the proposed specialist, if the sidecar may overrule that choice."""
         watch, floor = self._conversation.watch, self._conversation.floor
-        if not watch or watch.triage == "report" or len(_labels(specialists)) < 2:
+        if not watch or not watch.acts or len(_labels(specialists)) < 2:
             return None
         target = next((each for each in specialists if each.name == proposed), None)
         if not target or target.human or self._is_chosen(target):
@@ -208,8 +221,11 @@ class Triage:
             return None
         # A specialist that has worked hands on the next step, and not the request.
         holder = floor.holder
-        worker = holder and holder.agent not in watch.entries and _has_worked(holder)
-        return target if not worker and self._may_act(chooser) else None
+        if holder and holder.agent not in watch.entries:
+            answered = said and classify(said, worked=False) is Reply.RESULT
+            if answered or _has_worked(holder):
+                return None
+        return target if self._may_act(chooser) else None
 
     def _may_act(self, chooser: str | None) -> bool:
         """Say whether the user's latest message is a request that nobody has begun to serve."""

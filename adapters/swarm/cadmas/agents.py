@@ -15,6 +15,7 @@ from agents import (
     InputGuardrailTripwireTriggered,
     ItemHelpers,
     ModelResponse,
+    RunConfig,
     RunContextWrapper,
     RunResult,
     RunResultStreaming,
@@ -25,10 +26,12 @@ from agents import (
 )
 from agents.lifecycle import RunHooksBase
 from agents.run import AgentRunner
+from agents.run_internal import run_loop
 from pydantic_core import to_json
 from typing_extensions import Unpack
 
 from cadmas import _sessions
+from cadmas._agents_triage import TriagedModel, specialist
 from cadmas._conversation import Ask
 from cadmas._job import Job
 from cadmas._options import Options, WatchOptions, never_raises
@@ -50,14 +53,17 @@ _HOSTED_CALLS = {
     "mcp_call",
 }
 
+_STORED_HISTORY = ("conversation_id", "previous_response_id", "auto_previous_response_id")
+
 _watch = Watch()
 # Each run has its own, even one that a tool of another run starts.
 _chat: ContextVar["_Chat | None"] = ContextVar("cadmas_agents_chat", default=None)
 
 
 def watch(**options: Unpack[WatchOptions]) -> Watch:
-    """Record every run in this process. It changes nothing in them."""
+    """Record every run in this process. By default it changes nothing in them."""
     _instrument()
+    _instrument_models()
     return _watch._start(options)
 
 
@@ -113,10 +119,11 @@ def _routed(
         chosen = None
         if proposed.name in pool and (chat := _chat.get()):
             with never_raises("a handoff was not routed"):
-                chosen = await chat.route(router, source.name, proposed.name)
+                chosen = await chat.route(router, source, proposed.name)
         return pool[chosen] if chosen and chosen != proposed.name else proposed
 
     routed.on_invoke_handoff = reroute
+    vars(routed)["_cadmas_router"] = router
     return routed
 
 
@@ -175,6 +182,22 @@ def _instrument() -> None:
     AgentRunner.run_streamed = followed_stream  # type: ignore[method-assign]
 
 
+@functools.cache
+def _instrument_models() -> None:
+    """Put the sidecar's triage in front of the models of a run whose watch allows it to act."""
+    loop: Any = run_loop
+    get_model = loop.get_model
+
+    @functools.wraps(get_model)
+    def triaged_model(agent: Agent[Any], config: RunConfig) -> Any:
+        model, chat = get_model(agent, config), _chat.get()
+        if chat and (watch := chat.conversation.watch) and watch.acts and len(agent.handoffs) > 1:
+            return TriagedModel(model, chat.conversation, agent, config, stored=chat.stored)
+        return model
+
+    loop.get_model = triaged_model
+
+
 def _start(given: Any, arguments: Mapping[str, Any]) -> "_Chat | None":
     if isinstance(arguments.get("hooks"), RunHooksBase | None):  # else the SDK refuses the run
         with never_raises():
@@ -201,6 +224,8 @@ class _Chat(_Hooks):
 
     def __init__(self, given: Any, arguments: Mapping[str, Any]) -> None:
         self._hooks: _Hooks = arguments.get("hooks") or RunHooksBase()
+        # Whether the provider keeps the history. A resumed run's state may say so.
+        self.stored = isinstance(given, RunState) or any(map(arguments.get, _STORED_HISTORY))
         key = None
         if isinstance(given, RunState):
             given, key = [], _paused_at(given.get_interruptions())
@@ -212,16 +237,26 @@ class _Chat(_Hooks):
             list(self._history), _watch._settings, session=_session_in(arguments), key=key
         )
         self._job: Job | None = None
+        # Whether the handoff that is under way has gone through a pool.
+        self._routed = False
         # What the model wrote in its last reply. It counts as coming after that reply's calls.
         self._said = ""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_hooks"), name)
 
-    async def route(self, router: Router, sender: str, proposed: str) -> str | None:
+    async def route(self, router: Router, sender: Agent[Any], proposed: str) -> str | None:
         await self._hand_off(router.names)
-        request = self.conversation.request
-        return await self.conversation.route_async(Ask(router, request, sender, proposed, [sender]))
+        self._follow(sender, proposed)
+        self._routed = True
+        ask = Ask(router, self.conversation.request, sender.name, proposed, [sender.name])
+        return await self.conversation.route_async(ask)
+
+    def _follow(self, sender: Agent[Any], to: str) -> None:
+        if self.conversation.watch:
+            # A handoff that a function enables may have been out of reach this time.
+            offered = (e for e in sender.handoffs if getattr(e, "is_enabled", True) is True)
+            self.conversation.triage.follow(to, [specialist(entry) for entry in offered])
 
     async def follow(self, result: RunResultStreaming) -> AsyncIterator[Any]:
         """Stand in for `stream_events`, the only place where a streamed run's errors show."""
@@ -327,11 +362,9 @@ class _Chat(_Hooks):
         with never_raises():
             await self._job_of(from_agent)
             await self._hand_off()
-            # A handoff that a function enables may have been out of reach this time.
-            offered = (e for e in from_agent.handoffs if getattr(e, "is_enabled", True) is True)
-            self._job = self.conversation.begin(
-                to_agent.name, specialists=[_target(entry) for entry in offered]
-            )
+            if not self._routed:
+                self._follow(from_agent, to_agent.name)
+            self._job, self._routed = self.conversation.begin(to_agent.name), False
         await self._hooks.on_handoff(context=context, from_agent=from_agent, to_agent=to_agent)
 
     async def on_agent_start(self, context: AgentHookContext[Any], agent: Agent[Any]) -> None:

@@ -16,12 +16,14 @@ from autogen.agentchat.group.patterns.pattern import Pattern
 from typing_extensions import Unpack
 
 from cadmas import _sessions
+from cadmas._async import off_loop
 from cadmas._conversation import Ask
 from cadmas._job import Job
 from cadmas._options import Settings, WatchOptions, never_raises
 from cadmas._reply import is_transfer
 from cadmas._router import Router
 from cadmas._text import text_of
+from cadmas.ag2._triage import ChatTriage
 
 T = TypeVar("T", bound=GroupChat | GroupChatManager | Pattern)
 
@@ -50,6 +52,7 @@ def watch(chat: T, **options: Unpack[WatchOptions]) -> T:
             f"watch takes a GroupChat, a GroupChatManager or a pattern, not {type(chat).__name__}"
         )
     instrument()
+    _instrument_choice()
     return chat
 
 
@@ -108,6 +111,43 @@ def instrument() -> None:
     base.generate_reply, base.a_generate_reply = generate_reply, a_generate_reply
 
 
+@functools.cache
+def _instrument_choice() -> None:
+    """Wrap the model's part in the choice of a speaker, which is a chat's triage."""
+    base: Any = GroupChat
+    select, a_select = base._auto_select_speaker, base.a_auto_select_speaker
+
+    def choosing(groupchat: GroupChat) -> tuple[Chat, str] | None:
+        chat = current_chat(groupchat)
+        first = chat and chat.chooser and not chat.conversation.floor.holder
+        return (chat, chat.manager.name) if chat and first else None
+
+    @functools.wraps(select)
+    def triaged(self: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any) -> Any:
+        if not (found := choosing(self)):
+            return select(self, last, selector, messages, agents)
+        triage, among = found[0].triage, (found[1], agents or self.agents)
+        return triage.skip_selection(*among) or triage.correct_selection(
+            *among, select(self, last, selector, messages, agents)
+        )
+
+    @functools.wraps(a_select)
+    async def a_triaged(
+        self: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any
+    ) -> Any:
+        if not (found := choosing(self)):
+            return await a_select(self, last, selector, messages, agents)
+        triage, among = found[0].triage, (found[1], agents or self.agents)
+        if triage.acts and (chosen := await off_loop(triage.skip_selection, *among)):
+            return chosen
+        named = await a_select(self, last, selector, messages, agents)
+        if triage.acts:
+            return await off_loop(triage.correct_selection, *among, named)
+        return triage.correct_selection(*among, named)
+
+    base._auto_select_speaker, base.a_auto_select_speaker = triaged, a_triaged
+
+
 @contextmanager
 def _following(
     manager: GroupChatManager, messages: Any = None, sender: Any = None, *_: Any, **__: Any
@@ -151,6 +191,9 @@ class Chat:
         history = self._history([*groupchat.messages, {"name": opener.name, **opening}])
         self.conversation = _sessions.start_from(history, watch)
         self.conversation.floor.fixed_order = groupchat.speaker_selection_method == "round_robin"
+        chooses = not (self._by_handoffs or self.conversation.floor.fixed_order)
+        self.chooser = manager.name if chooses else None
+        self.triage = ChatTriage(self.conversation, groupchat, self._users)
         self._speaker: Agent | None = None
         # The last reply's calls, its words and their output. Who speaks next shows what they were.
         self._calls: list[Mapping[str, Any]] = []
@@ -190,10 +233,11 @@ class Chat:
         return not user
 
     def begin(self, agent: ConversableAgent) -> Job:
-        chooser = (
-            None if self._by_handoffs or self.conversation.floor.fixed_order else self.manager.name
-        )
-        job = self.conversation.begin(agent.name, specialists=self._within_reach(), chooser=chooser)
+        conversation = self.conversation
+        if self._by_handoffs and conversation.watch and agent is not self._speaker:
+            handoffs = self.triage.handoffs(self._speaker)
+            conversation.triage.follow(agent.name, list(handoffs.values()))
+        job = conversation.begin(agent.name, specialists=self._within_reach(), chooser=self.chooser)
         self._speaker = agent
         job.start()
         return job
@@ -229,14 +273,8 @@ class Chat:
 
     def _within_reach(self) -> list[str]:
         groupchat, sender = self.manager.groupchat, self._speaker
-        if self.conversation.floor.fixed_order or not self.conversation.watch:
+        if not (self.chooser and self.conversation.watch):
             return []
-        if self._by_handoffs:
-            conditions = (
-                sender.handoffs.llm_conditions if isinstance(sender, ConversableAgent) else ()
-            )
-            targets = (c.target for c in conditions if c.available is None)
-            return [name for target in targets if (name := getattr(target, "agent_name", None))]
         allowed: Mapping[Any, list[Agent]] = groupchat.allowed_speaker_transitions_dict
         return [a.name for a in allowed.get(sender, groupchat.agents) if a.name not in self._users]
 
@@ -261,8 +299,11 @@ class _Tap:
                 if own_turn and (router := _router(agent)):
                     chat.conversation.recall(router)
                 job = chat.begin(agent) if own_turn else None
-        with self._measuring(job):
-            reply = self._reply(*args, **kwargs)
+        triage = chat.triage if chat and job and chat.triage.acts else None
+        if not (triage and (reply := triage.skip(agent))):
+            with self._measuring(job):
+                reply = self._reply(*args, **kwargs)
+            reply = triage.correct(agent, reply) if triage else reply
         if chat:
             with never_raises():
                 chat.after(agent, job, reply)
@@ -278,8 +319,11 @@ class _Tap:
                 if own_turn and (router := _router(agent)):
                     await chat.conversation.recall_async(router)
                 job = chat.begin(agent) if own_turn else None
-        with self._measuring(job):
-            reply = await self._a_reply(*args, **kwargs)
+        triage = chat.triage if chat and job and chat.triage.acts else None
+        if not (triage and (reply := await off_loop(triage.skip, agent))):
+            with self._measuring(job):
+                reply = await self._a_reply(*args, **kwargs)
+            reply = await off_loop(triage.correct, agent, reply) if triage else reply
         if chat:
             with never_raises():
                 chat.after(agent, job, reply)

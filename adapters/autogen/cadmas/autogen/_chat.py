@@ -1,6 +1,6 @@
 """Tells a conversation what happens in one run of a team."""
 
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Iterable, Sequence
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -21,6 +21,7 @@ from cadmas._conversation import Ask, Conversation
 from cadmas._job import Job
 from cadmas._options import never_raises
 from cadmas._router import Router
+from cadmas._triage import Handoffs, Specialist
 from cadmas.autogen._messages import handoffs_of, has_tools, redirected, said_before, text_in
 
 # The runs in progress, by team id. A team's runtime may have been started in any context,
@@ -59,7 +60,7 @@ class Chat:
         self.conversation = conversation
         self.participants = {participant.name: participant for participant in participants}
         self.by_handoffs = by_handoffs
-        self._chooser = chooser
+        self.chooser = chooser
         conversation.floor.fixed_order = not (by_handoffs or chooser)
         # The latest job done under each participant's name, and the agent that did the last.
         self._jobs: dict[str, Job] = {}
@@ -68,7 +69,7 @@ class Chat:
         self.routers: dict[str, list[Router]] = {}
         # The participants that are a Pool, which begins its members' turns itself.
         self.pools: dict[str, ChatAgent] = {}
-        self.members: dict[str, Sequence[str]] = {}
+        self.pool_routers: dict[str, Router] = {}
 
     async def participate(
         self, participant: ChatAgent | Team, messages: Sequence[BaseChatMessage], stream: Any
@@ -92,6 +93,7 @@ class Chat:
                         if human:
                             self.conversation.user_said(text_in([item.chat_message]))
                         else:
+                            self._note_handoff(name, item.chat_message)
                             item = await self._rerouted(name, item)  # noqa: PLW2901
                 yield item
 
@@ -100,10 +102,37 @@ class Chat:
         after = None
         if self.conversation.floor.fixed_order and messages:  # a graph's branches run in parallel
             after = self._jobs.get(messages[-1].source)
-        self._jobs[name] = self.conversation.begin(
-            agent, after=after, specialists=self._within_reach(), chooser=self._chooser
-        )
-        return self._jobs[name]
+        reach = self._agents_among(self.participants) if self.chooser else ()
+        job = self.conversation.begin(agent, after=after, specialists=reach, chooser=self.chooser)
+        self.note_job(name, job)
+        return job
+
+    def note_job(self, name: str, job: Job) -> None:
+        """Note the job whose reply the team gets under a participant's name."""
+        self._jobs[name] = job
+
+    def specialists(self, names: Iterable[str], sender: str = "") -> list[Specialist]:
+        """Return those of the named participants that are not people."""
+
+        def pool(name: str) -> Router | None:
+            routers = (
+                *self.routers.get(sender, ()),
+                *selected_in(self.participants[name]).values(),
+            )
+            return self.pool_routers.get(name) or next(
+                (r for r in routers if name in r.names), None
+            )
+
+        agents = self._agents_among(names)
+        return [Specialist(n, self.participants[n].description, pool(n)) for n in agents]
+
+    def handoffs(self, name: str, agent: object) -> Handoffs:
+        """Return the handoffs of the agent that speaks under a participant's name."""
+        return {
+            tool: specialist
+            for tool, handoff in handoffs_of(unwrapped(agent)).items()
+            for specialist in self.specialists([handoff.target], name)
+        }
 
     async def turn(self, job: Job, agent: object, stream: Any) -> AsyncGenerator[Any, None]:
         """Pass on an agent's stream, and tell its job what the agent did."""
@@ -135,8 +164,16 @@ class Chat:
                 asking = has_tools(unwrapped(agent)) and not (job.acted or job.answered)
                 conversation.floor.await_user(needs_input=asking)
             else:
-                conversation.floor.handed_off(job, self.members.get(reply.target, [reply.target]))
+                pool = self.pool_routers.get(reply.target)
+                conversation.floor.handed_off(job, pool.names if pool else [reply.target])
+        elif job.retryable:  # it would speak again, but by then the team has seen the answer
+            conversation.floor.replied(job)
         await conversation.floor.judge_async()
+
+    def _note_handoff(self, sender: str, reply: BaseChatMessage) -> None:
+        if self.by_handoffs and self.conversation.watch and isinstance(reply, HandoffMessage):
+            specialists = list(self.handoffs(sender, self._last_agent).values())
+            self.conversation.triage.follow(reply.target, specialists)
 
     async def _rerouted(self, sender: str, response: Response) -> Response:
         handoff = response.chat_message
@@ -156,11 +193,9 @@ class Chat:
         routers = (*self.routers.get(participant.name, ()), *selected_in(participant).values())
         return next((router for router in routers if participant.name in router.names), None)
 
-    def _within_reach(self) -> Collection[str]:
-        if self._chooser:
-            return [n for n, p in self.participants.items() if not isinstance(p, UserProxyAgent)]
-        handoffs = handoffs_of(unwrapped(self._last_agent)) if self.by_handoffs else {}
-        return self.participants.keys() & {handoff.target for handoff in handoffs.values()}
+    def _agents_among(self, names: Iterable[str]) -> Collection[str]:
+        known = (name for name in names if name in self.participants)
+        return [name for name in known if not isinstance(self.participants[name], UserProxyAgent)]
 
 
 def selected_in(agent: object) -> dict[Sequence[str], Router]:

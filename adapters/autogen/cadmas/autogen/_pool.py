@@ -18,8 +18,10 @@ from autogen_core import CancellationToken
 from typing_extensions import Unpack
 
 from cadmas import _sessions
+from cadmas._attempts import Attempts
 from cadmas._conversation import Ask, Conversation
-from cadmas._options import Options
+from cadmas._job import Job
+from cadmas._options import RetryOptions
 from cadmas._outage import is_outage
 from cadmas._router import Router
 from cadmas.autogen._chat import Chat, chat_calling, unwrapped
@@ -28,6 +30,8 @@ from cadmas.autogen._messages import Item, Message, member, text_in
 from cadmas.autogen._teams import instrument
 
 M = TypeVar("M", bound=Message)
+# A member's saved state, and the messages that it has not seen.
+_Knowledge = tuple[Mapping[str, Any], list[BaseChatMessage]]
 
 _STATE_TYPE = "CadmasPoolState"
 _BUILT_IN = MessageFactory()
@@ -40,6 +44,8 @@ class Pool(Front):
     The first agent is the one the program would use anyway: it speaks in shadow
     mode and while the sidecar is down. Messages carry the pool's name as their
     source, and the agent's in metadata["cadmas_agent"].
+
+    With `attempts`, an answer that fails the judge is held back, and another agent tries.
     """
 
     def __init__(
@@ -48,9 +54,16 @@ class Pool(Front):
         agents: Sequence[ChatAgent],
         *,
         description: str | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[RetryOptions],
     ) -> None:
-        self._router = Router([member(agent) for agent in agents], options)
+        self._router = Router([member(agent) for agent in agents], options, retries=True)
+        settings = self._router.settings
+        opaque = [agent.name for agent in agents if not _reports_its_actions(agent)]
+        if opaque and settings.attempts > 1 and not settings.repeat_actions:
+            raise ValueError(
+                f"{opaque[0]!r} could act without a sign that the pool can see, and another attempt"
+                " would then act again. If its work is safe to repeat, pass repeat_actions=True"
+            )
         super().__init__(name, description or agents[0].description, agents)
         self._forget()
         instrument()
@@ -65,7 +78,7 @@ class Pool(Front):
         self._session: str | None = None
 
     def join(self, chat: Chat) -> None:
-        chat.pools[self.name], chat.members[self.name] = self, self._router.names
+        chat.pools[self.name], chat.pool_routers[self.name] = self, self._router
 
     async def on_messages_stream(
         self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
@@ -106,7 +119,38 @@ class Pool(Front):
     async def _take_turn(
         self, chat: Chat, messages: Sequence[BaseChatMessage], token: CancellationToken
     ) -> AsyncGenerator[Item, None]:
-        job = chat.begin(self.name, await self._choose(chat.conversation, messages), messages)
+        """Pass on the events of the attempt that stands."""
+        job: Job | None = chat.begin(
+            self.name, await self._choose(chat.conversation, messages), messages
+        )
+        assert job
+        attempts: Attempts[list[Item]] = Attempts(chat.conversation, job)
+        # What the members knew before answers that may be discarded.
+        before: dict[str, _Knowledge] = {}
+        while job:
+            held: list[Item] = []
+            error = None
+            try:
+                async with aclosing(self._attempt(chat, job, token, before)) as stream:
+                    async for item in stream:
+                        held.append(item)
+                        if not job.retryable:
+                            for each in await self._release(chat, job, held, before):
+                                yield each
+                            held = []
+            except Exception as raised:
+                error = raised
+            job = await attempts.next_async(None if error else held)
+        job, standing = attempts.standing()
+        for each in await self._release(chat, job, standing or [], before):
+            yield each
+        if error and standing is None:
+            raise error
+
+    async def _attempt(
+        self, chat: Chat, job: Job, token: CancellationToken, before: dict[str, _Knowledge]
+    ) -> AsyncGenerator[Item, None]:
+        """Run a job's member, or a stand-in if its provider is out of reach."""
         stand_ins = self._router.order(job.decision) if job.pool and job.decision else []
         while name := job.agent:
             agent = self._agents[name]
@@ -114,18 +158,35 @@ class Pool(Front):
             idle = _reports_its_actions(agent) and not (job.acted or job.resumed)
             self._speaker = name
             unseen, self._unseen[name] = self._unseen[name], []
+            if job.retryable and isinstance(unwrapped(agent), AssistantAgent):
+                before.setdefault(name, (await agent.save_state(), unseen))
             stream = chat.turn(job, agent, agent.on_messages_stream(unseen, token))
             try:
                 async with aclosing(stream):
                     async for item in stream:
                         idle = idle and isinstance(item, _HARMLESS)
-                        yield self._presented(item, name)
+                        yield item
                 return
             except Exception as error:
+                job.acted |= not idle
                 stand_ins = [other for other in stand_ins if other != name]
                 if not (idle and stand_ins and is_outage(error)):
                     raise
                 chat.conversation.stand_in(job, stand_ins[0])
+
+    async def _release(
+        self, chat: Chat, job: Job, held: list[Item], before: dict[str, _Knowledge]
+    ) -> list[Item]:
+        """Return a job's events as the team gets them. The other members forget their own attempts."""
+        assert job.agent
+        self._speaker = job.agent
+        chat.note_job(self.name, job)
+        while before:
+            name, (state, unseen) = before.popitem()
+            if name != job.agent:
+                await self._agents[name].load_state(state)
+                self._unseen[name][:0] = unseen
+        return [self._presented(item, job.agent) for item in held]
 
     async def _choose(self, conversation: Conversation, messages: Sequence[BaseChatMessage]) -> str:
         if self._speaker and not messages:  # it goes on from its own tool call or reply

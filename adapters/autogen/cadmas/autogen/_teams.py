@@ -11,6 +11,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.base import ChatAgent, TaskResult
 from autogen_agentchat.messages import BaseChatMessage
 from autogen_agentchat.teams import BaseGroupChat, GraphFlow, RoundRobinGroupChat, Swarm
@@ -21,9 +22,10 @@ from cadmas import _sessions
 from cadmas._conversation import Conversation
 from cadmas._options import Settings, WatchOptions, never_raises, warn_once
 from cadmas._text import text_of
-from cadmas.autogen._chat import Chat, chat_calling, running, selected_in
+from cadmas.autogen._chat import Chat, chat_calling, running, selected_in, unwrapped
 from cadmas.autogen._front import Front
 from cadmas.autogen._messages import Item, text_in
+from cadmas.autogen._triage import instrument_selector, tap_model
 
 T = TypeVar("T", bound=BaseGroupChat)
 
@@ -42,11 +44,12 @@ class _Memory:
 
 
 def watch(team: T, **options: Unpack[WatchOptions]) -> T:
-    """Record the team's runs, and return it. It changes nothing in them."""
+    """Record the team's runs, and return it. By default it changes nothing in them."""
     if not isinstance(team, BaseGroupChat):
         raise TypeError(f"watch takes a team, such as a Swarm, not {type(team).__name__}")
     _memory(team).watch = Settings(options, WatchOptions)
     instrument()
+    instrument_selector()
     return team
 
 
@@ -185,6 +188,9 @@ def _start(team: BaseGroupChat, task: Any) -> Chat:
             participant.join(chat)
         if isinstance(participant, ChatAgent):
             _tap(participant)
+        agent = unwrapped(participant)
+        if memory.watch and memory.watch.acts and isinstance(agent, AssistantAgent):
+            tap_model(agent)
     return chat
 
 
