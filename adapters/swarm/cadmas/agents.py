@@ -31,6 +31,7 @@ from pydantic_core import to_json
 from typing_extensions import Unpack
 
 from cadmas import _sessions
+from cadmas._agents_models import ModelPool
 from cadmas._agents_triage import TriagedModel, specialist
 from cadmas._conversation import Ask
 from cadmas._job import Job
@@ -40,7 +41,7 @@ from cadmas._run import Run
 from cadmas._text import text_of, transcript_of
 from cadmas._watch import Watch
 
-__all__ = ["Run", "route_handoffs", "watch"]
+__all__ = ["ModelPool", "Run", "route_handoffs", "watch"]
 
 _Hooks = RunHooksBase[Any, Agent[Any]]
 

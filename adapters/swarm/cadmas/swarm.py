@@ -28,6 +28,8 @@ try:
     import swarm
     import swarm.repl.repl
     from swarm.types import Agent, Response, Result
+
+    from cadmas._swarm_models import ModelPool
 except ImportError as missing:
     raise ImportError(
         "cadmas.swarm needs OpenAI Swarm: pip install git+https://github.com/openai/swarm.git "
@@ -36,7 +38,7 @@ except ImportError as missing:
 
 from cadmas._swarm_triage import calling, returned, takes_arguments, targets
 
-__all__ = ["Run", "Swarm", "transfer", "watch"]
+__all__ = ["ModelPool", "Run", "Swarm", "transfer", "watch"]
 
 
 _RUN_ARGUMENTS = (

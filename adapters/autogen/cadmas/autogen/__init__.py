@@ -3,9 +3,19 @@
 from cadmas import Run
 from cadmas.autogen._graph import graph_flow
 from cadmas.autogen._handoffs import route_handoffs
+from cadmas.autogen._models import ModelPool
 from cadmas.autogen._planned import run_team
 from cadmas.autogen._pool import Pool
 from cadmas.autogen._selector import selector
 from cadmas.autogen._teams import watch
 
-__all__ = ["Pool", "Run", "graph_flow", "route_handoffs", "run_team", "selector", "watch"]
+__all__ = [
+    "ModelPool",
+    "Pool",
+    "Run",
+    "graph_flow",
+    "route_handoffs",
+    "run_team",
+    "selector",
+    "watch",
+]
