@@ -98,7 +98,7 @@ def check_each_job_counts_once(client, before):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("desk", desks.FRAMEWORKS)
-async def test_watch_and_shadow_mode_change_nothing_and_each_job_counts_once(
+async def test_watch_shadow_mode_and_the_control_group_change_nothing_and_each_job_counts_once(
     desk, seed, model, sidecar, client, warnings_logged
 ):
     bare = await talk(desk, model, seed)
@@ -107,12 +107,13 @@ async def test_watch_and_shadow_mode_change_nothing_and_each_job_counts_once(
     if desk is desks.AG2Handoffs:  # its patterns have no place for a pool
         return
 
-    for mode in ("shadow", "live"):
-        with cadmas.Client(sidecar.url, namespace=client.namespace + mode, timeout=60) as other:
-            other.put_namespace(mode=mode)
+    for live, controls in enumerate([{"share": 0} if seed % 2 else {"mode": "shadow"}, {}]):
+        with cadmas.Client(sidecar.url, namespace=f"{client.namespace}{live}", timeout=60) as other:
+            other.put_namespace(**controls)
             favour(other, "bo", ["ada"], each=3)
             pool = {"client": other, "judge": lambda work: "done" in work.answer, **CELL}
-            said = await talk(desk, model, seed, "human", watch={"client": other}, pool=pool)
-            assert (said == bare) is (mode == "shadow")
+            watch = {"client": other, "triage": "skip", "skippable": ["triage"]}
+            said = await talk(desk, model, seed, "human", watch=watch, pool=pool)
+            assert (said != bare) == live
             assert check_each_job_counts_once(other, 6)
     assert [warning for warning in warnings_logged() if "reached no job" not in warning] == []
