@@ -28,6 +28,7 @@ func TestOnAFullDiskOutcomesAreRefusedAndHandoffsGoOn(t *testing.T) {
 	wantRefusal()
 	last := testkit.FillDisk(t, disk, 0)
 	wantRefusal()
+	testkit.As[contract.Namespace](t, 200, s.Call(t, "PUT /v1/namespaces/default", `{"mode": "live"}`))
 	wantAll(t, string(s.Call(t, "GET /v1/export", "").Body), `"count":5`)
 	must(t, s.Stop())
 	wantNoStart(t, serve.Data, "has 0 MiB free")

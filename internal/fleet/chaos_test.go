@@ -34,6 +34,9 @@ type work struct {
 	cost                   float64
 	// learned says that some sidecar had the decision; otherwise all answered 202.
 	learned bool
+	// decider is the process that made the decision, and decided when it answered.
+	decider *testkit.Sidecar
+	decided time.Time
 }
 
 type chaos struct {
@@ -49,10 +52,11 @@ type chaos struct {
 	issued      int
 	early       atomic.Int64
 	redelivered int
+	killed      map[*testkit.Sidecar]time.Time
 }
 
 func TestChaos(t *testing.T) {
-	c := &chaos{t: t, works: make([]work, *chaosOutcomes), tickets: make(chan int)}
+	c := &chaos{t: t, works: make([]work, *chaosOutcomes), tickets: make(chan int), killed: map[*testkit.Sidecar]time.Time{}}
 	var urls string
 	c.nodes, urls = startCluster(t, 3)
 	c.js, _ = jetstream.New(connect(t, urls))
@@ -109,10 +113,10 @@ func (c *chaos) faults(rng *rand.Rand, round, stride int) {
 		func() {},
 		func() { c.redeliver(rng) },
 		func() { c.cable.set(true) },
-		func() { c.sidecars[victim].Load().Kill() },
+		func() { c.kill(victim) },
 		func() { restart(victim) },
 		func() { node.kill() },
-		func() { c.sidecars[round%3].Load().Kill(); restart(round % 3) },
+		func() { c.kill(round % 3); restart(round % 3) },
 		func() { node.start(c.t) },
 		func() { c.cable.set(false) },
 		func() { c.redeliver(rng) },
@@ -120,6 +124,12 @@ func (c *chaos) faults(rng *rand.Rand, round, stride int) {
 		step()
 		c.issue(stride)
 	}
+}
+
+func (c *chaos) kill(i int) {
+	s := c.sidecars[i].Load()
+	c.killed[s] = time.Now()
+	s.Kill()
 }
 
 // leader returns the node whose loss hurts most.
@@ -158,9 +168,11 @@ func (c *chaos) redeliver(rng *rand.Rand) {
 // sidecar until one answers it.
 func (c *chaos) perform(ctx context.Context, n int) {
 	rng := rand.New(rand.NewPCG(*chaosSeed, uint64(n)+1))
+	var last *testkit.Sidecar
 	post := func(path string, body, answer any) (status int) {
 		for status == 0 && ctx.Err() == nil {
-			status = call(ctx, c.sidecars[rng.IntN(3)].Load().URL+path, body, answer)
+			last = c.sidecars[rng.IntN(3)].Load()
+			status = call(ctx, last.URL+path, body, answer)
 		}
 		if status >= http.StatusBadRequest {
 			c.t.Errorf("%s answered %d to %+v", path, status, body)
@@ -176,6 +188,7 @@ func (c *chaos) perform(ctx context.Context, n int) {
 		var d contract.Decision
 		post("/v1/handoffs", contract.Handoff{Task: o.Task, Candidates: agents}, &d)
 		w.agent, w.decision, o.Task, o.DecisionID = d.Chosen(), d.ID, nil, d.ID
+		w.decider, w.decided = last, time.Now()
 	}
 	// Halfway, the best agent becomes the worst, so that the order of events matters.
 	rate := map[string]float64{"a": 0.9 - 0.7*float64(2*n/len(c.works)), "b": 0.6, "c": 0.5}[w.agent]
@@ -200,7 +213,7 @@ func (c *chaos) settle(all []*testkit.Sidecar) {
 }
 
 // expected leaves out the outcomes whose decision no sidecar has: a kill loses the last few.
-func (c *chaos) expected(all []*testkit.Sidecar) (counts map[string]int, cost float64, orphans int) {
+func (c *chaos) expected(all []*testkit.Sidecar) (counts map[string]int, cost float64, orphans []*work) {
 	counts = map[string]int{}
 	for i := range c.works {
 		w := &c.works[i]
@@ -208,13 +221,29 @@ func (c *chaos) expected(all []*testkit.Sidecar) (counts map[string]int, cost fl
 			return call(c.t.Context(), s.URL+"/v1/decisions/"+w.decision, nil, nil) == http.StatusOK
 		})
 		if !w.learned {
-			orphans++
+			orphans = append(orphans, w)
 			continue
 		}
 		counts[w.agent+" "+w.skill]++
 		cost += w.cost
 	}
 	return counts, cost, orphans
+}
+
+// checkOrphans allows a kill to lose the decisions of its last moment, up to one
+// for every other caller, and allows no other loss.
+func (c *chaos) checkOrphans(orphans []*work, waiting int) error {
+	lost := map[*testkit.Sidecar]int{}
+	for _, w := range orphans {
+		killed, was := c.killed[w.decider]
+		if lost[w.decider]++; !was || killed.Sub(w.decided) > time.Second || lost[w.decider] > callers/2 {
+			return fmt.Errorf("no sidecar has decision %s, one of %d that are lost", w.decision, len(orphans))
+		}
+	}
+	if waiting < len(orphans) {
+		return fmt.Errorf("%d outcomes have no decision, and only %d wait for one", len(orphans), waiting)
+	}
+	return nil
 }
 
 func (c *chaos) compare(all []*testkit.Sidecar) error {
@@ -227,8 +256,8 @@ func (c *chaos) compare(all []*testkit.Sidecar) error {
 		waiting += health.Fleet.WaitingOutcomes
 	}
 	want, cost, orphans := c.expected(all)
-	if waiting < orphans || orphans > len(c.works)/5 {
-		return fmt.Errorf("%d outcomes have no decision, and %d wait for one", orphans, waiting)
+	if err := c.checkOrphans(orphans, waiting); err != nil {
+		return err
 	}
 	means, gap := map[string][]float64{}, 0.0
 	for i, s := range all {
@@ -249,6 +278,6 @@ func (c *chaos) compare(all []*testkit.Sidecar) error {
 	if gap > 1e-9 {
 		return fmt.Errorf("posterior means differ by %v", gap)
 	}
-	c.t.Logf("each sidecar learned %d outcomes once, and means differ by at most %g; %d more wait for decisions that a kill lost", len(c.works)-orphans, gap, orphans)
+	c.t.Logf("each sidecar learned %d outcomes once, and means differ by at most %g; %d more wait for decisions that a kill lost", len(c.works)-len(orphans), gap, len(orphans))
 	return nil
 }

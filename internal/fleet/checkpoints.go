@@ -132,11 +132,7 @@ func (c *checkpoints) ahead(shared sharedCheckpoints) map[string]int64 {
 
 // offer makes those the fleet's checkpoints, and tells the other sidecars.
 func (c *checkpoints) offer(shared sharedCheckpoints) error {
-	ahead := c.ahead(shared)
-	if len(ahead) == 0 {
-		return nil
-	}
-	for name := range ahead {
+	for name := range c.ahead(shared) {
 		own, err := c.member.Checkpoint(name)
 		if err == nil {
 			times := map[string]string{beforeKey: strconv.FormatInt(own.Before, 10), sinceKey: strconv.FormatInt(own.Since, 10)}
@@ -146,10 +142,6 @@ func (c *checkpoints) offer(shared sharedCheckpoints) error {
 			return fmt.Errorf("share the checkpoint of namespace %q: %w", name, err)
 		}
 	}
-	return c.announce()
-}
-
-func (c *checkpoints) announce() error {
 	_, err := c.js.Publish(c.ctx, c.subject(checkpointsSubject), nil)
 	return err
 }

@@ -119,6 +119,7 @@ func (x *exchange) resume() (err error) {
 			return err
 		}
 	}
+	hadCheckpoints := len(x.member.Checkpoints()) > 0
 	if err := x.checkpoints.adopt(shared); err != nil {
 		return err
 	}
@@ -126,7 +127,7 @@ func (x *exchange) resume() (err error) {
 		x.Log.Warn("the fleet's stream has lost messages, so this sidecar compares its whole log with it")
 	}
 	if !known || !intact {
-		if err := x.startOver(shared); err != nil {
+		if err := x.startOver(shared, hadCheckpoints); err != nil {
 			return err
 		}
 	}
@@ -137,9 +138,11 @@ func (x *exchange) resume() (err error) {
 
 // startOver offers checkpoints before events, or another sidecar could fold those
 // events into a checkpoint that lacks all that came before them.
-func (x *exchange) startOver(shared sharedCheckpoints) error {
-	if err := x.checkpoints.offer(shared); err != nil {
-		return err
+func (x *exchange) startOver(shared sharedCheckpoints, hadCheckpoints bool) error {
+	if hadCheckpoints { // if none is ahead, an earlier try may still have ended before it told the others
+		if err := x.checkpoints.offer(shared); err != nil {
+			return err
+		}
 	}
 	if err := x.member.Requeue(); err != nil {
 		return err

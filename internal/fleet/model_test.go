@@ -109,6 +109,7 @@ func newModel(t *testing.T, seed uint64) *model {
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log("the steps were", m.trace)
+			must(t, m.members[0].disk.Scan(store.Range{Prefix: "e/"}, func(_ string, event []byte) error { t.Logf("%s", event); return nil }))
 		}
 	})
 	m.check()

@@ -64,7 +64,7 @@ func (r reference) is(other reference) bool {
 
 // conflictBetween takes two events that share an index key, in either order.
 func conflictBetween(a, b event.Event) (c conflict, found bool) {
-	if cmp.Or(cmp.Compare(a.Arrived(), b.Arrived()), cmp.Compare(a.Position(), b.Position())) > 0 {
+	if cmp.Or(cmp.Compare(a.Arrived(), b.Arrived()), cmp.Compare(a.Time, b.Time), cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Seq, b.Seq)) > 0 {
 		a, b = b, a
 	}
 	first, second := a.Outcome, b.Outcome

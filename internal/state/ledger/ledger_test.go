@@ -86,7 +86,7 @@ func scored(id, agent string, score float64) event.Event {
 	return event.Event{Outcome: &event.Outcome{ID: id, Cell: core.Cell{Agent: agent, Skill: "code"}, Observer: "planner", Score: &score, Learned: true}}
 }
 
-func onBadger(t *testing.T) store.KV {
+func onBadger(t testing.TB) store.KV {
 	dir, err := store.Open(t.TempDir(), slog.Default())
 	if err != nil {
 		t.Fatal(err)

@@ -148,6 +148,7 @@ func (l *Ledger) applyOnArrival(ns *namespace, state *fold.State, e event.Event)
 		*state = *fold.New(l.opts.Rules)
 		return fold.Effect{Cells: -cells}
 	case e.Payload() == nil, ns.exclusions.standing(e) != counts,
+		e.Time < ns.checkpoint.before(), // it is stored only for its id
 		e.Outcome != nil && e.Time < max(ns.lastReset[""], ns.lastReset[e.Outcome.Agent]):
 		return fold.Effect{}
 	}

@@ -89,12 +89,7 @@ func (p *peer) check(plain *core.Evidence) {
 func TestReplicasFoldTheEarliestReportOfEachDecisionWhateverTheOrder(t *testing.T) {
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			now := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
-			var peers []*peer
-			for i := range 3 {
-				peers = append(peers, &peer{t: t, kv: store.Memory(), now: &now})
-				peers[i].restart()
-			}
+			peers, _ := newPeers(t, 3)
 			var stream [][]byte
 			plain := core.NewEvidence()
 			for _, o := range gossip(rand.New(rand.NewPCG(seed, 8)), peers, &stream) {
@@ -123,5 +118,96 @@ func TestAReplicaKeepsWhatALaterVersionAddedAndPassesOverRubbish(t *testing.T) {
 	p.must(p.Replica().Requeue())
 	if out, err := p.Replica().NextBatch("", 1<<20, *p.now); len(fresh) != 1 || string(out.Lines) != novel || err != nil {
 		t.Errorf("took %+v, and would pass on %q, %v", fresh, out.Lines, err)
+	}
+}
+
+func newPeers(t *testing.T, n int) (peers []*peer, now *time.Time) {
+	now = new(time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC))
+	for i := range n {
+		peers = append(peers, &peer{t: t, kv: store.Memory(), now: now})
+		peers[i].restart()
+	}
+	return peers, now
+}
+
+// add appends an event a second after the last.
+func (p *peer) add(e event.Event) {
+	p.t.Helper()
+	*p.now = p.now.Add(time.Second)
+	_, err := p.Append("n", e)
+	p.must(err)
+}
+
+// shareCheckpoint advances the peer's checkpoint, and has the others adopt it.
+func (p *peer) shareCheckpoint(others ...*peer) {
+	before, _ := p.Replica().Cutoffs(*p.now)
+	p.must(p.Replica().Advance(p.t.Context(), before))
+	c, err := p.Replica().Checkpoint("n")
+	p.must(err)
+	for _, other := range others {
+		p.must(other.Replica().Adopt(p.t.Context(), "n", c))
+	}
+}
+
+func (p *peer) wantOutcomes(want int, when string) {
+	p.t.Helper()
+	for range 2 {
+		p.namespace("n").upkeep.awaited.Store(true)
+		p.must(p.maintain(p.t.Context(), p.namespace("n")))
+		p.View("n", func(s *fold.State) {
+			if got := s.Evidence("").Observations(core.Cell{Agent: "a", Skill: "code"}); got != want {
+				p.t.Errorf("%s, %d outcomes count, want %d", when, got, want)
+			}
+		})
+		p.restart()
+	}
+}
+
+func TestANewReplicaKnowsTheIDsOfOldOutcomesThatAreInTheCheckpoint(t *testing.T) {
+	peers, now := newPeers(t, 2)
+	first, second := peers[0], peers[1]
+	var stream [][]byte
+	old := scored("old", "a", 1)
+	old.Time = now.Add(-2 * horizon).UnixNano()
+	first.add(old)
+	first.exchange(&stream, 0)
+	*now = now.Add(horizon / 2)
+	first.shareCheckpoint(second)
+	second.exchange(&stream, 0)
+	second.wantOutcomes(1, "after the stream")
+
+	second.add(scored("old", "a", 1))
+	for _, p := range []*peer{second, first} {
+		p.exchange(&stream, 0)
+		p.wantOutcomes(1, "after a repeat")
+	}
+}
+
+func TestADeletionReachesEveryReplicaAndSparesWhatCameAfterIt(t *testing.T) {
+	peers, now := newPeers(t, 4)
+	first, cutOff, offline, fresh := peers[0], peers[1], peers[2], peers[3]
+	var stream [][]byte
+	first.add(scored("in the checkpoint", "a", 1))
+	first.exchange(&stream, 0)
+	*now = now.Add(2 * horizon)
+	first.shareCheckpoint(cutOff, offline)
+	cutOff.add(scored("before", "a", 1))
+	offline.add(scored("long unsent", "a", 1))
+	*now = now.Add(time.Second)
+	first.must(first.Delete("n"))
+	cutOff.add(scored("after", "a", 1))
+	for _, p := range []*peer{first, cutOff, first} {
+		p.exchange(&stream, 0)
+	}
+	first.wantOutcomes(1, "where it was deleted")
+	cutOff.wantOutcomes(1, "where that was not known")
+
+	// The deletion itself expires, and the checkpoint carries it on.
+	*now = now.Add(2 * horizon)
+	first.shareCheckpoint(offline, fresh)
+	stream, first.read = nil, 0
+	for _, p := range []*peer{offline, first, fresh} {
+		p.exchange(&stream, 0)
+		p.wantOutcomes(1, "after the horizon")
 	}
 }
