@@ -17,7 +17,7 @@ func (x *exchange) protectFleet(shared sharedCheckpoints) error {
 	}
 	own := x.member.Checkpoints()
 	for name := range erasures {
-		if x.Replace && x.member.IsImported(name) && own[name] >= shared.before(name) {
+		if x.Replace && x.member.ImportedAt(name) != 0 && own[name] >= shared.before(name) {
 			x.Log.Warn("this sidecar's import replaces what the fleet had learned by then", "namespace", name)
 			delete(erasures, name)
 		}

@@ -22,6 +22,9 @@ func (r Replica) Erasures() (map[string]int64, error) {
 		if err != nil {
 			return nil, err
 		}
+		if imported := r.ImportedAt(ns.name); imported != 0 {
+			all[ns.name] = max(all[ns.name], imported)
+		}
 		for _, e := range commands {
 			all[ns.name] = max(all[ns.name], e.Time)
 		}
@@ -139,11 +142,11 @@ func (l *Ledger) deleteWithExclusions(ctx context.Context, ns *namespace, match 
 	return l.deleteEvents(ctx, ns, endOfTime, func(e event.Event) bool { return matched[e.Position()] })
 }
 
-// IsImported reports whether a namespace's checkpoint began as an import. Shared
-// as it is, it discards all that the fleet had recorded by the time of that import.
-func (r Replica) IsImported(name string) bool {
+// ImportedAt returns the time of the import that a namespace's checkpoint began
+// as, or 0. Shared as it is, the checkpoint discards all that the fleet had recorded by then.
+func (r Replica) ImportedAt(name string) int64 {
 	ns := r.l.namespace(name)
 	ns.mu.RLock()
 	defer ns.mu.RUnlock()
-	return ns.checkpoint.since() != 0
+	return ns.checkpoint.since()
 }
