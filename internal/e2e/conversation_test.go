@@ -120,7 +120,7 @@ func TestOneSearchInJaegerFindsADetourInItsConversation(t *testing.T) {
 	tags := traces[0].Span("cadmas.outcome").Tags
 	for key, want := range map[string]string{
 		"cadmas.misdelegation": "true", "cadmas.from": "triage", "cadmas.agent": "sales", "cadmas.better_agent": "refunds",
-		"cadmas.resolver": "refunds", "cadmas.wasted.cost": "2", "gen_ai.conversation.id": "chat",
+		"cadmas.resolver": "refunds", "cadmas.wasted.cost": "4", "gen_ai.conversation.id": "chat",
 	} {
 		if got := tags.Get(key); got != want {
 			t.Errorf("%s is %q, want %q", key, got, want)

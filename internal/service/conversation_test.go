@@ -46,7 +46,7 @@ func TestADetourNamesItsCauseAndSparesTheAgent(t *testing.T) {
 	if got := r.detours(); !slices.Equal(got, []string{"triage>modification>baggage"}) || len(record.Outcomes) != 1 {
 		t.Fatalf("got %v, and %+v", got, record)
 	}
-	if o := record.Outcomes[0]; o.Resolver != "baggage" || *o.WastedCost != 5 || *o.WastedMS != 150 || o.Learned ||
+	if o := record.Outcomes[0]; o.Resolver != "baggage" || *o.WastedCost != 2+3+7 || *o.WastedMS != 150 || o.Learned ||
 		!strings.Contains(strings.Join(record.Explanation, " "), "It should have gone to baggage.") {
 		t.Errorf("got %+v", record)
 	}
@@ -96,6 +96,18 @@ func TestAMemberThatPassesItsOwnJobToAPeerHasHandedItBack(t *testing.T) {
 	r.report(r.observe("a", "triage", ""), `"status": "passed"`)
 	r.report(r.ask(`"session": "chat", "from": "triage", "candidates": ["a", "b"], "exclude": ["a"]`), `"success": true`)
 	if got := r.recorded(first).Outcomes; len(got) != 1 || got[0].Cause != contract.CauseHandedBack || r.observations("a") != 1 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAHandBackStaysOneIfThePlannerSpeaksBeforeThePeerResolvesIt(t *testing.T) {
+	r := newRig(t)
+	first := r.ask(`"session": "chat", "from": "planner", "candidates": ["a", "b"], "proposed": "a"`)
+	r.report(first, `"status": "declined"`)
+	back := r.observe("a", "planner", "")
+	r.report(back, `"status": "finished"`)
+	r.report(r.ask(`"session": "chat", "from": "planner", "candidates": ["a", "b"], "exclude": ["a"], "previous": "`+back.ID+`"`), `"success": true`)
+	if got := r.recorded(first).Outcomes; len(got) != 1 || got[0].Cause != contract.CauseHandedBack || got[0].BetterAgent != "b" {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -59,20 +59,20 @@ func (s *Service) storeWrongTurn(ctx context.Context, r report, cause string, tu
 	if slices.ContainsFunc(j.Reports, func(e ledger.Entry) bool { return e.Retracted && e.Outcome.Because == cause }) {
 		return nil // a retry must not undo a retraction
 	}
-	detour := event.Finding{
-		Verdict: contract.VerdictMisdelegation, Cause: contract.CauseDetour,
+	finding := event.Finding{
+		Verdict: contract.VerdictMisdelegation, Cause: turn.Cause,
 		BetterAgent: turn.Right, Resolver: turn.Resolver, WastedCost: turn.WastedCost, WastedMS: turn.WastedMS,
 	}
 	known := j.Detour()
 	switch {
-	case turn.Cause == contract.CauseHandedBack && closed != nil:
+	case turn.Cause == contract.CauseHandedBack && closed != nil && known == nil:
 		return nil
 	case known != nil && (known.Interim || known.BetterAgent != "" || turn.Right == ""):
 		return nil
 	case closed != nil && closed.Agent == turn.Agent:
 		// The job was cancelled or declined, or it is only now known where it belonged.
 		at := slices.IndexFunc(j.Reports, func(e ledger.Entry) bool { return e.Outcome == closed })
-		return s.revise(ctx, j.Namespace, []revision{{j.Reports[at], j, detour}})
+		return s.revise(ctx, j.Namespace, []revision{{j.Reports[at], j, finding}})
 	}
 	derived := report{
 		Outcome:     contract.Outcome{Namespace: j.Namespace, ID: "detour-" + j.ID, Agent: turn.Agent, Status: contract.Declined},
@@ -85,7 +85,7 @@ func (s *Service) storeWrongTurn(ctx context.Context, r report, cause string, tu
 	c := credits[0]
 	if c.Because = cause; turn.Cause == contract.CauseDetour {
 		// If the resolver did the work under this same decision, the verdict on it is the resolver's.
-		c.Status, c.Score, c.Interim, c.Advice, c.Finding = contract.Passed, nil, j.Holder() != turn.Agent, nil, detour
+		c.Status, c.Score, c.Interim, c.Advice, c.Finding = contract.Passed, nil, j.Holder() != turn.Agent, nil, finding
 	}
 	_, err = s.learn(ctx, derived, credits)
 	return err

@@ -65,7 +65,11 @@ func (p Path) Turns(resolver string) (turns []Turn) {
 	settled := make([]bool, len(p))
 	for _, d := range core.Detours(hops) {
 		turn := Turn{Job: p[d.First], Agent: hops[d.First].To, Right: d.Better, Resolver: resolver, Cause: contract.CauseDetour}
-		for i := d.First; i < d.End; i++ {
+		wasted := d.End
+		if back := hops[d.End]; back.To == turn.From && !back.Worked {
+			wasted++ // the sender had to choose a second time
+		}
+		for i := d.First; i < wasted; i++ {
 			cost, latency := p[i].Usage(hops[i].To)
 			turn.WastedCost, turn.WastedMS, settled[i] = Sum(turn.WastedCost, cost), Sum(turn.WastedMS, latency), true
 		}
