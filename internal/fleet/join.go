@@ -28,9 +28,9 @@ func (x *exchange) protectFleet(shared sharedCheckpoints) error {
 		return fmt.Errorf("compare the log with the fleet's: %w", err)
 	}
 	for name := range erasures {
-		prepare := x.member.Merge
+		prepare := x.member.KeepCheckpoint
 		if _, is := harmless[name]; !is {
-			prepare = x.member.Yield
+			prepare = x.member.DropCheckpoint
 			x.Log.Warn("the fleet already knows this namespace, so the sidecar drops its own checkpoint or import and the resets that it made alone; "+
 				"to replace what the fleet knows, import again and start with --fleet-replace", "namespace", name)
 		}
@@ -51,7 +51,7 @@ func (x *exchange) dropThoseWithEarlierEvents(times map[string]int64) error {
 	}
 	err := readAll(x.ctx, x.stream, "", func(d delivery) error {
 		lines, err := x.eventsIn(d)
-		ledger.Places(lines, func(name string, time int64) {
+		ledger.EventTimes(lines, func(name string, time int64) {
 			if time < times[name] {
 				delete(times, name)
 			}

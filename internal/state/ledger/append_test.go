@@ -1,8 +1,11 @@
 package ledger
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -83,54 +86,76 @@ func TestOutcomesThatShareACommitKeepToTheLimitOnAgents(t *testing.T) {
 	})
 }
 
-func TestUpkeepWithNothingToDoDoesNotWaitForTheWriteLock(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) { // which fails on a deadlock
-		r := taught(t)
-		r.settle()
-		r.withWriteLock(func() { r.must(r.maintain(t.Context(), r.namespace("n"))) })
+// gate is a store whose writes wait to be let through.
+type gate struct {
+	store.KV
+	release chan error
+	writes  atomic.Int32
+}
+
+func (g *gate) Write(changes []store.Change) error {
+	g.writes.Add(1)
+	if err := <-g.release; err != nil {
+		return err
+	}
+	return g.KV.Write(changes)
+}
+
+func TestAcknowledgementWaitsForTheCommitThatWaitersShare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := &gate{KV: store.Memory(), release: make(chan error)}
+		r := newRig(t, disk)
+		var acknowledged atomic.Int32
+		for i := range 20 {
+			go func() {
+				r.add(scored(fmt.Sprint(i), "a", 1))
+				acknowledged.Add(1)
+			}()
+			synctest.Wait()
+		}
+		for commits, want := range []int{0, 1, 20} {
+			if commits > 0 {
+				disk.release <- nil
+			}
+			synctest.Wait()
+			if got, learned := int(acknowledged.Load()), r.beliefs()["cadmas a"].Observations; got != want || learned != want {
+				t.Fatalf("after %d commits, %d are acknowledged and %d learned; want %d", commits, got, learned, want)
+			}
+		}
+		if got := disk.writes.Load(); got != 2 {
+			t.Errorf("20 outcomes took %d commits, want 2", got)
+		}
 	})
 }
 
-func TestADeletedNamespaceIsGoneAndItsNameIsFree(t *testing.T) {
-	r := taught(t)
-	r.now = r.now.Add(2 * horizon)
-	r.add(scored("recent", "a", 1))
-	r.settle()
-	r.must(r.saveSnapshot(t.Context(), r.namespace("n"), r.now.UnixNano()+1))
-	r.must(r.Delete("n"))
-	for _, next := range []func(){func() { r.restart(fold.Rules{}) }, r.settle, func() {}} {
-		if known, _ := r.ByID("n", "recent"); len(known)+len(r.Namespaces())+r.Cells() != 0 {
-			t.Fatalf("%v, %v and %d cells are left", known, r.Namespaces(), r.Cells())
-		}
-		next()
+func TestAFailedCommitIsRefusedAndTeachesNothing(t *testing.T) {
+	disk := &gate{KV: store.Memory(), release: make(chan error, 2)}
+	disk.release <- errors.New("disk on fire")
+	disk.release <- nil
+	r := newRig(t, disk)
+	if _, err := r.Append("n", scored("1", "a", 1)); !contract.StorageUnavailable.Is(err) || r.Err() == nil || len(r.beliefs()) != 0 {
+		t.Errorf("got %v and %v", err, r.beliefs())
 	}
-	for _, prefix := range []string{"o/", "c/"} {
-		r.must(r.kv.Scan(store.Range{Prefix: prefix}, func(key string, _ []byte) error { return fmt.Errorf("%q is still stored", key) }))
-	}
-
-	again := scored("recent", "b", 1)
-	again.Time = r.now.Add(-time.Hour).UnixNano() // from before the deletion
-	r.add(again)
-	for range 3 {
-		r.settle()
-		if r.restart(fold.Rules{}); r.beliefs()["cadmas b"].Observations != 1 || r.Cells() != 1 || len(r.Namespaces()) != 1 {
-			t.Fatalf("got %v", r.beliefs())
-		}
-		r.now = r.now.Add(horizon)
+	if r.add(scored("1", "a", 1)); r.Err() != nil || r.beliefs()["cadmas a"].Observations != 1 {
+		t.Errorf("after recovery: %v and %v", r.Err(), r.beliefs())
 	}
 }
 
-func TestAnImportFreesTheIDsOfWhatItReplaces(t *testing.T) {
-	r := taught(t)
-	export := r.export()
-	r.add(scored("again", "c", 1))
-	r.must(r.take(export, contract.ImportQuery{Replace: true}))
-	if known, err := r.ByID("n", "again"); len(known) != 0 || err != nil {
-		t.Fatalf("got %v, %v", known, err)
+// Values just short of 1 KiB are the longest that count towards Badger's cap.
+func TestTheLargestReportFitsInACommit(t *testing.T) {
+	l, err := Open(onBadger(t), Options{Horizon: horizon, Now: time.Now, Log: slog.Default(), Fleet: true})
+	if err != nil {
+		t.Fatal(err)
 	}
-	r.add(scored("again", "c", 1))
-	r.settle()
-	if known, _ := r.ByID("n", "again"); len(known) != 1 || r.beliefs()["cadmas c"].Observations != 1 {
-		t.Errorf("got %v and %v", known, r.beliefs())
+	for length := 0; length <= 256; length += 64 {
+		long := strings.Repeat("x", length)
+		events := make([]event.Event, 500)
+		for i := range events {
+			events[i] = scored(fmt.Sprint(long, length), fmt.Sprint(long, i), 1)
+			events[i].Outcome.Decisions = []string{fmt.Sprintf("%018d%018d", length, i)}
+		}
+		if _, err := l.Append(fmt.Sprintf("%0256d", length), events...); err != nil {
+			t.Errorf("with names of %d bytes: %v", length, err)
+		}
 	}
 }

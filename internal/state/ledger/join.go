@@ -11,7 +11,8 @@ import (
 
 // A sidecar that has run alone may hold things that erase whatever came before
 // them: a checkpoint, and an operator's commands. They were meant for its own
-// log, so before it shares that, each such namespace must Merge or Yield.
+// log, so before it shares that, each such namespace needs
+// KeepCheckpoint or DropCheckpoint.
 
 // Erasures returns, by namespace, the time before which sharing the log could
 // erase the fleet's events, in Unix nanoseconds.
@@ -32,8 +33,8 @@ func (r Replica) Erasures() (map[string]int64, error) {
 	return all, nil
 }
 
-// Places visits the namespace and time of each event in lines from the fleet's stream.
-func Places(lines []byte, visit func(namespace string, time int64)) {
+// EventTimes visits the namespace and time of each event in lines from the fleet's stream.
+func EventTimes(lines []byte, visit func(namespace string, time int64)) {
 	for line := range bytes.Lines(lines) {
 		var e event.Event
 		if json.Unmarshal(line, &e) == nil {
@@ -74,15 +75,15 @@ func erases(command, e event.Event) bool {
 	return command.Reset != nil && at < command.Time && (command.Reset.Agent == "" || command.Reset.Agent == agent)
 }
 
-// Merge prepares a namespace of which the fleet has nothing that it would erase.
+// KeepCheckpoint prepares a namespace of which the fleet has nothing that it would erase.
 // Its checkpoint can then be shared.
-func (r Replica) Merge(ctx context.Context, name string) error {
+func (r Replica) KeepCheckpoint(ctx context.Context, name string) error {
 	return r.l.forgetCommands(ctx, name, false)
 }
 
-// Yield prepares a namespace that the fleet knows. It drops the checkpoint, and
+// DropCheckpoint prepares a namespace that the fleet knows. It drops the checkpoint, and
 // the commands together with the events that they undid. The other events stay.
-func (r Replica) Yield(ctx context.Context, name string) error {
+func (r Replica) DropCheckpoint(ctx context.Context, name string) error {
 	return r.l.forgetCommands(ctx, name, true)
 }
 

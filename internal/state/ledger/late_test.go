@@ -24,12 +24,6 @@ func fortnight(until time.Time) (events []event.Event) {
 	return events
 }
 
-func (r *rig) settle() {
-	r.t.Helper()
-	r.namespace("n").upkeep.awaited.Store(true)
-	r.must(r.maintain(r.t.Context(), r.namespace("n")))
-}
-
 func TestOutcomesOfAnyAgeReadAsInTheOrderOfTheirTimes(t *testing.T) {
 	// This one saw each outcome as it happened.
 	witness := newRig(t, store.Memory())

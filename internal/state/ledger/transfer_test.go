@@ -18,34 +18,6 @@ import (
 	"cadmas/internal/state/store"
 )
 
-func (r *rig) export() string {
-	r.t.Helper()
-	var out strings.Builder
-	r.must(r.Export(r.t.Context(), &out, r.Namespaces()))
-	return out.String()
-}
-
-func (r *rig) take(export string, q contract.ImportQuery) error {
-	_, err := r.Import(strings.NewReader(export), q)
-	return err
-}
-
-func (r *rig) wantBeliefsOf(other *rig, when string) {
-	r.t.Helper()
-	if got, want := r.beliefs(), other.beliefs(); !maps.Equal(got, want) || r.Cells() != other.Cells() {
-		r.t.Fatalf("%s:\n got %v\nwant %v", when, got, want)
-	}
-}
-
-func taught(t *testing.T) *rig {
-	r := newRig(t, store.Memory())
-	r.add(event.Event{Registered: &event.Agent{Name: "a", Skills: []string{"code"}}})
-	for i, agent := range []string{"a", "b", "a"} {
-		r.add(scored(fmt.Sprint(i), agent, 1))
-	}
-	return r
-}
-
 func TestAnImportBelievesAndGoesOnLearningAsItsSourceDoes(t *testing.T) {
 	for seed := range uint64(4) {
 		from, to := story{rig: newRig(t, store.Memory()), rng: rand.New(rand.NewPCG(seed, 2))}, taught(t)
@@ -186,5 +158,20 @@ func TestAResetForgetsWhatCameBeforeItAndNoMore(t *testing.T) {
 			r.must(r.advanceCheckpoint(t.Context(), r.namespace("n")))
 			r.restart(fold.Rules{})
 		}
+	}
+}
+
+func TestAnImportFreesTheIDsOfWhatItReplaces(t *testing.T) {
+	r := taught(t)
+	export := r.export()
+	r.add(scored("again", "c", 1))
+	r.must(r.take(export, contract.ImportQuery{Replace: true}))
+	if known, err := r.ByID("n", "again"); len(known) != 0 || err != nil {
+		t.Fatalf("got %v, %v", known, err)
+	}
+	r.add(scored("again", "c", 1))
+	r.settle()
+	if known, _ := r.ByID("n", "again"); len(known) != 1 || r.beliefs()["cadmas c"].Observations != 1 {
+		t.Errorf("got %v and %v", known, r.beliefs())
 	}
 }
