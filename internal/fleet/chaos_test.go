@@ -43,14 +43,14 @@ type chaos struct {
 	t        *testing.T
 	nodes    []*node
 	js       jetstream.JetStream
-	cable    *cable
+	proxy    *proxy
 	urls     [3]string
 	sidecars [3]atomic.Pointer[testkit.Sidecar]
 	works    []work
 	// Callers take tickets, so that faults land among outcomes on any machine.
 	tickets     chan int
 	issued      int
-	early       atomic.Int64
+	pending     atomic.Int64
 	redelivered int
 	killed      map[*testkit.Sidecar]time.Time
 }
@@ -60,9 +60,9 @@ func TestChaos(t *testing.T) {
 	var urls string
 	c.nodes, urls = startCluster(t, 3)
 	c.js, _ = jetstream.New(connect(t, urls))
-	c.cable = layCable(t, c.nodes)
-	defer c.cable.set(false)
-	c.urls = [3]string{c.cable.urls, urls, urls}
+	c.proxy = startProxy(t, c.nodes)
+	defer c.proxy.setCut(false)
+	c.urls = [3]string{c.proxy.urls, urls, urls}
 	for i := range c.sidecars {
 		c.sidecars[i].Store(serve(t, c.urls[i], ""))
 	}
@@ -88,7 +88,7 @@ func TestChaos(t *testing.T) {
 	loaded := time.Now()
 	c.settle(append(c.all(), serve(t, urls, "")))
 	t.Logf("%d outcomes in %v; %d answers were 202; %d messages were delivered again; all agreed %v later, with a fourth that started from an empty disk",
-		len(c.works), loaded.Sub(started).Round(time.Second), c.early.Load(), c.redelivered, time.Since(loaded).Round(time.Second))
+		len(c.works), loaded.Sub(started).Round(time.Second), c.pending.Load(), c.redelivered, time.Since(loaded).Round(time.Second))
 }
 
 func (c *chaos) all() (all []*testkit.Sidecar) {
@@ -112,13 +112,13 @@ func (c *chaos) faults(rng *rand.Rand, round, stride int) {
 	for _, step := range []func(){
 		func() {},
 		func() { c.redeliver(rng) },
-		func() { c.cable.set(true) },
+		func() { c.proxy.setCut(true) },
 		func() { c.kill(victim) },
 		func() { restart(victim) },
 		func() { node.kill() },
 		func() { c.kill(round % 3); restart(round % 3) },
 		func() { node.start(c.t) },
-		func() { c.cable.set(false) },
+		func() { c.proxy.setCut(false) },
 		func() { c.redeliver(rng) },
 	} {
 		step()
@@ -126,9 +126,12 @@ func (c *chaos) faults(rng *rand.Rand, round, stride int) {
 	}
 }
 
+// kill first lists a decision, which writes out all that were made by then. So only
+// those of the requests under way can be lost, however slow the machine is.
 func (c *chaos) kill(i int) {
 	s := c.sidecars[i].Load()
 	c.killed[s] = time.Now()
+	call(c.t.Context(), s.URL+"/v1/decisions?limit=1", nil, nil)
 	s.Kill()
 }
 
@@ -197,7 +200,7 @@ func (c *chaos) perform(ctx context.Context, n int) {
 		if post("/v1/outcomes", o, nil) == http.StatusOK {
 			w.learned = true
 		} else {
-			c.early.Add(1)
+			c.pending.Add(1)
 		}
 	}
 }
@@ -230,13 +233,10 @@ func (c *chaos) expected(all []*testkit.Sidecar) (counts map[string]int, cost fl
 	return counts, cost, orphans
 }
 
-// checkOrphans allows a kill to lose the decisions of its last moment, up to one
-// for every other caller, and allows no other loss.
+// checkOrphans allows a kill to lose the decisions of the requests under way, and allows no other loss.
 func (c *chaos) checkOrphans(orphans []*work, waiting int) error {
-	lost := map[*testkit.Sidecar]int{}
 	for _, w := range orphans {
-		killed, was := c.killed[w.decider]
-		if lost[w.decider]++; !was || killed.Sub(w.decided) > time.Second || lost[w.decider] > callers/2 {
+		if killed, was := c.killed[w.decider]; !was || w.decided.Before(killed) {
 			return fmt.Errorf("no sidecar has decision %s, one of %d that are lost", w.decision, len(orphans))
 		}
 	}

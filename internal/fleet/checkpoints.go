@@ -30,6 +30,8 @@ type checkpoints struct {
 	objects *objects
 	// complete takes the servers' time up to which the stream has been read.
 	complete chan time.Time
+	// claimed is the last claim that this sidecar won, so that it can try again.
+	claimed string
 }
 
 // sharedCheckpoints are the fleet's checkpoints, by namespace.
@@ -92,10 +94,11 @@ func (c *checkpoints) maintain(complete time.Time) error {
 		return err
 	}
 	// The stream's own deduplication picks one of them, which spares the rest the work.
-	claim := sha256.Sum256(fmt.Append(nil, before.UnixNano(), c.ahead(shared)))
-	if ack, err := c.js.Publish(c.ctx, c.subject(claimsSubject), nil, jetstream.WithMsgID(fmt.Sprintf("%x", claim))); err != nil || ack.Duplicate {
+	claim := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, before.UnixNano(), c.ahead(shared))))
+	if ack, err := c.js.Publish(c.ctx, c.subject(claimsSubject), nil, jetstream.WithMsgID(claim)); err != nil || ack.Duplicate && claim != c.claimed {
 		return err
 	}
+	c.claimed = claim
 	if err := c.member.Advance(c.ctx, before); err != nil {
 		return err
 	}
@@ -182,5 +185,5 @@ func (c *checkpoints) purge(before time.Time) error {
 	if err := stream.Purge(c.ctx, jetstream.WithPurgeSequence(state.FirstSeq+uint64(old))); err != nil {
 		return err
 	}
-	return c.objects.deleteLarge(c.ctx, before.Add(-uploadTimeout)) // an object is stored before its message
+	return c.objects.deleteLarge(c.ctx, before.Add(-largeTimeout)) // an object is stored before its message
 }

@@ -113,28 +113,28 @@ func connect(t testing.TB, urls string) *nats.Conn {
 	return conn
 }
 
-// cable carries a sidecar's connections to the nodes. While it is cut, bytes go
+// proxy carries a sidecar's connections to the nodes. While it is cut, bytes go
 // nowhere and nobody is told, and a connection that lost any is of no more use.
-type cable struct {
+type proxy struct {
 	urls string
 	mu   sync.Mutex
 	cut  bool
 }
 
-func (c *cable) set(cut bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.cut = cut
+func (p *proxy) setCut(cut bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cut = cut
 }
 
-func (c *cable) isCut() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.cut
+func (p *proxy) isCut() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.cut
 }
 
-func layCable(t testing.TB, nodes []*node) *cable {
-	c := &cable{}
+func startProxy(t testing.TB, nodes []*node) *proxy {
+	p := &proxy{}
 	var urls []string
 	for _, n := range nodes {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -144,25 +144,25 @@ func layCable(t testing.TB, nodes []*node) *cable {
 		go func() {
 			for near, err := l.Accept(); err == nil; near, err = l.Accept() {
 				if far, err := net.Dial("tcp", n.address); err == nil {
-					go c.carry(near, far)
-					go c.carry(far, near)
+					go p.carry(near, far)
+					go p.carry(far, near)
 				} else {
 					near.Close()
 				}
 			}
 		}()
 	}
-	c.urls = strings.Join(urls, ",")
-	return c
+	p.urls = strings.Join(urls, ",")
+	return p
 }
 
-func (c *cable) carry(from, to net.Conn) {
+func (p *proxy) carry(from, to net.Conn) {
 	defer from.Close()
 	defer to.Close()
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := from.Read(buffer)
-		if c.isCut() {
-			for c.isCut() {
+		if p.isCut() {
+			for p.isCut() {
 				time.Sleep(10 * time.Millisecond)
 			}
 			return

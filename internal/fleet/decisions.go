@@ -110,7 +110,7 @@ func (f *Fleet) exchangeDecisions(s *session) error {
 	if err != nil {
 		return err
 	}
-	s.start(func() error { return f.sendDecisions(s) })
+	s.start(func() error { return f.sendDecisions(s, f.batchBytes(stream)) })
 	s.start(func() error { return f.ask(s) })
 	for f.status.recover(decisionsPart); ; {
 		select {
@@ -128,11 +128,11 @@ func (f *Fleet) exchangeDecisions(s *session) error {
 	}
 }
 
-func (f *Fleet) sendDecisions(s *session) error {
+func (f *Fleet) sendDecisions(s *session, batchBytes int) error {
 	for {
-		if lines := f.decisions.first(f.batchBytes()); len(lines) > 0 {
+		if lines := f.decisions.first(batchBytes); len(lines) > 0 {
 			_, err := f.js.Publish(s.ctx, f.subject(f.decisions.subject), s2.Encode(nil, lines))
-			if errors.Is(err, nats.ErrMaxPayload) {
+			if errors.Is(err, nats.ErrMaxPayload) || errorCode(err) == messageTooLarge {
 				f.Log.Warn("a decision is too large for NATS, so only this sidecar can take its outcome", "error", explain(err))
 			} else if err != nil {
 				return fmt.Errorf("send decisions: %w", err)

@@ -212,7 +212,7 @@ func (x *exchange) send() error {
 		return nil
 	}
 	unsent := x.member.Unsent()
-	batch, err := x.member.NextBatch(x.sent, x.batchBytes(), x.checked.TimeStamp)
+	batch, err := x.member.NextBatch(x.sent, x.batchBytes(x.stream), x.checked.TimeStamp)
 	switch {
 	case err != nil:
 		return err
@@ -245,9 +245,6 @@ func (x *exchange) publish(batch ledger.OutboxBatch) error {
 	}
 	return nil
 }
-
-// batchBytes leaves room for headers under the server's limit.
-func (f *Fleet) batchBytes() int { return min(messageBytes, int(f.Broker.Conn.MaxPayload()/2)) }
 
 // upkeep has the checkpoints looked after. Until the outbox is drained, the log
 // may hold old events that the fleet lacks, and so must not be folded for all.

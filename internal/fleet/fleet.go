@@ -155,6 +155,8 @@ func explain(err error) error {
 		return fmt.Errorf("%w; only you can choose that limit, so %s", err, createThem)
 	case code == noPeers, code == insufficientResources:
 		return fmt.Errorf("%w; the streams need %d JetStream servers with free space, so start more or, for fewer replicas, %s", err, replicas, createThem)
+	case code == notStored, code == accountFull:
+		return fmt.Errorf("%w; if the stream or its account is full, raise its limit, and nothing will be lost", err)
 	case errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount), errors.Is(err, nats.ErrNoResponders):
 		return fmt.Errorf("%w; check that the servers run JetStream (nats-server -js) and that this account may use it", err)
 	case errors.Is(err, nats.ErrMaxPayload):

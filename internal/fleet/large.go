@@ -27,7 +27,7 @@ const (
 
 // message returns the subject and data that carry lines of events.
 func (x *exchange) message(lines []byte) (subject string, data []byte, err error) {
-	if len(lines) <= min(int(x.Broker.Conn.MaxPayload())-headerBytes, maxMessageBytes) {
+	if len(lines) <= min(x.messageLimit(x.stream)-headerBytes, maxMessageBytes) {
 		return x.subject(eventsSubject), lines, nil
 	}
 	info, err := x.objects.put(x.ctx, largePrefix+rand.Text(), nil, lines)

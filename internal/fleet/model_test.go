@@ -8,11 +8,8 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strconv"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service"
@@ -25,22 +22,21 @@ var modelFaults = flag.Int("faults", 100, "least number of faults in TestModel")
 
 // TestModel does random things to three sidecars on a real NATS server, and
 // compares them with the reference from time to time. Each episode has a new
-// fleet and the next seed. A seed fixes the choices, but not how goroutines interleave.
+// fleet and the next seed, until there have been enough faults and every kind of
+// action. A seed fixes the choices, but not how goroutines interleave.
 func TestModel(t *testing.T) {
 	const stepsPerEpisode = 200
 	done, faults := map[string]int{}, 0
-	for seed := *chaosSeed; faults < *modelFaults && !t.Failed(); seed++ {
+	for seed := *chaosSeed; (faults < *modelFaults || len(done) < len(actions)) && !t.Failed(); seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := newModel(t, seed)
 			for range stepsPerEpisode {
-				if a := m.step(); a.isFault {
+				a := m.step()
+				if done[a.name]++; a.isFault {
 					faults++
 				}
 			}
 			m.check()
-			for _, name := range m.trace {
-				done[name[:len(name)-2]]++
-			}
 		})
 	}
 	t.Logf("%d faults among %v", faults, done)
@@ -67,7 +63,7 @@ type job struct{ decision, agent string }
 type member struct {
 	*sidecar
 	disk, backup store.KV
-	fuse         *fuse
+	crash        *crashingDisk
 	joined       bool
 	// knowsBrake says that it has the reference's setting, and will keep it.
 	knowsBrake bool
@@ -75,19 +71,6 @@ type member struct {
 	isNew bool
 	// results wait for its judge.
 	results []*verdict
-}
-
-// fuse is a disk that takes so many more writes, as if its process then died.
-type fuse struct {
-	store.KV
-	writes atomic.Int64
-}
-
-func (f *fuse) Write(changes []store.Change) error {
-	if f.writes.Add(-1) < 0 {
-		return errors.New("the process is dead")
-	}
-	return f.KV.Write(changes)
 }
 
 type echoJudge struct{}
@@ -99,7 +82,7 @@ func (echoJudge) Judge(_ context.Context, _ sdk.Task, r sdk.Result) (sdk.Verdict
 
 func newModel(t *testing.T, seed uint64) *model {
 	url, _ := startServer(t)
-	m := &model{t: t, rng: rand.New(rand.NewPCG(seed, 14)), want: &reference{imported: map[string]totals{}, learning: true, descriptions: map[string]string{}}}
+	m := &model{t: t, rng: rand.New(rand.NewPCG(seed, 14)), want: newReference()}
 	for i := range uint64(3) {
 		s := &member{sidecar: newSidecar(t, url, i+1), disk: store.Memory()}
 		s.judges = map[string]judging.Judge{"echo": {Judge: echoJudge{}, Healthy: func() bool { return true }, Workers: 2}}
@@ -119,9 +102,9 @@ func newModel(t *testing.T, seed uint64) *model {
 // boot starts the sidecar, cut off, on a disk that takes so many writes.
 func (s *member) boot(writes int64) {
 	s.stop()
-	s.fuse = &fuse{KV: s.disk}
-	s.fuse.writes.Store(writes)
-	s.events, s.joined = s.fuse, false
+	s.crash = &crashingDisk{KV: s.disk}
+	s.crash.writes.Store(writes)
+	s.events, s.joined = s.crash, false
 	s.restart(service.DefaultSettings(), true)
 }
 
@@ -163,6 +146,7 @@ var actions = []action{
 	{"retract one", 4, false, (*model).retractOne},
 	{"retract range", 2, false, (*model).retractRange},
 	{"reset", 1, false, (*model).reset},
+	{"delete", 1, false, (*model).deleteNamespace},
 	{"backup", 5, false, (*model).backUp},
 	{"connect", 8, false, func(_ *model, s *member) bool { s.connect(); return true }},
 	{"check", 3, false, func(m *model, _ *member) bool { m.check(); return true }},
@@ -187,232 +171,7 @@ func (m *model) step() action {
 	}
 }
 
-func pick[T any](m *model, from []T) T { return from[m.rng.IntN(len(from))] }
-
-func (m *model) newVerdict(agent string) *verdict {
-	m.ids++
-	v := &verdict{agent: agent, score: float64(m.rng.IntN(1025)) / 1024, sent: time.Now(), learned: m.want.learning}
-	v.outcome = contract.Outcome{ID: fmt.Sprint(m.ids), Agent: agent, Task: task, Score: &v.score}
-	return v
-}
-
-func (m *model) outcome(s *member) bool {
-	v := m.newVerdict(pick(m, modelAgents))
-	receipt, err := s.Outcome(m.t.Context(), v.outcome)
-	if must(m.t, err); !s.knowsBrake {
-		v.learned = receipt.Credits[0].Learned
-	}
-	m.want.verdicts = append(m.want.verdicts, v)
-	return true
-}
-
-// verdict is about a job, which may have one from that source already.
-func (m *model) verdict(s *member) bool {
-	if !s.knowsBrake || len(m.jobs) == 0 {
-		return false
-	}
-	j := pick(m, m.jobs)
-	v := m.newVerdict(j.agent)
-	v.outcome.Task, v.outcome.DecisionID, v.outcome.Source = nil, j.decision, pick(m, sources)
-	first := slices.IndexFunc(m.want.verdicts, func(other *verdict) bool {
-		return other.outcome.DecisionID == j.decision && other.outcome.Source == v.outcome.Source
-	})
-	if first >= 0 && m.want.verdicts[first].retracted {
-		return false // whether it is a correction depends on what the sidecar has seen
-	}
-	if _, err := s.Outcome(m.t.Context(), v.outcome); first < 0 {
-		must(m.t, err)
-		m.want.verdicts = append(m.want.verdicts, v)
-	} else if !contract.OutcomeConflict.Is(err) {
-		must(m.t, err)
-	}
-	return true
-}
-
-func (m *model) resend(s *member) bool {
-	if len(m.want.verdicts) == 0 {
-		return false
-	}
-	v := pick(m, m.want.verdicts)
-	if v.outcome.Result != nil {
-		return false // a result that was retracted is judged anew
-	}
-	_, err := s.Outcome(m.t.Context(), v.outcome)
-	if !contract.OutcomeConflict.Is(err) { // the sidecar may know only of a later verdict on the job
-		must(m.t, err)
-	}
-	return true
-}
-
-func (m *model) result(s *member) bool {
-	if !s.knowsBrake {
-		return false
-	}
-	v := m.newVerdict(pick(m, modelAgents))
-	v.outcome.Score, v.outcome.Result = nil, &contract.Result{Text: fmt.Sprint(v.score)}
-	_, err := s.Outcome(m.t.Context(), v.outcome)
-	must(m.t, err)
-	m.want.verdicts, s.results = append(m.want.verdicts, v), append(s.results, v)
-	return true
-}
-
-// judge grades the sidecar's results, at times with a kill in the middle.
-func (m *model) judge(s *member) bool {
-	if !s.knowsBrake || len(s.results) == 0 {
-		return false
-	}
-	if m.rng.IntN(3) == 0 {
-		s.fuse.writes.Store(m.rng.Int64N(3))
-		stop := loop(s.RunJudges)
-		m.pause()
-		stop()
-		s.boot(math.MaxInt64)
-	}
-	defer loop(s.RunJudges)()
-	await(m.t, "the judge", func() error {
-		return s.disk.Scan(store.Range{Prefix: "judge/"}, func(key string, _ []byte) error { return fmt.Errorf("%s waits", key) })
-	})
-	for _, v := range s.results {
-		v.learned = v.learned && m.want.learning
-	}
-	s.results = nil
-	return true
-}
-
-func (m *model) brake(s *member) bool {
-	m.synchronise() // an outcome that waits for its decision is learned by the brake as it is then
-	m.want.learning = !m.want.learning
-	_, err := s.PutNamespace(m.t.Context(), "default", contract.Namespace{Learning: new(m.want.learning)})
-	must(m.t, err)
-	for _, other := range m.members {
-		other.knowsBrake = other == s
-	}
-	return true
-}
-
-// The sidecar refuses these three if it has yet to learn of the outcome or the agent.
-
-func (m *model) retractOne(s *member) bool {
-	if len(m.want.verdicts) == 0 {
-		return false
-	}
-	v := pick(m, m.want.verdicts)
-	_, err := s.Retract(m.t.Context(), contract.Retraction{IDs: []string{v.outcome.ID}})
-	v.retracted = v.retracted || m.accepted(err)
-	return err == nil
-}
-
-func (m *model) retractRange(s *member) bool {
-	if len(m.want.verdicts) == 0 {
-		return false
-	}
-	v := pick(m, m.want.verdicts)
-	_, err := s.Retract(m.t.Context(), contract.Retraction{Agent: v.agent, Since: contract.TimeOf(v.sent)})
-	if m.accepted(err) {
-		m.want.retract(v.agent, v.sent)
-	}
-	return err == nil
-}
-
-func (m *model) reset(s *member) bool {
-	agent := pick(m, modelAgents)
-	_, err := s.Reset(m.t.Context(), contract.Reset{Agent: agent})
-	if m.accepted(err) {
-		m.want.reset(agent)
-	}
-	return err == nil
-}
-
-func (m *model) accepted(err error) bool {
-	// A sidecar that holds an import can take a range for one that reaches into it.
-	if !contract.OutcomeNotFound.Is(err) && !contract.AgentNotFound.Is(err) && !contract.NamespaceNotFound.Is(err) && !contract.BeyondHorizon.Is(err) {
-		must(m.t, err)
-	}
-	return err == nil
-}
-
-func (m *model) pause() { time.Sleep(time.Duration(m.rng.IntN(6000)) * time.Microsecond) }
-
-func (m *model) cutOff(s *member) bool {
-	if !s.joined {
-		return false
-	}
-	s.leave()
-	s.joined = false
-	return true
-}
-
-// kill strikes a few writes from now, while the sidecar joins or catches up.
-func (m *model) kill(s *member) bool {
-	s.fuse.writes.Store(m.rng.Int64N(8))
-	s.connect()
-	m.pause()
-	if s.boot(math.MaxInt64); m.rng.IntN(2) == 0 {
-		s.connect()
-	}
-	return true
-}
-
-func (m *model) backUp(s *member) bool {
-	if s.isNew || len(s.results) > 0 || s.fleet.Status().WaitingOutcomes > 0 {
-		return false
-	}
-	s.backup = copyOf(m.t, s.disk)
-	return true
-}
-
-// replaceDisk first lets the sidecar hand over what only that disk holds.
-func (m *model) replaceDisk(s *member, disk store.KV) bool {
-	if len(s.results) > 0 {
-		return false
-	}
-	s.flush()
-	s.stop()
-	s.disk, s.decisions, s.knowsBrake, s.replace = disk, store.Memory(), false, false
-	s.boot(math.MaxInt64)
-	return true
-}
-
-func (m *model) restore(s *member) bool {
-	return s.backup != nil && m.replaceDisk(s, copyOf(m.t, s.backup))
-}
-
-func (m *model) wipe(s *member) bool {
-	if !m.replaceDisk(s, store.Memory()) {
-		return false
-	}
-	s.isNew = true
-	return true
-}
-
-// importAlone takes the sidecar out of the fleet, and gives it an old export.
-func (m *model) importAlone(s *member) bool {
-	if !m.wipe(s) {
-		return false
-	}
-	s.restart(service.DefaultSettings(), false).take(m.export)
-	switch m.rng.IntN(4) {
-	case 0:
-		s.replace, m.want, m.jobs = true, m.exported.exported(), nil
-		for _, other := range m.members {
-			other.knowsBrake = false
-		}
-	case 1:
-		_, err := s.Reset(m.t.Context(), contract.Reset{All: true})
-		must(m.t, err)
-	}
-	s.boot(math.MaxInt64)
-	return true
-}
-
-func (m *model) loseStream(s *member) bool {
-	m.synchronise()
-	for _, other := range m.members {
-		m.cutOff(other)
-	}
-	must(m.t, s.fleet.js.DeleteStream(m.t.Context(), "cadmas_log"))
-	return true
-}
+// The sidecar recrashs these three if it has yet to learn of the outcome or the agent.
 
 // synchronise waits until every sidecar has every event and checkpoint.
 func (m *model) synchronise() {

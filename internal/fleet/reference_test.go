@@ -19,6 +19,10 @@ type reference struct {
 	descriptions map[string]string
 }
 
+func newReference() *reference {
+	return &reference{imported: map[string]totals{}, learning: true, descriptions: map[string]string{}}
+}
+
 // verdict is one acknowledged outcome. Verdicts with one decision are about one job.
 type verdict struct {
 	outcome contract.Outcome

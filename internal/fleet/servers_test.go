@@ -11,8 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"cadmas/internal/contract"
-	"cadmas/internal/service"
+	"cadmas/internal/testkit"
 )
 
 // registerLarge registers agents of about 360 KB each, as JSON.
@@ -62,7 +64,7 @@ func TestLargeEventsAndCheckpointsSpreadWithTheDocumentedPermissions(t *testing.
 }
 
 // stallingProxy passes on the first bytes from a server, and then no more.
-func stallingProxy(t *testing.T, url string, bytes int64) (proxy string, stalled <-chan struct{}) {
+func stallingProxy(t *testing.T, url string, bytes int64) (address string, stalled <-chan struct{}) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { l.Close() })
@@ -123,13 +125,33 @@ func TestServersThatRefuseTheStreamsGetAHint(t *testing.T) {
 		},
 	} {
 		t.Run(hint, func(t *testing.T) {
-			s := newSidecar(t, start(t), 1).restart(service.DefaultSettings(), true).join()
-			await(t, "the hint", func() error {
-				if err := s.fleet.Err(); err == nil || !strings.Contains(err.Error(), hint) {
-					return fmt.Errorf("the problem is %w", err)
-				}
-				return nil
-			})
+			newSidecar(t, start(t), 1).join().awaitProblem(hint)
 		})
+	}
+}
+
+func TestTheDocumentedUsersSufficeAndATokenLeavesTheirCredentialsAlone(t *testing.T) {
+	t.Parallel()
+	url, _ := startServerWith(t, documentedPermissions(t))
+	var all []*testkit.Sidecar
+	for range 2 {
+		args := []string{"--fleet", "--nats", strings.Replace(url, "//", "//sidecar:secret@", 1)}
+		all = append(all, testkit.Start(t, testkit.Serve{Args: args, Env: []string{"CADMAS_TOKEN=for-http", "CADMAS_NATS_EVENTS=true"}}))
+	}
+	awaitFleet(t, all...)
+	agent, err := nats.Connect(url, nats.UserInfo("agent", "secret"), nats.Timeout(time.Minute))
+	must(t, err)
+	defer agent.Close()
+	await(t, "an answer", func() error {
+		_, err := agent.Request("cadmas.v1.outcomes", []byte(`{"id": "1", "agent": "x", "task": {"skill": "code"}, "score": 1}`), time.Minute)
+		return err
+	})
+	for _, s := range all {
+		testkit.Eventually(t, "the outcome", func() bool {
+			return testkit.As[contract.Activity](t, 200, s.Call(t, "GET /v1/activity", "", "Authorization: Bearer for-http")).Outcomes == 1
+		})
+		if log := s.Log(); strings.Contains(log, "Violation") || strings.Contains(log, "secret") {
+			t.Error("the log shows a missing permission or the password")
+		}
 	}
 }

@@ -21,11 +21,14 @@ const (
 	windowBytes = 2 * maxMessageBytes
 )
 
-// These are the refusals of a stream that the client has no names for.
+// These are the refusals that the client has no names for.
 const (
+	accountFull           jetstream.ErrorCode = 10002
 	noPeers               jetstream.ErrorCode = 10005
 	insufficientResources jetstream.ErrorCode = 10023
+	messageTooLarge       jetstream.ErrorCode = 10054
 	notClustered          jetstream.ErrorCode = 10074
+	notStored             jetstream.ErrorCode = 10077
 	maxBytesRequired      jetstream.ErrorCode = 10113
 )
 
@@ -65,6 +68,20 @@ func (f *Fleet) openStream(ctx context.Context, name string, config jetstream.St
 		return nil, fmt.Errorf("open the stream %s: %w", config.Name, err)
 	}
 	return stream, nil
+}
+
+// messageLimit returns the most bytes that both the servers and a stream allow in a message.
+func (f *Fleet) messageLimit(stream jetstream.Stream) int {
+	limit := int(f.Broker.Conn.MaxPayload())
+	if own := int(stream.CachedInfo().Config.MaxMsgSize); own > 0 {
+		return min(limit, own)
+	}
+	return limit
+}
+
+// batchBytes leaves space for headers under that limit.
+func (f *Fleet) batchBytes(stream jetstream.Stream) int {
+	return min(messageBytes, f.messageLimit(stream)/2)
 }
 
 // cursor is the last message that was read from a stream. The time tells it from
