@@ -55,11 +55,7 @@ func New(pool roles.Pool, profiles [][]float64, rounds int, rng *rand.Rand) *Mod
 			Hidden: neural.NewLayer(n+competence.Width, hidden, rng),
 			Out:    neural.NewLayer(hidden, 1, rng),
 		},
-		Generator: generator{
-			Node:    neural.NewLayer(2*n+competence.Width, hidden, rng),
-			Message: neural.NewLayer(2*hidden, hidden, rng),
-			Edge:    neural.NewLayer(3*hidden, 1, rng),
-		},
+		Generator: newGenerator(n, rng),
 	}
 }
 

@@ -38,9 +38,10 @@ func TestActivationGradient(t *testing.T) {
 
 func TestGraphGradient(t *testing.T) {
 	m, e := untrained(9, rand.New(rand.NewPCG(1, 1)))
-	active, trials := m.activeRoles(e.Query), []trial{{[]bool{true, false, true}, 1}, {[]bool{false, false, true}, 0}, {[]bool{true, true, false}, 0.5}}
+	m.Generator.Edge = neural.NewLayer(3*hidden, 1, rand.New(rand.NewPCG(2, 2)))
+	active, rollouts := m.activeRoles(e.Query), []rollout{{[]bool{true, false, true}, 1}, {[]bool{false, false, true}, 0}, {[]bool{true, true, false}, 0.5}}
 	neuraltest.CheckGradient(t, m.Generator.layers(), func(tape *neural.Tape) float64 {
-		return graphLoss(m.Generator.links(tape, e.Query, active), trials, e.Success)
+		return graphLoss(m.Generator.links(tape, e.Query, active), rollouts, e.Success, 0.3)
 	})
 }
 
@@ -48,6 +49,7 @@ func TestAnyWeightsGiveAValidTeam(t *testing.T) {
 	sizes := map[int]bool{}
 	for seed := range uint64(500) {
 		m, e := untrained(0, rand.New(rand.NewPCG(seed, 1)))
+		m.Generator.Edge = neural.NewLayer(3*hidden, 1, rand.New(rand.NewPCG(seed, 2)))
 		team := m.Plan(e.Query)
 		at := func(name string) int {
 			return slices.IndexFunc(team.Roles, func(r core.Role) bool { return r.Name == name })
@@ -90,6 +92,27 @@ func TestReinforceKeepsTheEdgeThatHelpsAndDropsThoseThatOnlyCost(t *testing.T) {
 		}, rng)
 		if got := among(m.Plan(e.Query)); err != nil || runs != 2000 || !slices.Equal(got, []string{useful}) {
 			t.Errorf("got %v after %d rollouts, error %v; want %s alone", got, runs, err, useful)
+		}
+	}
+}
+
+func TestNoisyRolloutsGiveTheEdgeThatHelpsAndNoneWhereNoneDoes(t *testing.T) {
+	useful := func(edge core.Edge) bool { return edge.From == "analyst" && edge.To == "programmer" }
+	// Edges share their weights, so a useful one may bring one neighbour along.
+	for gain, most := range map[float64]int{0: 0, 0.15: 2} {
+		for seed := range uint64(5) {
+			rng := rand.New(rand.NewPCG(seed, 4))
+			m, e := untrained(9, rng)
+			err := m.TrainGraph(t.Context(), []Example{e}, 4000, func(_ int, team core.Team) (float64, error) {
+				if draw := rng.Float64(); draw < 0.4 || draw < 0.4+gain && slices.ContainsFunc(team.Edges, useful) {
+					return 1, nil
+				}
+				return 0, nil
+			}, rng)
+			edges := m.Plan(e.Query).Edges
+			if kept, _ := m.EdgesKept([]Example{e}); err != nil || kept > most || slices.ContainsFunc(edges, useful) != (gain > 0) {
+				t.Errorf("seed %d, with a gain of %v: got %v, error %v", seed, gain, edges, err)
+			}
 		}
 	}
 }

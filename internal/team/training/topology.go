@@ -13,6 +13,9 @@ import (
 	"cadmas/internal/team/topology"
 )
 
+// countedPlans is how many plans the report counts the edges of.
+const countedPlans = 2000
+
 // Case is one backbone on one query, as Stage II sees it.
 type Case struct {
 	topology.Example
@@ -77,6 +80,8 @@ func (c *Corpus) Topology(ctx context.Context, cases []Case) (*topology.Model, e
 		o.reportf("Every query gets a single role, so the graph generator is untrained; add harder tasks or weaker backbones.")
 	} else {
 		o.reportf("Trained the graph generator on %d %s rollouts, which scored %.2f and took %d tokens.", runs, kind, scores/float64(runs), tokens)
+		kept, allowed := model.EdgesKept(examplesOf(cases[:min(len(cases), countedPlans)]))
+		o.reportf("In a sample of plans, %d of %d possible edges between roles proved worth their cost. The summarizer hears every role.", kept, allowed)
 	}
 	return model, nil
 }
