@@ -18,6 +18,8 @@ const Width = 16
 // Model is a trained Stage I. It is safe for concurrent use.
 type Model struct {
 	Reader *reader `json:"reader"`
+	// Scope is nil in a file that was written without one.
+	Scope *scope `json:"scope,omitempty"`
 	// Prototypes is V_d, a row for each domain.
 	Prototypes *neural.Layer `json:"prototypes"`
 	Task       *neural.Layer `json:"task"`
@@ -60,6 +62,9 @@ func (m *Model) Fits(domains int) bool {
 		return false
 	}
 	short := func(row []float32) bool { return len(row) != len(m.Reader.Indexes) }
+	if m.Scope != nil && slices.ContainsFunc(m.Scope.Centroids, short) {
+		return false
+	}
 	return !short(m.Reader.Rarity) && !slices.ContainsFunc(m.Reader.Weights, short) &&
 		neural.SameShape(m.layers(), newModel(domains, rand.New(rand.NewPCG(0, 0))).layers())
 }

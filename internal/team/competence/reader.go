@@ -126,8 +126,8 @@ func dot[T float32 | float64](x row, dense []T) float64 {
 	return sum
 }
 
-func addScaled(dense []float64, scale float64, x row) {
+func addScaled[T float32 | float64](dense []T, scale float64, x row) {
 	for _, f := range x {
-		dense[f.Index] += scale * float64(f.Value)
+		dense[f.Index] += T(scale * float64(f.Value))
 	}
 }

@@ -63,6 +63,7 @@ func Train(ctx context.Context, examples []Example, prints map[string]probe.Fing
 	domains := len(prints[backbones[0]])
 	m := newModel(domains, rng)
 	queries := m.fitReader(examples, domains)
+	m.FitScope(examples)
 	var training, validation []pair
 	for i, query := range queries {
 		if pairs := examples[i].pairs(query, backbones, prints); i%10 == 0 {

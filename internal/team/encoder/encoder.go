@@ -5,6 +5,7 @@ package encoder
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -25,14 +26,22 @@ type Feature struct {
 // Vector is a sparse vector, in order of index.
 type Vector []Feature
 
-// form is the first index of the features that tell how a text is written
+// Form is the first index of the features that tell how a text is written
 // rather than what it is about. They predict difficulty, but not topic.
-const form = 1 << 31
+const Form = 1 << 31
+
+// Topic returns the features that tell what a text is about.
+func (v Vector) Topic() Vector {
+	if at := slices.IndexFunc(v, func(f Feature) bool { return f.Index >= Form }); at >= 0 {
+		return v[:at]
+	}
+	return v
+}
 
 // Similarity is the cosine between the topics of two texts.
 func Similarity(a, b Vector) float64 {
 	var dot, aa, bb float64
-	for len(a) > 0 && a[0].Index < form || len(b) > 0 && b[0].Index < form {
+	for len(a) > 0 && a[0].Index < Form || len(b) > 0 && b[0].Index < Form {
 		var x, y float64
 		at := min(a.first(), b.first())
 		if a.first() == at {

@@ -40,7 +40,7 @@ func (NGrams) Vector(text string) Vector {
 		previous, pattern string
 		numbers, symbols  int
 	)
-	addForm := func(parts ...string) { indexes = append(indexes, hash(parts...)|form) }
+	addForm := func(parts ...string) { indexes = append(indexes, hash(parts...)|Form) }
 	tokens := tokenize(text)
 	for _, token := range tokens {
 		first, _ := utf8.DecodeRuneInString(token)
@@ -54,7 +54,7 @@ func (NGrams) Vector(text string) Vector {
 			symbols++
 		case len(token) > 2 && !slices.Contains(fillers, token):
 			shape = "word"
-			indexes = append(indexes, hash(stem(token))&^form)
+			indexes = append(indexes, hash(stem(token))&^Form)
 		}
 		addForm(token)
 		addForm(previous, token)

@@ -51,7 +51,22 @@ func ReadModel(path string) (*Model, error) {
 	case err != nil || m.Version < 1 || !m.whole():
 		return nil, fmt.Errorf("%s is not a whole team model; write one with `sidecar train`", path)
 	}
+	if !m.Competence.HasScope() && m.Encoder == (encoder.NGrams{}).Name() {
+		m.scopeFromProbes()
+	}
 	return &m, nil
+}
+
+// scopeFromProbes lets a model whose file does not describe its training data go
+// by the sample of it that the probes are.
+func (m *Model) scopeFromProbes() {
+	var examples []competence.Example
+	for i, domain := range m.Probes.Domains {
+		for _, task := range domain.Probes {
+			examples = append(examples, competence.Example{Vector: encoder.NGrams{}.Vector(task.Text), Domain: i})
+		}
+	}
+	m.Competence.FitScope(examples)
 }
 
 func (m *Model) whole() bool {

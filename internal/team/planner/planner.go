@@ -111,6 +111,9 @@ func (p *Planner) Plan(ctx context.Context, query, backbone string, belief float
 	if vector == nil {
 		return s.chain(query, belief, contract.EncoderFailed)
 	}
+	if !s.model.Competence.Familiar(vector) {
+		return s.chain(query, belief, contract.UnfamiliarQuery)
+	}
 	estimate := s.model.Competence.Estimate(s.model.Competence.Read(vector), fingerprint)
 	q := topology.Query{Relevance: roles.Relevance(vector, s.model.RoleVectors), State: estimate.State}
 	team := s.model.Topology.Plan(q)

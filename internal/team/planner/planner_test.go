@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/eval/dataset"
 	"cadmas/internal/team/backbone/backbonetest"
@@ -91,6 +92,41 @@ func TestTheHeuristicSaysWhyItWasUsed(t *testing.T) {
 	}
 }
 
+func TestAQueryUnlikeTheTrainingDataGetsTheHeuristic(t *testing.T) {
+	released := planner.DefaultSettings()
+	released.Model = "testdata/format-1.json"
+	for _, settings := range []planner.Settings{withModel(t), released} {
+		settings.Prior = planner.FromPrediction
+		p := must(open(settings))
+		for _, query := range []string{"What is 2+2?", "Which drug lowers a child's fever fastest?", "这是什么"} {
+			plan := p.Plan(t.Context(), query, trainingtest.Weak, 0.9)
+			if plan.Fallback != contract.UnfamiliarQuery || plan.Success != 0.9 || p.Predictions(t.Context(), query) != nil {
+				t.Errorf("%s: got %v for %q, for the reason %q", settings.Model, plan.Success, query, plan.Fallback)
+			}
+		}
+	}
+}
+
+func TestEveryPlanHasBothFormations(t *testing.T) {
+	p := must(open(withModel(t)))
+	for _, tt := range []struct {
+		query, backbone string
+		belief          float64
+		team            int
+	}{
+		{trainingtest.Easy, trainingtest.Strong, 0, 3 + 1},
+		{trainingtest.Hard, trainingtest.Weak, 0, 6 + 1},
+		{trainingtest.Easy, "new", 1, 3},
+		{trainingtest.Easy, "new", 0, 6},
+	} {
+		plan := p.Plan(t.Context(), tt.query, tt.backbone, tt.belief)
+		solo, team := plan.In(core.Solo), plan.In(core.AsTeam)
+		if len(solo.Roles) != 1 || solo.Roles[0].Name != "mathematician" || len(team.Roles) != tt.team {
+			t.Errorf("%+v: got %+v and %+v", tt, solo, team)
+		}
+	}
+}
+
 func TestTheRoleNearestTheQueryEndsTheHeuristicsChain(t *testing.T) {
 	plan := planner.Untrained().Plan(t.Context(), "Debug this Python function", "m", 1.0/3)
 	const want = "[{analyst mathematician 1} {mathematician scientist 1} {scientist programmer 1}]"
@@ -105,6 +141,7 @@ func TestAModelFileIsCheckedBeforeUse(t *testing.T) {
 		{"a later version", `"version":1`, `"version":2`, "version 2"},
 		{"cut short", `"topology".*`, "", "not a whole team model"},
 		{"a layer of another size", `"fusion":\{"weights":\[`, "${0}1,", "not a whole team model"},
+		{"a centroid of another size", `"centroids":\[\[`, "${0}1,", "not a whole team model"},
 		{"a missing layer", `"edge":`, `"other":`, "not a whole team model"},
 		{"a longer fingerprint", `"m3":\[\[`, "${0}1,", "not a whole team model"},
 	} {

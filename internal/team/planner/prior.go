@@ -20,14 +20,14 @@ func (p *Planner) Prior(backbone string) (core.Prior, bool) {
 type Priors func(backbone string) (core.Prior, bool)
 
 // Predictions returns the priors that the model predicts for a query, or nil if
-// the settings do not ask for them or the query cannot be encoded in time.
+// the settings do not ask for them, or the query cannot be encoded in time or is unfamiliar.
 func (p *Planner) Predictions(ctx context.Context, query string) Priors {
 	model := p.current.Load().model
 	if model == nil || p.settings.Prior != FromPrediction || query == "" {
 		return nil
 	}
 	vector := p.encode(ctx, model, query)
-	if vector == nil {
+	if vector == nil || !model.Competence.Familiar(vector) {
 		return nil
 	}
 	read := model.Competence.Read(vector)
