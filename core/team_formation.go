@@ -1,6 +1,9 @@
 package core
 
-import "math/rand/v2"
+import (
+	"math"
+	"math/rand/v2"
+)
 
 // Formation says whether a backbone works alone or as a team of several roles.
 // To a policy the two are candidates like any others. Each backbone has its own
@@ -24,9 +27,11 @@ const (
 const (
 	// plannedOutcomes is how many outcomes the planner's formation has before it can be overruled.
 	plannedOutcomes = 10
-	// teamMargin is what a team must add to the chance of success where cost is
-	// ignored, since it takes several times the work.
-	teamMargin = 0.05
+	// Where a success has no stated value, a team must add marginPerDoubling to the
+	// chance of one for each doubling of the cost. It is taken to cost
+	// usualCostRatio times as much until both costs are known.
+	marginPerDoubling = 0.015
+	usualCostRatio    = 10
 )
 
 // Formation returns that of the team.
@@ -90,18 +95,23 @@ func ChooseFormation(e *Evidence, r FormationRequest, rng *rand.Rand) Decision {
 	return d
 }
 
-// withTeamMargin chooses again between solo and a team, rated in that order, with the margin as the team's price.
+// withTeamMargin chooses again between solo and a team, rated in that order, with a margin as the team's price.
 func withTeamMargin(d Decision) Decision {
 	solo, team := &d.Ratings[0], &d.Ratings[1]
-	team.Score -= teamMargin
+	ratio := float64(usualCostRatio)
+	if solo.Cost != nil && team.Cost != nil && *solo.Cost > 0 {
+		ratio = min(max(*team.Cost / *solo.Cost, 1), usualCostRatio*usualCostRatio)
+	}
+	margin := marginPerDoubling * math.Log2(ratio)
+	team.Score -= margin
 	d.Agent, d.Reason, d.Propensity = solo.Agent, BestScore, 1
 	if team.Score > solo.Score {
 		d.Agent = team.Agent
 	}
 	switch gain := team.Mean() - solo.Mean(); {
-	case (gain > teamMargin) != (d.Agent == team.Agent):
+	case (gain > margin) != (d.Agent == team.Agent):
 		d.Reason = Explore
-	case gain > 0 && gain <= teamMargin:
+	case gain > 0 && gain <= margin:
 		d.Reason = WithinMargin
 	}
 	return d

@@ -49,6 +49,7 @@ func TestAfter200OutcomesTeamsAreUsedWhereTheyPay(t *testing.T) {
 	}{
 		{"teams hurt, against the plan", formations{rates{0, 0.6}, rates{0, 0.5}, 10, 0, 1}, false},
 		{"teams hurt, as planned", formations{rates{0.6}, rates{0.5}, 10, 0, 0}, false},
+		{"teams gain a little at a hundred times the cost", formations{rates{0, 0.85}, rates{0, 0.87}, 100, 0, 1}, false},
 		{"teams help, against the plan", formations{rates{0.5}, rates{0.7}, 10, 0, 0}, true},
 		{"teams help, as planned", formations{rates{0, 0.5}, rates{0, 0.7}, 10, 0, 1}, true},
 		{"teams help less than they cost", formations{rates{0, 0.5}, rates{0, 0.7}, 10, 20, 1}, false},
