@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/config"
+	"cadmas/internal/contract"
 	"cadmas/internal/eval/dataset"
 	"cadmas/internal/eval/episode"
 	"cadmas/internal/service"
@@ -28,15 +30,18 @@ STUDY is one of:
   priors      what fingerprints save the router in its first 200 tasks
   teams       team sizes, and simulated accuracy and tokens beside the baselines
   escalation  recorded accuracy and cost when predictions choose --solo or --team
+  learning    the same when the sidecar learns to choose, with one attempt and two
 
-Each figure is a mean over the splits, with its standard error.`,
+Each figure is a mean over the splits, with a standard error that covers the
+choice of tasks.`,
 		Args: cobra.ExactArgs(2),
 	}
 	e := evaluating{choices: trainingFlags(cmd)}
 	cmd.Flags().IntVar(&e.study.Splits, "splits", 5, "random splits to train and test on")
-	cmd.Flags().StringVar(&e.solo, "solo", "", "`name` of the agent that is a single call, for escalation")
-	cmd.Flags().StringVar(&e.team, "team", "", "`name` of the agent that is a team, for escalation")
-	cmd.Flags().StringVar(&e.config, "config", os.Getenv("CADMAS_CONFIG"), "the sidecar's YAML `file`, for the router's settings in priors")
+	cmd.Flags().StringVar(&e.solo, "solo", "", "`name` of the agent that is a single call, for escalation and learning")
+	cmd.Flags().StringVar(&e.team, "team", "", "`name` of the agent that is a team, for escalation and learning")
+	cmd.Flags().StringVar(&e.config, "config", os.Getenv("CADMAS_CONFIG"), "the sidecar's YAML `file`, for its settings in priors and learning")
+	cmd.Flags().Float64Var(&e.successValue, "success-value", 0, "what a success is worth in the unit of cost, for learning; by default the setting")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if err := within("splits", e.study.Splits, 1, 1000); err != nil {
@@ -64,6 +69,7 @@ type evaluating struct {
 	choices            *trainingChoices
 	study              evaluation.Study
 	solo, team, config string
+	successValue       float64
 }
 
 func (e *evaluating) run(ctx context.Context, study string) (report any, err error) {
@@ -75,18 +81,38 @@ func (e *evaluating) run(ctx context.Context, study string) (report any, err err
 	case "teams":
 		sizes, results, err := e.study.Teams(ctx)
 		return fmt.Sprint(sizes, "\n", results), err
-	case "escalation":
+	case "escalation", "learning":
 		if e.solo == e.team || e.solo == "" || e.team == "" {
-			return nil, fmt.Errorf("escalation needs --solo and --team; name two of %q", dataset.Agents(e.study.Tasks))
+			return nil, fmt.Errorf("%s needs --solo and --team; name two of %q", study, dataset.Agents(e.study.Tasks))
+		}
+		if study == "learning" {
+			return e.learning(ctx)
 		}
 		return e.study.Escalation(ctx, e.solo, e.team)
 	}
-	return nil, fmt.Errorf("there is no study %q; use competence, ablations, priors, teams or escalation", study)
+	return nil, fmt.Errorf("there is no study %q; use competence, ablations, priors, teams, escalation or learning", study)
+}
+
+func (e *evaluating) settings() (sidecar.Settings, error) {
+	settings := sidecar.DefaultSettings()
+	_, err := config.Load(&settings, config.Sources{File: e.config, Environ: os.Environ()})
+	return settings, err
+}
+
+func (e *evaluating) learning(ctx context.Context) (*evaluation.Table, error) {
+	settings, err := e.settings()
+	if err = cmp.Or(err, contract.CheckSuccessValue("--success-value", &e.successValue)); err != nil {
+		return nil, err
+	}
+	settings.Service.SuccessValue = cmp.Or(e.successValue, settings.Service.SuccessValue)
+	return e.study.Learning(ctx, e.solo, e.team, func(seed uint64) (evaluation.TeamPlanner, error) {
+		return service.InMemory(settings.Service, service.Options{Seed: seed})
+	})
 }
 
 func (e *evaluating) priors(ctx context.Context) (*evaluation.Table, error) {
-	settings := sidecar.DefaultSettings()
-	if _, err := config.Load(&settings, config.Sources{File: e.config, Environ: os.Environ()}); err != nil {
+	settings, err := e.settings()
+	if err != nil {
 		return nil, err
 	}
 	priors := planner.Settings{PriorStrength: settings.Teams.PriorStrength, Encoder: e.choices.encoder}

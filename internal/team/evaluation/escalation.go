@@ -3,6 +3,7 @@ package evaluation
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 
@@ -16,15 +17,10 @@ import (
 // team the tasks on which solo success is predicted lowest, and compares that
 // with a random mix. Each split is a five-fold cross-validation.
 func (s Study) Escalation(ctx context.Context, solo, team string) (*Table, error) {
-	for _, task := range s.Tasks {
-		for _, name := range []string{solo, team} {
-			_, scored := task.Outcomes[name]
-			if _, costed := task.Costs[name]; !scored || !costed {
-				return nil, fmt.Errorf("task %q lacks a score or a cost for %q; choose among %q, with both on every task", task.ID, name, dataset.Agents(s.Tasks))
-			}
-		}
+	if err := s.checkRecorded(solo, team); err != nil {
+		return nil, err
 	}
-	table := &Table{Title: fmt.Sprintf("Sending the least promising tasks from %s to %s, on recorded runs", solo, team)}
+	table := &Table{Title: fmt.Sprintf("Sending the least promising tasks from %s to %s, on recorded runs", solo, team), shared: overResamples}
 	return table, s.repeat(func(options training.Options, rng *rand.Rand) error {
 		tasks := training.Distinct(s.Tasks, rng)
 		predicted, err := crossValidate(ctx, tasks, solo, options)
@@ -33,29 +29,56 @@ func (s Study) Escalation(ctx context.Context, solo, team string) (*Table, error
 		}
 		order := make([]int, len(tasks))
 		floats.ArgsortStable(predicted, order)
-		mix := func(percent int) (accuracy, cost float64) {
-			for rank, i := range order {
-				name := solo
-				if rank*100 < percent*len(order) {
-					name = team
+		for ranks := range bootstrap(len(tasks), rng) {
+			addMixes(table, func(percent int) (accuracy, cost float64) {
+				for _, rank := range ranks {
+					task, name := tasks[order[rank]], solo
+					if rank*100 < percent*len(order) {
+						name = team
+					}
+					accuracy, cost = accuracy+task.Outcomes[name], cost+task.Costs[name]
 				}
-				accuracy, cost = accuracy+tasks[i].Outcomes[name], cost+tasks[i].Costs[name]
-			}
-			return 100 * accuracy / float64(len(order)), cost / float64(len(order))
-		}
-		soloAccuracy, soloCost := mix(0)
-		teamAccuracy, teamCost := mix(100)
-		for _, percent := range []int{0, 10, 25, 50, 75, 100} {
-			row, share := fmt.Sprintf("%d%% to the team", percent), float64(percent)/100
-			accuracy, cost := mix(percent)
-			table.add(row, column{"accuracy %", 1}, accuracy)
-			table.add(row, column{"cost", 0}, cost)
-			table.add(row, column{"random mix: accuracy %", 1}, soloAccuracy+share*(teamAccuracy-soloAccuracy))
-			table.add(row, column{"random mix: cost", 0}, soloCost+share*(teamCost-soloCost))
-			table.add(row, column{"random mix of equal cost: accuracy %", 1}, soloAccuracy+(cost-soloCost)/(teamCost-soloCost)*(teamAccuracy-soloAccuracy))
+				return 100 * accuracy / float64(len(ranks)), cost / float64(len(ranks))
+			})
 		}
 		return nil
 	})
+}
+
+func (s Study) checkRecorded(names ...string) error {
+	for _, task := range s.Tasks {
+		for _, name := range names {
+			_, scored := task.Outcomes[name]
+			if _, costed := task.Costs[name]; !scored || !costed {
+				return fmt.Errorf("task %q lacks a score or a cost for %q; choose among %q, with both on every task", task.ID, name, dataset.Agents(s.Tasks))
+			}
+		}
+	}
+	return nil
+}
+
+// bootstrap yields resamples of the numbers below n. Each number occurs equally
+// often in all of them together, so their means average to the plain mean.
+func bootstrap(n int, rng *rand.Rand) iter.Seq[[]int] {
+	const resamples = 200
+	all := slices.Repeat(rng.Perm(n), resamples)
+	rng.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return slices.Chunk(all, n)
+}
+
+// addMixes takes what it gives to send a share of the tasks to the team.
+func addMixes(table *Table, mix func(percent int) (accuracy, cost float64)) {
+	soloAccuracy, soloCost := mix(0)
+	teamAccuracy, teamCost := mix(100)
+	random := func(share float64) float64 { return soloAccuracy + share*(teamAccuracy-soloAccuracy) }
+	for _, percent := range []int{0, 10, 25, 50, 75, 100} {
+		row := fmt.Sprintf("%d%% to the team", percent)
+		accuracy, cost := mix(percent)
+		table.add(row, column{"accuracy %", 1}, accuracy)
+		table.add(row, column{"cost", 0}, cost)
+		table.add(row, column{"points over a random mix", 1}, accuracy-random(float64(percent)/100))
+		table.add(row, column{"over one of equal cost", 1}, accuracy-random((cost-soloCost)/(teamCost-soloCost)))
+	}
 }
 
 // crossValidate predicts a backbone's success on each task with a model that

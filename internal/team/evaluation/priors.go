@@ -27,7 +27,7 @@ type StartRouter func(priors *planner.Planner, seed uint64) (episode.Router, err
 // points of success that the router loses to the best of them. settings gives
 // the encoder and the strength of the priors.
 func (s Study) Priors(ctx context.Context, settings planner.Settings, start StartRouter) (*Table, error) {
-	table := &Table{Title: fmt.Sprintf("Points lost to the best backbone in the first %d tasks, on unseen queries and backbones", firstTasks)}
+	table := &Table{Title: fmt.Sprintf("Points lost to the best backbone in the first %d tasks, on unseen queries and backbones", firstTasks), shared: overSplits}
 	const weak = 2 // κ, the strength of a declared confidence
 	variants := []struct {
 		name, source string

@@ -33,9 +33,10 @@ type split struct {
 	rng      *rand.Rand
 	corpus   *training.Corpus
 	stageOne competence.Trained
-	test     []dataset.Task
-	vectors  []encoder.Vector
-	unseen   []string
+	// seen is what training was given.
+	seen, test []dataset.Task
+	vectors    []encoder.Vector
+	unseen     []string
 	// prints holds the fingerprint of every backbone, seen or not.
 	prints map[string]probe.Fingerprint
 }
@@ -86,6 +87,7 @@ func (p *split) train(ctx context.Context, tasks []dataset.Task) (err error) {
 			delete(seen[i].Outcomes, backbone)
 		}
 	}
+	p.seen = seen
 	if p.corpus, err = training.Prepare(ctx, seen, p.options); err != nil {
 		return err
 	}

@@ -24,8 +24,8 @@ const repeats = 5
 // Teams trains both stages, and returns the sizes of the teams that they plan
 // and how those and the baselines do in the simulator.
 func (s Study) Teams(ctx context.Context) (sizes, results *Table, err error) {
-	sizes = &Table{Title: "Roles in a planned team, on unseen queries and backbones, by thirds of recorded success"}
-	results = &Table{Title: "SIMULATED accuracy and tokens a query, on unseen queries and backbones"}
+	sizes = &Table{Title: "Roles in a planned team, on unseen queries and backbones, by thirds of recorded success", shared: overSplits}
+	results = &Table{Title: "SIMULATED accuracy and tokens a query, on unseen queries and backbones; any gain of a team is assumed", shared: overSplits}
 	return sizes, results, s.each(ctx, func(p *split) error {
 		plans, err := p.planners(ctx)
 		if err != nil {
@@ -87,7 +87,7 @@ func (p *split) planners(ctx context.Context) ([]plan, error) {
 		return nil, err
 	}
 	// Told that no query is solved alone, Stage II activates every role and only
-	// learns the edges, much like the paper's main rival, G-Designer.
+	// learns the edges, much like the paper's main baseline, G-Designer.
 	full, err := p.corpus.Topology(ctx, blinded(cases, 0))
 	if err != nil {
 		return nil, err
