@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/eval/dataset"
+	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/execution"
 	"cadmas/internal/team/grade"
 )
@@ -24,10 +28,12 @@ func teamCommand() *cobra.Command {
 
 // teamRun is the flags of `team run`.
 type teamRun struct {
-	calls    *calling
-	sidecar  *remote
-	planFile string
-	task     dataset.Task
+	calls        *calling
+	sidecar      *remote
+	planFile     string
+	task         dataset.Task
+	attempts     int
+	successValue float64
 }
 
 func teamRunCommand() *cobra.Command {
@@ -38,16 +44,27 @@ func teamRunCommand() *cobra.Command {
 
 The plan comes from the running sidecar, or from --plan. The roles' turns go to
 standard error and the answer to standard output. With --expected or --judge the
-answer is graded, and a sidecar that gave the plan is told the outcome.`,
+answer is graded, and a sidecar that gave the plan is told the outcome. With
+--attempts 2 the backbone goes alone first, and a team gets the query if that fails.`,
 		Example: `  sidecar team run "How many primes are below 30?" --endpoint http://127.0.0.1:8080/v1 --backbone small --expected 10`,
 		Args:    cobra.ExactArgs(1),
 	}
 	r := teamRun{calls: callingFlags(cmd, 0), sidecar: remoteFlags(cmd)}
 	cmd.Flags().StringVar(&r.planFile, "plan", "", "JSON `file` that holds a plan, as POST /v1/teams answers it")
 	cmd.Flags().StringVar(&r.task.Expected, "expected", "", "the right `answer`")
+	cmd.Flags().IntVar(&r.attempts, "attempts", 1, "attempts to make at most")
+	cmd.Flags().Float64Var(&r.successValue, "success-value", 0, "what a success is worth in `tokens`; by default the sidecar's setting")
+	cmd.MarkFlagsMutuallyExclusive("plan", "attempts")
+	cmd.MarkFlagsMutuallyExclusive("plan", "success-value")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := within("attempts", r.attempts, 1, contract.MaxAttempts); err != nil {
+			return err
+		}
 		r.task.Text = args[0]
 		if r.task.Expected == "" && r.calls.judge == "" {
+			if r.attempts > 1 {
+				return errors.New("--attempts needs to know when an answer fails; add --judge or --expected")
+			}
 			return r.run(cmd, nil)
 		}
 		grader, stop, err := r.calls.grader(cmd, r.task)
@@ -60,54 +77,88 @@ answer is graded, and a sidecar that gave the plan is told the outcome.`,
 	return cmd
 }
 
-// run grades the answer unless grader is nil.
+// run grades each answer unless grader is nil, and prints the last one.
 func (r *teamRun) run(cmd *cobra.Command, grader grade.Func) error {
 	chat, err := r.calls.oneChat()
 	if err != nil {
 		return err
 	}
-	plan, err := r.plan(cmd, chat.Model)
+	plan, err := r.plan(cmd, chat.Model, "")
 	if err != nil {
 		return err
 	}
+	// An answer that was paid for is printed whatever goes wrong after it.
+	var answer *string
+	defer func() {
+		if answer != nil {
+			fmt.Fprintln(dataOutput(cmd), *answer)
+		}
+	}()
+	notes := printable{cmd.ErrOrStderr()}
+	for {
+		started := time.Now()
+		reply, err := r.play(cmd.Context(), notes, chat, plan)
+		if err != nil {
+			return err
+		}
+		if answer = &reply.Text; grader == nil {
+			return nil
+		}
+		outcome := contract.Outcome{Cost: new(float64(reply.Tokens)), LatencyMS: new(float64(time.Since(started).Milliseconds()))}
+		score, err := grader(cmd.Context(), r.task, reply.Text)
+		if err != nil {
+			return err
+		}
+		if fmt.Fprintf(notes, "It scored %g.\n", score); r.planFile != "" {
+			return nil
+		}
+		outcome.Namespace, outcome.DecisionID, outcome.Score = plan.Namespace, plan.ID, &score
+		if _, err := r.sidecar.client().Outcome(cmd.Context(), outcome); err != nil || score >= contract.PassMark || plan.Attempt >= plan.Attempts {
+			return err
+		}
+		if plan, err = r.plan(cmd, chat.Model, plan.ID); err != nil {
+			return err
+		}
+		if plan.Formation == nil {
+			fmt.Fprintf(notes, "No further attempt is made (%s).\n", plan.FormationReason)
+			return nil
+		}
+	}
+}
+
+// play has the backbone make one attempt, and notes every turn but the answer.
+func (r *teamRun) play(ctx context.Context, notes io.Writer, chat backbone.Chat, plan contract.Team) (backbone.Reply, error) {
 	team, prompts, err := execution.TeamOf(plan)
 	if err != nil {
-		return err
+		return backbone.Reply{}, err
 	}
-	notes, started := printable{cmd.ErrOrStderr()}, time.Now()
-	fmt.Fprintf(notes, "A team of %d, for a predicted solo success of %.2f (%s).\n", len(plan.Roles), plan.PredictedSuccess, plan.Method)
-	answer, err := execution.Converse(cmd.Context(), chat, team, prompts, r.task.Text, func(turn execution.Turn) {
+	how := plan.Method
+	if plan.FormationReason != "" {
+		how += ", " + string(plan.FormationReason)
+	}
+	fmt.Fprintf(notes, "A team of %d, for a predicted solo success of %.2f (%s).\n", len(plan.Roles), plan.PredictedSuccess, how)
+	answer, err := execution.Converse(ctx, chat, team, prompts, r.task.Text, func(turn execution.Turn) {
 		fmt.Fprintf(notes, "\n--- %s, %d tokens\n", turn.Role, turn.Tokens)
 		if turn.Role != team.Roles[len(team.Roles)-1].Name {
 			fmt.Fprintln(notes, turn.Text)
 		}
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		fmt.Fprintf(notes, "\nThe team took %d tokens.\n", answer.Tokens)
 	}
-	took := time.Since(started)
-	fmt.Fprintln(dataOutput(cmd), answer.Text)
-	fmt.Fprintf(notes, "\nThe team took %d tokens.\n", answer.Tokens)
-	if grader == nil {
-		return nil
-	}
-	score, err := grader(cmd.Context(), r.task, answer.Text)
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(notes, "It scored %g.\n", score)
-	if r.planFile != "" {
-		return nil
-	}
-	_, err = r.sidecar.client().Outcome(cmd.Context(), contract.Outcome{
-		Namespace: plan.Namespace, DecisionID: plan.ID, Score: &score, Cost: new(float64(answer.Tokens)), LatencyMS: new(float64(took.Milliseconds())),
-	})
-	return err
+	return answer, err
 }
 
-func (r *teamRun) plan(cmd *cobra.Command, backbone string) (plan contract.Team, err error) {
+// plan returns the first plan, or the one after an attempt that failed.
+func (r *teamRun) plan(cmd *cobra.Command, model, after string) (plan contract.Team, err error) {
 	if r.planFile == "" {
-		request := contract.TeamRequest{Namespace: r.sidecar.namespace, Task: &contract.Task{Text: r.task.Text}, Backbone: backbone}
+		request := contract.TeamRequest{Namespace: r.sidecar.namespace, Task: &contract.Task{Text: r.task.Text}, Backbone: model, After: after}
+		if r.attempts > 1 {
+			request.Attempts = r.attempts
+		}
+		if cmd.Flags().Changed("success-value") {
+			request.SuccessValue = &r.successValue
+		}
 		return r.sidecar.client().PlanTeam(cmd.Context(), request)
 	}
 	data, err := os.ReadFile(r.planFile)

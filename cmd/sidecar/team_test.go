@@ -92,7 +92,7 @@ func TestFromProbesToARunningTeam(t *testing.T) {
 	}
 }
 
-func TestAPlanAndItsOutcomeOutlastARestart(t *testing.T) {
+func TestAPlanAndWhatItTaughtOutlastARestart(t *testing.T) {
 	first := testkit.Start(t, testkit.Serve{})
 	printsThat(t, "A team of 3.*scored 1", "team", "run", "Say it", "--backbone", "m", "--endpoint", scriptedBackbones(t), "--expected", "unsure", "--url", first.URL)
 	if err := first.Stop(); err != nil {
@@ -104,6 +104,24 @@ func TestAPlanAndItsOutcomeOutlastARestart(t *testing.T) {
 	if err != nil || len(page.Teams) != 1 || len(page.Teams[0].Outcomes) != 1 || *page.Teams[0].Outcomes[0].Cost != 3*backbonetest.Tokens {
 		t.Errorf("got %+v, error %v", page, err)
 	}
+	next, err := api.PlanTeam(t.Context(), contract.TeamRequest{Task: &contract.Task{Text: "Say it"}, Backbone: "m"})
+	if err != nil || len(next.Candidates) != 2 || next.Candidates[1].Observations != 1 || *next.Candidates[1].Cost != 3*backbonetest.Tokens {
+		t.Errorf("got %+v, error %v", next, err)
+	}
+}
+
+func TestTeamRunGivesTheTeamWhatFailsAlone(t *testing.T) {
+	// Only a role that has heard another gets it right.
+	endpoint := backbonetest.Chat(t, func(c backbonetest.Call) (string, error) {
+		if strings.Contains(c.Question, " said:") {
+			return "Answer: together", nil
+		}
+		return "Answer: alone", nil
+	})
+	run := []string{"team", "run", "Say it", "--backbone", "m=" + endpoint, "--url", testkit.Start(t, testkit.Serve{}).URL, "--attempts", "2", "--expected"}
+	printsThat(t, `A team of 1.*solo_first.*scored 1.\nAnswer: alone\n$`, append(run, "alone")...)
+	printsThat(t, `A team of 1.*scored 0.*A team of 3.*scored 1.\nAnswer: together\n$`, append(run, "together")...)
+	printsThat(t, `A team of 1.*scored 0.*not_worth_retrying..\nAnswer: alone\n$`, append(run, "together", "--success-value", "1")...)
 }
 
 func TestCollectGradesWithAJudgePlugin(t *testing.T) {
@@ -155,6 +173,7 @@ func TestTeamCommandsRefuseWhatCannotWork(t *testing.T) {
 		"NAME=SKILL,SKILL":              {"train", outcomes, "--out", fresh, "--domain", "math"},
 		"not a whole team model":        {"fingerprint", outcomes},
 		`there is no study "speed"`:     {"team", "evaluate", "speed", outcomes},
+		"--attempts needs to know":      {"team", "run", "Hi", "--attempts", "2"},
 		"the plan has no roles":         run(`{}`),
 		`an edge from "b" to "a"`:       run(`{"rounds": 1, "roles": [{"name": "a"}, {"name": "b"}], "edges": [{"from": "b", "to": "a"}]}`),
 		`no role of the plan hears "a"`: run(`{"rounds": 1, "roles": [{"name": "a"}, {"name": "b"}]}`),
