@@ -1,9 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -28,29 +27,18 @@ argument, nothing changes.`,
 		if *only != "" && *only != "routing" && *only != "learning" {
 			return fmt.Errorf("--only is %q; use routing or learning", *only)
 		}
-		ctx, c, name := cmd.Context(), remote.client(), cmp.Or(remote.namespace, contract.DefaultNamespace)
-		known, err := c.Namespaces(ctx)
-		if err != nil {
-			return err
+		var change contract.Namespace
+		if len(args) > 0 {
+			change = brakeChange(args[0] == "release", *only)
 		}
-		if !slices.ContainsFunc(known.Namespaces, func(n contract.Namespace) bool { return n.Name == name }) {
-			cmd.PrintErrf("Namespace %q has not been used so far; check its name.\n", name)
-		}
-		n, err := c.Namespace(ctx, name)
-		if err == nil && len(args) > 0 {
-			n, err = c.PutNamespace(ctx, name, brakeChange(args[0] == "release", *only))
-		}
+		n, err := remote.control(cmd, change)
 		switch {
 		case err != nil:
 			return err
 		case *asJSON:
 			return printJSON(cmd, n)
 		}
-		learning := "off"
-		if *n.Learning {
-			learning = "on"
-		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Namespace %q is in %s mode, and learning is %s.\n", n.Name, n.Mode, learning)
+		writeBrake(cmd.OutOrStdout(), n)
 		return nil
 	}
 	return cmd
@@ -68,4 +56,18 @@ func brakeChange(release bool, only string) contract.Namespace {
 		change.Mode = ""
 	}
 	return change
+}
+
+func writeBrake(out io.Writer, n contract.Namespace) {
+	fmt.Fprintf(out, "Namespace %q is in %s mode, and learning is %s.\n", n.Name, n.Mode, onOrOff(*n.Learning))
+	if n.GuardReason != "" {
+		fmt.Fprintln(out, "The guard put it there.", n.GuardReason)
+	}
+}
+
+func onOrOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
 }

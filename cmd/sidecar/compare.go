@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -22,16 +18,15 @@ import (
 
 // comparing is the flags that replay and simulate share.
 type comparing struct {
+	*reporting
 	policies     []string
 	seeds        uint
 	seed         uint64
-	from         string
-	config, html string
-	json         bool
+	from, config string
 }
 
 func comparingFlags(cmd *cobra.Command, seedsUsage string) *comparing {
-	var c comparing
+	c := comparing{reporting: reportingFlags(cmd)}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&c.policies, "policy", nil,
 		"`names` of the policies to compare, or all; options follow a name, as in cadmas:gamma=0.1 ("+strings.Join(core.Policies(), ", ")+")")
@@ -39,8 +34,6 @@ func comparingFlags(cmd *cobra.Command, seedsUsage string) *comparing {
 	flags.Uint64Var(&c.seed, "seed", 1, "the first seed's `number`")
 	flags.StringVar(&c.from, "from", "", "`who` holds each task: an agent, or fixed, rotating or previous")
 	flags.StringVar(&c.config, "config", os.Getenv("CADMAS_CONFIG"), "YAML `file` of settings, as for serve")
-	flags.StringVar(&c.html, "html", "", "also write a report with charts to this `file`")
-	flags.BoolVar(&c.json, "json", false, "print JSON instead of tables")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return c.check() }
 	return &c
 }
@@ -50,16 +43,7 @@ func (c *comparing) check() error {
 	if c.seeds > episode.MaxSeeds {
 		return fmt.Errorf("--seeds is %d, and the limit is %d", c.seeds, episode.MaxSeeds)
 	}
-	if c.html == "" {
-		return nil
-	}
-	if !strings.HasPrefix(strings.ToLower(filepath.Ext(c.html)), ".htm") {
-		return fmt.Errorf("--html would overwrite %q; name a file that ends in .html", c.html)
-	}
-	if _, err := os.Stat(filepath.Dir(c.html)); err != nil {
-		return fmt.Errorf("--html: %w; make that folder first", err)
-	}
-	return nil
+	return c.reporting.check()
 }
 
 func (c *comparing) settings() (sidecar.Settings, error) {
@@ -84,28 +68,6 @@ func (c *comparing) compare(cmd *cobra.Command, cases []episode.Case) ([]episode
 		all = append(all, comparison)
 	}
 	return all, nil
-}
-
-// formatted is a report in its three forms.
-type formatted interface {
-	Text(io.Writer) error
-	JSON(io.Writer) error
-	HTML(io.Writer) error
-}
-
-func (c *comparing) print(cmd *cobra.Command, r formatted) error {
-	write, out := r.Text, cmd.OutOrStdout()
-	if c.json {
-		write, out = r.JSON, dataOutput(cmd)
-	}
-	if err := write(out); err != nil || c.html == "" {
-		return err
-	}
-	var page bytes.Buffer
-	if err := cmp.Or(r.HTML(&page), os.WriteFile(c.html, page.Bytes(), 0o644)); err != nil {
-		return fmt.Errorf("write the report: %w", err)
-	}
-	return nil
 }
 
 // progress draws a bar on standard error, if that is a terminal.

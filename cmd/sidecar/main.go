@@ -40,6 +40,8 @@ func rootCommand() *cobra.Command {
 		demoCommand(),
 		beliefsCommand(),
 		explainCommand(),
+		rolloutCommand(),
+		liftCommand(),
 		brakeCommand(),
 		retractCommand(),
 		resetCommand(), deleteCommand(),

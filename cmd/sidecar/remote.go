@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"cadmas/internal/contract"
 	"cadmas/internal/transport/client"
 )
 
@@ -27,3 +29,29 @@ func remoteFlags(cmd *cobra.Command) *remote {
 }
 
 func (r *remote) client() *client.Client { return client.New(r.url, os.Getenv("CADMAS_TOKEN")) }
+
+// usedNamespace returns the namespace's name, and warns if it may be mistyped.
+func (r *remote) usedNamespace(cmd *cobra.Command) (string, error) {
+	name := cmp.Or(r.namespace, contract.DefaultNamespace)
+	known, err := r.client().Namespaces(cmd.Context())
+	if err == nil && !slices.ContainsFunc(known.Namespaces, func(n contract.Namespace) bool { return n.Name == name }) {
+		cmd.PrintErrf("Namespace %q has not been used so far; check its name.\n", name)
+	}
+	return name, err
+}
+
+// control makes a change to the namespace's controls, unless it is empty, and returns them all.
+func (r *remote) control(cmd *cobra.Command, change contract.Namespace) (contract.Namespace, error) {
+	name, err := r.usedNamespace(cmd)
+	if err != nil {
+		return contract.Namespace{}, err
+	}
+	if change == (contract.Namespace{}) {
+		return r.client().Namespace(cmd.Context(), name)
+	}
+	change.Name = name
+	if err := change.Validate(); err != nil { // JSON could not carry an infinity to the sidecar's own check
+		return contract.Namespace{}, err
+	}
+	return r.client().PutNamespace(cmd.Context(), name, change)
+}

@@ -48,7 +48,7 @@ docs/reference/settings.md lists every setting. Tracing follows the OTEL_* varia
 		"tls-cert":              "tls.cert",
 		"tls-key":               "tls.key",
 		"fleet":                 "fleet",
-		"fleet-replace": "fleet_replace",
+		"fleet-replace":         "fleet_replace",
 		"allow-unauthenticated": "allow_unauthenticated",
 	}
 

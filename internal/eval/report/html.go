@@ -18,6 +18,7 @@ type section struct {
 	Title, Size, About string
 	Table              table
 	Charts             []chart
+	Ranges             *ranges
 	Details            []table
 }
 

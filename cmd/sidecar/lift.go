@@ -1,0 +1,40 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"cadmas/internal/contract"
+	"cadmas/internal/eval/report"
+)
+
+func liftCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "lift",
+		Short: "Compare the routed sessions with the control group",
+		Long: `Compare the routed sessions with the control group, and say whether routing helps.
+
+There are two groups once "sidecar rollout --share" is between 0 and 1. The
+intervals stay valid however often you look.`,
+		Example: "  sidecar lift --success-value 0.5 --html lift.html",
+		Args:    cobra.NoArgs,
+	}
+	remote, output := remoteFlags(cmd), reportingFlags(cmd)
+	value := cmd.Flags().Float64("success-value", 0, "what a success is worth in the unit of `cost`, or 0 to ignore cost; by default that of the latest decisions")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		query := contract.LiftQuery{SuccessValue: given(cmd, "success-value", value)}
+		if err := cmp.Or(output.check(), contract.CheckSuccessValue("--success-value", query.SuccessValue)); err != nil {
+			return err
+		}
+		if query.Namespace, err = remote.usedNamespace(cmd); err != nil {
+			return err
+		}
+		lift, err := remote.client().Lift(cmd.Context(), query)
+		if err != nil {
+			return err
+		}
+		return output.print(cmd, report.Lift(lift))
+	}
+	return cmd
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"cadmas/internal/contract"
+)
+
+func rolloutCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rollout",
+		Short: "Set a namespace's mode, share, budget and guard, or show them",
+		Long: `Set a namespace's mode, share, budget and guard, at once and across restarts.
+
+The sessions outside the share keep the framework's choice, and "sidecar lift"
+compares the two groups. What no flag names stays as it is.`,
+		Example: `  sidecar rollout --mode live --share 0.1
+  sidecar rollout --budget 0.002`,
+		Args: cobra.NoArgs,
+	}
+	remote, asJSON, flags := remoteFlags(cmd), jsonFlag(cmd), cmd.Flags()
+	mode := flags.String("mode", "", "`name` of the mode: live, or shadow to route nothing")
+	share := flags.Float64("share", 0, "the `part` of the sessions to route, from 0 to 1")
+	budget := flags.Float64("budget", 0, "the mean `cost` that a routed task may have, or 0 for no budget")
+	guard := flags.Bool("guard", false, "go to shadow mode if the routed group is surely worse; on until you give --guard=false")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		n, err := remote.control(cmd, contract.Namespace{
+			Mode: contract.Mode(*mode), Share: given(cmd, "share", share), Guard: given(cmd, "guard", guard),
+			Budget: given(cmd, "budget", &contract.Budget{PerTask: *budget}),
+		})
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(cmd, n)
+		}
+		writeRollout(cmd.OutOrStdout(), n)
+		return nil
+	}
+	return cmd
+}
+
+// given returns nil for a flag that was left out.
+func given[T any](cmd *cobra.Command, flag string, value *T) *T {
+	if !cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return value
+}
+
+func writeRollout(out io.Writer, n contract.Namespace) {
+	writeBrake(out, n)
+	switch percent := 100 * *n.Share; {
+	case n.Mode == contract.Shadow:
+		fmt.Fprintf(out, "No session is routed. With --mode live, %.4g%% would be.\n", percent)
+	case percent == 0:
+		fmt.Fprintln(out, "No session is routed, since the share is 0.")
+	case percent == 100:
+		fmt.Fprintln(out, "Every session is routed, so there is no control group for the lift or the guard.")
+	default:
+		fmt.Fprintf(out, "%.4g%% of the sessions are routed, and the rest are the control group. The guard is %s.\n", percent, onOrOff(*n.Guard))
+	}
+	if n.Budget == nil {
+		fmt.Fprintln(out, "There is no budget.")
+	} else {
+		fmt.Fprintf(out, "The budget is %g for each routed task.\n", n.Budget.PerTask)
+	}
+}
