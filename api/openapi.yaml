@@ -1528,6 +1528,7 @@ components:
             warnings: {type: array, items: {type: string}, description: Sentences about how the namespace is used.}
             triage: {$ref: "#/components/schemas/TriageActivity"}
             escalation: {$ref: "#/components/schemas/Escalation"}
+            overspend: {type: number, description: "What has been spent beyond the budget and not yet saved again, in tasks' budgets. It is negative for a saving, and left out without a budget."}
             agents:
               type: array
               description: The busiest first.

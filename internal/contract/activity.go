@@ -47,6 +47,8 @@ type Activity struct {
 	Escalation *Escalation `json:"escalation,omitempty"`
 	// Triage is set once the resolver of a request among specialists is known.
 	Triage *TriageActivity `json:"triage,omitempty"`
+	// Overspend is what has been spent beyond the budget, in tasks' budgets. It is negative for a saving.
+	Overspend float64 `json:"overspend,omitempty"`
 	// Warnings are sentences about how the namespace is used.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -26,26 +26,13 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 	if err := q.Validate(); err != nil {
 		return contract.Activity{}, err
 	}
+	var activity contract.Activity
 	var step time.Duration
 	var periods []fold.Period
-	var warnings []string
-	var triage *contract.TriageActivity
-	var escalation *contract.Escalation
 	var changes []fold.CellDetection
-	var shadow *contract.ShadowEstimate
 	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
+		activity, changes = r.allTime(state), state.Trends.Changes()
 		step, periods = state.Trends.Periods(time.Duration(q.Seconds) * time.Second)
-		changes = state.Trends.Changes()
-		if e := state.Trends.Escalations(); e != (fold.Escalations{}) {
-			escalation = &contract.Escalation{First: workOf(e.First), Later: workOf(e.Later)}
-		}
-		if total, recent := state.Trends.TriageCounts(); total.Requests > 0 {
-			triage = &contract.TriageActivity{Total: contract.TriageCounts(total), Recent: contract.TriageCounts(recent)}
-		}
-		for _, w := range Warnings(state) {
-			warnings = append(warnings, w.Message)
-		}
-		shadow = r.shadowEstimate(state)
 	})
 
 	var total fold.Tally
@@ -60,17 +47,9 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 		return cmp.Or(byAgent[b].Outcomes-byAgent[a].Outcomes, strings.Compare(a, b))
 	})
 	step = steadyStep(step, periods, total.Outcomes)
-	activity := contract.Activity{
-		Work:        workOf(total),
-		Agents:      make([]contract.AgentWork, len(agents)),
-		StepSeconds: step.Seconds(),
-		Periods:     joinPeriods(periods, step, agents[:min(len(agents), namedAgents)]),
-		Escalation:  escalation,
-		Triage:      triage,
-		Warnings:    warnings,
-		Changes:     []contract.CellChange{},
-		Shadow:      shadow,
-	}
+	activity.Work, activity.StepSeconds = workOf(total), step.Seconds()
+	activity.Periods = joinPeriods(periods, step, agents[:min(len(agents), namedAgents)])
+	activity.Agents, activity.Changes = make([]contract.AgentWork, len(agents)), []contract.CellChange{}
 	for i, agent := range agents {
 		activity.Agents[i] = contract.AgentWork{Agent: agent, Work: workOf(byAgent[agent])}
 	}
@@ -82,6 +61,21 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 		}
 	}
 	return activity, nil
+}
+
+// allTime returns the parts of the activity that no span of time limits.
+func (r *Reader) allTime(state *fold.State) contract.Activity {
+	a := contract.Activity{Shadow: r.shadowEstimate(state), Overspend: state.Rollout.Pacer.Debt}
+	if e := state.Trends.Escalations(); e != (fold.Escalations{}) {
+		a.Escalation = &contract.Escalation{First: workOf(e.First), Later: workOf(e.Later)}
+	}
+	if total, recent := state.Trends.TriageCounts(); total.Requests > 0 {
+		a.Triage = &contract.TriageActivity{Total: contract.TriageCounts(total), Recent: contract.TriageCounts(recent)}
+	}
+	for _, w := range Warnings(state) {
+		a.Warnings = append(a.Warnings, w.Message)
+	}
+	return a
 }
 
 func changeOf(d fold.Detection) contract.Change {

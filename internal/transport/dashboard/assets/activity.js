@@ -2,19 +2,44 @@
 
 import { h } from "./dom.js";
 import { amount, bucket, count, duration, finePercent, moment, percent, plural } from "./format.js";
-import { card, figure, name, nothing, table } from "./parts.js";
+import { badge, card, figure, name, nothing } from "./parts.js";
 import { area, box, canvas, ceiling, changeMarks, changeSign, line, plot, ticks, timeAxis } from "./plot.js";
 import { to, toCell } from "./route.js";
+import { table } from "./table.js";
 
-const shownChanges = 6;
+// The sidecar keeps this many changes.
+const keptChanges = 50;
 
-// steady numbers the periods, and leaves out the lulls, whose few outcomes would draw spikes.
-function steady({ periods, outcomes }) {
+// stretches joins quiet periods until they have enough outcomes to draw no spikes,
+// and leaves none out. Each has its periods, and its place from 0 to 1.
+function stretches({ periods, outcomes }) {
   const busy = periods.map((period, i) => ({ ...period, i })).filter((period) => period.outcomes);
-  return busy.filter((period) => period.outcomes >= Math.min(10, outcomes / busy.length / 4));
+  const enough = Math.min(10, outcomes / busy.length / 4);
+  const groups = [];
+  for (const period of busy) {
+    const last = groups.at(-1);
+    // A busy period stands alone, or it would hide the quiet ones before it.
+    if (last && sumOf(last) < enough && period.outcomes < enough) last.push(period);
+    else groups.push([period]);
+  }
+  // A lone quiet period, such as the one that has only just begun, goes with its neighbour.
+  for (let i = groups.length - 1; i >= 0 && groups.length > 1; i--) {
+    const neighbour = groups[i ? i - 1 : 1];
+    if (groups[i].length === 1 && sumOf(groups[i]) < enough && Math.abs(groups[i][0].i - neighbour.at(i ? -1 : 0).i) === 1) {
+      neighbour[i ? "push" : "unshift"](...groups.splice(i, 1)[0]);
+    }
+  }
+  return groups.map((group) => ({ group, left: group[0].i / periods.length, right: (group.at(-1).i + 1) / periods.length }));
 }
 
-export function trendCards(activity) {
+const sumOf = (periods, value = (period) => period.outcomes) => periods.reduce((sum, period) => sum + value(period), 0);
+
+function meanOf(periods, key) {
+  const known = periods.filter((period) => period[key] != null);
+  return known.length ? sumOf(known, (period) => period[key] * period.outcomes) / sumOf(known) : null;
+}
+
+export function trendCards(activity, { since, skill }) {
   const { periods, changes, cost } = activity;
   const [from, step] = [Date.parse(periods[0].start), 1000 * activity.step_seconds];
   const { at, xs } = timeAxis(from, from + step * periods.length);
@@ -27,8 +52,10 @@ export function trendCards(activity) {
       draw(key, top), rules, periods.map((period, i) => box(slot(i), [0, 1], "probe", tip(period))));
   }
   function curve(key, top) {
-    const points = steady(activity).flatMap(({ i, [key]: value }) => (value == null ? [] : [[(i + 0.5) / periods.length, value / top]]));
-    return [area(points), line(points), line(points.slice(-1), "dot")];
+    const points = stretches(activity).flatMap(({ group, left, right }) => (meanOf(group, key) == null ? [] : [[(left + right) / 2, meanOf(group, key) / top, left, right]]));
+    // The first and the last value hold to the ends of their stretches.
+    const whole = points.length ? [[points[0][2], points[0][1]], ...points, [points.at(-1)[3], points.at(-1)[1]]] : [];
+    return [area(whole), line(whole), line(whole.slice(-1), "dot")];
   }
   const bars = (key, top) => periods.map((period, i) => box(slot(i, 0.12), [0, period[key] / top], "bar"));
   const ends = (key, format) => {
@@ -37,49 +64,59 @@ export function trendCards(activity) {
   };
   const top = (key, least = 0) => ceiling([least, ...periods.map((period) => period[key] ?? 0)]);
 
+  const firstOnly = activity.escalation ? ", at the first attempt" : "";
+  // The sidecar keeps no timeline for each skill.
+  const title = (text) => [text, skill && [" ", badge("All skills")]];
+
   return [
-    card({ title: "Success", id: "success" },
-      figure(finePercent(activity.success), "mean score"),
+    card({ title: title("Success"), id: "success" },
+      figure(finePercent(activity.success), `mean score${firstOnly}`),
       chart(`Success went ${ends("success", percent)}`, "success", 1, percent, curve)),
-    card({ title: "Cost", id: "cost" },
-      figure(amount(cost), "a task"),
+    card({ title: title("Cost"), id: "cost" },
+      figure(amount(cost), `a task${firstOnly}`),
       cost == null ? nothing("Add ", h("code", {}, "cost"), " to outcomes to see it here.")
         : chart(`Cost went ${ends("cost", amount)}`, "cost", top("cost"), amount, curve)),
-    card({ title: "Misdelegations", id: "misdelegations", tool: h("a", { href: to("decisions", { verdict: "misdelegation" }) }, "Review them →") },
-      figure(count(activity.misdelegations), `${finePercent(activity.misdelegations / activity.outcomes)} of outcomes`),
+    card({ title: title("Misdelegations"), id: "misdelegations", tool: h("a", { href: to("decisions", { verdict: "misdelegation", since }) }, "Review them →") },
+      figure(count(activity.misdelegations), `${amount((100 * activity.misdelegations) / activity.outcomes)} for every 100 outcomes`),
       chart(`Misdelegations in each ${duration(step)}`, "misdelegations", top("misdelegations", 2), count, bars)),
   ];
 }
 
 // shareCard gives each agent a strip of its own, which needs no colours or legend.
-export function shareCard({ agents, periods, outcomes }) {
-  const busy = steady({ periods, outcomes });
+export function shareCard(activity, since) {
+  const { agents, periods, outcomes } = activity;
   const named = periods[0].by_agent.length;
-  const top = Math.max(...busy.flatMap((period) => period.by_agent.map((n) => n / period.outcomes))) || 1;
-  function strip(_, agent) {
-    if (agent >= named) return null;
-    const points = busy.flatMap(({ i, by_agent: byAgent, outcomes }) => [i, i + 1].map((x) => [x / periods.length, byAgent[agent] / outcomes / top]));
-    return h("div", { class: "strip" }, canvas(area(points, "solid")));
+  const shares = stretches(activity).map(({ group, left, right }) => ({
+    across: [left, right], byAgent: periods[0].by_agent.map((_, i) => sumOf(group, (period) => period.by_agent[i]) / sumOf(group)),
+  }));
+  const top = Math.max(...shares.flatMap(({ byAgent }) => byAgent)) || 1;
+  function strip(work) {
+    const i = agents.indexOf(work);
+    return i < named && h("div", { class: "strip" }, canvas(area(shares.flatMap(({ across, byAgent }) => across.map((x) => [x, byAgent[i] / top])), "solid")));
   }
-  return card({ title: "Share of work", id: "share", note: agents.length > named && `The ${named} busiest agents are drawn over time.` },
+  const note = ["Success and cost are over all of an agent's tasks; choose a skill above to compare like with like.", agents.length > named && ` The ${named} busiest are drawn over time.`];
+  return card({ title: "Share of work", id: "share", note },
     table([
-      ["Agent", ({ agent }) => h("a", { href: to("decisions", { agent }) }, name(agent))],
+      ["Agent", ({ agent }) => h("a", { href: to("decisions", { agent, since }) }, name(agent))],
       ["Over time", strip, "fill"],
-      ["Share", (work) => percent(work.outcomes / outcomes), "number"],
-      ["Success", (work) => percent(work.success), "number"],
-      ["Cost", (work) => amount(work.cost), "number"],
+      ["Share", (work) => percent(work.outcomes / outcomes), "number", (work) => work.outcomes],
+      ["Success", (work) => percent(work.success), "number", (work) => work.success],
+      ["Cost", (work) => amount(work.cost), "number", (work) => work.cost],
       ["Misdelegated", ({ agent, misdelegations }) =>
-        misdelegations ? h("a", { href: to("decisions", { agent, verdict: "misdelegation" }) }, count(misdelegations)) : "0", "number"],
+        misdelegations ? h("a", { href: to("decisions", { agent, verdict: "misdelegation", since }) }, count(misdelegations)) : "0", "number", (work) => work.misdelegations],
     ], agents, { class: "scroll capped", "data-hold": true }));
 }
 
-export function changesCard({ changes }) {
+export function changesCard({ changes: all }, skill) {
+  const changes = all.filter((change) => !skill || change.skill === skill);
   const entry = (change) => h("li", {},
     h("span", { class: change.rose ? "rose" : "fell", "aria-hidden": "true" }, changeSign(change)),
     h("div", {},
       h("a", { href: toCell(change) }, name(change.agent), change.rose ? " got better" : " got worse"),
-      h("p", {}, `${moment(change.time)} · ${bucket(change)}`, change.cells > 1 && ` and ${plural(change.cells - 1, "other context")}`)));
-  return card({ title: "Detected changes", id: "changes" },
-    changes.length ? h("ul", { class: "events", "data-hold": true }, changes.slice(-shownChanges).reverse().map(entry))
+      h("p", {}, bucket(change), change.cells > 1 && ` and ${plural(change.cells - 1, "other context")}`),
+      h("p", {}, `Noticed ${moment(change.time)}, about ${plural(change.outcomes, "outcome")} after it began`)));
+  const note = changes.length > 0 && `${plural(changes.length, "change")}${skill ? ` in ${skill}` : ""}${all.length === keptChanges ? `; only the latest ${keptChanges} are kept` : ""}`;
+  return card({ title: "Detected changes", id: "changes", note },
+    changes.length ? h("ul", { class: "events scroll capped", "data-hold": true }, changes.toReversed().map(entry))
       : nothing("No agent was seen to get better or worse."));
 }

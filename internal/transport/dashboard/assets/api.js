@@ -3,11 +3,18 @@
 import { query, route } from "./route.js";
 
 const tokenKey = "cadmas.token";
-const patience = 30_000;
+const timeout = 30_000;
 
 export const hasToken = () => sessionStorage.getItem(tokenKey) !== null;
 export const setToken = (token) => sessionStorage.setItem(tokenKey, token);
-export const forgetToken = () => sessionStorage.removeItem(tokenKey);
+
+// kept holds what outlasts a view, until the user signs out.
+export const kept = new Map();
+
+export function forgetToken() {
+  sessionStorage.removeItem(tokenKey);
+  kept.clear();
+}
 
 // Problem is the sidecar's refusal, or with status 0 the lack of any answer.
 export class Problem extends Error {
@@ -22,7 +29,7 @@ export async function call(path, body) {
     method: body ? "POST" : "GET",
     body: JSON.stringify(body),
     headers: { "Content-Type": "application/json", ...(hasToken() && { Authorization: `Bearer ${sessionStorage.getItem(tokenKey)}` }) },
-    signal: AbortSignal.timeout(patience),
+    signal: AbortSignal.timeout(timeout),
   }).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (!answer) throw new Problem(0, "The sidecar does not answer.");
@@ -30,5 +37,19 @@ export async function call(path, body) {
   return answer;
 }
 
+const addressOf = (path, parameters) => `v1/${path}${query({ namespace: route().namespace, ...parameters })}`;
+
 // read gets something from the current namespace.
-export const read = (path, parameters = {}) => call(`v1/${path}${query({ namespace: route().namespace, ...parameters })}`);
+export const read = (path, parameters) => call(addressOf(path, parameters));
+
+export const readNamespace = () => call(`v1/namespaces/${encodeURIComponent(route().namespace)}`);
+
+// readSeldom is for answers that take a search. It reuses one for fifty times as
+// long as it took, up to a minute, so that an open page costs the sidecar little.
+export async function readSeldom(path, parameters) {
+  const [address, started, last] = [addressOf(path, parameters), performance.now(), kept.get(path)];
+  if (last?.address === address && started < last.expires) return last.answer;
+  const answer = await call(address);
+  kept.set(path, { address, answer, expires: started + Math.min(50 * (performance.now() - started), 60_000) });
+  return answer;
+}

@@ -3,13 +3,16 @@
 import { fromMoments, interval } from "./beta.js";
 import { h } from "./dom.js";
 import { amount, count, decimal, percent } from "./format.js";
-import { badge, card, name, nothing, table } from "./parts.js";
+import { assignment } from "./job.js";
+import { badge, card, name, nothing } from "./parts.js";
 import { whisker } from "./plot.js";
 import { toCell } from "./route.js";
+import { table } from "./table.js";
 import { ineligibility } from "./words.js";
 
 export function candidatesCard(d, note, better) {
-  const parts = [[d.agent, "chosen", "info"], [better, "better", "good"], [d.recommended, "Cadmas picks", "info"], [d.proposed, "proposed"], [d.from, "holder"]];
+  const { standIn, down } = assignment({ outcomes: [], ...d });
+  const parts = [[d.agent, "chosen", "info"], [down && d.agent, "down", "warn"], [standIn, "stood in", "warn"], [better, "better", "good"], [d.recommended, "Cadmas picks", "info"], [d.proposed, "proposed"], [d.from, "holder"]];
   const who = ({ agent }) => h("span", { class: "tags" },
     h("a", { href: toCell({ ...d, agent }) }, name(agent)),
     parts.map(([whose, part, tone]) => whose === agent && badge(part, tone)));

@@ -1,50 +1,52 @@
-// One agent in one context: its posterior beside its rivals', and its history.
+// One agent in one context: its posterior beside the other agents', and its history.
 
 import { read } from "./api.js";
 import { curve, interval } from "./beta.js";
 import { h } from "./dom.js";
-import { count, moment, percent, plural, range } from "./format.js";
-import { card, figure, heading, name, nothing, table, tags } from "./parts.js";
+import { amount, count, moment, percent, plural, range } from "./format.js";
+import { badge, button, buttons, card, figure, heading, name, nothing, tags } from "./parts.js";
 import { area, box, changeMarks, changeSign, line, pin, plot, ticks, timeAxis, whisker } from "./plot.js";
 import { to, toCell } from "./route.js";
+import { table } from "./table.js";
 
-const drawnRivals = 3;
+const drawnPeers = 3;
+
+const disabled = (estimate) => estimate.disabled && [" ", badge("disabled", "warn")];
 
 export async function cell({ agent, skill, context }) {
   const belief = await read("cell", { agent, skill, context });
   const ranked = [belief, ...belief.rivals].sort((a, b) => b.mean - a.mean);
   return [
-    heading(name(belief.agent), tags(belief),
-      h("div", { class: "buttons" },
-        h("a", { class: "button", href: to("decisions", { agent, skill }) }, "Decisions"),
-        h("a", { class: "button", href: to("decisions", { agent, skill, verdict: "misdelegation" }) }, "Misdelegations"))),
+    heading([name(belief.agent), disabled(belief)], tags(belief),
+      buttons(button(to("decisions", { agent, skill }), "Decisions"), button(to("decisions", { agent, skill, verdict: "misdelegation" }), "Misdelegations"))),
     h("div", { class: "columns two" }, posteriorCard(belief), historyCard(belief)),
-    card({ title: "Everyone in this context", id: "rivals" }, table([
-      ["Agent", (e) => (e === belief ? h("strong", {}, name(e.agent)) : h("a", { href: toCell({ ...belief, agent: e.agent }) }, name(e.agent)))],
+    card({ title: "Everyone in this context", id: "peers" }, table([
+      ["Agent", (e) => [e === belief ? h("strong", {}, name(e.agent)) : h("a", { href: toCell({ ...belief, agent: e.agent }) }, name(e.agent)), disabled(e)]],
       ["Chance of success, from 0 to 100%", (e) => whisker(e.mean, interval(e)), "fill"],
-      ["Estimate", (e) => percent(e.mean), "number"],
+      ["Estimate", (e) => percent(e.mean), "number", (e) => e.mean],
       ["90% range", (e) => range(interval(e)), "number"],
-      ["Outcomes", (e) => count(e.observations), "number"],
+      ranked.some((e) => e.cost != null) && ["Cost", (e) => amount(e.cost), "number", (e) => e.cost],
+      ["Outcomes", (e) => count(e.observations), "number", (e) => e.observations],
     ], ranked, { class: "scroll capped", "data-hold": true })),
   ];
 }
 
 // Each curve peaks at a height of its own, so that their names cannot collide.
 function posteriorCard(belief) {
-  const drawn = [belief, ...belief.rivals.slice(0, drawnRivals)].map((estimate, i) => {
+  const drawn = [belief, ...belief.rivals.slice(0, drawnPeers)].map((estimate, i) => {
     const points = curve(estimate).map(([x, y]) => [x, y * (0.92 - 0.19 * i)]);
     return { agent: estimate.agent, points, peak: points.reduce((a, b) => (b[1] > a[1] ? b : a)) };
   });
   const side = (x) => (x > 0.85 ? "last" : x < 0.15 ? "first" : "");
-  return card({ title: "What Cadmas believes", id: "posterior", note: "Posterior curves beside the best rivals'. Narrower is surer; heights are not to scale." },
-    figure(percent(belief.mean), `chance of success, likely ${range(interval(belief))}`),
+  return card({ title: "What Cadmas believes", id: "posterior", note: "Posterior curves beside the best other agents'. Narrower is surer; heights are not to scale." },
+    figure(percent(belief.mean), `chance of success, likely ${range(interval(belief))}`, belief.cost != null && `, at a cost of ${amount(belief.cost)}`),
     plot({
       label: "Posterior curves; the table below has their figures",
       tall: true,
       xs: ticks([0, 0.25, 0.5, 0.75, 1], percent),
       pins: drawn.map(({ agent, peak: [x, y] }, i) => pin(x, y, `peak ${side(x)} ${i ? "" : "own"}`, name(agent))),
     },
-    line([[0, 0], [1, 0]], "grid"), drawn.slice(1).map(({ points }) => line(points, "rival")), area(drawn[0].points), line(drawn[0].points)));
+    line([[0, 0], [1, 0]], "grid"), drawn.slice(1).map(({ points }) => line(points, "peer")), area(drawn[0].points), line(drawn[0].points)));
 }
 
 function historyCard({ runs, changes, observations }) {
@@ -70,5 +72,5 @@ function historyCard({ runs, changes, observations }) {
       stretches.map(({ band }) => band), line(stretches.flatMap(({ step }) => step)), stretches.map(({ probe }) => probe), rules),
     h("ul", { class: "events" }, changes.toReversed().map((change) => h("li", {},
       h("span", { class: change.rose ? "rose" : "fell", "aria-hidden": "true" }, changeSign(change)),
-      `Got ${change.rose ? "better" : "worse"}. Noticed at ${moment(change.time)}, after about ${plural(change.outcomes, "outcome")} here.`))));
+      `Got ${change.rose ? "better" : "worse"}. Noticed at ${moment(change.time)}, about ${plural(change.outcomes, "outcome")} after it began.`))));
 }

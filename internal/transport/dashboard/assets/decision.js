@@ -3,50 +3,66 @@
 import { read } from "./api.js";
 import { candidatesCard } from "./candidates.js";
 import { h } from "./dom.js";
-import { moment, percent } from "./format.js";
+import { attemptsCard, attemptsOf } from "./escalation.js";
+import { amount, certainty, duration, moment } from "./format.js";
+import { assignment, misdelegationOf, statusBadge, whoHadIt } from "./job.js";
 import { outcomesCard } from "./outcomes.js";
-import { card, facts, heading, name, taskCard, verdictBadge, verdictOf } from "./parts.js";
-import { to, toCell } from "./route.js";
+import { button, buttons, card, code, facts, heading, name, optional, taskCard } from "./parts.js";
+import { to, toCell, toDecision } from "./route.js";
 import { traceLink } from "./trace.js";
+import { opinionCard } from "./triage.js";
 import { cause, reason, tagSource } from "./words.js";
 
 export async function decision({ id = "" }) {
   const d = await read(`decisions/${encodeURIComponent(id)}`);
-  const outcome = verdictOf(d);
-  const misdelegated = outcome?.verdict === "misdelegation" && !outcome.retracted;
-  const worker = outcome?.agent ?? d.agent;
+  const [attempts, trace] = await Promise.all([attemptsOf(d), traceLink(d)]);
+  const misdelegation = misdelegationOf(d);
   return [
-    heading(worker ? ["Handed to ", name(worker)] : "Left to the framework", [verdictBadge(outcome), ` ${moment(d.time)}`], await traceLink(d)),
-    h("div", { class: "optional" }, misdelegated && finding(d, outcome)),
+    heading(title(d), [statusBadge(d), ` ${moment(d.time)}`],
+      buttons(d.session && button(to("conversation", { session: d.session }), "Conversation"), button(to("try", { id: d.id }), "Try it again"), trace)),
+    optional(misdelegation && finding(d, misdelegation)),
     h("div", { class: "columns wide-narrow" },
       h("div", { class: "stack" },
         card({ title: "Why", id: "explanation" }, h("ul", { class: "sentences" }, d.explanation?.map((sentence) => h("li", {}, sentence)))),
-        candidatesCard(d, "As they stood at the decision, with 90% ranges.", misdelegated && outcome.better_agent),
-        outcomesCard(d.outcomes)),
-      h("div", { class: "stack" },
-        taskCard(d),
-        card({ title: "Details" }, facts({
-          Reason: reason(d.reason),
-          Policy: d.policy,
-          From: d.from && name(d.from),
-          Proposed: d.proposed && name(d.proposed),
-          Session: d.session && h("a", { href: to("decisions", { session: d.session }) }, name(d.session)),
-          Loop: d.loop && "This task has gone round before",
-          "Tagged by": tagSource(d.tag.source),
-          Rules: d.tag.rules?.join(", "),
-          Decision: h("code", {}, d.id),
-          Trace: d.trace_id && h("code", {}, d.trace_id),
-        })))),
+        optional(opinionCard(d), attemptsCard(d, attempts)),
+        optional((d.candidates.length > 0 || d.ineligible) && candidatesCard(d, "As they stood at the decision, with 90% ranges.", misdelegation?.better_agent)),
+        outcomesCard(d)),
+      h("div", { class: "stack" }, taskCard(d), detailsCard(d))),
   ];
 }
 
+function title(d) {
+  const { worker, standIn, down } = assignment(d);
+  if (standIn) return [name(d.agent), down ? " was chosen but down, and " : " was chosen, but ", name(standIn), " stood in"];
+  if (down) return [name(d.agent), " was chosen but down"];
+  return worker ? ["Handed to ", name(worker)] : whoHadIt(d)[0];
+}
+
+const detailsCard = (d) => card({ title: "Details", id: "details" }, facts({
+  Chosen: d.agent && name(d.agent),
+  Reason: reason(d.reason),
+  Group: d.group,
+  Policy: d.policy,
+  From: d.from && (d.previous ? h("a", { href: toDecision(d.previous) }, name(d.from)) : name(d.from)),
+  Proposed: d.proposed && name(d.proposed),
+  Session: d.session && h("a", { href: to("conversation", { session: d.session }) }, name(d.session)),
+  Cost: d.cost != null && amount(d.cost),
+  Took: d.latency_ms != null && duration(d.latency_ms),
+  Loop: d.loop && "This task has gone round before",
+  "Tagged by": tagSource(d.tag.source),
+  Rules: d.tag.rules?.join(", "),
+  Decision: code(d.id),
+  Trace: d.trace_id && h("a", { href: to("conversation", { trace_id: d.trace_id }) }, code(d.trace_id)),
+}));
+
 function finding(d, { agent, better_agent: better, cause: why, probability, hindsight }) {
+  const detour = why === "wrong_specialist";
   return h("section", { class: "card finding", id: "finding" },
     h("div", {},
       h("h2", {}, better ? [name(better), " should have had this task"] : "This task went to the wrong agent"),
       h("p", {},
         why && `Cause: ${cause(why)}. `,
-        probability && `${percent(Math.min(probability, 0.99))} sure that it was clearly better. `,
-        hindsight && "Seen in hindsight, once a change was detected.")),
-    h("a", { class: "button", href: toCell({ ...d, agent }) }, "See the history of ", name(agent)));
+        probability && `${certainty(probability)} sure that it was clearly better. `,
+        hindsight && "Seen in hindsight.")),
+    detour ? button(to("routes"), "See all wrong turns") : button(toCell({ ...d, agent }), "See the history of ", name(agent)));
 }

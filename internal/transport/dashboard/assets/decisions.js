@@ -1,53 +1,79 @@
-// The list of decisions, with its filters.
+// The lists of decisions and of outcomes that have none, with their filters.
 
-import { read } from "./api.js";
+import { read, readSeldom } from "./api.js";
 import { h } from "./dom.js";
-import { moment } from "./format.js";
-import { heading, name, nothing, pager, select, table, tags, verdictBadge, verdictOf } from "./parts.js";
-import { to } from "./route.js";
-import { cause, reason, verdicts } from "./words.js";
+import { filterForm, select, textField, timeField } from "./filters.js";
+import { amount, moment, score } from "./format.js";
+import { grounds, statusBadge, verdictBadge, verdictOf, whoHadIt } from "./job.js";
+import { card, code, heading, name, nothing, optional, small, tags, taskText } from "./parts.js";
+import { cursorsIn, to, toCell, toDecision } from "./route.js";
+import { pager, table } from "./table.js";
+import { verdicts } from "./words.js";
 
-const pageSize = 25;
+const limit = 25;
+// Two more choices stand beside the verdicts, and are other parameters to the API.
+const shortcuts = new Map([["wrong_turn", { cause: "wrong_specialist" }], ["retracted", { retracted: true }]]);
+const choices = [["", "Any"], ...Object.entries(verdicts).map(([value, { label }]) => [value, label]), ["wrong_turn", "Wrong turn"], ["retracted", "Retracted"]];
 
-export async function decisions({ verdict, agent, skill, session, cursor }) {
-  const [page, activity, matrix] = await Promise.all([
-    read("decisions", { verdict, agent, skill, session, cursor, limit: pageSize }), read("activity"), read("matrix"),
+export async function decisions({ verdict, agent, skill, session, trace_id: traceID, since, until, cursor, outcomes }) {
+  const filters = { ...(shortcuts.get(verdict) ?? { verdict }), agent, skill, since, until };
+  const onlyDecisions = session || traceID || filters.cause || cursor;
+  const [page, alone, activity, matrix] = await Promise.all([
+    !outcomes && read("decisions", { ...filters, session, trace_id: traceID, cursor: cursorsIn("cursor").at(-1), limit }),
+    !onlyDecisions && readSeldom("outcomes", { ...filters, cursor: cursorsIn("outcomes").at(-1), limit }),
+    read("activity"), read("matrix"),
   ]);
-  const filtered = Boolean(verdict || agent || skill || session);
-  const none = page.next_cursor ? "No match among these decisions. There are older ones to search."
-    : filtered ? "No decision matches these filters." : "No decisions yet. Each handoff will appear here.";
+  const filtered = Boolean(session || traceID) || Object.values(filters).some(Boolean);
+  const anyAlone = Boolean(outcomes) || alone.outcomes?.length > 0;
+  // Where there are decisions, a search that ran out among their outcomes is not worth a card.
+  const showAlone = anyAlone || Boolean(alone.next_cursor && !page.decisions.length);
   return [
     heading("Decisions", "The newest first. Open one to see why it fell as it did."),
-    h("section", { class: "card" },
-      h("form", { class: "fields", "data-filter": true, role: "search" },
-        select("Verdict", "verdict", verdict, [["", "Any"], ...Object.entries(verdicts).map(([code, { label }]) => [code, label])]),
-        field("Agent", "agent", agent, activity.agents.map((work) => work.agent)),
-        field("Skill", "skill", skill, matrix.skills),
-        field("Session", "session", session, []),
-        h("button", {}, "Filter"),
-        filtered && h("a", { class: "button quiet", href: to("decisions") }, "Clear")),
-      page.decisions.length ? list(page.decisions) : nothing(none),
-      pager(cursor, page.next_cursor)),
+    filterForm({ class: "card fields", role: "search" },
+      select("Verdict", "verdict", choices),
+      textField("Agent", "agent", activity.agents.map((work) => work.agent)),
+      textField("Skill", "skill", matrix.skills),
+      textField("Session", "session"),
+      textField("Trace id", "trace_id", [], { pattern: "\\s*[0-9a-fA-F]{32}\\s*", title: "A trace id has 32 hexadecimal digits." }),
+      timeField("From", "since"), timeField("To", "until"),
+      h("button", {}, "Filter"),
+      filtered && h("a", { class: "button quiet", href: to("decisions") }, "Clear")),
+    optional(page && !(anyAlone && page.decisions.length === 0 && !page.next_cursor) && decisionsCard(page, filters, filtered)),
+    optional(showAlone && aloneCard(alone)),
+    verdict === "misdelegation" && !page.next_cursor &&
+      small("Decisions are kept for the ", code("retention"), ". The overview counts 90 days, so it can count more than can be listed."),
   ];
 }
 
-const field = (label, parameter, value, suggestions) => h("label", {}, label,
-  h("input", { name: parameter, value, placeholder: "Any", list: `${parameter}s`, autocomplete: "off" }),
-  h("datalist", { id: `${parameter}s` }, suggestions.toSorted().map((each) => h("option", { value: each }))));
-
-const list = (records) => table([
-  ["Time", (d) => moment(d.time), "time"],
-  ["Task", (d) => [h("a", { class: "row-link", href: to("decision", { id: d.id }) }, d.text?.trim() || "Task without stored text"), tags(d)], "fill task"],
-  ["Agent", (d) => [worker(d), h("p", {}, d.recommended && d.recommended !== d.agent ? ["Cadmas picks ", name(d.recommended)] : reason(d.reason))]],
-  ["Verdict", (d) => [verdictBadge(verdictOf(d)), grounds(verdictOf(d))]],
-], records, { "data-hold": true, id: "decisions" });
-
-function worker(d) {
-  const agent = verdictOf(d)?.agent ?? d.agent;
-  return agent ? name(agent) : "Left to the framework";
+function decisionsCard({ decisions: records, next_cursor: next }, filters, filtered) {
+  const none = next ? "No match among these decisions. There are older ones to search."
+    : filtered ? "No decision matches these filters." : "No decisions yet. Each handoff will appear here.";
+  // A row shows the outcome for which it was listed.
+  const outcomeOf = (d) => verdictOf({ outcomes: d.outcomes.filter((o) => matches(o, filters)) }) ?? verdictOf(d);
+  function agent(d) {
+    const [who, how] = whoHadIt(d);
+    return [d.from && h("span", { class: "muted" }, name(d.from), " → "), who, h("p", {}, how)];
+  }
+  return h("section", { class: "card" },
+    records.length === 0 ? nothing(none) : table([
+      ["Task", (d) => [h("a", { class: "row-link", href: toDecision(d.id) }, taskText(d)), tags(d)], "fill task"],
+      ["Agent", agent, "wide"],
+      ["Verdict", (d) => [statusBadge(d, outcomeOf(d)), grounds(outcomeOf(d))]],
+      ["Time", (d) => moment(d.time), "time"],
+    ], records, { "data-hold": true, id: "decisions" }),
+    pager("cursor", next));
 }
 
-function grounds(outcome) {
-  if (outcome?.verdict !== "misdelegation" || outcome.retracted) return null;
-  return h("p", {}, outcome.better_agent ? ["Better: ", name(outcome.better_agent)] : cause(outcome.cause ?? ""), outcome.hindsight && ", in hindsight");
-}
+const matches = (outcome, filters) => ["agent", "verdict", "cause", "retracted"].every((key) => !filters[key] || outcome[key] === filters[key]);
+
+const aloneCard = ({ outcomes, next_cursor: next }) =>
+  card({ title: "Outcomes without a decision", id: "alone", note: "These were reported with an agent and a task. Open one for that agent's history." },
+    outcomes.length === 0 ? nothing(next ? "No match among these outcomes. There are older ones to search." : "No older outcome matches.") : table([
+      ["Task", (o) => [tags(o), h("p", {}, code(o.id))], "fill"],
+      ["Agent", (o) => h("a", { href: toCell(o) }, name(o.agent))],
+      ["Verdict", (o) => [verdictBadge(o), grounds(o)]],
+      ["Score", (o) => score(o.score), "number"],
+      ["Cost", (o) => amount(o.cost), "number"],
+      ["Time", (o) => moment(o.time), "time"],
+    ], outcomes, { "data-hold": true }),
+    pager("outcomes", next));

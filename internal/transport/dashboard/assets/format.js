@@ -6,13 +6,21 @@ const number = (options) => {
 };
 
 export const count = number({ maximumFractionDigits: 0 });
-export const percent = number({ style: "percent" });
 export const finePercent = number({ style: "percent", minimumFractionDigits: 1 });
+const wholePercent = number({ style: "percent" });
+// percent keeps 0% and 100% for none and all.
+export const percent = (value) => (value > 0 && value < 0.005 ? "<1%" : value >= 0.995 && value < 1 ? ">99%" : wholePercent(value));
+// certainty rounds down, as the sidecar's sentences do.
+export const certainty = (value) => `${Math.min(Math.floor(100 * value), 99)}%`;
+// score never rounds up, which could carry a failure over the pass mark.
+export const score = number({ maximumFractionDigits: 4, roundingMode: "trunc" });
 export const amount = number({ maximumSignificantDigits: 3, notation: "compact" });
 export const decimal = number({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
-export const signed = number({ minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "exceptZero" });
+export const signedAmount = number({ maximumSignificantDigits: 3, notation: "compact", signDisplay: "exceptZero" });
+const signed = number({ minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "exceptZero" });
+export const points = (difference) => `${signed(100 * difference)} points`;
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
-export const range = ([low, high]) => `${count(100 * low)}–${percent(high)}`;
+export const range = ([low, high]) => `${count(100 * low)}–${wholePercent(high)}`;
 
 const [minute, hour, day] = [60e3, 3600e3, 86400e3];
 const date = (options) => {
@@ -23,16 +31,21 @@ const [days, minutes] = [{ month: "short", day: "numeric" }, { hour: "2-digit", 
 const [toDay, toMinute, toSecond] = [date(days), date(minutes), date({ ...minutes, second: "2-digit" })];
 const toDayAndMinute = date({ ...days, ...minutes });
 
-// moment leaves out the date of a time today.
-export const moment = (time) => (toDay(time) === toDay(Date.now()) ? toSecond(time) : `${toDay(time)}, ${toSecond(time)}`);
+const toYear = date({ year: "numeric" });
+
+// moment leaves out only this year.
+export const moment = (time) => `${toDay(time)}${toYear(time) === toYear(Date.now()) ? "" : ` ${toYear(time)}`}, ${toSecond(time)}`;
 
 // clockFor returns the format that suits an axis of this many milliseconds.
 export const clockFor = (span) => (span < 20 * minute ? toSecond : span < 20 * hour ? toMinute : span < 4 * day ? toDayAndMinute : toDay);
 
 export function duration(ms) {
+  if (ms == null) return "–";
   const [size, unit] = [[day, "d"], [hour, "h"], [minute, "min"], [1000, "s"]].find(([size]) => ms >= size) ?? [1, "ms"];
   return `${Number((ms / size).toFixed(ms < 10 * size ? 1 : 0))} ${unit}`;
 }
+
+export const signedDuration = (ms) => `${ms < 0 ? "-" : "+"}${duration(Math.abs(ms))}`;
 
 // labels spells a context. The three default labels need no names.
 export function labels({ difficulty, dependency, tool_use: tools, ...own }) {

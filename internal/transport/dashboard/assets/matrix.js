@@ -2,42 +2,79 @@
 
 import { interval } from "./beta.js";
 import { h } from "./dom.js";
-import { bucket, labels, percent, plural, range } from "./format.js";
-import { card, name, nothing, select } from "./parts.js";
+import { filterForm, select } from "./filters.js";
+import { amount, bucket, count, labels, percent, plural, range } from "./format.js";
+import { badge, card, name, nothing } from "./parts.js";
 import { changeSign, whisker } from "./plot.js";
-import { here, toCell } from "./route.js";
+import { here, to, toCell } from "./route.js";
+import { sortedBy, table } from "./table.js";
 
 // An estimate whose range is wider than this is drawn as unsure.
 const unsureWidth = 0.4;
 const leadingRows = 24;
+const collator = new Intl.Collator("en", { numeric: true });
+const orders = [["", "Best first"], ["cost", "Cheapest first"], ["name", "By name"]];
 
-export function matrixCard({ skills, contexts, columns }, { skill, rows }) {
-  const everyone = byImportance(columns);
+export function matrixCard({ skills, contexts, columns }, { skill, rows, order }) {
+  const everyone = inOrder(agentsIn(columns), order);
   const agents = rows === "all" ? everyone : everyone.slice(0, leadingRows);
   const choices = [...new Set([...skills, skill].filter(Boolean))].sort().map((each) => [each, each]);
   return card({
     title: "Who is good at what",
     id: "matrix",
-    note: ["Each agent's estimated chance of success. Open a cell for its history.",
+    note: [`Each agent's estimated chance of success${everyone.some(({ cost }) => cost != null) ? ", and its cost for the skill" : ""}. Open a cell for its history.`,
       contexts > columns.length && ` These are the ${columns.length} busiest of ${plural(contexts, "context")}.`,
-      agents.length < everyone.length && [` Shown are the best and the busiest of ${plural(everyone.length, "agent")}. `, h("a", { href: here({ rows: "all" }) }, "Show all")]],
-    tool: h("form", { "data-filter": true, class: "inline" }, select("Skill", "skill", skill, [["", "All"], ...choices])),
+      agents.length < everyone.length && [` Shown are the first ${agents.length} of ${plural(everyone.length, "agent")}. `, h("a", { href: here({ rows: "all" }) }, "Show all")]],
+    tool: filterForm({ class: "inline buttons" }, select("Skill", "skill", [["", "All"], ...choices]), select("Order", "order", orders)),
   }, columns.length ? [grid(columns, agents), legend()] : nothing("Nothing has been learned here yet."));
 }
 
-// byImportance lists the agents that are best in some context, and then the others, the busiest first.
-function byImportance(columns) {
-  const outcomes = new Map();
-  for (const { agent, observations } of columns.flatMap(({ agents }) => agents)) outcomes.set(agent, observations + (outcomes.get(agent) ?? 0));
-  const best = columns.flatMap(({ agents }) => agents.slice(0, 1).map(({ agent }) => agent));
-  return [...new Set([...best, ...[...outcomes.keys()].sort((a, b) => outcomes.get(b) - outcomes.get(a))])];
+// skillCard compares the agents on the one skill that the matrix holds.
+export function skillCard({ contexts, columns }, skill) {
+  const agents = inOrder(agentsIn(columns));
+  const outcomes = agents.reduce((sum, agent) => sum + agent.outcomes, 0);
+  const note = `Over all that was learned${contexts > columns.length ? ` in its ${columns.length} busiest contexts` : ""}.`;
+  return card({ title: ["Share of work in ", name(skill)], id: "share", note }, table([
+    ["Agent", (a) => [h("a", { href: to("decisions", { agent: a.agent, skill }) }, name(a.agent)), disabledBadge(a)], "fill"],
+    ["Share", (a) => percent(a.outcomes / outcomes), "number", (a) => a.outcomes],
+    ["Outcomes", (a) => count(a.outcomes), "number", (a) => a.outcomes],
+    ["Chance", (a) => percent(a.mean), "number", (a) => a.mean],
+    ["Cost", (a) => amount(a.cost), "number", (a) => a.cost],
+  ], agents, { class: "scroll capped", "data-hold": true }));
+}
+
+const disabledBadge = ({ disabled }) => disabled && [" ", badge("disabled", "warn")];
+
+// bestIn returns the agent that leads a column, of those that can be chosen.
+function bestIn({ agents }) {
+  const [first, second] = agents.filter(({ disabled }) => !disabled);
+  return agents.length > 1 && first?.mean > (second?.mean ?? 0) ? first.agent : null;
+}
+
+// agentsIn sums up each agent's cells, weighing them by their outcomes.
+function agentsIn(columns) {
+  const best = columns.map(bestIn);
+  return [...Map.groupBy(columns.flatMap(({ agents }) => agents), ({ agent }) => agent)].map(([agent, cells]) => {
+    const outcomesOf = (some) => some.reduce((sum, cell) => sum + cell.observations, 0);
+    function mean(key) {
+      const known = cells.filter((cell) => cell[key] != null);
+      return known.length ? known.reduce((sum, cell) => sum + cell[key] * cell.observations, 0) / outcomesOf(known) : null;
+    }
+    return { agent, disabled: cells[0].disabled, outcomes: outcomesOf(cells), mean: mean("mean"), cost: mean("cost"), stars: best.filter((each) => each === agent).length };
+  });
+}
+
+function inOrder(agents, order) {
+  const byName = agents.toSorted((a, b) => collator.compare(a.agent, b.agent));
+  if (order === "name") return byName;
+  return order === "cost" ? sortedBy(byName, ({ cost }) => cost) : sortedBy(byName, (a) => (a.disabled ? null : a.stars + a.mean), true);
 }
 
 function grid(columns, agents) {
   const estimates = columns.map(({ agents }) => new Map(agents.map((estimate) => [estimate.agent, estimate])));
   const edge = (i) => columns[i].skill !== columns[i - 1]?.skill && "edge";
-  const body = h("tbody", {}, agents.toSorted(new Intl.Collator("en", { numeric: true }).compare).map((agent) => h("tr", {},
-    h("th", { scope: "row" }, name(agent)),
+  const body = h("tbody", {}, agents.map(({ agent, disabled }) => h("tr", {},
+    h("th", { scope: "row" }, name(agent), disabledBadge({ disabled })),
     columns.map((column, i) => h("td", { class: edge(i) }, estimates[i].has(agent) ? tile(column, estimates[i].get(agent)) : untried())))));
   body.querySelector("a")?.setAttribute("tabindex", 0);
   return h("div", { class: "scroll capped" }, h("table", { class: "matrix" },
@@ -52,17 +89,18 @@ function grid(columns, agents) {
 const untried = () => h("span", { class: "tile untried", title: "No outcome here" }, "–");
 
 function tile(column, estimate) {
-  const { agent, mean, observations, last_change: change } = estimate;
+  const { agent, mean, cost, observations, last_change: change } = estimate;
   const [low, high] = interval(estimate);
-  const best = column.agents.length > 1 && mean > column.agents[1].mean;
+  const best = bestIn(column) === agent;
   const label = `${agent} at ${bucket(column)}: ${percent(mean)}, likely ${range([low, high])}, from ${plural(observations, "outcome")}` +
-    `${best ? "; the best here" : ""}${change ? `; got ${change.rose ? "better" : "worse"}` : ""}`;
+    `${cost == null ? "" : `, at a cost of ${amount(cost)}`}${best ? "; the best here" : ""}${change ? `; got ${change.rose ? "better" : "worse"}` : ""}`;
   // The colour fades with doubt, so that only what is known stands out.
   const tint = Math.min(Math.abs(mean - 0.5) * 2.4, 1) * (1 - (high - low));
   return h("a", {
     class: `tile ${mean < 0.5 ? "poor" : "able"}${best ? " best" : ""}${high - low > unsureWidth ? " unsure" : ""}`,
     href: toCell({ ...column, agent }), title: label, "aria-label": label, tabindex: -1, style: { "--tint": tint.toFixed(2) },
-  }, h("span", {}, best && h("small", {}, "★"), percent(mean), change && h("small", {}, changeSign(change))), whisker(mean, [low, high]));
+  }, h("span", {}, best && h("small", {}, "★"), percent(mean), change && h("small", {}, changeSign(change)), cost != null && h("small", { class: "cost" }, amount(cost))),
+  whisker(mean, [low, high]));
 }
 
 const legend = () => h("ul", { class: "legend" },

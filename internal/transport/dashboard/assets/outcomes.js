@@ -1,15 +1,22 @@
 // What became of a decision or a team.
 
-import { amount, duration, moment } from "./format.js";
-import { card, name, nothing, table, verdictBadge } from "./parts.js";
+import { h } from "./dom.js";
+import { amount, duration, moment, score } from "./format.js";
+import { verdictBadge } from "./job.js";
+import { card, code, name, nothing } from "./parts.js";
+import { table } from "./table.js";
+import { judging, source, states } from "./words.js";
 
-export const outcomesCard = (outcomes) => card({ title: "Outcome", id: "outcomes" },
-  outcomes.length === 0 ? nothing("None has been reported yet.") : table([
-    ["Time", (o) => moment(o.time), "time"],
+export const outcomesCard = ({ outcomes, judging: judged, state = "open" }) => card({ title: "Outcome", id: "outcomes" },
+  judged && h("div", { id: "judging" },
+    h("p", {}, h("strong", {}, judging(judged.state)), " · ", name(judged.judge)),
+    judged.detail && h("blockquote", { dir: "auto" }, judged.detail)),
+  outcomes.length === 0 ? !judged && nothing(`${states(state)}.`) : table([
+    ["Verdict", (o) => [verdictBadge(o), h("p", {}, code(o.id))], "fill"],
     outcomes.some((o) => o.agent) && ["Agent", (o) => name(o.agent ?? "–")],
-    ["Verdict", verdictBadge, "fill"],
-    ["Score", (o) => amount(o.score), "number"],
+    ["Reported", (o) => [moment(o.time), h("p", {}, o.cause === "wrong_specialist" ? "Found by Cadmas" : source(o.source))], "time"],
+    ["Score", (o) => score(o.score), "number"],
     ["Cost", (o) => amount(o.cost), "number"],
-    ["Took", (o) => (o.latency_ms == null ? "–" : duration(o.latency_ms)), "number"],
+    ["Took", (o) => duration(o.latency_ms), "number"],
     ["Learned", (o) => (o.learned && !o.retracted ? "yes" : "no"), "number"],
   ], outcomes));

@@ -1,33 +1,44 @@
 // The first view: how work is going, and who is good at what.
 
 import { changesCard, shareCard, trendCards } from "./activity.js";
-import { call, read } from "./api.js";
+import { read, readNamespace, readSeldom } from "./api.js";
 import { h } from "./dom.js";
+import { escalationCard } from "./escalation.js";
 import { moment, plural } from "./format.js";
-import { matrixCard } from "./matrix.js";
-import { heading } from "./parts.js";
+import { judgesCard } from "./judges.js";
+import { matrixCard, skillCard } from "./matrix.js";
+import { heading, optional, segments, warnings } from "./parts.js";
+import { hasGroups, liftSummary } from "./rollout.js";
 import { here } from "./route.js";
+import { routes } from "./routes.js";
 import { shadowCard } from "./shadow.js";
+import { triageCards } from "./triage.js";
 import { welcome } from "./welcome.js";
 
 const spans = [["120", "2 min"], ["900", "15 min"], ["7200", "2 h"], ["86400", "Day"], ["604800", "Week"], ["", "All"]];
 
-export async function overview({ namespace, seconds = "", skill, rows }) {
-  const [activity, matrix, { mode }] = await Promise.all([
-    read("activity", { seconds }), read("matrix", { skill }), call(`v1/namespaces/${encodeURIComponent(namespace)}`),
+export async function overview(at) {
+  const { seconds = "", skill } = at;
+  const [activity, matrix, { mode }, lift, judges] = await Promise.all([
+    read("activity", { seconds }), read("matrix", { skill }), readNamespace(), read("lift"), readSeldom("judges"),
   ]);
-  if (!activity.outcomes) return welcome();
-  const estimate = activity.shadow && shadowCard(activity.shadow);
-  const end = Math.min(Date.parse(activity.periods.at(-1).start) + 1000 * activity.step_seconds, Date.now());
+  // A team that is only watched has routes to show long before it has a score.
+  if (!activity.outcomes) return (await readSeldom("routes")).routes.length ? routes(at) : welcome(activity);
+  const { periods, shadow, triage, escalation } = activity;
+  const end = Math.min(Date.parse(periods.at(-1).start) + 1000 * activity.step_seconds, Date.now());
+  // Lists begin where the charts do.
+  const since = seconds && periods[0].start;
   return [
     heading("Overview",
-      `${plural(activity.outcomes, "outcome")} by ${plural(activity.agents.length, "agent")}, from ${moment(activity.periods[0].start)} to ${moment(end)}`,
-      h("nav", { class: "segments", "aria-label": "Span of time, up to the latest outcome" },
-        spans.map(([value, label]) => h("a", { href: here({ seconds: value }), "aria-current": value === seconds && "true" }, label)))),
-    h("div", { class: "columns three" }, trendCards(activity)),
-    h("div", { class: "optional" }, mode === "shadow" && estimate),
-    matrixCard(matrix, { skill, rows }),
-    h("div", { class: "columns wide-narrow" }, shareCard(activity), changesCard(activity)),
-    h("div", { class: "optional" }, mode !== "shadow" && estimate),
+      `${plural(activity.outcomes, "outcome")} by ${plural(activity.agents.length, "agent")}, from ${moment(periods[0].start)} to ${moment(end)}`,
+      segments("Span of time, up to the latest outcome", spans.map(([value, label]) => [here({ seconds: value }), label, value === seconds]))),
+    warnings(activity.warnings),
+    optional(hasGroups(lift) && liftSummary(lift)),
+    h("div", { class: "columns three" }, trendCards(activity, { since, skill })),
+    optional(mode === "shadow" && shadow && shadowCard(shadow)),
+    h("div", { class: "optional columns two" }, triage && triageCards(triage)),
+    matrixCard(matrix, at),
+    h("div", { class: "columns wide-narrow" }, skill ? skillCard(matrix, skill) : shareCard(activity, since), changesCard(activity, skill)),
+    h("div", { class: "optional columns two" }, escalation && escalationCard(escalation), judges.judges.length > 0 && judgesCard(judges)),
   ];
 }

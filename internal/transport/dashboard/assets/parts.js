@@ -2,8 +2,6 @@
 
 import { h } from "./dom.js";
 import { labels } from "./format.js";
-import { here } from "./route.js";
-import { verdicts } from "./words.js";
 
 export const heading = (title, lead, ...tools) =>
   h("div", { class: "heading" }, h("div", {}, h("h1", {}, title), lead && h("p", {}, lead)), tools);
@@ -13,39 +11,30 @@ export const card = ({ title, note, tool, id }, ...body) =>
     h("div", { class: "heading" }, h("div", {}, h("h2", {}, title), note && h("p", {}, note)), tool),
     body);
 
+// optional keeps the place of what may be absent, so that a refresh moves nothing after it.
+export const optional = (...content) => h("div", { class: "optional stack" }, content);
+
 // notice stands in for a whole view.
 export const notice = (title, ...body) => h("section", { class: "card notice" }, h("h1", {}, title), body);
 
+export const warnings = (sentences) => optional(sentences?.map((sentence) => h("p", { class: "card warning", role: "note" }, sentence)));
+
 export const nothing = (...text) => h("p", { class: "nothing" }, text);
+
+export const small = (...text) => h("p", { class: "small" }, text);
+
+export const code = (text) => h("code", {}, text);
 
 export const badge = (text, tone = "plain") => h("span", { class: `badge ${tone}` }, text);
 
-export const name = (text) => h("bdi", { class: "name", title: text }, text);
+export const name = (text) => h("bdi", { class: "name" }, text);
+
+export const buttons = (...links) => h("div", { class: "buttons" }, links);
+
+export const button = (href, ...text) => h("a", { class: "button", href }, text);
 
 export const tags = ({ skill, context }) =>
   h("span", { class: "tags" }, h("span", { class: "tag skill" }, skill), labels(context).map((label) => h("span", { class: "tag" }, label)));
-
-export function verdictBadge(outcome) {
-  if (!outcome) return badge("No outcome yet", "open");
-  if (outcome.retracted) return badge("Retracted", "open");
-  const { label = outcome.verdict, sign, tone } = verdicts[outcome.verdict] ?? {};
-  return badge([h("span", { "aria-hidden": "true" }, sign), label], tone);
-}
-
-// verdictOf picks the outcome that says most about a decision.
-export function verdictOf({ outcomes }) {
-  const standing = outcomes.filter(({ retracted }) => !retracted);
-  return standing.find(({ verdict }) => verdict === "misdelegation") ?? standing.at(-1) ?? outcomes.at(-1);
-}
-
-// table takes columns of [heading, cell of a row, class].
-export function table(columns, rows, attributes = {}) {
-  columns = columns.filter(Boolean);
-  return h("div", { class: "scroll", ...attributes },
-    h("table", {},
-      h("thead", {}, h("tr", {}, columns.map(([title, , kind]) => h("th", { scope: "col", class: kind }, title)))),
-      h("tbody", {}, rows.map((row, i) => h("tr", {}, columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row, i))))))));
-}
 
 // facts lists the entries that have a value.
 export const facts = (entries) =>
@@ -53,14 +42,19 @@ export const facts = (entries) =>
 
 export const figure = (value, ...caption) => h("p", { class: "figure" }, h("strong", {}, value), h("span", {}, caption));
 
-export const select = (label, parameter, chosen, options) =>
-  h("label", {}, label,
-    h("select", { name: parameter }, options.map(([value, text]) => h("option", { value, selected: value === (chosen ?? "") }, text))));
+export const figures = (...all) => h("div", { class: "figures" }, all);
 
-export const pager = (cursor, next) =>
-  h("nav", { class: "buttons pager", "aria-label": "Pages" },
-    cursor && h("a", { class: "button", href: here({ cursor: "" }) }, "← Newest"),
-    next && h("a", { class: "button", href: here({ cursor: next }) }, "Older →"));
+// segments takes choices of [address, label, whether it is the current one].
+export const segments = (label, choices) =>
+  h("nav", { class: "segments", "aria-label": label }, choices.map(([href, text, current]) => h("a", { href, "aria-current": current && "true" }, text)));
+
+export const taskText = ({ text }) => text?.trim() || "Task without stored text";
+
+// quote shows a user's text, with some of its words marked.
+export function quote(text, words = []) {
+  const pieces = words.length ? [...new Intl.Segmenter("en", { granularity: "word" }).segment(text)].map(({ segment }) => segment) : [text];
+  return h("blockquote", { dir: "auto" }, pieces.map((piece) => (words.includes(piece.toLowerCase()) ? h("mark", {}, piece) : piece)));
+}
 
 export const taskCard = (record) =>
-  card({ title: "Task", id: "task" }, record.text ? h("blockquote", { dir: "auto" }, record.text) : nothing("Its text was not stored."), tags(record));
+  card({ title: "Task", id: "task" }, record.text ? quote(record.text, record.triage?.words) : nothing("Its text was not stored."), tags(record));

@@ -55,6 +55,15 @@ export function changeMarks(changes, at) {
   };
 }
 
+// meter shows a fraction as a bar.
+export const meter = (fraction, tone) => h("span", { class: `meter ${tone}`, "aria-hidden": "true", style: { "--full": share(fraction) } });
+
+// differenceBar shows a difference and its range, on a track that has zero in the middle.
+export function differenceBar({ difference, low, high }, tone) {
+  const at = (value) => 0.5 + (0.48 * value) / (Math.max(-low, high) || 1);
+  return h("span", { class: `difference ${tone}` }, whisker(at(difference), [at(low), at(high)]));
+}
+
 // whisker shows a mean and its range on a track from 0 to 1.
 export const whisker = (mean, [low, high]) =>
   h("span", { class: "whisker", "aria-hidden": "true", style: { "--low": share(low), "--high": share(high), "--mean": share(mean) } });

@@ -23,3 +23,22 @@ export function here(changes) {
 }
 
 export const toCell = ({ agent, skill, context }) => to("cell", { agent, skill, context: JSON.stringify(context) });
+
+export const toDecision = (id) => to("decision", { id });
+
+// Each list that has pages keeps, in one parameter, the cursors of all the pages up to its own.
+export const firstPage = { cursor: "", outcomes: "" };
+export const cursorsIn = (parameter) => route()[parameter]?.split(" ") ?? [];
+
+const scrollPositions = new Map();
+let entry;
+
+// enterHistory is called at each change of address. After Back or Forward it
+// returns how far that page was scrolled, and otherwise undefined.
+export function enterHistory() {
+  history.scrollRestoration = "manual";
+  scrollPositions.set(entry, scrollY);
+  if (!history.state) history.replaceState(Math.random(), "");
+  entry = history.state;
+  return scrollPositions.get(entry);
+}

@@ -2,7 +2,7 @@
 
 import { hasToken, read } from "./api.js";
 import { h } from "./dom.js";
-import { notice } from "./parts.js";
+import { notice, warnings } from "./parts.js";
 import { route, to } from "./route.js";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -14,16 +14,28 @@ function curl(path, body) {
   return h("pre", {}, `curl ${quoted(new URL(path, location.href).href)}${token} \\\n  -d ${quoted(json)}`);
 }
 
-export async function welcome() {
-  const { decisions: [last] } = await read("decisions", { limit: 1 });
-  const outcome = { decision_id: last?.id ?? "ID", ...(last?.agent === null && { agent: "WHO DID IT" }), success: true };
+const task = { text: "Fix the flaky retry test" };
+
+// subjectOf returns what an outcome for the last decision must name. A decision
+// that gave the task to nobody needs the agent, and some take no outcome at all.
+function subjectOf(last) {
+  const agent = last?.agent ?? last?.recommended ?? last?.candidates[0]?.agent;
+  if (!agent || last.state === "closed" || last.outcomes.length > 0) return { agent: agent ?? "fast-editor", task };
+  return { decision_id: last.id, ...(last.agent === null && { agent }) };
+}
+
+export async function welcome(activity) {
+  const [{ decisions: [last] }, { teams }] = await Promise.all([read("decisions", { limit: 1 }), read("teams", { limit: 1 })]);
   return notice(last ? "Handoffs arrive, but no outcomes yet" : "Nothing has been routed yet",
     h("p", {}, "Cadmas learns who is good at what from the outcomes that you report. This page fills in with the first one."),
+    warnings(activity.warnings),
     h("ol", { class: "steps" },
       h("li", {},
         h("strong", {}, "Ask who should take a task."),
         last ? h("p", {}, "✓ Done. ", h("a", { href: to("decisions") }, "See the decisions"))
-          : curl("v1/handoffs", { task: { text: "Fix the flaky retry test" }, candidates: ["fast-editor", "deep-reasoner"] })),
-      h("li", {}, h("strong", {}, "Say how it went."), curl("v1/outcomes", outcome))),
+          : curl("v1/handoffs", { task, candidates: ["fast-editor", "deep-reasoner"], proposed: "fast-editor" })),
+      h("li", {}, h("strong", {}, "Say how it went."), curl("v1/outcomes", { ...subjectOf(last), success: true }))),
+    teams.length > 0 && h("p", {}, "This namespace has ", h("a", { href: to("teams") }, "team plans"), "."),
+    h("p", {}, "For a team in AutoGen, Swarm, AG2 or the Agents SDK, one call of ", h("code", {}, "watch"), " shows its routes and wrong turns here."),
     h("p", {}, "To look around first, run ", h("code", {}, "sidecar demo"), " for simulated agents, or ", h("a", { href: to("try") }, "try a task"), "."));
 }

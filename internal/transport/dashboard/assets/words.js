@@ -26,6 +26,16 @@ export const reason = glossary({
   proposed_unchallenged: "The framework's choice, unchallenged",
   shadow: "Shadow mode",
   loop_broken: "Breaking a loop",
+  control: "Control group",
+  observed: "The framework's choice, watched",
+  learned_triage: "Learned triage",
+  triage_agreed: "The framework's triage, and Cadmas agreed",
+  triage_unsure: "The framework's triage, as Cadmas was unsure",
+  triage_audit: "The framework's triage, as a check on Cadmas",
+  triage_off: "The framework's triage, as learned triage is off",
+  out_of_attempts: "No attempt was left",
+  all_failed: "Every agent had failed",
+  not_worth_retrying: "Another attempt was not worth its cost",
 });
 
 export const cause = glossary({
@@ -34,6 +44,29 @@ export const cause = glossary({
   stale_belief: "a belief that was out of date",
   fallback_tag: "a guessed tag",
   handed_back: "the agent handed it back",
+  wrong_specialist: "it was sent to the wrong specialist",
+});
+
+// states describe a job that has no verdict.
+export const states = glossary({
+  open: "No outcome yet",
+  finished: "Finished, not rated",
+  passed: "Passed on",
+  closed: "No outcome expected",
+});
+
+export const judging = glossary({
+  pending: "Waiting for the judge",
+  judged: "Graded by the judge",
+  abstained: "The judge could not tell",
+  failed: "The judge failed",
+});
+
+export const source = glossary({
+  human: "Rated by a person",
+  program: "Reported by the program",
+  judge: "Graded by a judge",
+  silence: "Nobody complained",
 });
 
 export const ineligibility = glossary({
@@ -47,6 +80,7 @@ export const tagSource = glossary({
   request: "The caller",
   tagger: "The tagger",
   session: "The session's last task",
+  triage: "Learned triage",
   fallback: "A guess, as the tagger failed",
 });
 
@@ -54,4 +88,19 @@ export const heuristicReason = glossary({
   no_model: "no model is loaded",
   no_fingerprint: "the backbone has no fingerprint",
   encoder_failed: "the encoder failed",
+  unfamiliar_query: "the task is unlike the model's training data",
+});
+
+export const formationReason = glossary({
+  as_planned: "too little has been learned to depart from the plan",
+  best_score: "outcomes show that this does better",
+  within_margin: "a team is not far enough ahead",
+  explore: "it was tried in order to learn",
+  solo_first: "a team can follow if this fails",
+  only_candidate: "the other formation has failed",
+  tie_proposed: "a tie leaves the plan as it is",
+  shadow: "shadow mode leaves the plan as it is, and makes no retry",
+  out_of_attempts: "no attempt was left",
+  all_failed: "both formations have failed",
+  not_worth_retrying: "it would not be worth its cost",
 });
