@@ -50,7 +50,7 @@ func play(ctx context.Context, sidecar *client.Client, out io.Writer) error {
 		fmt.Fprintf(out, row, fmt.Sprintf("%d-%d", number*roundTasks+1, (number+1)*roundTasks), percent(float64(r.unrouted)/roundTasks),
 			percent(rate)+" "+explain.Bar(rate), r.favourite(0), r.favourite(1), r.favourite(2))
 	}
-	if err := planTeams(ctx, sidecar); err != nil {
+	if err := planTeams(ctx, sidecar, rng); err != nil {
 		return err
 	}
 
@@ -75,18 +75,6 @@ func stage(ctx context.Context, sidecar *client.Client, round int, out io.Writer
 		fmt.Fprintf(out, "  ... %s now fails at %s, and nobody tells Cadmas ...\n", breaks, kinds[brokenKind].name)
 	}
 	return err
-}
-
-// planTeams sizes a team for each kind of task and each backbone, by what has been learned.
-func planTeams(ctx context.Context, sidecar *client.Client) error {
-	for _, k := range slices.Backward(kinds[:]) {
-		for _, backbone := range []string{largeModel, smallModel} {
-			if _, err := sidecar.PlanTeam(ctx, contract.TeamRequest{Task: &contract.Task{Text: k.texts[0]}, Backbone: backbone}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // round is one line of the table.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"strings"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/transport/client"
@@ -75,7 +74,7 @@ func playDesk(ctx context.Context, sidecar *client.Client, out io.Writer) error 
 	for i, group := range []contract.Group{lift.Control, lift.Routed} {
 		fmt.Fprintf(out, "  %-8s %s wrong turns, %s content\n", []string{"control", "routed"}[i], percent(*group.WrongTurns), percent(*group.Success))
 	}
-	_, err = fmt.Fprintf(out, "\n  %s\n\n%s\n\n", lift.Summary, strings.Repeat("-", 80))
+	_, err = fmt.Fprintf(out, "\n  %s\n", lift.Summary)
 	return err
 }
 

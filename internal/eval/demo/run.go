@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -54,18 +55,25 @@ func Run(ctx context.Context, opts Options, out io.Writer, log *slog.Logger) (er
 	return nil
 }
 
+const farewell = `The support desk   %[1]s/#/routes?namespace=%[2]s
+The three models   %[1]s/#/overview?namespace=%[3]s
+The four agents    %[1]s/
+
+Open these, or run "sidecar explain --url %[1]s". Press Ctrl-C to end.
+`
+
 func show(ctx context.Context, url string, stay bool, out io.Writer) error {
 	fmt.Fprintf(out, "A real sidecar, with its dashboard, is running at %s/\n\n", url)
 	c := client.New(url, "")
 	defer c.Close()
-	if err := playDesk(ctx, c, out); err != nil {
-		return err
-	}
-	if err := play(ctx, c, out); err != nil {
-		return err
+	for _, part := range []func(context.Context, *client.Client, io.Writer) error{playDesk, playEscalation, play} {
+		if err := part(ctx, c, out); err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "\n%s\n\n", strings.Repeat("-", 80))
 	}
 	if stay {
-		fmt.Fprintf(out, "\nOpen %s/ or run `sidecar explain --url %s`. Press Ctrl-C to end.\n", url, url)
+		fmt.Fprintf(out, farewell, url, deskNamespace, poolNamespace)
 	}
 	return nil
 }
