@@ -12,9 +12,8 @@ import (
 
 // Jaeger is a real Jaeger v2 that keeps traces in memory.
 type Jaeger struct {
-	// GRPC and HTTP are its OTLP endpoints.
-	GRPC, HTTP string
-	query      string
+	// GRPC and HTTP are its OTLP endpoints, and Query serves its pages and its API.
+	GRPC, HTTP, Query string
 }
 
 // jaegerConfig names every listener, since the defaults are not all on loopback.
@@ -49,7 +48,7 @@ func StartJaeger(t testing.TB) *Jaeger {
 		}
 	})
 	Eventually(t, "Jaeger to listen", func() bool { return listens(query) && listens(grpc) && listens(web) })
-	return &Jaeger{GRPC: "http://" + grpc, HTTP: "http://" + web, query: "http://" + query}
+	return &Jaeger{GRPC: "http://" + grpc, HTTP: "http://" + web, Query: "http://" + query}
 }
 
 // UnusedAddress returns a loopback address that nothing listened on just now.
@@ -114,7 +113,7 @@ func (j *Jaeger) Search(t testing.TB, tags map[string]string) []Trace {
 	for key, value := range tags {
 		query.Add("tag", key+":"+value)
 	}
-	response, err := http.Get(j.query + "/api/traces?" + query.Encode())
+	response, err := http.Get(j.Query + "/api/traces?" + query.Encode())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -134,3 +134,62 @@ func (p page) typeIn(selector, keys string) {
 	p.click(selector)
 	p.do(chromedp.KeyEvent(keys))
 }
+
+// lacks fails the test if what the selector matches now holds one of these texts.
+func (p page) lacks(selector string, texts ...string) {
+	p.t.Helper()
+	shown := evaluate[string](p, `(s) => [...document.querySelectorAll(s)].map((e) => e.textContent).join("\n")`, selector)
+	for _, text := range texts {
+		if strings.Contains(shown, text) {
+			p.t.Errorf("%s shows %q in %q", selector, text, shown)
+		}
+	}
+}
+
+// until waits for a JavaScript expression to be true.
+func (p page) until(expression string) {
+	p.t.Helper()
+	testkit.Eventually(p.t, expression, func() bool { return evaluate[bool](p, "() => Boolean("+expression+")") })
+}
+
+// rows waits until a table has this many.
+func (p page) rows(table string, n int) {
+	p.t.Helper()
+	testkit.Eventually(p.t, fmt.Sprint(n, " rows in ", table), func() bool { return p.count(table+" tbody tr") == n })
+}
+
+// visit goes to another view, as a link would.
+func (p page) visit(view string) {
+	p.t.Helper()
+	evaluate[string](p, `(view) => location.hash = "#/" + view`, view)
+}
+
+func (p page) back() {
+	p.t.Helper()
+	evaluate[bool](p, `() => new Promise((done) => (addEventListener("hashchange", () => done(true), {once: true}), history.back()))`)
+}
+
+// set changes a field that keys cannot fill alike in every locale, such as a list or a time.
+func (p page) set(selector, value string) {
+	p.t.Helper()
+	p.see(selector)
+	evaluate[bool](p, `(s, value) => Object.assign(document.querySelector(s), {value}).dispatchEvent(new Event("change", {bubbles: true}))`, selector, value)
+}
+
+// fits fails the test unless all that the selector matches is there, uncut and within the window's width.
+func (p page) fits(selector string) {
+	p.t.Helper()
+	p.see(selector)
+	cut := evaluate[[]string](p, `(s) => [...document.querySelectorAll(s)].filter((e) => {
+		const {left, right} = e.getBoundingClientRect();
+		return left < 0 || right > innerWidth || e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1;
+	}).map((e) => e.textContent)`, selector)
+	if len(cut) > 0 {
+		p.t.Errorf("%s does not fit: %q", selector, cut)
+	}
+}
+
+func (p page) onAPhone() {
+	p.t.Helper()
+	p.do(chromedp.EmulateViewport(390, 800))
+}

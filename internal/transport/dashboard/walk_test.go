@@ -70,7 +70,7 @@ func TestAnOperatorWalksFromTheOverviewToAMisdelegation(t *testing.T) {
 	p := open(t, s.URL)
 	p.see("#success .figure", "51.9%") // 14 of 27
 	p.see("#cost .figure", "0.02")
-	p.see("#misdelegations .figure", "3.7%") // 1 of 27
+	p.see("#misdelegations .figure", "3.7 for every 100") // 1 of 27
 	p.see("#shadow", "Estimate", "33%", "fast-editor", "deep-reasoner")
 	p.see("#matrix tr:has(.best)", "deep-reasoner")
 
@@ -91,7 +91,7 @@ func TestAnOperatorWalksFromTheOverviewToAMisdelegation(t *testing.T) {
 
 	p.click(`header a[href="#/decisions"]`)
 	p.typeIn(`[name="agent"]`, "deep-reasoner"+kb.Enter)
-	testkit.Eventually(t, "the two decisions of deep-reasoner", func() bool { return p.count("#decisions tbody tr") == 2 })
+	p.rows("#decisions", 2)
 	p.typeIn(`[name="session"]`, "chat-18"+kb.Enter)
 	p.see("main", "No decision matches")
 
@@ -139,7 +139,7 @@ func TestMarkupStaysTextInEveryView(t *testing.T) {
 	}
 
 	p.click(`header a[href="#/try"]`)
-	p.typeIn(`[name="text"]`, text+kb.Tab+task.Skill+kb.Enter)
+	p.typeIn(`[name="text"]`, text+kb.Tab+kb.Enter)
 	shows("#candidates", good, poor)
 	p.do(chromedp.Navigate(s.URL + "/#/decision?id=" + url.QueryEscape("<b>")))
 	shows(".notice", `no decision "<b>"`)
@@ -212,12 +212,13 @@ func TestACrowdedMatrixKeepsTheBestAgentAndCanShowAll(t *testing.T) {
 	}
 	send[contract.Receipt](t, s, "POST /v1/outcomes", contract.Outcome{Agent: "quiet", Task: hardCode(), Success: new(true)})
 	p := open(t, s.URL)
-	p.see("#matrix", "quiet", "of 31 agents")
+	p.see("#matrix", "of 31 agents")
+	p.see("#matrix tbody tr:first-child", "quiet")
 	if rows := p.count("#matrix tbody tr"); rows != 24 {
 		t.Errorf("the matrix has %d rows, want 24", rows)
 	}
 	p.click(`#matrix a[href*="rows=all"]`)
-	testkit.Eventually(t, "all 31 rows", func() bool { return p.count("#matrix tbody tr") == 31 })
+	p.rows("#matrix", 31)
 }
 
 func TestThePagesRangesAgreeWithGonum(t *testing.T) {
