@@ -1,0 +1,135 @@
+"""Several chat clients, presented to an agent as one."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing
+from typing import Any
+
+from agent_framework import (
+    BaseChatClient,
+    ChatMiddlewareLayer,
+    ChatResponse,
+    FunctionInvocationLayer,
+    Message,
+    SupportsChatGetResponse,
+)
+from typing_extensions import Self, Unpack
+
+from cadmas._model_pool import (
+    Ability,
+    Completion,
+    ModelOptions,
+    ModelRouter,
+    Prompt,
+    ToolCall,
+    by_name,
+)
+from cadmas.agent_framework._messages import arguments_of, contents_of, history_of, is_hosted_call
+from cadmas.agent_framework._streams import Items, items_of, reply_of
+
+ChatClient = SupportsChatGetResponse[Any]
+
+
+class ModelPool(FunctionInvocationLayer[Any], ChatMiddlewareLayer[Any], BaseChatClient[Any]):
+    """A chat client that gives each job to the best of `models`.
+
+    The first is the one the program would use anyway: it answers in shadow mode and while
+    the sidecar is down. The pool calls the tools itself, with that client's settings.
+    """
+
+    def __init__(
+        self,
+        models: Sequence[ChatClient] | Mapping[str, ChatClient],
+        **options: Unpack[ModelOptions],
+    ) -> None:
+        self._models = by_name(models, lambda client: getattr(client, "model", None))
+        _check(self._models)
+        self._router = ModelRouter(list(self._models), options)
+        self._opened = AsyncExitStack()
+        first = next(iter(self._models.values()))
+        super().__init__(
+            middleware=getattr(first, "function_middleware", None),
+            function_invocation_configuration=getattr(
+                first, "function_invocation_configuration", None
+            ),
+        )
+
+    async def __aenter__(self) -> Self:
+        for client in self._models.values():
+            if isinstance(client, AbstractAsyncContextManager):
+                await self._opened.enter_async_context(client)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._opened.aclose()
+
+    def _inner_get_response(
+        self, *, messages: Sequence[Message], stream: bool, options: Mapping[str, Any], **rest: Any
+    ) -> Any:
+        async def invoke(name: str) -> Items:
+            reply = _call_once(self._models[name], messages, stream, options, rest)
+            async with aclosing(items_of(reply)) as items:
+                async for item in items:
+                    yield item
+
+        prompt = Prompt(history_of(messages), _needs(messages, options))
+        items = self._router.stream_async(prompt, invoke, _read, _shows)
+        return reply_of(items, stream=stream, kind=ChatResponse)
+
+
+def _check(models: Mapping[str, ChatClient]) -> None:
+    for client in models.values():
+        if not isinstance(client, SupportsChatGetResponse):
+            raise TypeError(f"a pool's models must be chat clients, not {type(client).__name__}")
+    around_tools = (getattr(client, "function_middleware", ()) for client in models.values())
+    if len({tuple(map(type, middleware)) for middleware in around_tools}) > 1:
+        raise ValueError(
+            "the pool calls the tools for all its clients, so they need the same function"
+            " middleware; give it to the agent instead"
+        )
+
+
+def _call_once(
+    client: Any,
+    messages: Sequence[Message],
+    stream: bool,
+    options: Mapping[str, Any],
+    rest: Mapping[str, Any],
+) -> Any:
+    """Call a client's model, through its chat middleware but not its loop of tool calls."""
+    options = {name: value for name, value in options.items() if name != "model"}
+    if getattr(client, "STORES_BY_DEFAULT", False):  # the next job may go to another service
+        options.setdefault("store", False)
+    if isinstance(client, FunctionInvocationLayer):
+        client = super(FunctionInvocationLayer, client)
+    return client.get_response(list(messages), stream=stream, options=options, client_kwargs=rest)
+
+
+def _needs(messages: Sequence[Message], options: Mapping[str, Any]) -> set[Ability]:
+    kinds = (content.media_type or "" for content in contents_of(messages))
+    asked: dict[Ability, object] = {
+        "tools": options.get("tools"),
+        "images": any(kind.startswith("image") for kind in kinds),
+        "structured_output": options.get("response_format"),
+    }
+    return {ability for ability, wanted in asked.items() if wanted}
+
+
+def _shows(item: Any) -> bool:
+    return not isinstance(item, ChatResponse) and any(
+        content.text or content.type not in ("text", "usage") for content in item.contents
+    )
+
+
+def _read(items: list[Any]) -> Completion:
+    response = items[-1]
+    if not isinstance(response, ChatResponse):  # the stream broke off
+        response = ChatResponse.from_updates(items)
+    contents, usage = list(contents_of(response.messages)), response.usage_details or {}
+    calls = [content for content in contents if content.type == "function_call"]
+    return Completion(
+        response.text,
+        [ToolCall(call.call_id or "", call.name or "", arguments_of(call)) for call in calls],
+        usage.get("input_token_count"),
+        usage.get("output_token_count"),
+        acted=any(map(is_hosted_call, contents)),
+    )
