@@ -22,6 +22,7 @@ from autogen_agentchat.teams import Swarm as SwarmTeam
 import cadmas.ag2
 import cadmas.agents
 import cadmas.autogen
+import desks_agent_framework
 from cadmas import _run, _sessions
 from programs import assistant, conversable, model_client, needs_swarm, openai_client, sdk_agent
 from scripted import calling
@@ -272,12 +273,28 @@ class AG2Selector(Desk):
         return [(message["name"], message["content"]) for message in self.history[before:]]
 
 
+class AgentFramework(desks_agent_framework.Handoffs, Desk):
+    pass
+
+
+class AgentFrameworkStreamed(AgentFramework):
+    stream = True
+
+
+class AgentFrameworkAlone(desks_agent_framework.PoolAlone, Desk):
+    pass
+
+
 SWARM = pytest.param(OpenAISwarm, marks=needs_swarm)
 SWARM_STREAMED = pytest.param(OpenAISwarmStreamed, marks=needs_swarm)
 FRAMEWORKS = [SWARM, AgentsSDK, AutoGenSwarm, AG2Handoffs]
 WATCHED = [*FRAMEWORKS, SWARM_STREAMED, AgentsSDKStreamed]
 ADAPTERS = [SWARM, AgentsSDK, AutoGenSwarm, AutoGenPool, AutoGenSelector, AG2Selector]
 POOLED = [*ADAPTERS, SWARM_STREAMED, AgentsSDKStreamed, AgentsSDKFromTheTop]
+FRAMEWORKS += [AgentFramework]
+WATCHED += [AgentFramework, AgentFrameworkStreamed]
+ADAPTERS += [AgentFramework]
+POOLED += [AgentFramework, AgentFrameworkStreamed, AgentFrameworkAlone]
 
 
 def decisions(client, **filters):

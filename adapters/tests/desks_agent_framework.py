@@ -128,3 +128,7 @@ def agent_framework_handoffs(model, stream=False, **options):
 
 def agent_framework_handoffs_streamed(model, **options):
     return agent_framework_handoffs(model, stream=True, **options)
+
+
+WITH_HANDOFFS = [agent_framework_handoffs, agent_framework_handoffs_streamed]
+ALL = [agent_framework_group_chat, *WITH_HANDOFFS]

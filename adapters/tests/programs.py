@@ -20,6 +20,7 @@ from autogen_ext.models.openai import OpenAIChatCompletionClient
 import cadmas.ag2
 import cadmas.agents
 import cadmas.autogen
+import desks_agent_framework as agent_framework
 
 agents.set_tracing_disabled(True)
 
@@ -199,3 +200,5 @@ WITH_HANDOFFS = [
     agents_sdk_streamed,
 ]
 ALL = [autogen_pool, autogen_selector, ag2, ag2_async, *WITH_HANDOFFS]
+WITH_HANDOFFS += agent_framework.WITH_HANDOFFS
+ALL += agent_framework.ALL
