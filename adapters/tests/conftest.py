@@ -95,6 +95,8 @@ class Model(scripted.Model):
         replies = self.replies.get(name, [f"{name} did it"])
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         reply = reply(request) if callable(reply) else reply
+        if "handoff_to_" in str(request.get("tools")):  # Agent Framework's name for the same tool
+            reply = json.loads(json.dumps(reply).replace("transfer_to_", "handoff_to_"))
         return {"content": reply} if isinstance(reply, str) else reply
 
     @property

@@ -48,7 +48,7 @@ def to(agent, saying=None):
 
     def reply(request):
         tools = [tool["function"]["name"] for tool in request["tools"]]
-        return calling(next(t for t in tools if f"transfer_to_{agent}" in t), content=saying)
+        return calling(next(t for t in tools if f"_to_{agent}" in t), content=saying)
 
     return reply
 

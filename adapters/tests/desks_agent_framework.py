@@ -5,7 +5,7 @@ from agent_framework import Agent, Content, InMemoryCheckpointStorage, Message
 from agent_framework.openai import OpenAIChatCompletionClient
 from agent_framework.orchestrations import GroupChatBuilder, HandoffBuilder
 
-from cadmas.agent_framework import Pool, watch
+from cadmas.agent_framework import ModelPool, Pool, watch
 
 
 def chat_client(url, name, **settings):
@@ -60,7 +60,9 @@ class Handoffs:
     stream = False
 
     def build(self):
-        everyone = {name: agent(self.model, name, tools=[self.pay]) for name in self.routes}
+        everyone = {
+            name: agent(self.model, name, tools=tools) for name, tools in self.tools.items()
+        }
         if self.pool:
             everyone["ada"] = Pool("ada", [everyone["ada"], everyone["bo"]], **self.pool)
         if "bo" in everyone and not any("bo" in targets for targets in self.routes.values()):
@@ -71,7 +73,9 @@ class Handoffs:
         self.assemble()
 
     def assemble(self):
-        self.workflow = handoffs(self.everyone, self.routes, checkpoint_storage=self.storage).build()
+        self.workflow = handoffs(
+            self.everyone, self.routes, checkpoint_storage=self.storage
+        ).build()
         if self.watch:
             assert watch(self.workflow, **self.watch) is self.workflow
 
@@ -80,9 +84,11 @@ class Handoffs:
         if self.waiting:
             given = {"responses": {self.waiting: [message_of(text)]}}
         checkpoint, self.checkpoint = self.checkpoint, None
-        events = await events_of(self.workflow, stream=self.stream, checkpoint_id=checkpoint, **given)
+        events = await events_of(
+            self.workflow, stream=self.stream, checkpoint_id=checkpoint, **given
+        )
         [self.waiting] = [event.request_id for event in events if event.type == "request_info"]
-        return [(e.executor_id, e.data.text) for e in events if e.type == "output"]
+        return [(e.executor_id, e.data.text) for e in events if e.type == "output" and e.data.text]
 
     async def restart(self):
         self.waiting, self.storage = None, InMemoryCheckpointStorage()
@@ -112,6 +118,29 @@ class PoolAlone:
     async def move(self):
         self.session = type(self.session).from_dict(self.session.to_dict())
         await super().move()
+
+
+class Models:
+    """One agent with a pool of models."""
+
+    name = "agent-framework"
+
+    def __init__(self, url, names, **options):
+        self._agent = Agent(ModelPool([chat_client(url, name) for name in names], **options))
+        self._session = self._agent.create_session()
+
+    async def ask(self, text, *, tool=None, image=False, structured=False, stream=False):
+        from model_pools import PIXEL, Answer  # which imports this class
+
+        reply = self._agent.run(
+            message_of([text, PIXEL] if image else text),
+            session=self._session,
+            tools=tool,
+            options={"response_format": Answer} if structured else {},
+            stream=stream,
+        )
+        response = await (reply.get_final_response() if stream else reply)
+        return response.messages[-1].text
 
 
 def agent_framework_group_chat(model, **options):

@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 import cadmas.agents
 import cadmas.autogen
+import desks_agent_framework
 
 PIXEL = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhf"
@@ -120,5 +121,6 @@ class SwarmPool:
 
 
 POOLS = [AutoGenPool, AgentsPool]
+POOLS.append(desks_agent_framework.Models)
 if importlib.util.find_spec("swarm"):
     POOLS.append(SwarmPool)

@@ -202,3 +202,5 @@ WITH_HANDOFFS = [
 ALL = [autogen_pool, autogen_selector, ag2, ag2_async, *WITH_HANDOFFS]
 WITH_HANDOFFS += agent_framework.WITH_HANDOFFS
 ALL += agent_framework.ALL
+WITH_STAND_INS = [autogen_pool]
+WITH_STAND_INS += agent_framework.ALL

@@ -12,6 +12,7 @@ from agent_framework import (
     HistoryProvider,
     InMemoryCheckpointStorage,
     Message,
+    agent_middleware,
     function_middleware,
     tool,
 )
@@ -27,11 +28,12 @@ from pydantic import BaseModel
 
 from cadmas import Run
 from cadmas.agent_framework import ModelPool, Pool, watch
-from desks import SHOP, decisions, detours, forget_everything, pay, to, verdicts
+from desks import SHOP, AgentFramework, decisions, detours, forget_everything, pay, to, verdicts
 from desks_agent_framework import agent, chat_client, events_of, group_chat, handoffs
 from programs import CELL
 from scripted import calling
 from sidecar import favour, outcomes
+from test_triage import REFUND, calls_are_answered, teach, watching
 
 both_ways = pytest.mark.parametrize("stream", [False, True])
 
@@ -74,6 +76,45 @@ async def test_an_orchestrators_wrong_choice_is_its_misdelegation(stream, model,
 
 
 @pytest.mark.parametrize(
+    ("level", "speakers"), [("correct", ["boss", "refunds", "boss"]), ("skip", ["refunds", "boss"])]
+)
+async def test_triage_chooses_a_group_chats_first_speaker(level, speakers, model, client):
+    teach(client, sender="boss")
+    model.replies["boss"] = choosing("sales") if level == "correct" else choosing()
+    team = [agent(model, "sales"), agent(model, "refunds")]
+    workflow = GroupChatBuilder(participants=team, orchestrator_agent=agent(model, "boss")).build()
+    await watch(workflow, **watching(client, level)).run(REFUND)
+
+    assert model.speakers == speakers
+    assert REFUND in str(model.requests[-1])
+    assert [(d.agent, d.reason) for d in decisions(client)] == [("refunds", "learned_triage")]
+
+
+async def test_a_skipped_triage_later_reads_what_it_missed(model, client):
+    teach(client)
+    model.replies |= {"refunds": ["Which hive?", to("triage")], "triage": ["Goodbye."]}
+    desk = AgentFramework(model, SHOP, watch=watching(client, "skip"), bare=["triage"])
+    await desk.say(REFUND)
+    await desk.move()
+    await desk.say("The red one")
+
+    assert model.speakers == ["refunds", "refunds", "triage"]
+    said = [message["content"] for message in model.requests[-1]["messages"]]
+    assert said == [REFUND, "Which hive?", "The red one"]
+    assert calls_are_answered(model.requests[-1])
+
+
+async def test_a_triage_with_middleware_is_not_skipped(model, client):
+    teach(client)
+    model.replies["triage"] = [to("refunds")]
+    guard = agent_middleware(lambda context, call_next: call_next())
+    everyone = {name: agent(model, name, middleware=[guard]) for name in SHOP}
+    await watch(handoffs(everyone, SHOP).build(), **watching(client, "skip")).run(REFUND)
+
+    assert model.speakers == ["triage", "refunds"]
+
+
+@pytest.mark.parametrize(
     ("builder", "senders"), [(SequentialBuilder, [None, "a"]), (ConcurrentBuilder, [None, None])]
 )
 async def test_a_fixed_order_is_recorded_as_it_ran_and_has_no_detours(
@@ -104,7 +145,9 @@ async def test_an_agent_of_the_programs_own_class_is_watched(stream, client):
     events = await events_of(workflow, stream=stream, message="Hello")
 
     assert [event.data.text for event in events if event.type == "intermediate"] == ["Echo"]
-    assert [(d.agent, d.text, d.state) for d in decisions(client)] == [("echo", "Hello", "finished")]
+    assert [(d.agent, d.text, d.state) for d in decisions(client)] == [
+        ("echo", "Hello", "finished")
+    ]
     assert workflow.executors["echo"].agent is echo
 
 
@@ -257,8 +300,8 @@ def test_what_cannot_work_is_refused_at_set_up(model, client):
     stored = Agent(OpenAIChatClient("bo", base_url=model.url, api_key="none"), name="bo")
     with pytest.raises(ValueError, match="kept by different services"):
         Pool("solver", [ada, stored], client=client)
+    bo = agent(model, "bo", context_providers=[Elsewhere("elsewhere")])
     with pytest.raises(ValueError, match="attempts needs histories"):
-        bo = agent(model, "bo", context_providers=[Elsewhere("elsewhere")])
         Pool("solver", [ada, bo], client=client, judge=bool, attempts=2)
     with pytest.raises(TypeError, match="of the class Agent, not WorkflowAgent"):
         Pool("solver", [ada, group_chat(ada).build().as_agent()], client=client)
@@ -266,8 +309,9 @@ def test_what_cannot_work_is_refused_at_set_up(model, client):
         Pool("solver", [ada, Agent(ada.client)], client=client)
     with pytest.raises(TypeError, match=r"build\(\)"):
         watch(HandoffBuilder(participants=[ada]))
+    guard = function_middleware(lambda context, call_next: call_next())
+    guarded = chat_client(model.url, "bo", middleware=[guard])
     with pytest.raises(ValueError, match="the same function middleware"):
-        guarded = chat_client(model.url, "bo", middleware=[function_middleware(lambda *_: None)])
         ModelPool([ada.client, guarded], client=client)
 
 

@@ -13,6 +13,7 @@ from programs import needs_swarm
 from sidecar import ROOT
 
 FRAMEWORKS = {
+    "agent-framework": "agent_framework",
     "autogen": "autogen_agentchat",
     "ag2": "autogen",
     "agents": "agents",
@@ -59,7 +60,7 @@ def test_without_swarm_the_error_says_where_it_comes_from(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["autogen", "ag2", "agents", pytest.param("swarm", marks=needs_swarm)]
+    "name", [pytest.param(name, marks=[needs_swarm] * (name == "swarm")) for name in FRAMEWORKS]
 )
 def test_an_example_learns_with_only_its_own_framework(name, wheel, sidecar):
     others = [module for key, module in FRAMEWORKS.items() if key != name]

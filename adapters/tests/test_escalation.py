@@ -16,6 +16,7 @@ from opentelemetry.sdk.trace import TracerProvider
 
 import cadmas.agents
 import cadmas.autogen
+import desks
 from cadmas import Run
 from desks import REFUNDS, SWARM, SWARM_STREAMED, AutoGenPool, OpenAISwarm, decisions, verdicts
 from jaeger import Jaeger
@@ -24,6 +25,7 @@ from scripted import calling
 from sidecar import ROOT, Sidecar, until
 
 RETRYING = [AutoGenPool, SWARM, SWARM_STREAMED]
+RETRYING += [desks.AgentFramework]
 every_pool = pytest.mark.parametrize("framework", RETRYING)
 
 

@@ -127,7 +127,7 @@ async def test_an_outage_is_no_failure_but_another_error_is(
 ):
     favour(client, "bo", ["ada"])
     model.replies["bo"] = [status]
-    stand_in = program is programs.autogen_pool and status == 503
+    stand_in = program in programs.WITH_STAND_INS and status == 503
     with nullcontext() if stand_in else pytest.raises(Exception, match=str(status)), Run():
         await program(model, client=client, judge=did_it, **CELL)("Do it")
 

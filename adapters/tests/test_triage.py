@@ -19,6 +19,7 @@ from desks import (
     SHOP,
     SWARM,
     WATCHED,
+    AgentFramework,
     AgentsSDK,
     AgentsSDKFromTheTop,
     AutoGenPool,
@@ -203,7 +204,7 @@ async def test_with_the_sidecar_down_the_run_is_as_before(
     assert detours(own_client) == [("triage", "sales", "refunds")]
 
 
-@pytest.mark.parametrize("framework", [SWARM, AgentsSDK, AutoGenSwarm, AutoGenPool])
+@pytest.mark.parametrize("framework", [SWARM, AgentFramework, AgentsSDK, AutoGenSwarm, AutoGenPool])
 async def test_a_pool_is_learned_and_chosen_as_one_specialist(framework, model, client):
     favour(client, "bo", ["ada"])
     routes = {"triage": ["sales", "ada"], "sales": ["triage"], "ada": ["triage"], "bo": ["triage"]}

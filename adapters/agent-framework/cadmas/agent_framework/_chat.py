@@ -5,13 +5,13 @@ from contextlib import aclosing
 from contextvars import ContextVar
 from typing import Any
 
-from agent_framework import AgentExecutor, AgentResponse, AgentSession, Message
 from agent_framework_orchestrations import (
     BaseGroupChatOrchestrator,
     HandoffAgentExecutor,
     MagenticOrchestrator,
 )
 
+from agent_framework import AgentExecutor, AgentResponse, AgentSession, Message
 from cadmas._conversation import Conversation
 from cadmas._job import Job
 from cadmas._options import never_raises
@@ -60,7 +60,9 @@ class Chat:
 
     def specialists(self, sender: str | None = None) -> list[Specialist]:
         """Return whom an agent can hand off to, or else whom the orchestrator can choose."""
-        names = getattr(self.executors[sender], "_handoff_targets", ()) if sender else self.executors
+        names = (
+            getattr(self.executors[sender], "_handoff_targets", ()) if sender else self.executors
+        )
         # Magentic writes each instruction for the participant that it has chosen.
         instructed = isinstance(self.orchestrator, MagenticOrchestrator)
         agents = {name: self.executors[name].agent for name in sorted(names)}

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
+from agent_framework_orchestrations._handoff import HANDOFF_FUNCTION_RESULT_KEY
+
 from agent_framework import (
     AgentResponse,
     AgentSession,
@@ -13,8 +15,6 @@ from agent_framework import (
     Message,
     normalize_messages,
 )
-from agent_framework_orchestrations._handoff import HANDOFF_FUNCTION_RESULT_KEY
-
 from cadmas._job import Job
 from cadmas._router import Router
 from cadmas._text import text_of
@@ -66,7 +66,11 @@ def history_of(messages: Iterable[Message]) -> list[dict[str, str]]:
         entry = {"role": message.role, "name": message.author_name or ""}
         for content in message.contents:
             if content.type == "function_result":
-                result = {"role": "tool", "content": _output(content), "call": content.call_id or ""}
+                result = {
+                    "role": "tool",
+                    "content": _output(content),
+                    "call": content.call_id or "",
+                }
                 history.append(entry | result)
         asks = message.role == "user" and any(c.type in ("data", "uri") for c in message.contents)
         if asks or (message.text and message.role in ("user", "assistant")):

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing
 from typing import Any
 
+from typing_extensions import Self, Unpack
+
 from agent_framework import (
     BaseChatClient,
     ChatMiddlewareLayer,
@@ -12,8 +14,6 @@ from agent_framework import (
     Message,
     SupportsChatGetResponse,
 )
-from typing_extensions import Self, Unpack
-
 from cadmas._model_pool import (
     Ability,
     Completion,

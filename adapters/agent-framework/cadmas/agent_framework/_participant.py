@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from typing import Any
 
-from agent_framework import AgentExecutor, AgentResponse, HistoryProvider, Message
 from agent_framework_orchestrations._handoff import _AutoHandoffContextProvider as HandoffProvider
 from agent_framework_orchestrations._handoff import _AutoHandoffMiddleware as HandoffMiddleware
 
+from agent_framework import AgentExecutor, AgentResponse, HistoryProvider, Message
 from cadmas._job import Job
 from cadmas._options import never_raises
 from cadmas.agent_framework._chat import Chat
 from cadmas.agent_framework._messages import handoff_in, middleware_of, router_of, tools_of
+from cadmas.agent_framework._model_pool import ModelPool
 from cadmas.agent_framework._streams import Items, items_of, reply_of
 
 # Where a skipped triage's session keeps the messages that it has yet to see.
@@ -88,12 +89,10 @@ class Participant:
 
 def is_plain(agent: Any, *, handoffs: int = 0) -> bool:
     """Say whether an agent has no tool but its handoffs, and nothing that could be a guardrail."""
+    additions = [*middleware_of(agent), *getattr(agent, "context_providers", ())]
     client = getattr(agent, "client", None)
-    additions = [
-        *middleware_of(agent),
-        *getattr(agent, "context_providers", ()),
-        *getattr(client, "chat_middleware", ()),
-        *getattr(client, "function_middleware", ()),
-    ]
+    for each in client._models.values() if isinstance(client, ModelPool) else [client]:
+        additions += getattr(each, "chat_middleware", ())
+        additions += getattr(each, "function_middleware", ())
     harmless = HandoffMiddleware | HandoffProvider | HistoryProvider
     return len(tools_of(agent)) == handoffs and all(isinstance(a, harmless) for a in additions)

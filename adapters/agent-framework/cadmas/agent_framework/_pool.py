@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
 from typing import Any
 
+from typing_extensions import Self, Unpack
+
 from agent_framework import (
     Agent,
     AgentContext,
@@ -17,8 +19,6 @@ from agent_framework import (
     InMemoryHistoryProvider,
     normalize_tools,
 )
-from typing_extensions import Self, Unpack
-
 from cadmas import _sessions
 from cadmas._attempts import Attempts
 from cadmas._conversation import Ask
@@ -117,7 +117,9 @@ class _Routing(AgentMiddleware):
         self._agents = dict(zip(router.names, agents, strict=True))
         self._cadmas_router = router
 
-    async def process(self, context: AgentContext, call_next: Callable[[], Awaitable[None]]) -> None:
+    async def process(
+        self, context: AgentContext, call_next: Callable[[], Awaitable[None]]
+    ) -> None:
         chat = current_chat.get()
         if chat and (participant := chat.owner_of(context.session)):
             items = self._take_turn(chat, participant, context)

@@ -10,7 +10,6 @@ from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from agent_framework import AgentExecutor, AgentResponse, Message, Workflow, WorkflowRunState
 from agent_framework_orchestrations import (
     AgentBasedGroupChatOrchestrator,
     AgentOrchestrationOutput,
@@ -20,6 +19,7 @@ from agent_framework_orchestrations import (
 from agent_framework_orchestrations._orchestration_request_info import AgentApprovalExecutor
 from typing_extensions import Unpack
 
+from agent_framework import AgentExecutor, AgentResponse, Message, Workflow, WorkflowRunState
 from cadmas import _sessions
 from cadmas._options import Settings, WatchOptions, never_raises
 from cadmas.agent_framework._chat import Chat, current_chat
