@@ -67,7 +67,7 @@ func (r *External) Contender() Contender {
 	}}
 }
 
-// PutAgent tells the program nothing: a replay declares no agents.
+// PutAgent tells the program nothing: the protocol has no declarations.
 func (r *External) PutAgent(_ context.Context, _, _ string, agent contract.Agent) (contract.Agent, error) {
 	return agent, nil
 }
