@@ -56,6 +56,8 @@ class Completion:
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     acted: bool = False
+    cost: float | None = None
+    """What the framework says that it cost, which then counts in place of the tokens."""
 
 
 class _Chat(Conversation):
@@ -165,6 +167,16 @@ class ModelCall(Generic[T]):
                 self._keep(self.job, standing[1])
         return standing[0] if standing else None
 
+    def reassign(self, model: str) -> None:
+        """Give the job to the model that the framework called in place of the chosen one."""
+        if self.job and self.job.agent != model:
+            self._chat.stand_in(self.job, model)
+
+    def cancel(self) -> None:
+        """End the job, with nothing learned."""
+        if self.job and self.job.open:
+            self.job.cancel()
+
     def break_off(self, error: BaseException) -> None:
         self._chat.end(error)
 
@@ -216,7 +228,10 @@ class ModelCall(Generic[T]):
 
     def _note(self, job: Job, completion: Completion) -> None:
         job.stop()
-        job.used(completion.prompt_tokens, completion.completion_tokens)
+        if completion.cost is None:
+            job.used(completion.prompt_tokens, completion.completion_tokens)
+        else:
+            job.spent(completion.cost)
         job.acted |= completion.acted
         floor, text = self._chat.floor, completion.text
         if not completion.calls:

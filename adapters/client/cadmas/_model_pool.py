@@ -104,12 +104,16 @@ class ModelRouter:
         """Return the models that have these abilities."""
         return [name for name, lacks in self._lacks.items() if lacks.isdisjoint(needs)]
 
-    def start(self, prompt: Prompt) -> ModelCall[Any]:
-        """Return a call for the adapter to drive. The methods below drive their own."""
-        if not (able := self.able(prompt.needs)):
+    def start(self, prompt: Prompt, among: Sequence[str] = ()) -> ModelCall[Any]:
+        """Return a call for the adapter to drive. The methods below drive their own.
+
+        `among` lists the models that the framework allows this call, with its own choice first.
+        """
+        among, capable = among or self._router.names, self.able(prompt.needs)
+        if not (able := [name for name in among if name in capable]):
             needs = sorted(prompt.needs)
-            warn_once(f"no model of {list(self._lacks)} has all of {needs}, so the first is asked.")
-        return ModelCall(self._router, able or self._router.names[:1], prompt)
+            warn_once(f"no model of {sorted(among)} has all of {needs}, so one is asked anyway.")
+        return ModelCall(self._router, able or among[:1], prompt)
 
     def call(
         self,

@@ -1,0 +1,103 @@
+"""Reads and marks LiteLLM's replies: chat completions and responses, whole or streamed."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any
+
+import litellm
+
+from cadmas._model_pool import Completion, ToolCall
+from cadmas._openai import read_completion
+from cadmas._text import text_of
+
+HEADER = "x-cadmas-decision-id"
+
+
+def decision_id(reply: object) -> str | None:
+    """Return the id to rate a router's reply by, or None if the sidecar did not route it."""
+    found: str | None = (hidden(reply).get("additional_headers") or {}).get(HEADER)
+    return found
+
+
+def sign(reply: Any, decision: str) -> None:
+    """Give a reply its decision's id, which a proxy sends as a header."""
+    headers = hidden(reply).get("additional_headers") or {}
+    reply._hidden_params["additional_headers"] = {**headers, HEADER: decision}
+
+
+def hidden(reply: object) -> Mapping[str, Any]:
+    return getattr(reply, "_hidden_params", None) or {}
+
+
+def is_stream(reply: object) -> bool:
+    return hasattr(reply, "__anext__") or hasattr(reply, "__next__")
+
+
+def whole(reply: Any, chunks: Sequence[Any]) -> tuple[Any, float | None]:
+    """Return a reply in one piece, with what LiteLLM says that it cost."""
+    if not is_stream(reply):
+        return reply, hidden(reply).get("response_cost")
+    ends = [c.response for c in chunks if getattr(c, "type", None) == "response.completed"]
+    log = reply.logging_obj
+    # The stream's own list has the chunk with the usage, which a caller gets only on request.
+    answer = ends[-1] if ends else litellm.stream_chunk_builder(reply.chunks or chunks, log.messages)
+    return answer, log._response_cost_calculator(result=answer)
+
+
+def read(answer: Any) -> Completion:
+    if not isinstance(answer, litellm.ResponsesAPIResponse):
+        return read_completion(answer)
+    items = answer.model_dump(warnings=False)["output"]
+    calls = [
+        ToolCall(item["call_id"], item.get("name") or item["type"], item.get("arguments") or "")
+        for item in items
+        if item.get("call_id")
+    ]
+    return Completion(text_of([i.get("content") for i in items if i["type"] == "message"]), calls)
+
+
+def follow(
+    stream: Any,
+    end: Callable[[Any, Sequence[Any]], None],
+    end_async: Callable[[Any, Sequence[Any]], Awaitable[None]],
+    break_off: Callable[[BaseException], None],
+) -> Any:
+    """Call back once when a stream is over. It stays the object that a proxy knows how to send."""
+    chunks: list[Any] = []
+    plain: Any = type(stream)
+
+    class Followed(plain):  # type: ignore[misc]
+        def __iter__(self) -> Any:
+            return self
+
+        def __aiter__(self) -> Any:
+            return self
+
+        def __next__(self) -> Any:
+            try:
+                chunks.append(plain.__next__(self))
+            except BaseException as error:
+                self.__class__ = plain
+                end(self, chunks) if isinstance(error, StopIteration) else break_off(error)
+                raise
+            return chunks[-1]
+
+        async def __anext__(self) -> Any:
+            try:
+                chunks.append(await plain.__anext__(self))
+            except BaseException as error:
+                self.__class__ = plain
+                if isinstance(error, StopAsyncIteration):
+                    await end_async(self, chunks)
+                else:
+                    break_off(error)
+                raise
+            return chunks[-1]
+
+        async def aclose(self) -> None:
+            self.__class__ = plain
+            break_off(GeneratorExit())
+            if close := getattr(self, "aclose", None):
+                await close()
+
+    stream.__class__ = Followed
+    return stream

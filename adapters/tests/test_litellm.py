@@ -1,0 +1,220 @@
+"""A LiteLLM Router in this process. test_litellm_proxy.py has the proxy."""
+
+import litellm
+import pytest
+
+import cadmas
+from cadmas.litellm import decision_id, route
+from scripted import calling
+from sidecar import favour, outcomes
+
+ASK = [{"role": "user", "content": "Do it"}]
+TOOLS = [{"type": "function", "function": {"name": "lookup", "parameters": {"type": "object"}}}]
+# The scripted model reports 20 prompt tokens and 5 completion tokens.
+PRICES, COST = {"input_cost_per_token": 0.01, "output_cost_per_token": 0.1}, 0.7
+
+
+@pytest.fixture
+def deployment(model):
+    def build(name, group="chat", info=None, **more):
+        params = {"model": f"openai/{name}", "api_base": model.url, "api_key": "none", **more}
+        return {
+            "model_name": group,
+            "litellm_params": {"max_retries": 0, **PRICES, **params},
+            "model_info": {"cadmas_name": name, **(info or {})},
+        }
+
+    return build
+
+
+@pytest.fixture
+def routed(client, deployment):
+    """Return a function that builds a router. LiteLLM prefers ada, and the sidecar bo."""
+    favour(client, "bo", ["ada"], each=8)
+
+    def build(*deployments, settings=None, **options):
+        deployments = deployments or (deployment("ada", weight=1), deployment("bo"))
+        router = litellm.Router(list(deployments), **{"num_retries": 0, **(settings or {})})
+        fixed = {"client": client, "skill": "work", "context": {}, "explore": False}
+        return route(router, **fixed | options)
+
+    return build
+
+
+async def send(router, way, messages=ASK, **arguments):
+    """Return a reply, after reading any stream to its end."""
+    stream = "stream" in way
+    if way.startswith("async"):
+        reply = await router.acompletion("chat", messages, stream=stream, **arguments)
+        assert not stream or [chunk async for chunk in reply]
+    else:
+        reply = router.completion("chat", messages, stream=stream, **arguments)
+        assert not stream or list(reply)
+    return reply
+
+
+def verdicts(client):
+    return [entry for entry in outcomes(client) if entry[1] not in (None, "working", "finished")]
+
+
+every_way = pytest.mark.parametrize("way", ["sync", "async", "sync stream", "async stream"])
+
+
+@every_way
+async def test_a_reply_is_routed_costed_and_rated_by_its_id(routed, model, client, way):
+    model.replies["bo"] = ["Is there anything that I can do for you?"]
+    reply = await send(routed(), way)
+    client.outcome(decision_id=decision_id(reply), success=True)
+
+    assert model.speakers == ["bo"]
+    assert "_retry" not in str(model.requests)
+    assert verdicts(client) == [("bo", 1)]
+    assert client.get_decision(decision_id(reply)).cost == pytest.approx(COST)
+
+
+@every_way
+async def test_one_model_keeps_a_job_through_its_tool_calls(routed, model, client, way):
+    called = calling("lookup")
+    model.replies["bo"] = [called, "Found."]
+    router = routed(judge=lambda work: work.answer == "Found.")
+    first = await send(router, way, tools=TOOLS)
+    favour(client, "ada", ["bo"], each=30)
+    result = {"role": "tool", "tool_call_id": called["tool_calls"][0]["id"], "content": "order 7"}
+    second = await send(router, way, [*ASK, {"role": "assistant", **called}, result], tools=TOOLS)
+
+    assert model.speakers == ["bo", "bo"]
+    assert decision_id(first) == decision_id(second)
+    assert verdicts(client) == [("bo", 1)]
+    assert client.get_decision(decision_id(first)).cost == pytest.approx(2 * COST)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_the_responses_api_is_routed_too(routed, deployment, model, client, stream):
+    bridged = {"use_chat_completions_api": True}
+    router = routed(
+        deployment("ada", weight=1, **bridged),
+        deployment("bo", **bridged),
+        judge=lambda work: (work.task, work.answer) == ("Do it", "bo did it"),
+    )
+    reply = await router.aresponses(model="chat", input="Do it", stream=stream)
+    assert not stream or [event async for event in reply]
+
+    assert verdicts(client) == [("bo", 1)]
+    assert client.get_decision(decision_id(reply)).cost == pytest.approx(COST)
+
+
+@every_way
+async def test_a_peer_stands_in_and_gets_the_rating(routed, model, client, way):
+    model.replies["bo"] = [503]
+    reply = await send(routed(), way)
+    client.outcome(decision_id=decision_id(reply), success=True)
+
+    assert verdicts(client) == [("bo", "unavailable"), ("ada", 1)]
+
+
+async def test_a_fallback_to_another_group_is_nobodys_work(routed, deployment, model, client):
+    model.replies["bo"] = [503]
+    deployments = deployment("ada"), deployment("bo"), deployment("cy", "spare")
+    reply = await send(routed(*deployments, settings={"fallbacks": [{"chat": ["spare"]}]}), "async")
+
+    assert reply.choices[0].message.content == "cy did it"
+    assert decision_id(reply) is None
+    assert verdicts(client) == [("bo", "cancelled")]
+
+
+async def test_a_callers_bad_request_is_not_held_against_the_model(routed, model, client):
+    model.replies["bo"] = [400]
+    with pytest.raises(litellm.BadRequestError):
+        await send(routed(), "async")
+
+    assert verdicts(client) == [("bo", "cancelled")]
+
+
+async def test_a_stream_that_is_closed_early_teaches_nothing(routed, client):
+    reply = await routed(judge=lambda _: True).acompletion("chat", ASK, stream=True)
+    await anext(reply)
+    await reply.aclose()
+
+    assert verdicts(client) == [("bo", "cancelled")]
+
+
+async def test_a_reply_from_the_cache_is_nobodys_work(routed, model, client, monkeypatch):
+    monkeypatch.setattr(litellm, "cache", None)
+    router = routed(settings={"cache_responses": True}, judge=lambda _: True)
+    await send(router, "sync")
+    again = await send(router, "sync")
+
+    assert (model.speakers, decision_id(again)) == (["bo"], None)
+    assert verdicts(client) == [("bo", 1), ("bo", "cancelled")]
+
+
+async def test_litellms_own_rules_come_first(routed, deployment, model, client):
+    tagged = deployment("ada", tags=["eu"]), deployment("bo", tags=["us"])
+    router = routed(*tagged, settings={"enable_tag_filtering": True})
+    await send(router, "async", metadata={"tags": ["eu"]})
+
+    [decision] = client.list_decisions()
+    assert (model.speakers, decision.agent) == (["ada"], "ada")
+
+
+async def test_litellm_balances_the_deployments_of_the_chosen_model(routed, deployment):
+    twins = [deployment("bo", info={"id": region}) for region in ("east", "west")]
+    router = routed(deployment("ada"), *twins)
+    served = {(await send(router, "async"))._hidden_params["model_id"] for _ in range(25)}
+
+    assert served == {"east", "west"}
+
+
+@pytest.mark.parametrize(
+    "unable",
+    [{"supports_vision": False}, {"base_model": "gpt-3.5-turbo"}],
+    ids=["declared", "listed"],
+)
+async def test_an_image_goes_only_to_a_model_that_sees(routed, deployment, model, unable):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    router = routed(deployment("ada"), deployment("bo", info=unable))
+    await send(router, "async", [{"role": "user", "content": [image]}])
+    await send(router, "async")
+
+    assert model.speakers == ["ada", "bo"]
+
+
+@pytest.mark.parametrize("controls", [{"mode": "shadow"}, {"share": 0}], ids=["shadow", "control"])
+async def test_litellm_chooses_where_routing_is_off(routed, deployment, client, controls):
+    client.put_namespace(**controls)
+    router = routed(deployment("bo"), deployment("ada", weight=1))
+    with cadmas.Run() as run:
+        await send(router, "async")
+    run.report(success=True)
+
+    assert verdicts(client) == [("ada", 1)]
+
+
+async def test_other_groups_are_left_alone(routed, deployment, client):
+    router = routed(deployment("ada"), deployment("bo"), deployment("cy", "one"), groups=["one"])
+    replies = [await router.acompletion(group, ASK) for group in ("chat", "one")]
+
+    assert list(map(decision_id, replies)) == [None, None]
+    assert client.list_decisions() == []
+
+
+@every_way
+async def test_litellm_chooses_while_the_sidecar_is_down(routed, model, own_sidecar, own_client, way):
+    own_sidecar.stop()
+    reply = await send(routed(client=own_client), way)
+
+    assert (model.speakers, decision_id(reply)) == (["ada"], None)
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"groups": "chat"}, "a list of model names"),
+        ({"attempts": 2}, "attempts cannot be used"),
+        ({"prices": {"ada": (1, 1)}}, "prices cannot be used"),
+        ({"juge": "tests"}, "unknown option"),
+    ],
+)
+def test_a_wrong_option_is_refused_at_set_up(deployment, options, error):
+    with pytest.raises(TypeError, match=error):
+        route(litellm.Router([deployment("ada")]), **options)
