@@ -23,6 +23,7 @@ import cadmas.ag2
 import cadmas.agents
 import cadmas.autogen
 import desks_agent_framework
+import desks_langgraph
 from cadmas import _run, _sessions
 from programs import assistant, conversable, model_client, needs_swarm, openai_client, sdk_agent
 from scripted import calling
@@ -285,16 +286,25 @@ class AgentFrameworkAlone(desks_agent_framework.PoolAlone, Desk):
     pass
 
 
+class LangGraph(desks_langgraph.Threaded, Desk):
+    pass
+
+
+class LangGraphStreamed(desks_langgraph.Streamed, Desk):
+    pass
+
+
+class LangGraphByHand(desks_langgraph.ByHand, Desk):
+    pass
+
+
 SWARM = pytest.param(OpenAISwarm, marks=needs_swarm)
 SWARM_STREAMED = pytest.param(OpenAISwarmStreamed, marks=needs_swarm)
-FRAMEWORKS = [SWARM, AgentsSDK, AutoGenSwarm, AG2Handoffs]
-WATCHED = [*FRAMEWORKS, SWARM_STREAMED, AgentsSDKStreamed]
-ADAPTERS = [SWARM, AgentsSDK, AutoGenSwarm, AutoGenPool, AutoGenSelector, AG2Selector]
-POOLED = [*ADAPTERS, SWARM_STREAMED, AgentsSDKStreamed, AgentsSDKFromTheTop]
-FRAMEWORKS += [AgentFramework]
-WATCHED += [AgentFramework, AgentFrameworkStreamed]
-ADAPTERS += [AgentFramework]
-POOLED += [AgentFramework, AgentFrameworkStreamed, AgentFrameworkAlone]
+FRAMEWORKS = [SWARM, AgentsSDK, AutoGenSwarm, AG2Handoffs, AgentFramework, LangGraph]
+STREAMED = [SWARM_STREAMED, AgentsSDKStreamed, AgentFrameworkStreamed, LangGraphStreamed]
+WATCHED = [*FRAMEWORKS, *STREAMED]
+ADAPTERS = [SWARM, AgentsSDK, AutoGenSwarm, AutoGenPool, AutoGenSelector, AG2Selector, AgentFramework, LangGraph]
+POOLED = [*ADAPTERS, *STREAMED, AgentsSDKFromTheTop, AgentFrameworkAlone]
 
 
 def decisions(client, **filters):

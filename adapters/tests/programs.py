@@ -21,6 +21,7 @@ import cadmas.ag2
 import cadmas.agents
 import cadmas.autogen
 import desks_agent_framework as agent_framework
+import desks_langgraph
 
 agents.set_tracing_disabled(True)
 
@@ -193,14 +194,24 @@ def agents_sdk_streamed(model, **options):
     return agents_sdk(model, stream=True, **options)
 
 
+def langgraph(model, **options):
+    graph = desks_langgraph.routed(model, options)
+    return lambda task: asyncio.to_thread(graph.invoke, desks_langgraph.user(chat_content(task)))
+
+
+def langgraph_async(model, **options):
+    graph = desks_langgraph.routed(model, options)
+    return lambda task: graph.ainvoke(desks_langgraph.user(chat_content(task)))
+
+
 UNSTREAMED_HANDOFFS = [autogen_swarm, pytest.param(openai_swarm, marks=needs_swarm), agents_sdk]
 WITH_HANDOFFS = [
     *UNSTREAMED_HANDOFFS,
     pytest.param(openai_swarm_streamed, marks=needs_swarm),
     agents_sdk_streamed,
+    langgraph,
+    langgraph_async,
 ]
-ALL = [autogen_pool, autogen_selector, ag2, ag2_async, *WITH_HANDOFFS]
+WITH_STAND_INS = [autogen_pool, langgraph, langgraph_async, *agent_framework.ALL]
+ALL = [autogen_pool, autogen_selector, ag2, ag2_async, *WITH_HANDOFFS, *agent_framework.ALL]
 WITH_HANDOFFS += agent_framework.WITH_HANDOFFS
-ALL += agent_framework.ALL
-WITH_STAND_INS = [autogen_pool]
-WITH_STAND_INS += agent_framework.ALL

@@ -18,6 +18,7 @@ FRAMEWORKS = {
     "ag2": "autogen",
     "agents": "agents",
     "swarm": "swarm",
+    "langgraph": "langgraph",
 }
 
 # Runs an example from the wheel, with every framework but its own out of reach.

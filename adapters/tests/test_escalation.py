@@ -24,8 +24,7 @@ from programs import CELL, assistant, needs_swarm, sdk_agent
 from scripted import calling
 from sidecar import ROOT, Sidecar, until
 
-RETRYING = [AutoGenPool, SWARM, SWARM_STREAMED]
-RETRYING += [desks.AgentFramework]
+RETRYING = [AutoGenPool, SWARM, SWARM_STREAMED, desks.AgentFramework, desks.LangGraphStreamed]
 every_pool = pytest.mark.parametrize("framework", RETRYING)
 
 

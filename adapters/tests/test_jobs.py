@@ -12,7 +12,9 @@ from sidecar import counts, favour, outcomes, until
 
 every_desk = pytest.mark.parametrize("desk", desks.POOLED)
 every_adapter = pytest.mark.parametrize("desk", desks.ADAPTERS)
-with_triage = pytest.mark.parametrize("desk", [desks.SWARM, desks.AgentsSDK, desks.AutoGenSwarm])
+with_triage = pytest.mark.parametrize(
+    "desk", [desks.SWARM, desks.AgentsSDK, desks.AutoGenSwarm, desks.LangGraph]
+)
 
 ASK, DONE = "What is your reference number?", "Refunded. Anything else?"
 

@@ -17,7 +17,7 @@ from desks import AIRLINE, SHOP, decisions, detours, to, verdicts
 from scripted import calling
 from sidecar import ROOT, outcomes
 
-every_desk = pytest.mark.parametrize("desk", desks.WATCHED)
+every_desk = pytest.mark.parametrize("desk", [*desks.WATCHED, desks.LangGraphByHand])
 every_framework = pytest.mark.parametrize("desk", desks.FRAMEWORKS)
 
 
