@@ -19,6 +19,7 @@ from pydantic import BaseModel
 import cadmas.agents
 import cadmas.autogen
 import desks_agent_framework
+from desks_langgraph import LangChainPool
 
 PIXEL = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhf"
@@ -120,7 +121,6 @@ class SwarmPool:
         return self._history[-1]["content"]
 
 
-POOLS = [AutoGenPool, AgentsPool]
-POOLS.append(desks_agent_framework.Models)
+POOLS = [AutoGenPool, AgentsPool, desks_agent_framework.Models, LangChainPool]
 if importlib.util.find_spec("swarm"):
     POOLS.append(SwarmPool)

@@ -5,6 +5,7 @@ import threading
 from typing import Annotated, Literal, TypedDict
 
 import pytest
+from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import Command, RetryPolicy, Send
@@ -12,7 +13,7 @@ from langgraph_supervisor import create_supervisor
 from pydantic import BaseModel
 
 from cadmas import Run
-from cadmas.langgraph import Pool, watch
+from cadmas.langgraph import ModelPool, Pool, watch
 from desks import REFUNDS, SHOP, decisions, detours, pay, to, verdicts
 from desks_langgraph import agent, chat_model, said, swarm, user, worth_two_attempts
 from programs import CELL
@@ -250,6 +251,20 @@ def test_the_stream_holds_neither_a_failed_attempt_nor_the_judges_words(model, c
     assert [(d.agent, d.cost) for d in decisions(client)] == [("bo", 25), ("ada", 25)]
 
 
+def test_a_pool_of_models_heeds_their_profiles_and_reads_an_answer_in_a_tool_call(model, client):
+    favour(client, "bo", ["ada"])
+    models = [
+        chat_model(model.url, "ada"),
+        chat_model(model.url, "bo", profile={"tool_calling": False}),
+    ]
+    pool = ModelPool(models, client=client, judge=lambda work: "Why" in work.answer, **CELL)
+    model.replies["ada"] = [calling("Ticket", arguments='{"question": "Why?"}')]
+    helper = agent(model, "helper", middleware=[pool], response_format=ToolStrategy(Ticket))
+
+    assert helper.invoke(user("File it"))["structured_response"] == Ticket(question="Why?")
+    assert verdicts(client) == [("ada", 1)]
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
@@ -259,6 +274,7 @@ def test_the_stream_holds_neither_a_failed_attempt_nor_the_judges_words(model, c
         (lambda _: Pool("solver", [lambda state: state]), "members need names"),
         (lambda _: Pool("solver", [alone(lambda state: state)]), "members need names"),
         (lambda model: Pool("solver", [agent(model, "ada")] * 2), "with different names"),
+        (lambda _: ModelPool({"ada": print}), "must be chat models or names"),
         (lambda _: Pool("solver", [pay], judge=bool, attempts=2), "pass repeat_actions=True"),
     ],
 )

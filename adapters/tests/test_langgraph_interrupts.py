@@ -4,14 +4,16 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
+from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
-from cadmas.langgraph import Pool, watch
+from cadmas import _model_call, _sessions
+from cadmas.langgraph import ModelPool, Pool, watch
 from desks import SHOP, decisions, detours, forget_everything, pay, to, verdicts
-from desks_langgraph import agent, swarm, user, worth_two_attempts
+from desks_langgraph import agent, chat_model, swarm, user, worth_two_attempts
 from langgraph_refunds import APPROVE, THREAD, approve_in_this_process, payments, refunds
 from programs import CELL
 from scripted import calling
@@ -132,3 +134,25 @@ def test_a_node_that_waits_for_the_user_is_no_agent(elsewhere, model, client):
     said = [message["content"] for message in work.transcript]
     assert said == ["Refund me", "Which order is it?", "Order 7", "Refunded."]
     assert (decision.agent, decision.cost) == ("bo", 50)
+
+
+@either_process
+def test_a_pools_model_keeps_its_job_through_an_interrupt(elsewhere, model, client, monkeypatch):
+    favour(client, "bo", ["ada"], each=8)
+    model.replies["bo"] = [calling("pay"), "Refunded."]
+    models = [chat_model(model.url, name) for name in ("ada", "bo")]
+    pool = ModelPool(models, client=client, judge=lambda work: work.task == "Refund me", **CELL)
+    middleware = [HumanInTheLoopMiddleware({"pay": True}), pool]
+    helper = agent(
+        model, "helper", tools=[pay], middleware=middleware, checkpointer=InMemorySaver()
+    )
+    watch(helper, client=client).invoke(user("Refund me"), THREAD)
+    favour(client, "ada", ["bo"], each=30)
+    if elsewhere:
+        forget_everything()
+        monkeypatch.setattr(_model_call, "_open", _sessions._Table())
+    helper.invoke(APPROVE, THREAD)
+
+    assert (model.speakers, verdicts(client)) == (["bo", "bo"], [("bo", 1)])
+    jobs = [(d.agent, d.session, d.cost) for d in decisions(client)]
+    assert sorted(jobs) == [("bo", "chat-1", 50), ("helper", "chat-1", 50)]
