@@ -12,6 +12,16 @@ import scripted
 from cadmas import _options, _router, _run, _sessions
 from sidecar import PATIENCE, ROOT, Sidecar
 
+# Without these, LiteLLM fetches files.
+for _file in (
+    "ANTHROPIC_BETA_HEADERS",
+    "AUTOROUTER_PRESETS",
+    "BLOG_POSTS",
+    "MODEL_COST_MAP",
+    "POLICY_TEMPLATES",
+):
+    os.environ[f"LITELLM_LOCAL_{_file}"] = "True"
+
 
 @pytest.fixture(autouse=True)
 def _no_certificates(monkeypatch):

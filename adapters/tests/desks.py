@@ -303,7 +303,17 @@ SWARM_STREAMED = pytest.param(OpenAISwarmStreamed, marks=needs_swarm)
 FRAMEWORKS = [SWARM, AgentsSDK, AutoGenSwarm, AG2Handoffs, AgentFramework, LangGraph]
 STREAMED = [SWARM_STREAMED, AgentsSDKStreamed, AgentFrameworkStreamed, LangGraphStreamed]
 WATCHED = [*FRAMEWORKS, *STREAMED]
-ADAPTERS = [SWARM, AgentsSDK, AutoGenSwarm, AutoGenPool, AutoGenSelector, AG2Selector, AgentFramework, LangGraph]
+ADAPTERS = [
+    SWARM,
+    AgentsSDK,
+    AutoGenSwarm,
+    AutoGenPool,
+    AutoGenSelector,
+    AG2Selector,
+    AgentFramework,
+    LangGraph,
+]
+RETRYING = [AutoGenPool, SWARM, SWARM_STREAMED, AgentFramework, LangGraphStreamed]
 POOLED = [*ADAPTERS, *STREAMED, AgentsSDKFromTheTop, AgentFrameworkAlone]
 
 

@@ -123,7 +123,7 @@ class PoolAlone:
 class Models:
     """One agent with a pool of models."""
 
-    name = "agent-framework"
+    name = "agent_framework"
 
     def __init__(self, url, names, **options):
         self._agent = Agent(ModelPool([chat_client(url, name) for name in names], **options))

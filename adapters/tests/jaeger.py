@@ -11,7 +11,7 @@ import urllib3
 from sidecar import PATIENCE, until
 
 
-def _unused_addresses(count):
+def unused_addresses(count):
     with ExitStack() as stack:
         servers = [
             stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
@@ -19,14 +19,14 @@ def _unused_addresses(count):
         return [f"127.0.0.1:{server.getsockname()[1]}" for server in servers]
 
 
-def _listens(address):
+def listens(address):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", int(address.split(":")[1]))) == 0
 
 
 class Jaeger:
     def __init__(self, program, folder):
-        self._query, grpc, otlp = _unused_addresses(3)
+        self._query, grpc, otlp = unused_addresses(3)
         self.endpoint = f"http://{otlp}"
         config = {
             "extensions": {
@@ -53,7 +53,7 @@ class Jaeger:
             [program, "--config", path], env={"OTEL_TRACES_SAMPLER": "always_off"}
         )
         try:
-            until(lambda: _listens(self._query) and _listens(otlp))
+            until(lambda: listens(self._query) and listens(otlp))
         except BaseException:
             self.stop()
             raise

@@ -19,6 +19,7 @@ FRAMEWORKS = {
     "agents": "agents",
     "swarm": "swarm",
     "langgraph": "langgraph",
+    "litellm": "litellm",
 }
 
 # Runs an example from the wheel, with every framework but its own out of reach.

@@ -18,14 +18,13 @@ import cadmas.agents
 import cadmas.autogen
 import desks
 from cadmas import Run
-from desks import REFUNDS, SWARM, SWARM_STREAMED, AutoGenPool, OpenAISwarm, decisions, verdicts
+from desks import REFUNDS, OpenAISwarm, decisions, verdicts
 from jaeger import Jaeger
 from programs import CELL, assistant, needs_swarm, sdk_agent
 from scripted import calling
 from sidecar import ROOT, Sidecar, until
 
-RETRYING = [AutoGenPool, SWARM, SWARM_STREAMED, desks.AgentFramework, desks.LangGraphStreamed]
-every_pool = pytest.mark.parametrize("framework", RETRYING)
+every_pool = pytest.mark.parametrize("framework", desks.RETRYING)
 
 
 def desk_of(framework, model, client, **options):

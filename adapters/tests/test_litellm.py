@@ -199,7 +199,9 @@ async def test_other_groups_are_left_alone(routed, deployment, client):
 
 
 @every_way
-async def test_litellm_chooses_while_the_sidecar_is_down(routed, model, own_sidecar, own_client, way):
+async def test_litellm_chooses_while_the_sidecar_is_down(
+    routed, model, own_sidecar, own_client, way
+):
     own_sidecar.stop()
     reply = await send(routed(client=own_client), way)
 

@@ -205,7 +205,9 @@ async def test_with_the_sidecar_down_the_run_is_as_before(
     assert detours(own_client) == [("triage", "sales", "refunds")]
 
 
-@pytest.mark.parametrize("framework", [SWARM, AgentFramework, AgentsSDK, AutoGenSwarm, AutoGenPool, LangGraph])
+@pytest.mark.parametrize(
+    "framework", [SWARM, AgentFramework, AgentsSDK, AutoGenSwarm, AutoGenPool, LangGraph]
+)
 async def test_a_pool_is_learned_and_chosen_as_one_specialist(framework, model, client):
     favour(client, "bo", ["ada"])
     routes = {"triage": ["sales", "ada"], "sales": ["triage"], "ada": ["triage"], "bo": ["triage"]}

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from langchain_core.tools import BaseTool
-
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode
 

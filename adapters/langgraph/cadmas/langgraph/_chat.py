@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphBubbleUp
+from langgraph.types import Command
 
 from cadmas import _sessions
 from cadmas._conversation import Conversation
@@ -19,8 +21,6 @@ from cadmas.langgraph._checkpoints import is_resumed
 from cadmas.langgraph._layout import Layout
 from cadmas.langgraph._state import Output, awaits_tools, messages_in, request_in, transcript
 from cadmas.langgraph._turn import Turn, outside_the_graph
-from langgraph.errors import GraphBubbleUp
-from langgraph.types import Command
 
 running: ContextVar["Chat | None"] = ContextVar("cadmas_langgraph_chat", default=None)
 

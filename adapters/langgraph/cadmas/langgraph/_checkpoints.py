@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterator
 from itertools import count
 
 from langchain_core.runnables import RunnableConfig
-
 from langgraph.checkpoint.base import CheckpointTuple
 
 AGENT_KEY = "cadmas_agent"

@@ -11,6 +11,11 @@ from contextlib import aclosing, closing, contextmanager
 from typing import Any, TypeVar
 
 from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.errors import ParentCommand
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.pregel import Pregel
+from langgraph.pregel._read import PregelNode
+from langgraph.pregel._utils import get_function_nonlocals
 from typing_extensions import Unpack
 
 from cadmas._options import Settings, WatchOptions, never_raises
@@ -20,11 +25,6 @@ from cadmas.langgraph._chat import Chat, running
 from cadmas.langgraph._layout import Graph, Layout
 from cadmas.langgraph._triage import ModelCall, commands_of
 from cadmas.langgraph._turn import Turn
-from langgraph.errors import ParentCommand
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.pregel import Pregel
-from langgraph.pregel._read import PregelNode
-from langgraph.pregel._utils import get_function_nonlocals
 
 G = TypeVar("G", bound=Graph)
 

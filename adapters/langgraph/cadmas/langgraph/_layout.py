@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from typing import Any
 
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.prebuilt import ToolNode
+
 from cadmas._options import Settings
 from cadmas._router import Router
 from cadmas._triage import Specialist
 from cadmas.langgraph._agents import model_node
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.prebuilt import ToolNode
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 

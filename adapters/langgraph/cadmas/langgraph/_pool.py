@@ -7,6 +7,8 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.graph import Graph
+from langgraph._internal._runnable import coerce_to_runnable
+from langgraph.errors import GraphBubbleUp, ParentCommand
 from typing_extensions import Unpack
 
 from cadmas._attempts import Attempts
@@ -23,8 +25,6 @@ from cadmas.langgraph._graphs import instrument
 from cadmas.langgraph._layout import Layout
 from cadmas.langgraph._state import Output, awaits_tools, request_in
 from cadmas.langgraph._turn import Turn, current, outside_the_graph, unstreamed
-from langgraph._internal._runnable import coerce_to_runnable
-from langgraph.errors import GraphBubbleUp, ParentCommand
 
 Node = Runnable[Any, Any] | Callable[..., Any]
 

@@ -13,13 +13,13 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
+from langgraph.constants import END
+from langgraph.errors import ParentCommand
+from langgraph.types import Command, Send
 from pydantic import BaseModel
 from pydantic_core import to_json
 
 from cadmas._text import text_of
-from langgraph.constants import END
-from langgraph.errors import ParentCommand
-from langgraph.types import Command, Send
 
 # How langgraph-supervisor marks the messages that it writes in a worker's name.
 _HANDOFF_BACK = "__is_handoff_back"

@@ -13,6 +13,7 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
+from langgraph.types import Command
 
 from cadmas._options import never_raises
 from cadmas._text import text_of
@@ -21,7 +22,6 @@ from cadmas.langgraph._agents import is_plain, target_of, tools_of
 from cadmas.langgraph._checkpoints import is_resumed
 from cadmas.langgraph._state import Output, values_of
 from cadmas.langgraph._turn import Turn, current
-from langgraph.types import Command
 
 _UNCHANGED = "a handoff was left as it was"
 

@@ -13,6 +13,8 @@ from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tracers.context import register_configure_hook
+from langgraph.constants import TAG_NOSTREAM
+from langgraph.errors import GraphBubbleUp
 
 from cadmas._job import Job
 from cadmas._options import never_raises
@@ -20,8 +22,6 @@ from cadmas._reply import is_transfer
 from cadmas._text import text_of
 from cadmas.langgraph._agents import DESTINATION
 from cadmas.langgraph._state import Output, as_json, hosted_calls, targets_of
-from langgraph.constants import TAG_NOSTREAM
-from langgraph.errors import GraphBubbleUp
 
 if TYPE_CHECKING:
     from cadmas.langgraph._chat import Chat

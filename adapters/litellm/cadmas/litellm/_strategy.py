@@ -42,7 +42,9 @@ def route(router: R, *, groups: Collection[str] | None = None, **options: Unpack
 class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
     """`route` for a proxy, which loads it as a callback."""
 
-    def __init__(self, *, groups: Collection[str] | None = None, **options: Unpack[Options]) -> None:
+    def __init__(
+        self, *, groups: Collection[str] | None = None, **options: Unpack[Options]
+    ) -> None:
         super().__init__()
         if groups is not None and not (
             isinstance(groups, list | tuple | set) and all(isinstance(g, str) for g in groups)
