@@ -171,8 +171,6 @@ func (m *model) step() action {
 	}
 }
 
-// The sidecar recrashs these three if it has yet to learn of the outcome or the agent.
-
 // synchronise waits until every sidecar has every event and checkpoint.
 func (m *model) synchronise() {
 	for _, s := range m.members {
