@@ -5,6 +5,8 @@ Each agent's model has the agent's name, so the scripted model knows who spoke.
 
 import asyncio
 import importlib.util
+import os
+import shutil
 
 import agents
 import autogen
@@ -29,6 +31,14 @@ needs_swarm = pytest.mark.skipif(
     importlib.util.find_spec("swarm") is None,
     reason="OpenAI Swarm is not installed; it installs only from its git repository",
 )
+
+
+def needs(*programs):
+    """Skip a test that lacks a system program, unless REQUIRE_PROGRAMS is set, as in CI."""
+    missing = [name for name in programs if not shutil.which(name)]
+    skip = bool(missing) and not os.environ.get("REQUIRE_PROGRAMS")
+    return pytest.mark.skipif(skip, reason=f"needs {' and '.join(missing)} on PATH")
+
 
 # Tasks given with these options share the one cell that sidecar.favour teaches.
 CELL = {"skill": "work", "context": {}}

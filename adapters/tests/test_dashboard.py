@@ -3,18 +3,12 @@
 import html
 import os
 import re
-import shutil
 import subprocess
-
-import pytest
 
 import programs
 from sidecar import PATIENCE, favour
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("chromium") or os.environ.get("REQUIRE_PROGRAMS")),
-    reason="needs chromium on PATH",
-)
+pytestmark = programs.needs("chromium")
 
 
 def shown(address, profile):

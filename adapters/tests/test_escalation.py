@@ -20,7 +20,7 @@ import desks
 from cadmas import Run
 from desks import REFUNDS, OpenAISwarm, decisions, verdicts
 from jaeger import Jaeger
-from programs import CELL, assistant, needs_swarm, sdk_agent
+from programs import CELL, assistant, needs, needs_swarm, sdk_agent
 from scripted import calling
 from sidecar import ROOT, Sidecar, until
 
@@ -237,7 +237,7 @@ def test_the_example_goes_from_a_failed_test_to_a_success(binary, tmp_path):
     assert "sorted" not in printed
 
 
-@pytest.mark.skipif(not shutil.which("jaeger"), reason="needs jaeger on PATH")
+@needs("jaeger")
 def test_jaeger_shows_the_examples_attempts_in_one_trace(binary, tmp_path):
     def verdicts_in(spans):
         scored = (

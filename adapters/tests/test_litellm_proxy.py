@@ -12,11 +12,10 @@ import yaml
 
 import cadmas
 from jaeger import Jaeger, listens, unused_addresses
+from programs import needs
 from sidecar import PATIENCE, ROOT, Sidecar, favour, until
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("jaeger") and shutil.which("curl")), reason="needs jaeger and curl on PATH"
-)
+pytestmark = needs("jaeger", "curl")
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 

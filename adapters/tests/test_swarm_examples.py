@@ -11,6 +11,7 @@ import pytest
 
 from desks import decisions, detours, to, verdicts
 from jaeger import Jaeger
+from programs import needs
 from scripted import calling
 from sidecar import PATIENCE, Sidecar, favour, until
 
@@ -85,7 +86,7 @@ def test_an_example_shows_exactly_its_planted_misdelegation(example, model, side
     assert [each["text"] for each in shown["examples"]] == example["user"][:1]
 
 
-@pytest.mark.skipif(not shutil.which("jaeger"), reason="needs jaeger on PATH")
+@needs("jaeger")
 def test_one_tag_search_in_jaeger_finds_each_detour_in_its_conversation(model, binary, tmp_path):
     examples = [TRIAGE_AGENT, AIRLINE]
     jaeger = Jaeger(shutil.which("jaeger"), tmp_path)

@@ -433,6 +433,9 @@ class Activity(Work):
     warnings: list[str] | None
     triage: TriageActivity | None
     escalation: Escalation | None
+    # What has been spent beyond the budget and not yet saved again, in tasks' budgets. It is
+    # negative for a saving, and left out without a budget.
+    overspend: float | None
     # The busiest first.
     agents: list[ActivityAgent]
     step_seconds: float
