@@ -13,7 +13,7 @@ from cadmas import Run
 from desks import decisions, to
 from programs import CELL
 from scripted import calling
-from sidecar import counts, favour
+from sidecar import counts, favour, until
 
 ROUTES = {
     "triage": ["ada", "sales"],
@@ -92,7 +92,7 @@ def check_each_job_counts_once(client, before):
         standing = [o for o in decision.outcomes if "score" in o and not o.get("replaced")]
         assert len(standing) <= 1, decision
         scored += len(standing)
-    assert sum(counts(client).values()) - before <= scored
+    until(lambda: sum(counts(client).values()) - before <= scored)  # a replacement takes a refold
     return scored
 
 

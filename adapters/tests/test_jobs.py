@@ -232,7 +232,8 @@ async def test_passing_on_what_is_not_its_job_costs_a_member_nothing(desk, watch
     await desk(model, routes, pool=options, watch=watch).say("Sell me bees")
 
     assert verdicts(client) == []
-    assert detours(client) == [("triage", "bo", "sales")] * watched
+    # The triage chose the pool, so the wrong turn names that and not the member.
+    assert detours(client) == [("triage", "ada (pool)", "sales")] * watched
 
 
 @with_triage

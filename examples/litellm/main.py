@@ -10,7 +10,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripted"))
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")  # or the import fetches a file
 
-from litellm import Router
+from litellm.router import Router
+from litellm.types.utils import ModelResponse
 
 import cadmas
 from cadmas.litellm import decision_id, route
@@ -29,6 +30,7 @@ router = route(Router(model_list=deployments))
 tally = Tally()
 for task in tasks():
     reply = router.completion("assistant", [{"role": "user", "content": task}])
+    assert isinstance(reply, ModelResponse)  # it was not streamed
     answer = reply.choices[0].message.content or ""
     # Any process can rate a reply by its id, at any time. It has none while the sidecar is down.
     if decision := decision_id(reply):

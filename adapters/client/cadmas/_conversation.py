@@ -174,14 +174,15 @@ class Conversation:
         assert failed.router
         with self.trace.current():
             decision = failed.router.decide_after(failed.task, failed.decision)
-        if not (decision.id and decision.live and decision.agent in failed.pool):
+        agent = decision.agent
+        if not (decision.id and decision.live and agent and agent in failed.pool):
             return None
-        job = self._pool_job(failed.router, decision, decision.agent, failed.task)
+        job = self._pool_job(failed.router, decision, agent, failed.task)
         job.take_over(failed)
         self.triage.drop()
         self._last_in_pool[job.pool] = job
-        self.floor.make_way_for(decision.agent)
-        return self._give(decision.agent, job)
+        self.floor.make_way_for(agent)
+        return self._give(agent, job)
 
     def _give(self, agent: str, job: Job) -> Job:
         self._latest.pop(agent, None)

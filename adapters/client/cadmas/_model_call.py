@@ -150,11 +150,12 @@ class ModelCall(Generic[T]):
     def retry(self) -> bool:
         """Have the reply judged, and say whether another model is to try. It blocks."""
         self._chat.floor.judge()
-        return self._go_on(self._attempts and self._attempts.next(self._latest))
+        return self._go_on(self._attempts.next(self._latest) if self._attempts else None)
 
     async def retry_async(self) -> bool:
         await self._chat.floor.judge_async()
-        return self._go_on(self._attempts and await self._attempts.next_async(self._latest))
+        job = await self._attempts.next_async(self._latest) if self._attempts else None
+        return self._go_on(job)
 
     def end(self) -> T | None:
         """Return the reply that stands, or None if every model raised."""
@@ -216,7 +217,7 @@ class ModelCall(Generic[T]):
         return Ask(self._router, chat.request, None, held.agent if held else self._able[0], barred)
 
     def _begin(self, chosen: str | None) -> None:
-        self.job = self._chat.begin(chosen if chosen in self._able else self._able[0])
+        self.job = self._chat.begin(chosen if chosen and chosen in self._able else self._able[0])
         self._attempts = Attempts(self._chat, self.job)
         self.job.start()
 

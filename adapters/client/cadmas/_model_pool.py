@@ -123,7 +123,7 @@ class ModelRouter:
         held: Callable[[str], T] | None = None,
     ) -> T:
         """Return a whole reply. `held` replaces `invoke` where the reply may yet be discarded."""
-        call = self.start(prompt)
+        call: ModelCall[list[T]] = self.start(prompt)
 
         def whole(model: str) -> Iterator[T]:
             return iter([(held if held and call.retryable else invoke)(model)])
@@ -138,7 +138,7 @@ class ModelRouter:
         read: Callable[[T], Completion],
         held: Callable[[str], Awaitable[T]] | None = None,
     ) -> T:
-        call = self.start(prompt)
+        call: ModelCall[list[T]] = self.start(prompt)
 
         async def whole(model: str) -> AsyncIterator[T]:
             yield await (held if held and call.retryable else invoke)(model)

@@ -165,8 +165,8 @@ class _Request:
         ]
         # A stored conversation keeps every reply, so a failed one could not be taken back.
         acted = bool(self._conversation) or any(item.type in _HOSTED_ACTIONS for item in output)
-        tokens = (usage.input_tokens, usage.output_tokens) if usage else (None, None)
-        return Completion(text, calls, *tokens, acted=acted)
+        read, written = (usage.input_tokens, usage.output_tokens) if usage else (None, None)
+        return Completion(text, calls, read, written, acted=acted)
 
     def read_events(self, events: Sequence[Any]) -> Completion:
         response = next(event.response for event in events if event.type == "response.completed")

@@ -46,7 +46,7 @@ def text_in(messages: Iterable[Message]) -> str:
 def user_words(given: object) -> str | None:
     """Return the user's last words in a workflow's input, or None if it holds no message."""
     given = getattr(given, "messages", given)
-    parts = given if isinstance(given, list) else [given]
+    parts: list[Any] = given if isinstance(given, list) else [given]
     if not (parts and all(isinstance(part, str | Message) for part in parts)):
         return None
     last = takewhile(lambda message: message.role == "user", reversed(normalize_messages(parts)))

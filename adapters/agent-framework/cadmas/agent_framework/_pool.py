@@ -191,7 +191,7 @@ class _Routing(AgentMiddleware):
         held, sender = conversation.held(router), conversation.floor.holder
         proposed = (held and held.agent) or router.names[0]
         said = "" if chat.by_handoffs else text_in(context.messages)
-        ask = Ask(router, said or conversation.request, sender and sender.agent, proposed)
+        ask = Ask(router, said or conversation.request, sender.agent if sender else None, proposed)
         return await conversation.route_async(ask) or proposed
 
     async def _attempt(self, chat: Chat, name: str, job: Job, context: AgentContext) -> Items:

@@ -85,7 +85,7 @@ def _memory(workflow: Workflow) -> _Memory:
 
 def _executors(workflow: Workflow) -> dict[str, AgentExecutor]:
     """Return the executors of a workflow's agents, also of those whose replies a user approves."""
-    found = {}
+    found: dict[str, AgentExecutor] = {}
     for name, executor in workflow.executors.items():
         if isinstance(executor, AgentApprovalExecutor):
             found |= _executors(executor.workflow)

@@ -300,6 +300,7 @@ class _Tap:
                     chat.conversation.recall(router)
                 job = chat.begin(agent) if own_turn else None
         triage = chat.triage if chat and job and chat.triage.acts else None
+        reply: str | dict[str, Any] | None
         if not (triage and (reply := triage.skip(agent))):
             with self._measuring(job):
                 reply = self._reply(*args, **kwargs)
@@ -320,6 +321,7 @@ class _Tap:
                     await chat.conversation.recall_async(router)
                 job = chat.begin(agent) if own_turn else None
         triage = chat.triage if chat and job and chat.triage.acts else None
+        reply: str | dict[str, Any] | None
         if not (triage and (reply := await off_loop(triage.skip, agent))):
             with self._measuring(job):
                 reply = await self._a_reply(*args, **kwargs)

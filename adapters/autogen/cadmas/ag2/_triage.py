@@ -54,7 +54,7 @@ class ChatTriage:
     def correct(self, agent: ConversableAgent, reply: Any) -> Any:
         """Return a reply, with its handoff changed if the sidecar is sure of another."""
         with never_raises("a handoff was not corrected"):
-            calls = reply.get("tool_calls") or () if isinstance(reply, Mapping) else ()
+            calls = reply.get("tool_calls") or [] if isinstance(reply, Mapping) else []
             handoffs = self.handoffs(agent)
             if len(calls) == 1 and (proposed := handoffs.get(calls[0]["function"]["name"])):
                 to = self._conversation.triage.correct(

@@ -107,7 +107,7 @@ class ModelPool(ChatCompletionClient):
         return {**infos[0], **merged}  # type: ignore[typeddict-item]
 
     @property
-    def capabilities(self) -> ModelCapabilities:  # type: ignore[name-defined]
+    def capabilities(self) -> ModelCapabilities:
         return self.model_info
 
     def dump_component(self) -> ComponentModel:

@@ -45,12 +45,12 @@ class Layout:
             self._choices[name] = {*(spec.ends or ()), *ends} & builder.nodes.keys()
         # A node with no edge out may send the request anywhere, by a command.
         with_edges = {start for start, _ in builder.edges}
-        self.fixed_order = with_edges >= self.names and not (
+        self.fixed_order = with_edges.issuperset(self.names) and not (
             any(self._choices.values()) or any(map(builder.branches.get, self.names))
         )
         self.agents = dict.fromkeys([*self.subgraphs, *self.pools], True)
         if node := model_node(graph):  # the graph is one agent
-            self._renamed[node], self.fixed_order = graph.name, True
+            self._renamed[node], self.fixed_order = graph.get_name(), True
 
     def agent_of(self, node: str) -> str:
         return self._renamed.get(node, node)

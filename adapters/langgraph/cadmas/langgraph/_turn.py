@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 # LangChain adds this variable's value to the callbacks of every model and tool.
 current: ContextVar["Turn | None"] = ContextVar("cadmas_langgraph_turn", default=None)
-register_configure_hook(current, inheritable=True)  # type: ignore[arg-type]
+register_configure_hook(current, inheritable=True)
 
 
 @contextmanager

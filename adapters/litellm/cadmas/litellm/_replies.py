@@ -40,7 +40,9 @@ def whole(reply: Any, chunks: Sequence[Any]) -> tuple[Any, float | None]:
     log = reply.logging_obj
     # The stream's own list has the chunk with the usage, which a caller gets only on request.
     answer = (
-        ends[-1] if ends else litellm.stream_chunk_builder(reply.chunks or chunks, log.messages)
+        ends[-1]
+        if ends
+        else litellm.stream_chunk_builder(list(reply.chunks or chunks), log.messages)
     )
     return answer, log._response_cost_calculator(result=answer)
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
-import litellm
+from litellm.exceptions import ContentPolicyViolationError, ContextWindowExceededError
 from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
@@ -107,7 +107,7 @@ class Request:
         try:
             yield
         except BaseException as error:
-            too_much = litellm.ContextWindowExceededError, litellm.ContentPolicyViolationError
+            too_much = ContextWindowExceededError, ContentPolicyViolationError
             # Any other error is likely a caller's bad request, which says nothing of the model.
             telling = isinstance(error, too_much) or is_outage(error)
             if not (telling and self._is_routed() and isinstance(error, Exception)):

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
 from litellm.litellm_core_utils.asyncify import run_async_function
+from litellm.router import Router
 from typing_extensions import Unpack
 
 from cadmas._model_pool import Ability, ModelOptions, ModelRouter
@@ -68,7 +69,7 @@ class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
 
     def attach(self, router: Any) -> None:
         """Route a router's chat completions and responses from now on."""
-        if not isinstance(router, litellm.Router):
+        if not isinstance(router, Router):
             raise TypeError(f"route takes a litellm.Router, not {type(router).__name__}")
         if _is_routed(router):
             raise ValueError("this router is routed already")
@@ -90,7 +91,7 @@ class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
     def _wrap(self, router: Any, entry: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(entry)
         def routed(*args: Any, **kwargs: Any) -> Any:
-            request = run_async_function(self._request, router, _named(args, kwargs))
+            request = run_async_function(self._request, router, _named(args, kwargs))  # type: ignore[no-untyped-call]
             call = functools.partial(entry, *args, **kwargs)
             return request.send(call) if request else call()
 
