@@ -2,17 +2,14 @@ package core
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/goccy/go-json"
 	"golang.org/x/text/unicode/norm"
-
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxLabels keeps a context coarse: every further label splits the evidence.
@@ -133,7 +130,7 @@ func (c Context) MarshalJSON() ([]byte, error) { return json.Marshal(c.Labels())
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (c *Context) UnmarshalJSON(data []byte) error {
 	var labels map[string]string
-	err := jsonv2.Unmarshal(data, &labels, jsontext.AllowDuplicateNames(true))
+	err := json.Unmarshal(data, &labels)
 	if err == nil {
 		*c, err = NewContext(labels)
 	}

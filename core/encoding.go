@@ -1,12 +1,10 @@
 package core
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json"
 )
 
 // record is one stored part of the evidence.
@@ -85,11 +83,9 @@ func (e *Evidence) Encode(emit func(record json.RawMessage) error) error {
 
 // Decode restores one record that Encode gave. Pass them in the same order, to
 // new evidence. It skips kinds and fields that it does not know.
-//
-// Decoding is most of a start, and version 2 of the JSON package halves it.
 func (e *Evidence) Decode(data json.RawMessage) error {
-	var r record[jsontext.Value]
-	err := jsonv2.Unmarshal(data, &r)
+	var r record[json.RawMessage]
+	err := json.Unmarshal(data, &r)
 	if err == nil {
 		err = e.restore(r.Kind, Cell{r.Agent, r.Skill, contextOf(r.Context)}, r.State)
 	}
@@ -102,33 +98,33 @@ func (e *Evidence) Decode(data json.RawMessage) error {
 func (e *Evidence) restore(kind string, name Cell, state []byte) error {
 	switch kind {
 	case cellRecord:
-		return jsonv2.Unmarshal(state, e.cell(name))
+		return json.Unmarshal(state, e.cell(name))
 	case skillRecord:
-		return jsonv2.Unmarshal(state, e.skills[name])
+		return json.Unmarshal(state, e.skills[name])
 	case agentRecord:
-		return jsonv2.Unmarshal(state, e.agents[name.Agent])
+		return json.Unmarshal(state, e.agents[name.Agent])
 	case familyRecord:
 		var t tally
-		err := jsonv2.Unmarshal(state, &t)
+		err := json.Unmarshal(state, &t)
 		e.families[name] = t
 		return err
 	case contextEffectRecord:
-		return jsonv2.Unmarshal(state, e.contextEffects[name])
+		return json.Unmarshal(state, e.contextEffects[name])
 	case skillEffectRecord:
-		return jsonv2.Unmarshal(state, e.skillEffects[name.Skill])
+		return json.Unmarshal(state, e.skillEffects[name.Skill])
 	case overallEffectRecord:
-		return jsonv2.Unmarshal(state, &e.task)
+		return json.Unmarshal(state, &e.task)
 	case spreadsRecord:
-		return json.Unmarshal(state, &e.spreads) // version 2 would clear what an array holds unexported
+		return json.Unmarshal(state, &e.spreads)
 	case retryRecord:
-		var s retryState[jsontext.Value]
-		if err := jsonv2.Unmarshal(state, &s); err != nil {
+		var s retryState[json.RawMessage]
+		if err := json.Unmarshal(state, &s); err != nil {
 			return err
 		}
 		if s.Level < allRetries || s.Level >= retryLevels {
 			return fmt.Errorf("retries have no level %d", s.Level)
 		}
-		return jsonv2.Unmarshal(s.Node, e.retries.node(leafKey(name, s.Failed).at(s.Level)))
+		return json.Unmarshal(s.Node, e.retries.node(leafKey(name, s.Failed).at(s.Level)))
 	case retrySpreadsRecord:
 		return json.Unmarshal(state, &e.retries.spreads)
 	}

@@ -31,7 +31,7 @@ func TestOnAFullDiskOutcomesAreRefusedAndHandoffsGoOn(t *testing.T) {
 	testkit.As[contract.Namespace](t, 200, s.Call(t, "PUT /v1/namespaces/braked", `{"mode": "shadow"}`))
 	wantAll(t, string(s.Call(t, "GET /v1/export", "").Body), `"count":5`)
 	must(t, s.Stop())
-	wantNoStart(t, serve.Data, "has 0 MiB free")
+	wantNoStart(t, serve.Data, "MiB free, and the store needs")
 
 	must(t, os.Remove(last))
 	s = testkit.Start(t, serve)

@@ -30,7 +30,7 @@ func (s *Service) eligibility(state *fold.State, h contract.Handoff, tag tag, no
 	for _, name := range h.Exclude {
 		excluded[name] = true
 	}
-	var f eligibility
+	f := eligibility{candidates: make([]core.Candidate, 0, len(h.Candidates))}
 	logTime := s.ledger.Now()
 	entered := make(map[string]bool, len(h.Candidates))
 	for _, name := range names {

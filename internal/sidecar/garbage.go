@@ -8,27 +8,49 @@ import (
 	"time"
 )
 
-// leastGarbage is how many bytes of garbage may pile up, however little there is to scan.
-const leastGarbage = 48 << 20
+const (
+	// leastGarbage is how many bytes of garbage may pile up, however little there is to scan.
+	leastGarbage = 48 << 20
+	// A sidecar that allocates less than restBytes in restTime is at rest.
+	restBytes = 8 << 20
+	restTime  = 5 * time.Second
+)
 
-// paceCollector lets garbage grow only as large as what the collector must scan,
-// unless GOGC is set. Go would let it grow as large as the live heap, which is
-// mostly Badger's buffers, and those cost a collection nothing. Under sustained
-// load this saves about a third of the process's own memory.
+// paceCollector keeps the heap small, unless GOGC is set.
+//
+// Garbage may grow only as large as what the collector must scan. Go would let it
+// grow as large as the live heap, which is mostly Badger's buffers, and those cost
+// a collection nothing. Under sustained load this saves about a third of the memory.
+//
+// At rest, what a start, a refold or a burst has left is returned to the system.
+// Go would hold on to it until the next burst.
 func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
-	for tick := time.Tick(time.Second / 4); ; {
+	var atLastLook, atLastRelease uint64
+	pace, look := time.Tick(time.Second/4), time.Tick(restTime)
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-tick:
-			metrics.Read(heap)
-			debug.SetGCPercent(gcPercent(heap[0].Value.Uint64(), heap[1].Value.Uint64()))
+		case <-pace:
+			debug.SetGCPercent(gcPercent(readMetric("/gc/heap/live:bytes"), readMetric("/gc/scan/heap:bytes")))
+		case <-look:
+			allocated := readMetric("/gc/heap/allocs:bytes")
+			if allocated-atLastLook < restBytes && allocated-atLastRelease > leastGarbage {
+				debug.FreeOSMemory()
+				atLastRelease = allocated
+			}
+			atLastLook = allocated
 		}
 	}
+}
+
+func readMetric(name string) uint64 {
+	samples := []metrics.Sample{{Name: name}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
 }
 
 func gcPercent(live, scanned uint64) int {

@@ -1,12 +1,12 @@
 package export
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"hash"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,12 +35,12 @@ func (c checksum) add(line entry) error {
 // isPlain reports whether that form is the canonical one of RFC 8785, which is far
 // quicker to make. They differ in escapes, beyond ASCII and at negative zero.
 func isPlain(data []byte) bool {
-	if negativeZero.Match(data) {
-		return false
+	for _, rest, found := bytes.Cut(data, []byte("-0")); found; _, rest, found = bytes.Cut(rest, []byte("-0")) {
+		if digits := bytes.TrimLeft(rest, "0."); len(digits) == 0 || digits[0] < '1' || digits[0] > '9' {
+			return false
+		}
 	}
 	return !slices.ContainsFunc(data, func(b byte) bool { return b < ' ' || b > '~' || b == '\\' || b == '<' || b == '>' || b == '&' })
 }
-
-var negativeZero = regexp.MustCompile(`-0[0.]*([^0-9.]|$)`)
 
 func (c checksum) String() string { return hex.EncodeToString(c.hash.Sum(nil)) }

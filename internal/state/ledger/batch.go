@@ -2,8 +2,9 @@ package ledger
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
+
+	"github.com/goccy/go-json"
 
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/store"

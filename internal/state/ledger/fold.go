@@ -7,13 +7,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/store"
-
-	jsonv2 "github.com/go-json-experiment/json"
 )
 
 const endOfTime = math.MaxInt64
@@ -105,7 +104,7 @@ func (l *Ledger) scan(namespace string, past event.Position, before int64, visit
 			return store.Stop
 		}
 		var e event.Event
-		if err := jsonv2.Unmarshal(value, &e); err != nil {
+		if err := json.Unmarshal(value, &e); err != nil {
 			return fmt.Errorf("read event %q: %w", key, err)
 		}
 		return visit(e)

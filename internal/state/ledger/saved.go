@@ -3,10 +3,11 @@ package ledger
 import (
 	"bytes"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/goccy/go-json"
 
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/fold"
