@@ -7,6 +7,7 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service"
+	"cadmas/internal/service/pending"
 	"cadmas/internal/testkit"
 )
 
@@ -169,5 +170,27 @@ func TestCheckpointsBoundTheStreamAndStartAnEmptyDisk(t *testing.T) {
 	agree(t, "x", tally{8, 6.5}, cutOff.rejoin())
 	if _, err := empty.Agent(t.Context(), "", "x"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestADeletionHeardLateSparesTheDecisionsMadeSince(t *testing.T) {
+	a, b := pair(t)
+	a.join()
+	b.join()
+	a.report(contract.Outcome{Agent: "x"}, 1)
+	agree(t, "x", tally{1, 1}, a, b)
+	before := b.decide("x")
+	b.leave()
+	must(t, a.DeleteNamespace(t.Context(), "default"))
+	time.Sleep(2 * time.Millisecond) // an id counts milliseconds
+	since := b.decide("x")
+
+	agree(t, "x", tally{}, a, b.join())
+	testkit.Eventually(t, "the earlier decision to go", func() bool {
+		_, found := b.Member().Recall(pending.Ref{Namespace: "default", ID: before})
+		return !found
+	})
+	if _, found := b.Member().Recall(pending.Ref{Namespace: "default", ID: since}); !found {
+		t.Error("the decision that was made after the deletion is gone")
 	}
 }

@@ -121,7 +121,7 @@ func (s *member) flush() {
 	s.connect()
 	await(s.t, "a sidecar to send its events", func() error {
 		if status := s.fleet.Status(); status.UnsentEvents+status.WaitingOutcomes > 0 {
-			return fmt.Errorf("%+v, %w", status, s.fleet.Err())
+			return errors.Join(fmt.Errorf("%+v", status), s.fleet.Err())
 		}
 		return s.fleet.Err()
 	})

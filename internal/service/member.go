@@ -121,7 +121,7 @@ func (m Member) Receive(lines []byte, cursor any) error {
 		if e.Outcome != nil {
 			m.s.index(e.Namespace, e.Outcome)
 		} else if e.Deletion != nil {
-			_ = m.s.history.Delete(e.Namespace) // what stays expires
+			_ = m.s.history.DeleteUntil(e.Namespace, time.Unix(0, e.Recorded)) // what stays expires
 		} else if h := e.Hindsight; h != nil {
 			stored, _ := m.s.ledger.ByID(e.Namespace, h.ID) // only a search by verdict would miss them
 			for _, revised := range stored {
