@@ -27,7 +27,8 @@ type JobReport struct {
 	Replaces *float64
 
 	Cost, LatencyMS *float64
-	// Retry adds the cost and the latency to a job that has reported its own.
+	// Retry adds the cost and the latency to a request that another report counts,
+	// which may come before or after this one.
 	Retry bool
 
 	WrongTurn *bool
@@ -96,6 +97,8 @@ type sessionSums struct {
 	Routed  bool                     `json:"routed,omitempty"`
 	Share   float64                  `json:"share"`
 	Metrics [metricCount]weightedSum `json:"metrics"`
+	// Requests is how many the costs and the latencies are shared among.
+	Requests float64 `json:"requests,omitempty"`
 }
 
 type groupSums [metricCount]metricSums
@@ -132,7 +135,7 @@ func (e *Experiment) Add(r JobReport) {
 		group, weight = &s.Routed, 1-after.Share
 	}
 	for m := range metricCount {
-		group[m].update(key%sessionBuckets, weight, before.Metrics[m], after.Metrics[m])
+		group[m].update(key%sessionBuckets, weight, before.of(m), after.of(m))
 	}
 }
 
@@ -167,16 +170,19 @@ func (s *sessionSums) add(r JobReport) {
 		s.Metrics[metricBegan] = weightedSum{1, 1}
 	}
 	if success := &s.Metrics[metricSuccess]; r.Replaces == nil {
-		s.count(metricSuccess, r.Score, false)
+		s.count(metricSuccess, r.Score)
 	} else if usableFigure(r.Score) && usableFigure(r.Replaces) {
 		// If the session was forgotten, the earlier score stands.
 		success.Sum = min(max(success.Sum+*r.Score-*r.Replaces, 0), success.Weight)
 	}
 	if r.Human {
-		s.count(metricHumanSuccess, r.Score, false)
+		s.count(metricHumanSuccess, r.Score)
 	}
-	s.count(metricCost, r.Cost, r.Retry)
-	s.count(metricLatency, r.LatencyMS, r.Retry)
+	s.count(metricCost, r.Cost)
+	s.count(metricLatency, r.LatencyMS)
+	if !r.Retry && (usableFigure(r.Cost) || usableFigure(r.LatencyMS)) {
+		s.Requests++
+	}
 	if r.WrongTurn != nil {
 		s.Metrics[metricWrongTurns].Weight++
 		if *r.WrongTurn {
@@ -185,14 +191,20 @@ func (s *sessionSums) add(r JobReport) {
 	}
 }
 
-func (s *sessionSums) count(m metric, figure *float64, sameJob bool) {
-	if !usableFigure(figure) {
-		return
+func (s *sessionSums) count(m metric, figure *float64) {
+	if usableFigure(figure) {
+		s.Metrics[m].Sum += *figure
+		s.Metrics[m].Weight++
 	}
-	jobs := &s.Metrics[m]
-	if jobs.Sum += *figure; !sameJob || jobs.Weight == 0 {
-		jobs.Weight++
+}
+
+// of returns a metric's sum, with no weight if the session has not reported it.
+func (s *sessionSums) of(m metric) weightedSum {
+	sum := s.Metrics[m]
+	if sum.Weight > 0 && (m == metricCost || m == metricLatency) {
+		sum.Weight = max(s.Requests, 1)
 	}
+	return sum
 }
 
 func usableFigure(x *float64) bool { return x != nil && *x >= 0 && *x <= largestFigure }

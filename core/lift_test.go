@@ -82,6 +82,26 @@ func TestASessionCountsOnceWithTheMeanOfItsJobs(t *testing.T) {
 	}
 }
 
+func TestARequestCostsTheSumOfItsJobsInAnyOrder(t *testing.T) {
+	reports := []JobReport{
+		{Cost: new(1.0), LatencyMS: new(10.0)},
+		{Cost: new(3.0), LatencyMS: new(30.0), Retry: true},
+		{LatencyMS: new(0.0)}, // a triage whose call was skipped
+		{Cost: new(2.0), LatencyMS: new(20.0), Retry: true},
+	}
+	for first := range reports {
+		var e Experiment
+		for i := range reports {
+			r := reports[(first+i)%len(reports)]
+			r.Group, r.Share = Routed, 0.5
+			e.Add(r)
+		}
+		if got := e.Lift(0).Routed; *got.Cost != 3 || *got.LatencyMS != 30 {
+			t.Errorf("from report %d on, a request cost %v and took %v ms", first, *got.Cost, *got.LatencyMS)
+		}
+	}
+}
+
 func TestSessionsThatAreForgottenAndReturnNarrowNoInterval(t *testing.T) {
 	var e Experiment
 	var widths []float64

@@ -3,12 +3,17 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"cadmas/internal/spelling"
 )
 
 func main() {
@@ -29,9 +34,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetOut(printable{os.Stdout})
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(
 		serveCommand(),
 		replayCommand(),
@@ -54,4 +57,18 @@ func rootCommand() *cobra.Command {
 		pluginCommand(),
 	)
 	return root
+}
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	advice := fmt.Sprintf("see %s --help", cmd.CommandPath())
+	if unknown, is := errors.AsType[*pflag.NotExistError](err); is && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		advice = spelling.Hint("--"+unknown.GetSpecifiedName(), names, advice)
+	}
+	if invalid, is := errors.AsType[*pflag.InvalidValueError](err); is && errors.Is(err, strconv.ErrSyntax) {
+		_, usage := pflag.UnquoteUsage(invalid.GetFlag())
+		return fmt.Errorf("--%s cannot be %q (%s)", invalid.GetFlag().Name, invalid.GetValue(), usage)
+	}
+	return fmt.Errorf("%w; %s", err, advice)
 }

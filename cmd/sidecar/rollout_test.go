@@ -89,3 +89,8 @@ func TestLiftEndsInItsVerdictAndTheGuardSaysWhy(t *testing.T) {
 		t.Errorf("after a restart got %s, error %v", out, err)
 	}
 }
+
+func TestAMistypedFlagGetsAdvice(t *testing.T) {
+	wantOutput(t, `did you mean "--share"?`, "rollout", "--shar", "1")
+	wantOutput(t, "from 0 to 1", "rollout", "--share", "10%")
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -173,10 +174,32 @@ func messageOutcomes(messages []dataset.Message) (outcomes []logged, notes []str
 	return outcomes, notes
 }
 
+// checkSpelling refuses a name that only its letter case sets apart from an
+// agent's. What it taught would never be used.
+func checkSpelling(outcomes []logged, agents []contract.Agent) error {
+	known, byLowerCase := map[string]bool{}, map[string]string{}
+	for _, a := range agents {
+		known[a.Name], byLowerCase[strings.ToLower(a.Name)] = true, a.Name
+	}
+	for _, o := range outcomes {
+		if name, alike := byLowerCase[strings.ToLower(o.Agent)]; alike && !known[o.Agent] {
+			return fmt.Errorf("line %d: the sidecar knows %q as %q; spell it so in the file, since letter case tells agents apart", o.line, o.Agent, name)
+		}
+	}
+	return nil
+}
+
 // teach sends one outcome at a time, since their order is part of what they teach.
 func teach(cmd *cobra.Command, remote *remote, outcomes []logged) (taught, error) {
 	sidecar := remote.client()
 	defer sidecar.Close()
+	registry, err := sidecar.Agents(cmd.Context(), remote.namespace)
+	if err == nil {
+		err = checkSpelling(outcomes, registry.Agents)
+	}
+	if err != nil {
+		return taught{}, err
+	}
 	step, done := progress("teaching", len(outcomes))
 	defer done()
 	result, agents := taught{Namespace: cmp.Or(remote.namespace, contract.DefaultNamespace)}, map[string]bool{}
@@ -210,4 +233,5 @@ func (t taught) print(cmd *cobra.Command) {
 	if t.Unlearned > 0 {
 		fmt.Fprintf(out, "It stored %s without learning, as it does while learning is off.\n", counted(t.Unlearned, "outcome"))
 	}
+	fmt.Fprintf(out, "Your program must use the same names, such as %q.\n", t.Agents[0])
 }

@@ -49,6 +49,16 @@ func TestTeachSendsNothingFromALogWithABadRow(t *testing.T) {
 	wantOutput(t, "1 new outcome", "teach", "--url", url, testkit.WriteFile(t, "log.csv", good))
 }
 
+func TestTeachRefusesAKnownAgentInAnotherLetterCase(t *testing.T) {
+	url := testkit.Start(t, testkit.Serve{}).URL
+	api := client.New(url, "")
+	defer api.Close()
+	if _, err := api.PutAgent(t.Context(), "", "Billing", contract.Agent{}); err != nil {
+		t.Fatal(err)
+	}
+	wantOutput(t, `line 3: the sidecar knows "billing" as "Billing"`, "teach", "--url", url, tickets(t, 6))
+}
+
 // tickets returns a log of requests for three desks.
 func tickets(t *testing.T, n int) string {
 	t.Helper()

@@ -174,8 +174,8 @@ func (d Decision) Chosen() string {
 	return *d.Agent
 }
 
-// Followed reports whether the framework's choice stood, whatever the sidecar's.
-func (d Decision) Followed() bool { return d.Mode == Shadow || d.Group == core.Control }
+// KeepsProposal reports whether the framework's choice stood, whatever the sidecar's.
+func (d Decision) KeepsProposal() bool { return d.Mode == Shadow || d.Group == core.Control }
 
 // Candidate is how the policy saw one eligible agent.
 type Candidate struct {

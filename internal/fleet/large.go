@@ -44,7 +44,7 @@ func (x *exchange) eventsIn(d delivery) ([]byte, error) {
 	if d.Subject() == x.subject(eventsSubject) {
 		return d.Data(), nil
 	} else if d.Subject() != x.subject(largeSubject) || json.Unmarshal(d.Data(), &info) != nil || info.NUID == "" {
-		return nil, nil
+		return nil, nil //nolint:nilerr // a stranger's message must not stop the stream
 	}
 	lines, err := x.objects.get(x.ctx, &info)
 	if errors.Is(err, errIncomplete) && time.Since(d.at.Time) > largeTimeout {

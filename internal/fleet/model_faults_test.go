@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"errors"
-	"math"
 	"sync/atomic"
 	"time"
 
@@ -40,7 +39,7 @@ func (m *model) kill(s *member) bool {
 	s.crash.writes.Store(m.rng.Int64N(8))
 	s.connect()
 	m.pause()
-	if s.boot(math.MaxInt64); m.rng.IntN(2) == 0 {
+	if s.boot(); m.rng.IntN(2) == 0 {
 		s.connect()
 	}
 	return true
@@ -62,7 +61,7 @@ func (m *model) replaceDisk(s *member, disk store.KV) bool {
 	s.flush()
 	s.stop()
 	s.disk, s.decisions, s.knowsBrake, s.replace = disk, store.Memory(), false, false
-	s.boot(math.MaxInt64)
+	s.boot()
 	return true
 }
 
@@ -94,7 +93,7 @@ func (m *model) importAlone(s *member) bool {
 		_, err := s.Reset(m.t.Context(), contract.Reset{All: true})
 		must(m.t, err)
 	}
-	s.boot(math.MaxInt64)
+	s.boot()
 	return true
 }
 

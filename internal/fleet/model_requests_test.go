@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -89,7 +88,7 @@ func (m *model) judge(s *member) bool {
 		stop := loop(s.RunJudges)
 		m.pause()
 		stop()
-		s.boot(math.MaxInt64)
+		s.boot()
 	}
 	defer loop(s.RunJudges)()
 	await(m.t, "the judge", func() error {

@@ -86,7 +86,7 @@ func newModel(t *testing.T, seed uint64) *model {
 	for i := range uint64(3) {
 		s := &member{sidecar: newSidecar(t, url, i+1), disk: store.Memory()}
 		s.judges = map[string]judging.Judge{"echo": {Judge: echoJudge{}, Healthy: func() bool { return true }, Workers: 2}}
-		s.boot(math.MaxInt64)
+		s.boot()
 		m.members = append(m.members, s)
 	}
 	t.Cleanup(func() {
@@ -99,11 +99,11 @@ func newModel(t *testing.T, seed uint64) *model {
 	return m
 }
 
-// boot starts the sidecar, cut off, on a disk that takes so many writes.
-func (s *member) boot(writes int64) {
+// boot starts the sidecar, cut off, on a disk that works.
+func (s *member) boot() {
 	s.stop()
 	s.crash = &crashingDisk{KV: s.disk}
-	s.crash.writes.Store(writes)
+	s.crash.writes.Store(math.MaxInt64)
 	s.events, s.joined = s.crash, false
 	s.restart(service.DefaultSettings(), true)
 }

@@ -102,7 +102,7 @@ func creditJobs(r report, jobs []job.Job, about subject) (credits []*credit, err
 }
 
 func creditJob(r report, j job.Job, plan *history.Plan) (*credit, error) {
-	agent := cmp.Or(r.Agent, j.Holder())
+	agent := cmp.Or(r.Agent, j.Worker())
 	if agent == "" && r.Status != contract.Cancelled && plan == nil {
 		return nil, contract.InvalidField.Errorf(
 			"decision %s left the choice to the caller; report it by decision_id, with agent naming who did the work", j.ID)
@@ -113,7 +113,9 @@ func creditJob(r report, j job.Job, plan *history.Plan) (*credit, error) {
 	context, err := core.NewContext(j.Context)
 	c := newCredit(r, core.Cell{Agent: agent, Skill: j.Skill, Context: context})
 	c.job, c.plan, c.Decisions, c.Revision, c.Observer, c.Fallback = j, plan, []string{j.ID}, j.Revisions[agent], j.From, j.Degraded
-	c.Attempts, c.Failed = j.Attempts, j.Failed
+	if c.Failed = j.Failed; !j.KeepsProposal() { // or only one attempt is made
+		c.Attempts = j.Attempts
+	}
 	if plan != nil {
 		c.Team = &event.Team{Backbone: plan.Backbone, Formation: *plan.Formation, Planned: plan.PlannedFormation}
 	}

@@ -31,7 +31,7 @@ func (s *Service) followPaths(ctx context.Context, r report, cause string, about
 		if err != nil && !contract.DecisionNotFound.Is(err) {
 			return err
 		}
-		for _, turn := range path.Turns(cmp.Or(r.Agent, last.Holder())) {
+		for _, turn := range path.Turns(cmp.Or(r.Agent, last.Worker())) {
 			if err := s.storeTurn(ctx, r, cause, turn); err != nil {
 				return err
 			}
@@ -85,7 +85,7 @@ func (s *Service) storeWrongTurn(ctx context.Context, r report, cause string, tu
 	c := credits[0]
 	if c.Because = cause; turn.Cause == contract.CauseDetour {
 		// If the resolver did the work under this same decision, the verdict on it is the resolver's.
-		c.Status, c.Score, c.Interim, c.Advice, c.Finding = contract.Passed, nil, j.Holder() != turn.Agent, nil, finding
+		c.Status, c.Score, c.Interim, c.Advice, c.Finding = contract.Passed, nil, j.Worker() != turn.Agent, nil, finding
 	}
 	_, err = s.learn(ctx, derived, credits)
 	return err

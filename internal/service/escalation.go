@@ -32,7 +32,7 @@ func (s *Service) continueTask(ctx context.Context, q *question) (context.Contex
 	labels, err := core.NewContext(last.Context)
 	q.tag, q.failed = tag{last.Skill, labels, last.Tag}, last.Failed // all attempts teach one cell
 	// An agent that never got to work has not failed, and says nothing of the task.
-	holder, v := last.Holder(), last.Verdict()
+	holder, v := last.Worker(), last.Verdict()
 	if last.WasDown(holder) || v != nil && v.Status == contract.Cancelled {
 		q.Exclude = append(slices.Clip(q.Exclude), holder)
 	} else if holder != "" {

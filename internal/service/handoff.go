@@ -121,7 +121,7 @@ func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 		e.Ineligible, e.Revisions = eligible.ineligible, revisions(state, q.Handoff, eligible)
 		answer(&e.Decision, pick)
 	})
-	if e.Followed() {
+	if e.KeepsProposal() {
 		e.Loop = slices.Contains(q.tried, e.Chosen())
 	}
 	e.NoOutcome = q.After != "" && e.Agent == nil
@@ -157,7 +157,7 @@ func answer(d *contract.Decision, pick core.Decision) {
 	agent := pick.Agent
 	d.Reason, d.Propensity, d.ChangedBy = pick.Reason, pick.Propensity, pick.ChangedBy
 	d.Plan, d.Fallback = stepsOf(pick.Plan), pick.Fallback
-	if d.Followed() {
+	if d.KeepsProposal() {
 		d.Plan, d.Fallback = nil, ""
 		d.Recommended, d.RecommendedReason = pick.Agent, pick.Reason
 		agent, d.Reason, d.Propensity = d.Proposed, contract.Shadowed, 1
@@ -199,7 +199,10 @@ func (s *Service) record(ctx context.Context, q question, e *history.Entry) {
 }
 
 // awaitsOutcome reports whether a decision's work is open until it has an outcome.
-func awaitsOutcome(e *history.Entry) bool { return !e.NoOutcome && e.Reason != contract.Observed }
+// That of a specialist seldom gets one, and would stop it from being explored in a pool.
+func awaitsOutcome(e *history.Entry) bool {
+	return !e.NoOutcome && e.Reason != contract.Observed && len(e.Specialists) == 0
+}
 
 // keepTask notes as much of the task in its decision as the settings allow.
 func (s *Service) keepTask(h contract.Handoff, e *history.Entry) {

@@ -66,7 +66,7 @@ func (s *Service) take(ctx context.Context, r report) (receipt contract.Receipt,
 		// Have it judged (judge.go).
 		return s.submit(ctx, r, credits, unlock)
 	default:
-		// Assess, append and announce it (credit.go).
+		// Assess, append and announce it (learn.go).
 		if receipt, err = s.learn(ctx, r, credits); err != nil {
 			return receipt, err
 		}

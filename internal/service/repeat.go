@@ -101,7 +101,7 @@ func closedBy(r report, j job.Job) (earlier *event.Outcome, same bool) {
 	if r.Interim() {
 		return nil, false
 	}
-	outage, agent := r.Status == contract.Unavailable, cmp.Or(r.Agent, j.Holder())
+	outage, agent := r.Status == contract.Unavailable, cmp.Or(r.Agent, j.Worker())
 	for _, e := range j.Reports {
 		o := e.Outcome
 		switch {

@@ -44,13 +44,13 @@ func (s *Service) answered(h contract.Handoff) (*contract.Decision, error) {
 // agents, if that job is still under way and its holder can go on.
 func (s *Service) resume(h contract.Handoff) (*contract.Decision, error) {
 	j, err := s.jobs.Latest(contract.DecisionQuery{Namespace: h.Namespace, Session: h.Session}, func(j job.Job) bool {
-		holder := j.Holder()
+		holder := j.Worker()
 		return holder != "" && (holder == h.Proposed || slices.Contains(h.Candidates, holder))
 	})
 	if j.Entry == nil || err != nil {
 		return nil, err
 	}
-	holder := j.Holder()
+	holder := j.Worker()
 	able := !j.WasDown(holder) && !slices.Contains(h.Exclude, holder)
 	s.ledger.View(h.Namespace, func(state *fold.State) {
 		agent, _ := state.Agent(holder)

@@ -174,5 +174,5 @@ func (s *Service) Lift(_ context.Context, q contract.LiftQuery) (contract.Lift, 
 		return contract.Lift{}, err
 	}
 	s.storeSessions()
-	return s.Reader.Compare(namespaceOf(q.Namespace), q.SuccessValue), nil
+	return s.Compare(namespaceOf(q.Namespace), q.SuccessValue), nil
 }

@@ -130,3 +130,26 @@ func TestIdenticalAgentsGainNothingInShadowMode(t *testing.T) {
 		}
 	}
 }
+
+func TestTheControlGroupIsLeftOutOfWhatEscalationGained(t *testing.T) {
+	r, _ := newRollout(t, `{"share": 0.5}`)
+	routed := 0
+	for n := range 20 {
+		d := r.ask(fmt.Sprintf(`"session": "s%d", "candidates": ["wired", "other"], "proposed": "wired", "attempts": 2`, n))
+		if d.Group == core.Routed {
+			routed++
+		}
+		r.report(d, `"success": true`)
+	}
+	if got := do(r, r.Activity, `{}`).Escalation; routed == 20 || got.First.Outcomes != routed {
+		t.Errorf("of 20 tasks %d were routed, and got %+v", routed, got)
+	}
+}
+
+func TestTheLiftAsksForScoresWhereThereAreNone(t *testing.T) {
+	r, _ := newRollout(t, `{"share": 0.5}`)
+	r.report(r.inSession(1), `"status": "finished"`)
+	if summary := r.lift().Summary; !strings.Contains(summary, "no session has a score") {
+		t.Error(summary)
+	}
+}

@@ -53,7 +53,7 @@ func (s *Service) subjectOf(ctx context.Context, r report) (about subject, unloc
 		about.jobs = append(about.jobs, j)
 	}
 	if conversation {
-		about.jobs = slices.DeleteFunc(job.Workers(about.jobs, r.succeeded()), func(j job.Job) bool { return r.Agent != "" && j.Holder() != r.Agent })
+		about.jobs = slices.DeleteFunc(job.WorkedOn(about.jobs, r.succeeded()), func(j job.Job) bool { return r.Agent != "" && j.Worker() != r.Agent })
 	}
 	return about, unlock, nil
 }

@@ -114,3 +114,13 @@ func TestWithoutStoredTextTriageIsOff(t *testing.T) {
 		t.Errorf("the export has %s, %v", export.Bytes(), err)
 	}
 }
+
+func TestASpecialistThatJoinsAPoolIsExploredLikeItsPeer(t *testing.T) {
+	r := newRig(t, func(s *Settings, _ *Options) { s.Policy = "adaptive" })
+	for range 50 {
+		r.ask(`"from": "triage", "specialists": ["ada", "sales"], "proposed": "ada"`)
+	}
+	if c := r.ask(`"candidates": ["ada", "bo"]`).Candidates; c[0].Score != c[1].Score {
+		t.Errorf("with no outcome for either, got %+v", c)
+	}
+}

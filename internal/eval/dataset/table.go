@@ -52,7 +52,7 @@ func (t *table) find(keys ...string) int {
 // headerWithin is how many rows of titles may stand above the header.
 const headerWithin = 50
 
-var errNoHeader = errors.New("is neither JSON Lines nor a sheet with a header; start JSON Lines with its first object, or name a sheet's columns, as in text,agent-a,agent-b or text,agent,score or text,resolver")
+var errNoHeader = errors.New("is neither JSON Lines nor a sheet with a header that has a text column; start JSON Lines with its first object, or name a sheet's columns, as in text,agent-a,agent-b or text,agent,score or text,resolver")
 
 // readTable finds the header of a CSV file, and with it the separator.
 func readTable(text []byte) (table, error) {

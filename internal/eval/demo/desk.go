@@ -17,8 +17,8 @@ const (
 	triageAgent   = "sim-triage"
 	watchedChats  = 150
 	splitChats    = 700
-	// A customer who was sent to the wrong desk is less often content.
-	contentAtOnce, contentAfterDetour = 0.95, 0.3
+	// A customer who was sent to the wrong desk is less often satisfied.
+	satisfiedAtOnce, satisfiedAfterDetour = 0.95, 0.3
 )
 
 var desks = []string{"sim-sales", "sim-refunds", "sim-shipping"}
@@ -72,7 +72,7 @@ func playDesk(ctx context.Context, sidecar *client.Client, out io.Writer) error 
 		return err
 	}
 	for i, group := range []contract.Group{lift.Control, lift.Routed} {
-		fmt.Fprintf(out, "  %-8s %s wrong turns, %s content\n", []string{"control", "routed"}[i], percent(*group.WrongTurns), percent(*group.Success))
+		fmt.Fprintf(out, "  %-8s %s wrong turns, %s satisfied\n", []string{"control", "routed"}[i], percent(*group.WrongTurns), percent(*group.Success))
 	}
 	_, err = fmt.Fprintf(out, "\n  %s\n", lift.Summary)
 	return err
@@ -89,16 +89,16 @@ type chat struct {
 func (c *chat) play(ctx context.Context, rng *rand.Rand, watch bool) error {
 	t := topics[rng.IntN(len(topics))]
 	c.text = fmt.Sprintf(t.texts[rng.IntN(len(t.texts))], products[rng.IntN(len(products))])
-	content := contentAtOnce
+	satisfied := satisfiedAtOnce
 	if c.handOff(ctx, triageAgent, t.guess, watch); c.last.Chosen() != t.desk {
-		content = contentAfterDetour
+		satisfied = satisfiedAfterDetour
 		c.report(ctx, contract.Outcome{Status: contract.Passed, Cost: new(0.002), LatencyMS: new(900 + 300*rng.Float64())})
 		c.handOff(ctx, c.last.Chosen(), triageAgent, true)
 		c.report(ctx, contract.Outcome{Status: contract.Passed, Cost: new(0.001), LatencyMS: new(500 + 200*rng.Float64())})
 		c.handOff(ctx, triageAgent, t.desk, true)
 	}
 	c.report(ctx, contract.Outcome{Status: contract.Finished, Cost: new(0.004), LatencyMS: new(1500 + 900*rng.Float64())})
-	c.report(ctx, contract.Outcome{Success: new(rng.Float64() < content), Source: contract.FromHuman})
+	c.report(ctx, contract.Outcome{Success: new(rng.Float64() < satisfied), Source: contract.FromHuman})
 	return c.err
 }
 

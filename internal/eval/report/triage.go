@@ -53,9 +53,9 @@ const (
 	// A curve has at most curveParts parts, of at least partMessages where it can.
 	curveParts, partMessages = 14, 50
 
-	triageLegend = "Each message is routed from a cold start, and its resolver is then revealed. " +
+	triageLegend = "The router starts with no knowledge, and learns each message's resolver after routing it. " +
 		"Wrong is the share that first went to another agent, and no call the share that needed no triage call. " +
-		"Both leave out the messages that nobody resolved. Brackets hold 95% intervals over seeds."
+		"Both leave out the messages that nobody resolved. With several seeds, brackets hold 95% intervals."
 )
 
 // NewTriage sums up comparisons.

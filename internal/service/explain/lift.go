@@ -24,5 +24,8 @@ func Lift(l core.Lift) string {
 	case core.LiftNegligible:
 		return fmt.Sprintf("Routing makes no difference that matters: it is within %.0f points of %s.", 100*core.LiftMargin, measure)
 	}
+	if l.Routed.Scored+l.Control.Scored == 0 {
+		return fmt.Sprintf("It is too early to tell, as no session has a score; report how about %d sessions went.", l.SessionsNeeded)
+	}
 	return fmt.Sprintf("It is too early to tell; about %d more sessions are needed.", l.SessionsNeeded)
 }

@@ -53,8 +53,8 @@ func (j Job) Detour() *event.Outcome {
 	return nil
 }
 
-// Holder returns who has the job: the chosen agent, unless a report names a stand-in.
-func (j Job) Holder() string {
+// Worker returns who has the job: the chosen agent, unless a report names a stand-in.
+func (j Job) Worker() string {
 	for _, o := range slices.Backward(j.counted()) {
 		if o.Status != contract.Unavailable && o.Agent != "" && o.Because == "" {
 			return o.Agent
@@ -126,26 +126,26 @@ func follows(next *history.Entry, earlier Job) bool {
 	if next.Previous != "" {
 		return next.Previous == earlier.ID
 	}
-	return next.From != "" && next.Session == earlier.Session && next.From == earlier.Holder()
+	return next.From != "" && next.Session == earlier.Session && next.From == earlier.Worker()
 }
 
-// Workers returns the jobs of a conversation, given the oldest first, in which an
+// WorkedOn returns the jobs of a conversation, given the oldest first, in which an
 // agent may have worked. With success it leaves out those that a peer had to redo.
-func Workers(conversation []Job, success bool) (workers []Job) {
+func WorkedOn(conversation []Job, success bool) (jobs []Job) {
 	for i, j := range conversation {
-		later, holder := conversation[i+1:], j.Holder()
+		later, worker := conversation[i+1:], j.Worker()
 		var next *history.Entry
 		if at := slices.IndexFunc(later, func(other Job) bool { return follows(other.Entry, j) }); at >= 0 {
 			next = later[at].Entry
 		}
 		redone := success && slices.ContainsFunc(later, func(other Job) bool {
-			return j.TextHash != 0 && other.TextHash == j.TextHash && other.Holder() != holder && j.IsCandidate(other.Holder())
+			return j.TextHash != 0 && other.TextHash == j.TextHash && other.Worker() != worker && j.IsCandidate(other.Worker())
 		})
-		if holder != "" && !j.NoOutcome && !j.WasDown(holder) && !j.idle(next) && !redone {
-			workers = append(workers, j)
+		if worker != "" && !j.NoOutcome && !j.WasDown(worker) && !j.idle(next) && !redone {
+			jobs = append(jobs, j)
 		}
 	}
-	return workers
+	return jobs
 }
 
 // PassedTo reports whether a later job took over this one's request before it was done.

@@ -100,7 +100,7 @@ func (p Path) hops(resolver string) []core.Hop {
 	for i, j := range p {
 		hops[i] = core.Hop{From: j.From, To: resolver, Worked: true, Reachable: j.Specialists}
 		if i < len(p)-1 {
-			hops[i].To, hops[i].Worked = j.Holder(), !j.idle(p[i+1].Entry)
+			hops[i].To, hops[i].Worked = j.Worker(), !j.idle(p[i+1].Entry)
 		}
 	}
 	return hops

@@ -85,7 +85,7 @@ func (r *Reader) record(e *history.Entry) (contract.Record, error) {
 	record := contract.Record{
 		Decision: e.Decision, Text: e.Text, Outcomes: []contract.Report{}, Judging: r.history.Judging(e.Namespace, e.ID), State: r.jobs.State(j),
 	}
-	record.Cost, record.LatencyMS = j.Usage(j.Holder())
+	record.Cost, record.LatencyMS = j.Usage(j.Worker())
 	for _, entry := range j.Reports {
 		if entry.Outcome.HasFinding() {
 			record.Outcomes = append(record.Outcomes, reportOf(entry))

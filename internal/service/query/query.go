@@ -48,7 +48,8 @@ func each[T any](l *ledger.Ledger, namespace string, over func(*fold.State) iter
 	batch := make([]T, 0, batchSize)
 	for more := true; more; batch = batch[:0] {
 		l.View(namespace, func(*fold.State) {
-			for item := *new(T); more && len(batch) < batchSize; {
+			for more && len(batch) < batchSize {
+				var item T
 				if item, more = next(); more {
 					batch = append(batch, item)
 				}

@@ -33,7 +33,7 @@ func (r *Reader) Routes(_ context.Context, q contract.RouteQuery) (answer contra
 			return answer.Decisions == routeDecisions, nil
 		}
 		j, err := r.jobs.Load(e)
-		pair, detour := [2]string{e.From, j.Holder()}, j.Detour()
+		pair, detour := [2]string{e.From, j.Worker()}, j.Detour()
 		if detour != nil {
 			pair[1] = detour.Agent
 		}

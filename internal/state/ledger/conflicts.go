@@ -15,12 +15,11 @@ import (
 // in whatever order the events reach it.
 
 // conflictKind says why the loser lost, and so what would let it count after all.
+// The zero value is a duplicate: a repeat that was stored without knowledge of the
+// winner. It does not count even once the winner is retracted, or a retry would undo that.
 type conflictKind string
 
 const (
-	// duplicate is a repeat that was stored without knowledge of the winner. It
-	// does not count even once the winner is retracted, or a retry would undo that.
-	duplicate conflictKind = ""
 	// correction is a report from a sidecar that may have seen the winner
 	// retracted. It counts if that retraction came first.
 	correction conflictKind = "correction"

@@ -149,14 +149,14 @@ func (p *peer) shareCheckpoint(others ...*peer) {
 	}
 }
 
-func (p *peer) wantOutcomes(want int, when string) {
+func (p *peer) wantOneOutcome(when string) {
 	p.t.Helper()
 	for range 2 {
 		p.namespace("n").upkeep.awaited.Store(true)
 		p.must(p.maintain(p.t.Context(), p.namespace("n")))
 		p.View("n", func(s *fold.State) {
-			if got := s.Evidence("").Observations(core.Cell{Agent: "a", Skill: "code"}); got != want {
-				p.t.Errorf("%s, %d outcomes count, want %d", when, got, want)
+			if got := s.Evidence("").Observations(core.Cell{Agent: "a", Skill: "code"}); got != 1 {
+				p.t.Errorf("%s, %d outcomes count", when, got)
 			}
 		})
 		p.restart()
@@ -174,12 +174,12 @@ func TestANewReplicaKnowsTheIDsOfOldOutcomesThatAreInTheCheckpoint(t *testing.T)
 	*now = now.Add(horizon / 2)
 	first.shareCheckpoint(second)
 	second.exchange(&stream, 0)
-	second.wantOutcomes(1, "after the stream")
+	second.wantOneOutcome("after the stream")
 
 	second.add(scored("old", "a", 1))
 	for _, p := range []*peer{second, first} {
 		p.exchange(&stream, 0)
-		p.wantOutcomes(1, "after a repeat")
+		p.wantOneOutcome("after a repeat")
 	}
 }
 
@@ -199,8 +199,8 @@ func TestADeletionReachesEveryReplicaAndSparesWhatCameAfterIt(t *testing.T) {
 	for _, p := range []*peer{first, cutOff, first} {
 		p.exchange(&stream, 0)
 	}
-	first.wantOutcomes(1, "where it was deleted")
-	cutOff.wantOutcomes(1, "where that was not known")
+	first.wantOneOutcome("where it was deleted")
+	cutOff.wantOneOutcome("where that was not known")
 
 	// The deletion itself expires, and the checkpoint carries it on.
 	*now = now.Add(2 * horizon)
@@ -208,6 +208,6 @@ func TestADeletionReachesEveryReplicaAndSparesWhatCameAfterIt(t *testing.T) {
 	stream, first.read = nil, 0
 	for _, p := range []*peer{offline, first, fresh} {
 		p.exchange(&stream, 0)
-		p.wantOutcomes(1, "after the horizon")
+		p.wantOneOutcome("after the horizon")
 	}
 }

@@ -59,7 +59,7 @@ func (v volume) keepReserve() error {
 	info, err := os.Stat(v.reservePath())
 	whole, full := err == nil && info.Size() == reserveBytes, v.has(spaceToFlush) != nil
 	if whole || full {
-		return nil
+		return nil //nolint:nilerr // a full disk is reported by the writes that it refuses
 	}
 	filler := make([]byte, reserveBytes)
 	rand.Read(filler) // some file systems store zeros in no space

@@ -58,6 +58,11 @@ func (c *Client) Retract(ctx context.Context, r contract.Retraction) (contract.R
 	return call[contract.Retracted](ctx, c, http.MethodPost, "/v1/retractions", r)
 }
 
+// Agents returns a namespace's registry.
+func (c *Client) Agents(ctx context.Context, namespace string) (contract.AgentList, error) {
+	return call[contract.AgentList](ctx, c, http.MethodGet, address("/v1/agents", namespace, ""), nil)
+}
+
 // PutAgent registers an agent.
 func (c *Client) PutAgent(ctx context.Context, namespace, name string, a contract.Agent) (contract.Agent, error) {
 	return call[contract.Agent](ctx, c, http.MethodPut, address("/v1/agents/", namespace, name), a)

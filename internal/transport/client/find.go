@@ -24,7 +24,7 @@ func (c *Client) AllBeliefs(ctx context.Context, q contract.BeliefQuery) ([]cont
 // WhyNoBeliefs tells a person where else to look after an empty answer.
 func (c *Client) WhyNoBeliefs(ctx context.Context, q contract.BeliefQuery) string {
 	here := cmp.Or(q.Namespace, contract.DefaultNamespace)
-	text := fmt.Sprintf("No beliefs found in namespace %q. They come from outcomes: POST /v1/outcomes.", here)
+	text := fmt.Sprintf("No beliefs found in namespace %q. They come from outcomes with a score: POST /v1/outcomes.", here)
 	list, _ := c.Namespaces(ctx) // a hint is optional
 	var others []string
 	for _, n := range list.Namespaces {

@@ -12,7 +12,7 @@ func TestTheGuardSaysWhyItStoppedRouting(t *testing.T) {
 	r.control(contract.Namespace{Share: new(0.5), Budget: &contract.Budget{PerTask: 1}})
 	for i := 0; do(r, r.Namespace, contract.DefaultNamespace).GuardReason == "" && i < 1000; i++ {
 		d := do(r, r.Handoff, contract.Handoff{Task: taskOf("code"), Candidates: []string{"a", "b"}, Proposed: "a", Session: fmt.Sprint(i)})
-		do(r, r.Outcome, contract.Outcome{DecisionID: d.ID, Success: new(d.Followed()), Cost: new(2.0)})
+		do(r, r.Outcome, contract.Outcome{DecisionID: d.ID, Success: new(d.KeepsProposal()), Cost: new(2.0)})
 	}
 	p := open(t, r.URL)
 	p.see("#alerts", "The guard has stopped routing", "Routing is worse")

@@ -20,11 +20,12 @@ export function triageCards({ total, recent }) {
   const row = (label, rate, tone) => [h("span", {}, label), meter(rate / (Math.max(...rates) || 1), tone), h("strong", {}, finePercent(rate))];
   const earlier = total.called > recent.called;
   return [
-    card({ title: "Triage's wrong first turns", id: "triage", note },
+    card({ title: "Triage's wrong first turns", id: "triage", note: `${plural(recent.called, "triage call")}, among the latest ${plural(recent.requests, "request")} whose resolver is known.` },
       recent.called === 0 ? small("The framework's triage was called for none of them, so there is nothing to compare.") : [
         h("div", { class: "meters" }, row("Without Cadmas", rates[0], "bad"), row("With Cadmas", rates[1], "info")),
-        small(`Both are for the same ${plural(recent.called, "call")}. Where Cadmas only watched, its answer counts as if it had acted. `,
-          earlier && `Over all ${count(total.called)}: ${finePercent(total.triage_wrong / total.called)} and ${finePercent(total.sidecar_wrong / total.called)}.`),
+        small("Where Cadmas only watched, its answer counts as if it had acted. ",
+          recent.saved > 0 && `These are the hard requests. With those that needed no call, ${finePercent((recent.sidecar_wrong + recent.saved_wrong) / recent.requests)} went wrong. `,
+          earlier && `Over all ${plural(total.called, "call")}: ${finePercent(total.triage_wrong / total.called)} and ${finePercent(total.sidecar_wrong / total.called)}.`),
       ]),
     card({ title: "Triage calls saved", id: "saved", note },
       figure(count(recent.saved), `${percent(recent.saved / recent.requests)} of requests`, recent.saved > 0 && `, and ${count(recent.saved_wrong)} of them went wrong`),
