@@ -151,10 +151,14 @@ async def test_an_agent_of_the_programs_own_class_is_watched(stream, client):
     assert workflow.executors["echo"].agent is echo
 
 
-async def test_a_workflow_that_runs_as_an_agent_is_watched(model, client):
+@pytest.mark.parametrize("given", ["the workflow", "the agent"])
+async def test_a_workflow_that_runs_as_an_agent_is_watched(given, model, client):
     model.replies |= {"triage": [to("sales"), to("refunds")], "sales": [to("triage")]}
     workflow = handoffs({name: agent(model, name) for name in SHOP}, SHOP).build()
-    await watch(workflow, client=client).as_agent().run("I want a refund")
+    desk = workflow.as_agent()
+    watched = desk if given == "the agent" else workflow
+    assert watch(watched, client=client) is watched
+    await desk.run("I want a refund")
 
     assert detours(client) == [("triage", "sales", "refunds")]
 

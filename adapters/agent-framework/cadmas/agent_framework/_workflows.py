@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from agent_framework_orchestrations import (
     AgentBasedGroupChatOrchestrator,
@@ -19,7 +19,14 @@ from agent_framework_orchestrations import (
 from agent_framework_orchestrations._orchestration_request_info import AgentApprovalExecutor
 from typing_extensions import Unpack
 
-from agent_framework import AgentExecutor, AgentResponse, Message, Workflow, WorkflowRunState
+from agent_framework import (
+    AgentExecutor,
+    AgentResponse,
+    Message,
+    Workflow,
+    WorkflowAgent,
+    WorkflowRunState,
+)
 from cadmas import _sessions
 from cadmas._options import Settings, WatchOptions, never_raises
 from cadmas.agent_framework._chat import Chat, current_chat
@@ -32,6 +39,7 @@ _SESSION_KEY = "cadmas_session"
 _IDLE = (WorkflowRunState.IDLE, WorkflowRunState.IDLE_WITH_PENDING_REQUESTS)
 
 Method = Callable[..., Any]
+W = TypeVar("W", bound=Workflow | WorkflowAgent)
 
 
 @dataclass
@@ -44,13 +52,14 @@ class _Memory:
     session: str | None = None
 
 
-def watch(workflow: Workflow, **options: Unpack[WatchOptions]) -> Workflow:
+def watch(workflow: W, **options: Unpack[WatchOptions]) -> W:
     """Record the workflow's runs, and return it. Only `triage` can change anything in them."""
-    if not isinstance(workflow, Workflow):
-        raise TypeError(f"watch takes what a builder's build() returns, not {workflow!r}")
-    if not _executors(workflow):
-        raise ValueError(f"the workflow {workflow.name!r} has no agent to watch")
-    _memory(workflow).watch = Settings(options, WatchOptions)
+    built = workflow.workflow if isinstance(workflow, WorkflowAgent) else workflow
+    if not isinstance(built, Workflow):
+        raise TypeError(f"watch takes a workflow from build() or as_agent(), not {workflow!r}")
+    if not _executors(built):
+        raise ValueError(f"the workflow {built.name!r} has no agent to watch")
+    _memory(built).watch = Settings(options, WatchOptions)
     instrument()
     return workflow
 
