@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from sidecar import PATIENCE, ROOT, Sidecar, favour, until
 pytestmark = needs("jaeger", "curl")
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
+KEY = f"sk-{secrets.token_hex(32)}"
 
 
 @pytest.fixture
@@ -45,7 +47,7 @@ def proxy(traced, model, tmp_path):
     settings = {"CADMAS_URL": traced.url, "OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "none"}
     with subprocess.Popen(
         [program, "--config", "litellm.yaml", "--host", host, "--port", port],
-        env=os.environ | settings,
+        env=os.environ | settings | {"LITELLM_MASTER_KEY": KEY},
         cwd=tmp_path,
     ) as process:
         try:
@@ -60,6 +62,8 @@ def curl(url, body):
     headers = [
         "-H",
         "Content-Type: application/json",
+        "-H",
+        f"Authorization: Bearer {KEY}",
         "-H",
         f"traceparent: 00-{TRACE}-{'1' * 16}-01",
     ]

@@ -5,6 +5,9 @@ model_list:
   - model_name: assistant
     litellm_params: {model: openai/gpt-4o-mini}
 
+general_settings:
+  master_key: os.environ/LITELLM_MASTER_KEY
+
 litellm_settings:
   callbacks: [cadmas.litellm.strategy]
 
