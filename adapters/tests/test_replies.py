@@ -38,6 +38,7 @@ REPLIES = {
         'The sign says "Why not?" in red.',
         "```js\nconst a = b ? c : d\n```\nShall I explain it?",
         "Your transfer of $50 is complete.",
+        "I have transferred your money to the new account.",
         "Bees make honey from nectar. " * 20 + "Would you like to hear about wasps?",
     ],
     Reply.REFUSAL: [
@@ -50,6 +51,7 @@ REPLIES = {
     Reply.REMARK: [
         "Sure! Let me transfer you to our refunds team.",
         "One moment, please.",
+        "I have forwarded your request to the refunds team. Thanks for waiting!",
         "That's one for the refunds team.",
         "Anything else?",
     ],

@@ -75,6 +75,22 @@ async def test_a_hop_to_a_peer_that_the_sender_could_reach_is_needless(desk, mod
     assert detours(client) == [("triage", "sales", "refunds")]
 
 
+@every_framework
+@pytest.mark.parametrize("greeter", ["triage", "sales"])
+async def test_a_wrong_turn_after_a_greeting_is_found(desk, greeter, model, client):
+    wrong_turn(model)
+    model.replies[greeter].insert(0, "How can I help?")
+    if greeter == "sales":
+        model.replies["triage"].insert(0, to("sales"))
+        model.replies["sales"].append(to("triage"))
+    model.replies["refunds"] = ["Refunded."]
+    chat = desk(model, SHOP, watch={"client": client})
+    await chat.say("Hello")
+    await chat.say("I want a refund")
+
+    assert detours(client) == [("triage", "sales", "refunds")]
+
+
 RIGHT_ROUTES = {
     "two steps down": (
         AIRLINE,
@@ -90,6 +106,14 @@ RIGHT_ROUTES = {
         SHOP,
         {"triage": [to("sales"), to("refunds")], "sales": ["How many bees?", to("triage")]},
         ["Sell me bees", "Actually, I want a refund"],
+    ),
+    "a request that follows a specialist's greeting": (
+        SHOP,
+        {
+            "triage": [to("sales"), to("refunds")],
+            "sales": ["This is sales. What can I do for you?", to("triage")],
+        },
+        ["Put me through to sales", "I want a refund"],
     ),
     "a planner that gets the floor back": (
         SHOP,

@@ -25,7 +25,7 @@ from cadmas._floor import Floor
 from cadmas._job import Job, Transcript
 from cadmas._models import Decision, HandoffFields
 from cadmas._options import Settings, never_raises, warn_once
-from cadmas._reply import Reply, asks_again, drops_request, may_change_topic
+from cadmas._reply import Reply, asks_again, drops_request, invites_request, may_change_topic
 from cadmas._router import Router
 from cadmas._run import Run
 from cadmas._trace import Trace
@@ -73,6 +73,8 @@ class Conversation:
         # The agents whose open jobs, if any, this run knows.
         self._known: set[str] = set()
         self._new_request = self._aside = False
+        # The specialist whose "How can I help?" the user's latest message answers.
+        self._inviter: str | None = None
 
     @contextmanager
     def activated(self) -> Iterator[None]:
@@ -88,6 +90,7 @@ class Conversation:
         """Note a message from the user: a reply to the open jobs, or else a new request."""
         self._new_request = drops_request(text)
         self._aside = may_change_topic(text)
+        self._inviter = self._find_inviter()
         self.request = text or self.request
         self._last_in_pool = {}
         self.floor.clear()
@@ -104,6 +107,13 @@ class Conversation:
             self._transcript.append({"role": "user", "name": "user", "content": text})
         else:
             self._transcript = []
+
+    def _find_inviter(self) -> str | None:
+        messages = (self.shared and self.history) or self._transcript
+        last = next((m for m in reversed(messages) if m["role"] == "assistant"), None)
+        if not (self.watch and last and invites_request(last["content"])):
+            return None
+        return None if last["name"] in self.watch.entries else last["name"]
 
     def route(self, ask: Ask) -> str | None:
         """Return the member that holds the pool's open job, or else the sidecar's choice.
@@ -365,7 +375,8 @@ class Conversation:
             return {}
         # After a change of topic, the route that the old request took was not a wrong one.
         moved_on = self._aside and (previous.answered or previous.resumed)
-        worked = previous.worked or self.floor.fixed_order or moved_on
+        invited = previous.agent == self._inviter and self.floor.had_request[:1] == [previous]
+        worked = previous.worked or self.floor.fixed_order or moved_on or invited
         unknown = previous.resumed and not worked
         return {"previous": previous.decision.id, "worked": None if unknown else worked}
 

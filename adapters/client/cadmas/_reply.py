@@ -50,6 +50,9 @@ _CLOSING = _any_of(
     r"что-(нибудь|то) ещ|ещ[её] (что|чем)|чем-(нибудь|то) ещ|شيء آخر",
     r"还有(什么|其他|别的)|還有(什麼|其他)|(他|ほか)に(何か|も|ご)|더 (필요|도와|궁금)",
 )
+_INVITATION = _any_of(
+    r"\b(how|what) (can|may) (i|we) (be )?(help|assist|do for|of (help|service|assistance))"
+)
 _OFFER = _any_of(r"^(would you( also)? like|do you( also)? (want|need)|want|need|shall i|can i)\b")
 _DONE = _any_of(
     r"\b(ha(s|ve) been|was|were|is now|i've|i have|we've|we have) (\w+ly )?"
@@ -71,6 +74,7 @@ _REMARK = _any_of(
     r"\b(transfer|connect|redirect|direct|rout|forward|hand|pass|send|put|switch)(e|r?ing)? you\b",
     r"\b(transferring|handing|passing|routing|forwarding|redirecting) (to|back|over|off|this|it)\b",
     r"\b(let me|i'll|i will) (transfer|hand|pass|route|forward|redirect|escalate)\b",
+    r"\b(i|we)('ve| have) (transferr|direct|redirect|rout|forward)ed (you|your request) to\b",
     r"^\W*(transferred to \w+, adopting|handing off to)|\b(one|just a) (moment|second)\b|\bhold on\b",
     r"\b(that|this|it)('s| is) (one|a \w+) for\b|\bhandled by\b",
     r"transf[ie][eè]r[oe]\b|le paso|(ich )?verbinde (sie|dich)|leite (sie|dich)|перевожу|переведу",
@@ -79,6 +83,7 @@ _REMARK = _any_of(
 _COURTESY = _any_of(
     r"^(sure|of course|certainly|ok|okay|hello|hi|thanks|thank you|no problem|got it)\W*$",
     r"^(i'm |i am )?(so |very )?sorry (for|about|to hear)|^i understand\b",
+    r"^(thanks|thank you) for (your patience|waiting)\W*$",
 )
 _TRANSFER_NAME = re.compile(
     r"transfer|hand_?(off|over|back)|(route|switch|back|escalate|delegate|go|return)_?to", re.I
@@ -127,6 +132,11 @@ def drops_request(text: str) -> bool:
 def may_change_topic(text: str) -> bool:
     """Say whether the user's words could begin a new request, and not answer a question."""
     return bool(_ASIDE.search(_ends(text)))
+
+
+def invites_request(text: str) -> bool:
+    """Say whether an agent asks what the user wants, and not about a request that it has."""
+    return bool(_INVITATION.search(_ends(text)))
 
 
 def asks_again(task: str, earlier: str) -> bool:
