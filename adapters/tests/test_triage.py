@@ -271,6 +271,7 @@ async def test_a_manager_that_picks_the_speaker_is_a_triage(run, chooser, model,
         await run(model, watching(client, level, session=level))
 
     assert model.speakers == ["refunds", "selector", "refunds", "selector", "sales"]
+    assert client.flush()
     described = {agent.name: agent.description for agent in client.list_agents()}
     assert described == {"sales": "I am sales", "refunds": "I am refunds"}
 

@@ -54,7 +54,7 @@ func (s *Service) assess(state *fold.State, c *credit) event.Finding {
 		return blamed
 	case best.dearer || picked && slices.Contains(d.ChangedBy, core.Cost):
 		return event.Finding{Verdict: contract.VerdictSaving}
-	case best.highestMean < hardBelow:
+	case best.hard:
 		return event.Finding{Verdict: contract.VerdictHard}
 	}
 	return event.Finding{Verdict: contract.VerdictFailure}
@@ -66,8 +66,8 @@ type alternative struct {
 	probability float64
 	// dearer says that some agent was clearly better, but not by its extra cost.
 	dearer bool
-	// highestMean is over all eligible agents, the one that failed included.
-	highestMean float64
+	// hard says that there were others, and that none is likely to succeed either.
+	hard bool
 }
 
 func (s *Service) bestAlternative(state *fold.State, c *credit) alternative {
@@ -75,10 +75,10 @@ func (s *Service) bestAlternative(state *fold.State, c *credit) alternative {
 		return s.assessor.Belief(state.Evidence(""), c.Skill, c.Context, s.candidate(state, agent, c.Skill, c.Context)).Posterior
 	}
 	own, others := believe(c.Agent), s.alternatives(state, c)
-	best := alternative{highestMean: own.Mean()}
+	best := alternative{hard: len(others) > 0 && own.Mean() < hardBelow}
 	for _, other := range others {
 		belief := believe(other.Agent)
-		best.highestMean = max(best.highestMean, belief.Mean())
+		best.hard = best.hard && belief.Mean() < hardBelow
 		if belief.Mean() < own.Mean()+clearGap/2 {
 			continue // spares the integral where it cannot reach sureEnough
 		}

@@ -103,7 +103,7 @@ func progress(r contract.Record) string {
 			contract.JudgingPending:   "The result waits for the judge %s.",
 			contract.JudgingDone:      "The judge %s graded the result.",
 			contract.JudgingAbstained: "The judge %s gave no score.",
-			contract.JudgingFailed:    "The judge %s failed, so nothing was learned.",
+			contract.JudgingFailed:    "The result has no verdict from %s.",
 		}[j.State]
 		return strings.TrimSpace(fmt.Sprintf(text, j.Judge) + " " + j.Detail)
 	}

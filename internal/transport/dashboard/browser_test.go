@@ -39,6 +39,7 @@ func startBrowser(t *testing.T) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testkit.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1360, 1200),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("blink-settings", "primaryHoverType=2,availableHoverTypes=2"), // as if it had a mouse
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, quit := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, disconnect := chromedp.NewContext(ctx)
@@ -75,6 +76,11 @@ func open(t *testing.T, address string) page {
 		<-done
 	})
 	p := page{t, ctx}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log("the page shows:\n", evaluate[string](p, "() => document.body.innerText"))
+		}
+	})
 	p.do(chromedp.Navigate(address))
 	return p
 }

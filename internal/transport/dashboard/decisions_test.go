@@ -17,7 +17,8 @@ import (
 func TestAStandInsFailureIsNotTheChosenAgents(t *testing.T) {
 	r := newRig(t)
 	r.teach(20, "good", "code", true, 1)
-	r.teach(20, "fair", "code", true, 1)
+	r.teach(4, "fair", "code", false, 1)
+	r.teach(16, "fair", "code", true, 1)
 	r.teach(20, "bad", "code", false, 1)
 	d := do(r, r.Handoff, contract.Handoff{Task: taskOf("code"), Candidates: []string{"good", "fair", "bad"}, Proposed: "good", Explore: new(false)})
 	do(r, r.Outcome, contract.Outcome{DecisionID: d.ID, Status: contract.Unavailable})
@@ -62,6 +63,9 @@ func TestPagesAndFiltersSurviveBack(t *testing.T) {
 
 func TestOutcomesWithoutADecisionAndRetractedOnesCanBeReviewed(t *testing.T) {
 	r := newRig(t)
+	if _, err := r.PutAgent(t.Context(), "", "good", contract.Agent{Skills: []string{"code"}}); err != nil {
+		t.Fatal(err)
+	}
 	r.teach(20, "good", "code", true, 1)
 	r.teach(20, "poor", "code", false, 1)
 	counted := do(r, r.Activity, contract.ActivityQuery{}).Misdelegations
@@ -86,6 +90,7 @@ func TestAResultShowsWhatBecameOfItAtItsJudge(t *testing.T) {
 		case strings.Contains(string(prompt), "broken-answer"):
 			http.Error(w, "the key was revoked", http.StatusUnauthorized)
 		default:
+			w.Header().Set("Content-Type", "application/json")
 			fmt.Fprintf(w, `{"choices": [{"finish_reason": "stop", "message": {"content": %q}}]}`, `{"reason": "It <b>never</b> stops.", "verdict": "fail"}`)
 		}
 	}))

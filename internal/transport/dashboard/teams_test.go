@@ -36,16 +36,12 @@ func TestFifteenRolesCanBeReadOnAPhone(t *testing.T) {
 	p.lacks("#roles", "Activation")
 }
 
-func TestATeamsAttemptsGoFromAloneToAStop(t *testing.T) {
+func TestATeamsSecondAttemptLinksToItsFirst(t *testing.T) {
 	r := newRig(t)
 	plan := do(r, r.PlanTeam, contract.TeamRequest{Task: hardCode(), Backbone: "m", Attempts: 2})
-	for range 2 {
-		do(r, r.Outcome, contract.Outcome{DecisionID: plan.ID, Success: new(false)})
-		plan = do(r, r.PlanTeam, contract.TeamRequest{After: plan.ID})
-	}
+	do(r, r.Outcome, contract.Outcome{DecisionID: plan.ID, Success: new(false)})
+	plan = do(r, r.PlanTeam, contract.TeamRequest{After: plan.ID})
 	p := open(t, r.URL+"/#/team?id="+plan.ID)
-	p.see("#formations", "No further attempt: no attempt was left")
-	p.click("#details a")
 	p.see("h1", "A team of 3")
 	p.click("#details a")
 	p.see("#formations", "Alone, although the plan was a team: a team can follow if this fails")

@@ -14,8 +14,7 @@ import { formationReason, heuristicReason } from "./words.js";
 
 const limit = 25;
 
-const size = ({ roles }) => ["No further attempt", "Alone"][roles.length] ?? `A team of ${roles.length}`;
-const status = (t) => t.roles.length > 0 && statusBadge(t);
+const size = ({ roles }) => roles.length === 1 ? "Alone" : `A team of ${roles.length}`;
 const departure = ({ formation, planned_formation: planned }) =>
   formation && planned && formation !== planned && `although the plan was ${planned === "team" ? "a team" : "to go alone"}`;
 
@@ -28,7 +27,7 @@ export async function teams() {
         ["Task", (t) => [h("a", { class: "row-link", href: to("team", { id: t.id }) }, taskText(t)), tags(t)], "fill task"],
         ["Backbone", (t) => [name(t.backbone), h("p", {}, `${percent(t.predicted_success)} alone`)]],
         ["Team", (t) => [size(t), h("p", {}, t.attempt > 1 ? `attempt ${t.attempt}` : departure(t))]],
-        ["Verdict", status],
+        ["Verdict", (t) => statusBadge(t)],
         ["Time", (t) => moment(t.time), "time"],
       ], page.teams, { "data-hold": true, id: "teams" }),
       pager("cursor", page.next_cursor)),
@@ -39,9 +38,9 @@ export async function team({ id = "" }) {
   const t = await read(`teams/${encodeURIComponent(id)}`);
   const title = t.roles.length === 1 ? [name(t.backbone), " alone"] : [`${size(t)} for `, name(t.backbone)];
   return [
-    heading(title, [status(t), ` ${moment(t.time)}`], await traceLink(t)),
+    heading(title, [statusBadge(t), ` ${moment(t.time)}`], await traceLink(t)),
     h("div", { class: "columns wide-narrow" },
-      h("div", { class: "stack" }, formationCard(t), t.roles.length > 0 && [planCard(t), rolesCard(t), outcomesCard(t)]),
+      h("div", { class: "stack" }, formationCard(t), planCard(t), rolesCard(t), outcomesCard(t)),
       h("div", { class: "stack" }, taskCard(t), detailsCard(t))),
   ];
 }

@@ -100,7 +100,4 @@ export const formationReason = glossary({
   only_candidate: "the other formation has failed",
   tie_proposed: "a tie leaves the plan as it is",
   shadow: "shadow mode leaves the plan as it is, and makes no retry",
-  out_of_attempts: "no attempt was left",
-  all_failed: "both formations have failed",
-  not_worth_retrying: "it would not be worth its cost",
 });
