@@ -17,6 +17,7 @@ func TestEveryFormOfALogGivesTheSameRuns(t *testing.T) {
 		"wide":            "ts,text,a,cost.a\n1707834600,Fix,1,0.5\n1706778000000,Fix,0,",
 		"day first":       "Date;Time;Text;Agent;Success;Cost\n13/02/2024;14:30;Fix;a;yes;0,5\n01/02/2024;09:00;Fix;a;no;",
 		"month first":     "date,text,agent,score,cost\n2/13/24 2:30 PM,Fix,a,1,0.5\n2/1/24 9:00 am,Fix,a,0,",
+		"month names":     "date,text,agent,score,cost\n13 Feb 2024 14:30,Fix,a,1,0.5\n\"February 1, 2024 9:00 AM\",Fix,a,0,",
 		"recorded tasks":  `{"text":"Fix","outcomes":{"a":1},"costs":{"a":0.5},"occurred_at":"2024-02-13T14:30:00Z"}` + "\n" + `{"text":"Fix","outcomes":{"a":0},"occurred_at":"2024-02-01T09:00:00Z"}`,
 		"posted outcomes": `[{"task":{"text":"Fix"},"agent":"a","success":true,"cost":0.5,"tokens":1,"time":1707834600},{"task":{"text":"Fix"},"agent":"a","success":false,"time":1706778000}]`,
 	} {

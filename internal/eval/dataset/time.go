@@ -14,6 +14,7 @@ var timeHeadings = []string{"occurred_at", "timestamp", "datetime", "date_time",
 var (
 	yearFirst = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]\s*(.+))?$`)
 	yearLast  = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)(?:,?\s+(.+))?$`)
+	monthName = regexp.MustCompile(`^(?:(\d\d?)[-. ]+(\pL{3,9})|(\pL{3,9})\.? (\d\d?))[-., ]+(\d{4})(?:,?\s+(.+))?$`)
 	clocks    = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
 	zones     = []string{"Z07:00", "Z0700", "Z07", "UTC", "GMT", ""}
 )
@@ -54,6 +55,16 @@ func whole(digits string) int {
 	return n
 }
 
+// monthNumber reads a month's English name, or its start. It returns "" for any other word.
+func monthNumber(name string) string {
+	for m := time.January; m <= time.December; m++ {
+		if strings.HasPrefix(strings.ToLower(m.String()), strings.ToLower(name)) {
+			return strconv.Itoa(int(m))
+		}
+	}
+	return ""
+}
+
 func (c *calendar) parse(cell string) (time.Time, error) {
 	if at, ok := unixTime(cell); ok {
 		return at, nil
@@ -68,6 +79,8 @@ func (c *calendar) parse(cell string) (time.Time, error) {
 		} else if c.order == eitherFirst && whole(day) != whole(month) {
 			return time.Time{}, fmt.Errorf("%q could have the day or the month first; write dates as 2024-12-31", cell)
 		}
+	} else if m := monthName.FindStringSubmatch(cell); m != nil {
+		day, month, year, clock = m[1]+m[4], monthNumber(m[2]+m[3]), m[5], m[6]
 	}
 	if clock = strings.ToUpper(strings.Join(strings.Fields(clock), "")); clock == "" {
 		clock = "0:00"
