@@ -87,6 +87,7 @@ func wrongRequests(t *testing.T, s *testkit.Sidecar, call transport) {
 		{"an unknown mode", "PUT /v1/namespaces/n", `{"mode": "off"}`, 400, "invalid_field", "live or shadow"},
 		{"a misspelt filter", "GET /v1/beliefs?agnet=a", ``, 400, "unknown_field", `"agnet"`},
 		{"a limit in words", "GET /v1/decisions?limit=all", ``, 400, "invalid_field", "limit"},
+		{"an empty time", "GET /v1/decisions?until=", ``, 400, "invalid_field", "until is empty"},
 		{"a large page", "GET /v1/decisions?limit=1001", ``, 400, "limit_exceeded", "1000"},
 		{"an unknown verdict", "GET /v1/decisions?verdict=bad", ``, 400, "invalid_field", "misdelegation"},
 		{"a made-up cursor", "GET /v1/beliefs?cursor=x", ``, 400, "invalid_field", "cursor"},

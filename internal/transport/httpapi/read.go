@@ -3,6 +3,7 @@ package httpapi
 import (
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -40,20 +41,20 @@ func readQuery(c *gin.Context, into any) error {
 	if err != nil {
 		return contract.InvalidField.Errorf("the query is malformed: %v; percent-encode its values", err)
 	}
-	var known, switches []string
+	types := map[string]reflect.Type{}
 	for field := range reflect.TypeOf(into).Elem().Fields() {
-		if known = append(known, field.Tag.Get("form")); field.Type.Kind() == reflect.Bool {
-			switches = append(switches, field.Tag.Get("form"))
-		}
+		types[field.Tag.Get("form")] = field.Type
 	}
 	for name, given := range values {
-		switch {
-		case !slices.Contains(known, name):
+		switch t := types[name]; {
+		case t == nil:
 			return contract.UnknownField.Errorf("this route takes no query parameter %.80q; %s", name,
-				spelling.Hint(name, known, "put it in the body, or see /openapi.yaml"))
+				spelling.Hint(name, slices.Sorted(maps.Keys(types)), "put it in the body, or see /openapi.yaml"))
 		case len(given) > 1:
 			return contract.InvalidField.Errorf("the query gives %s %d times; give it once", name, len(given))
-		case slices.Contains(switches, name) && given[0] != "true" && given[0] != "false":
+		case given[0] == "" && (t == reflect.TypeFor[contract.Time]() || t.Kind() == reflect.Pointer):
+			return contract.InvalidField.Errorf("%s is empty; give it a value, or leave it out", name)
+		case t.Kind() == reflect.Bool && given[0] != "true" && given[0] != "false":
 			return contract.InvalidField.Errorf("%s is %.80q; use true or false", name, given[0])
 		case binding.MapFormWithTag(into, map[string][]string{name: given}, "form") != nil:
 			return contract.InvalidField.Errorf("%s is %.80q; use a number, and a whole one for a count", name, given[0])
