@@ -113,5 +113,5 @@ func readTexts(path string) (all []string, err error) {
 // outcomeOf returns the nth outcome, for a decision. Seven in ten succeed.
 func outcomeOf(n int, decision []byte) []byte {
 	id, _, _ := strings.Cut(strings.TrimPrefix(string(decision[:min(len(decision), 64)]), `{"id":"`), `"`)
-	return fmt.Appendf(nil, `{"decision_id":%q,"success":%t,"cost":0.012,"latency_ms":5400}`, id, uint32(n)*2654435761%100 < 70)
+	return fmt.Appendf(nil, `{"decision_id":%q,"success":%t,"cost":0.012,"latency_ms":5400}`, id, rand.New(rand.NewPCG(uint64(n), 1)).Float64() < 0.7)
 }

@@ -17,7 +17,11 @@ import (
 	"cadmas/internal/testkit"
 )
 
-const loadFor = 10 * time.Second
+const (
+	loadFor = 10 * time.Second
+	// maxCallers keeps the sender within its own limit of open files.
+	maxCallers = 4000
+)
 
 // load sends one handoff again and again, and keeps the waits by status; 0 is no answer.
 type load struct {
@@ -34,7 +38,7 @@ func newLoad(s *testkit.Sidecar) *load {
 	for n := range contract.MaxAgents {
 		h.Candidates = append(h.Candidates, fmt.Sprint(n))
 	}
-	client := http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4000}, Timeout: time.Minute}
+	client := http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: maxCallers}, Timeout: time.Minute}
 	return &load{client: client, url: s.URL + "/v1/handoffs", body: quoted(h), waits: map[int][]time.Duration{}}
 }
 
@@ -98,10 +102,17 @@ func BenchmarkTenTimesTheSustainableLoad(b *testing.B) {
 	sustainable := len(calm.waits[http.StatusOK])
 
 	flood, started := newLoad(s), time.Now()
+	inFlight, unsent := make(chan struct{}, maxCallers), 0
 	for n := range 10 * sustainable {
 		time.Sleep(time.Until(started.Add(loadFor * time.Duration(n) / time.Duration(10*sustainable))))
-		callers.Go(flood.send)
+		select {
+		case inFlight <- struct{}{}:
+			callers.Go(func() { flood.send(); <-inFlight })
+		default:
+			unsent++
+		}
 	}
+	b.ReportMetric(float64(unsent), "unsent")
 	callers.Wait()
 	b.ReportMetric(float64(sustainable)/loadFor.Seconds(), "sustainable/s")
 	b.ReportMetric(time.Since(started).Seconds(), "flood-s")

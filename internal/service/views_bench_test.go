@@ -93,7 +93,7 @@ func busyService(b *testing.B, decisions int) *Service {
 			d.Candidates = []contract.Candidate{{Agent: worker}, {Agent: agent()}, {Agent: agent()}}
 			check(s.history.Add(&history.Entry{Decision: d}, ""))
 			context, _ := core.NewContext(t.Context)
-			outcomes[i].Outcome = &event.Outcome{Cell: core.Cell{Agent: worker, Skill: t.Skill, Context: context}, Score: new(float64(min(rng.IntN(5), 1))), Learned: true}
+			outcomes[i].Outcome = &event.Outcome{ID: d.ID, Cell: core.Cell{Agent: worker, Skill: t.Skill, Context: context}, Score: new(float64(min(rng.IntN(5), 1))), Learned: true}
 		}
 		_, err := s.ledger.Append("default", outcomes...)
 		check(err)
