@@ -35,7 +35,7 @@ func (b *bench) cells() error {
 		return err
 	}
 	started, cpu := time.Now(), s.cpuSeconds()
-	time.Sleep(5 * *sample)
+	time.Sleep(10 * *sample)
 	if err := row("at rest, after learning them", started, cpu); err != nil {
 		return err
 	}

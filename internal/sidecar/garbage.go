@@ -14,6 +14,8 @@ const (
 	// A sidecar that allocates less than restBytes in restTime is at rest.
 	restBytes = 8 << 20
 	restTime  = 5 * time.Second
+	// releasesAtRest is more than one, as Badger lets go of its buffers one by one.
+	releasesAtRest = 4
 )
 
 // paceCollector keeps the heap small, unless GOGC is set.
@@ -29,6 +31,7 @@ func paceCollector(ctx context.Context) {
 		return
 	}
 	var atLastLook, atLastRelease uint64
+	releases := 0
 	pace, look := time.Tick(time.Second/4), time.Tick(restTime)
 	for {
 		select {
@@ -38,9 +41,12 @@ func paceCollector(ctx context.Context) {
 			debug.SetGCPercent(gcPercent(readMetric("/gc/heap/live:bytes"), readMetric("/gc/scan/heap:bytes")))
 		case <-look:
 			allocated := readMetric("/gc/heap/allocs:bytes")
-			if allocated-atLastLook < restBytes && allocated-atLastRelease > leastGarbage {
+			if allocated-atLastRelease > leastGarbage {
+				releases = releasesAtRest
+			}
+			if allocated-atLastLook < restBytes && releases > 0 {
 				debug.FreeOSMemory()
-				atLastRelease = allocated
+				atLastRelease, releases = allocated, releases-1
 			}
 			atLastLook = allocated
 		}
