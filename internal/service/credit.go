@@ -113,7 +113,8 @@ func creditJob(r report, j job.Job, plan *history.Plan) (*credit, error) {
 	context, err := core.NewContext(j.Context)
 	c := newCredit(r, core.Cell{Agent: agent, Skill: j.Skill, Context: context})
 	c.job, c.plan, c.Decisions, c.Revision, c.Observer, c.Fallback = j, plan, []string{j.ID}, j.Revisions[agent], j.From, j.Degraded
-	if c.Failed = j.Failed; !j.KeepsProposal() { // or only one attempt is made
+	c.Failed = j.Failed
+	if !j.KeepsProposal() { // shadow mode and the control group make one attempt
 		c.Attempts = j.Attempts
 	}
 	if plan != nil {

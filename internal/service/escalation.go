@@ -32,11 +32,11 @@ func (s *Service) continueTask(ctx context.Context, q *question) (context.Contex
 	labels, err := core.NewContext(last.Context)
 	q.tag, q.failed = tag{last.Skill, labels, last.Tag}, last.Failed // all attempts teach one cell
 	// An agent that never got to work has not failed, and says nothing of the task.
-	holder, v := last.Worker(), last.Verdict()
-	if last.WasDown(holder) || v != nil && v.Status == contract.Cancelled {
-		q.Exclude = append(slices.Clip(q.Exclude), holder)
-	} else if holder != "" {
-		q.failed = append(slices.Clip(q.failed), holder)
+	worker, v := last.Worker(), last.Verdict()
+	if last.WasDown(worker) || v != nil && v.Status == contract.Cancelled {
+		q.Exclude = append(slices.Clip(q.Exclude), worker)
+	} else if worker != "" {
+		q.failed = append(slices.Clip(q.failed), worker)
 	}
 	if q.Candidates == nil {
 		q.Candidates = slices.Clone(last.Failed)

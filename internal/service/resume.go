@@ -41,25 +41,25 @@ func (s *Service) answered(h contract.Handoff) (*contract.Decision, error) {
 }
 
 // resume returns the decision of the session's latest job among the handoff's
-// agents, if that job is still under way and its holder can go on.
+// agents, if that job is still under way and its worker can go on.
 func (s *Service) resume(h contract.Handoff) (*contract.Decision, error) {
 	j, err := s.jobs.Latest(contract.DecisionQuery{Namespace: h.Namespace, Session: h.Session}, func(j job.Job) bool {
-		holder := j.Worker()
-		return holder != "" && (holder == h.Proposed || slices.Contains(h.Candidates, holder))
+		worker := j.Worker()
+		return worker != "" && (worker == h.Proposed || slices.Contains(h.Candidates, worker))
 	})
 	if j.Entry == nil || err != nil {
 		return nil, err
 	}
-	holder := j.Worker()
-	able := !j.WasDown(holder) && !slices.Contains(h.Exclude, holder)
+	worker := j.Worker()
+	able := !j.WasDown(worker) && !slices.Contains(h.Exclude, worker)
 	s.ledger.View(h.Namespace, func(state *fold.State) {
-		agent, _ := state.Agent(holder)
-		able = able && (h.Observed || !agent.Disabled && state.OutageEnd(holder, s.ledger.Now()).IsZero())
+		agent, _ := state.Agent(worker)
+		able = able && (h.Observed || !agent.Disabled && state.OutageEnd(worker, s.ledger.Now()).IsZero())
 	})
 	if !able || s.jobs.State(j) != contract.JobOpen {
 		return nil, nil
 	}
 	d := j.Decision
-	d.Agent, d.Resumed, d.ResumedText = &holder, true, j.Text
+	d.Agent, d.Resumed, d.ResumedText = &worker, true, j.Text
 	return &d, nil
 }

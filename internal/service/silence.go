@@ -95,5 +95,5 @@ func (s *Service) isSilent(e *history.Entry) (bool, error) {
 			}
 		}
 	}
-	return slices.ContainsFunc(job.WorkedOn(jobs, true), func(worker job.Job) bool { return worker.ID == e.ID }), nil
+	return slices.ContainsFunc(job.WorkedOn(jobs, true), func(other job.Job) bool { return other.ID == e.ID }), nil
 }
