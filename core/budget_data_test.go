@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"cadmas/core"
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
 	"cadmas/internal/testkit"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
 )
 
 const (

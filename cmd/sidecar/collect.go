@@ -10,8 +10,8 @@ import (
 	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/eval/dataset"
-	"cadmas/internal/team/collect"
+	"cadmas/internal/lab/collect"
+	"cadmas/internal/lab/dataset"
 )
 
 func collectCommand() *cobra.Command {

@@ -15,11 +15,11 @@ import (
 	"cadmas/internal/config"
 	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
+	"cadmas/internal/lab/grade"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/sidecar"
 	"cadmas/internal/team/backbone"
-	"cadmas/internal/team/grade"
 	"cadmas/plugins/llm"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/config"
-	"cadmas/internal/eval/episode"
+	"cadmas/internal/lab/episode"
 	"cadmas/internal/sidecar"
 )
 

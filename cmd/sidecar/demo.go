@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"cadmas/internal/eval/demo"
+	"cadmas/internal/lab/demo"
 	"cadmas/internal/sidecar"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"gonum.org/v1/gonum/stat"
 
-	"cadmas/internal/team/collect"
+	"cadmas/internal/lab/collect"
 	"cadmas/internal/team/planner"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/report"
+	"cadmas/internal/lab/report"
 )
 
 func liftCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/eval/dataset"
-	"cadmas/internal/eval/episode"
-	"cadmas/internal/eval/replay"
-	"cadmas/internal/eval/report"
+	"cadmas/internal/lab/dataset"
+	"cadmas/internal/lab/episode"
+	"cadmas/internal/lab/replay"
+	"cadmas/internal/lab/report"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
 	"cadmas/internal/sidecar"

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/episode"
-	"cadmas/internal/eval/report"
+	"cadmas/internal/lab/episode"
+	"cadmas/internal/lab/report"
 	"cadmas/internal/testkit"
 	"cadmas/internal/transport/client"
 )

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"cadmas/internal/eval/episode"
-	"cadmas/internal/eval/report"
-	"cadmas/internal/eval/triage"
+	"cadmas/internal/lab/episode"
+	"cadmas/internal/lab/report"
+	"cadmas/internal/lab/triage"
 )
 
 // triageFlags are those that only a replay of triage takes.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/eval/episode"
-	"cadmas/internal/eval/report"
-	"cadmas/internal/eval/scenario"
+	"cadmas/internal/lab/episode"
+	"cadmas/internal/lab/report"
+	"cadmas/internal/lab/scenario"
 )
 
 func simulateCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
 )
 
 // taught is what a run of teach did.

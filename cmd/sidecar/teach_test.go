@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/report"
+	"cadmas/internal/lab/report"
 	"cadmas/internal/testkit"
 	"cadmas/internal/transport/client"
 )

@@ -14,10 +14,10 @@ import (
 	"golang.org/x/text/transform"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
+	"cadmas/internal/lab/execution"
+	"cadmas/internal/lab/grade"
 	"cadmas/internal/team/backbone"
-	"cadmas/internal/team/execution"
-	"cadmas/internal/team/grade"
 )
 
 func teamCommand() *cobra.Command {

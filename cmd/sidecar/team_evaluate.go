@@ -10,11 +10,11 @@ import (
 
 	"cadmas/internal/config"
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/dataset"
-	"cadmas/internal/eval/episode"
+	"cadmas/internal/lab/dataset"
+	"cadmas/internal/lab/episode"
+	"cadmas/internal/lab/evaluation"
 	"cadmas/internal/service"
 	"cadmas/internal/sidecar"
-	"cadmas/internal/team/evaluation"
 	"cadmas/internal/team/planner"
 )
 

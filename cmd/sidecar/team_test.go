@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
+	"cadmas/internal/lab/training/trainingtest"
 	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/planner"
-	"cadmas/internal/team/training/trainingtest"
 	"cadmas/internal/testkit"
 	"cadmas/internal/transport/client"
 )

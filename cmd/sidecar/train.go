@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/eval/dataset"
-	"cadmas/internal/team/execution"
+	"cadmas/internal/lab/dataset"
+	"cadmas/internal/lab/execution"
+	"cadmas/internal/lab/training"
 	"cadmas/internal/team/planner"
-	"cadmas/internal/team/training"
 )
 
 // liveRollouts is the paper's 240 training queries. Simulated ones are free.

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/config/setting"
-	"cadmas/internal/team/execution"
+	"cadmas/internal/lab/execution"
+	"cadmas/internal/lab/training"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/team/roles"
-	"cadmas/internal/team/training"
 )
 
 // trainingChoices is the flags of a command that trains a team model.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/episode"
-	"cadmas/internal/eval/scenario"
+	"cadmas/internal/lab/episode"
+	"cadmas/internal/lab/scenario"
 	"cadmas/internal/service"
 	"cadmas/internal/testkit"
 )

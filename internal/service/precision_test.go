@@ -8,8 +8,8 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/episode"
-	"cadmas/internal/eval/scenario"
+	"cadmas/internal/lab/episode"
+	"cadmas/internal/lab/scenario"
 	"cadmas/internal/service"
 )
 

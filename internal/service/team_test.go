@@ -11,10 +11,10 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/lab/training"
+	"cadmas/internal/lab/training/trainingtest"
 	"cadmas/internal/service"
 	"cadmas/internal/team/planner"
-	"cadmas/internal/team/training"
-	"cadmas/internal/team/training/trainingtest"
 )
 
 // teamRig is a service that plans teams for one coding task.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
 	"cadmas/internal/team/competence"
 	"cadmas/internal/team/encoder"
 	"cadmas/internal/team/probe"

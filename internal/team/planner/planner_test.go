@@ -15,11 +15,11 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
+	"cadmas/internal/lab/training"
+	"cadmas/internal/lab/training/trainingtest"
 	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/planner"
-	"cadmas/internal/team/training"
-	"cadmas/internal/team/training/trainingtest"
 	"cadmas/internal/testkit"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
 )
 
 // domains checks the user's map from domains to skills, or makes one.

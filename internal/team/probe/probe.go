@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
 )
 
 const (

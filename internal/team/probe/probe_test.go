@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
 	"cadmas/internal/team/probe"
 )
 

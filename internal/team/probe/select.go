@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"cadmas/internal/eval/dataset"
+	"cadmas/internal/lab/dataset"
 )
 
 // Options are the user's choices. What is left empty is worked out from the outcomes.

@@ -1,0 +1,239 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"cadmas/internal/lab/triage"
+)
+
+// Triage is the report of a replay of requests and their resolvers.
+type Triage struct {
+	Title string       `json:"title"`
+	Cases []TriageCase `json:"cases"`
+}
+
+// TriageCase is one log with one triage.
+type TriageCase struct {
+	Name     string         `json:"name"`
+	Triage   string         `json:"triage"`
+	About    string         `json:"about,omitempty"`
+	Messages int            `json:"messages"`
+	Seeds    int            `json:"seeds"`
+	Routers  []TriageRouter `json:"routers"`
+}
+
+// TriageRouter is how one router did.
+type TriageRouter struct {
+	Name string `json:"name"`
+	// Stages holds the first messages, the last and all, and Curve equal parts in order.
+	Stages []Stretch `json:"stages"`
+	Curve  []Stretch `json:"curve"`
+}
+
+// Stretch holds shares of the messages from First to Last, counted from 1. A
+// share of no messages is missing.
+type Stretch struct {
+	First int `json:"first"`
+	Last  int `json:"last"`
+	// TriageWrong, Wrong and Saved are shares of the messages that have a resolver.
+	TriageWrong *Estimate `json:"triage_wrong,omitempty"`
+	Wrong       *Estimate `json:"wrong,omitempty"`
+	Saved       *Estimate `json:"saved_calls,omitempty"`
+	// UnresolvedSaved is the share of the others that was routed without a call.
+	UnresolvedSaved *Estimate `json:"unresolved_without_call,omitempty"`
+}
+
+const (
+	firstStage, lastStage = 300, 500
+	// A curve has at most curveParts parts, of at least partMessages where it can.
+	curveParts, partMessages = 14, 50
+
+	triageLegend = "The router starts with no knowledge, and learns each message's resolver after routing it. " +
+		"Wrong is the share that first went to another agent, and no call the share that needed no triage call. " +
+		"Both leave out the messages that nobody resolved. With several seeds, brackets hold 95% intervals."
+)
+
+// NewTriage sums up comparisons.
+func NewTriage(comparisons []triage.Comparison) Triage {
+	r := Triage{Title: "Replay of triage"}
+	for _, c := range comparisons {
+		n := c.Set.Len()
+		out := TriageCase{Name: c.Set.Name, Triage: c.Set.Triage, About: strings.Join(c.Set.Notes, " "), Messages: n, Seeds: len(c.Routers[0].Episodes)}
+		for _, result := range c.Routers {
+			router := TriageRouter{Name: result.Name}
+			if first, last := min(firstStage, n/3), min(lastStage, n/3); first >= partMessages {
+				router.Stages = []Stretch{stretchOf(result, 0, first), stretchOf(result, n-last, n)}
+			}
+			router.Stages = append(router.Stages, stretchOf(result, 0, n))
+			parts := max(1, min(curveParts, n/partMessages))
+			for i := range parts {
+				router.Curve = append(router.Curve, stretchOf(result, i*n/parts, (i+1)*n/parts))
+			}
+			out.Routers = append(out.Routers, router)
+		}
+		r.Cases = append(r.Cases, out)
+	}
+	return r
+}
+
+func stretchOf(result triage.Result, start, end int) Stretch {
+	share := func(of func(triage.Tally) (part, whole int)) *Estimate {
+		var values []float64
+		for _, turns := range result.Episodes {
+			if part, whole := of(triage.Count(turns[start:end])); whole > 0 {
+				values = append(values, float64(part)/float64(whole))
+			}
+		}
+		if values == nil {
+			return nil
+		}
+		return meanOf(values).estimate()
+	}
+	return Stretch{
+		First: start + 1, Last: end,
+		TriageWrong:     share(func(t triage.Tally) (int, int) { return t.TriageWrong, t.Resolved }),
+		Wrong:           share(func(t triage.Tally) (int, int) { return t.Wrong, t.Resolved }),
+		Saved:           share(func(t triage.Tally) (int, int) { return t.Saved, t.Resolved }),
+		UnresolvedSaved: share(func(t triage.Tally) (int, int) { return t.UnresolvedSaved, t.Unresolved }),
+	}
+}
+
+// JSON writes the report for a program.
+func (r Triage) JSON(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
+
+// Text writes the report for a terminal.
+func (r Triage) Text(w io.Writer) error {
+	var out strings.Builder
+	paragraph(&out, triageLegend)
+	for _, c := range r.Cases {
+		out.WriteString("\n")
+		paragraph(&out, c.title()+": "+c.size())
+		paragraph(&out, c.About)
+		c.table().write(&out)
+		if len(c.Routers[0].Curve) > 1 {
+			c.sparklines().write(&out)
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// HTML writes the report as one page that loads nothing and runs no script.
+func (r Triage) HTML(w io.Writer) error {
+	var sections []section
+	for _, c := range r.Cases {
+		s := section{Title: c.title(), Size: c.size(), About: c.About, Table: c.table()}
+		if len(c.Routers[0].Curve) > 1 {
+			wrong, saved := c.curves()
+			s.Charts = []chart{c.chart("Wrong first turns", wrong), c.chart("Triage calls saved", saved)}
+		}
+		sections = append(sections, s)
+	}
+	return page.Execute(w, map[string]any{"Title": r.Title, "Legend": triageLegend, "Sections": sections})
+}
+
+func (c TriageCase) title() string { return fmt.Sprintf("%s, triage %q", c.Name, c.Triage) }
+
+func (c TriageCase) size() string {
+	return count(c.Messages, "message") + ", " + count(c.Seeds, "episode")
+}
+
+func (c TriageCase) table() table {
+	t := table{Head: []string{"messages", "router", "triage alone wrong %", "wrong %", "no call %"}}
+	stages := c.Routers[0].Stages
+	unresolved := stages[len(stages)-1].UnresolvedSaved != nil
+	if unresolved {
+		t.Head = append(t.Head, "unresolved, no call %")
+	}
+	share := func(e *Estimate) cell { return cellOf(e, func(v float64) string { return fixed(100*v, 1) }) }
+	for i := range stages {
+		for _, router := range c.Routers {
+			s := router.Stages[i]
+			row := []cell{{Text: fmt.Sprintf("%d to %d", s.First, s.Last)}, {Text: router.Name}, share(s.TriageWrong), share(s.Wrong), share(s.Saved)}
+			if unresolved {
+				row = append(row, share(s.UnresolvedSaved))
+			}
+			t.Rows = append(t.Rows, row)
+		}
+	}
+	return t
+}
+
+// curve is a percentage for each part of the messages, or NaN for a part that has none.
+type curve struct {
+	name, class string
+	values      []float64
+}
+
+func (c TriageCase) curves() (wrong, saved []curve) {
+	of := func(name, class string, parts []Stretch, pick func(Stretch) *Estimate) curve {
+		out := curve{name, class, slices.Repeat([]float64{math.NaN()}, len(parts))}
+		for i, part := range parts {
+			if e := pick(part); e != nil {
+				out.values[i] = 100 * e.Mean
+			}
+		}
+		return out
+	}
+	wrong = []curve{of("triage alone", "benchmark again", c.Routers[0].Curve, func(s Stretch) *Estimate { return s.TriageWrong })}
+	for i, router := range c.Routers {
+		wrong = append(wrong, of(router.Name, class(i), router.Curve, func(s Stretch) *Estimate { return s.Wrong }))
+		saved = append(saved, of(router.Name, class(i), router.Curve, func(s Stretch) *Estimate { return s.Saved }))
+	}
+	return wrong, saved
+}
+
+// highest is at least 1, so that a scale is never empty.
+func highest(curves []curve) float64 {
+	top := 1.0
+	for _, c := range curves {
+		for _, value := range c.values {
+			if value > top {
+				top = value
+			}
+		}
+	}
+	return top
+}
+
+func (c TriageCase) sparklines() table {
+	t := table{Caption: "As messages arrive", Head: []string{"", "", "first to last", "a full bar"}}
+	add := func(what string, curves []curve, top float64) {
+		bars := []rune("▁▂▃▄▅▆▇█")
+		for _, curve := range curves {
+			var line []rune
+			for _, value := range curve.values {
+				bar := ' '
+				if !math.IsNaN(value) {
+					bar = bars[int(math.Round(value/top*float64(len(bars)-1)))]
+				}
+				line = append(line, bar, bar)
+			}
+			t.Rows = append(t.Rows, []cell{{Text: what}, {Text: curve.name}, {Text: string(line)}, {Text: fixed(top, 0) + "%"}})
+		}
+	}
+	wrong, saved := c.curves()
+	add("wrong", wrong, highest(wrong))
+	add("no call", saved, 100)
+	return t
+}
+
+func (c TriageCase) chart(title string, curves []curve) chart {
+	x, y := linearAxis([]float64{0, float64(c.Messages)}, left, right), linearAxis([]float64{0, highest(curves)}, bottom, top)
+	out := chart{Title: title, XLabel: "messages routed", YLabel: "% of messages", XTicks: x.ticks(), YTicks: y.ticks()}
+	for _, curve := range curves {
+		var points []string
+		for i, part := range c.Routers[0].Curve {
+			if !math.IsNaN(curve.values[i]) {
+				points = append(points, fmt.Sprint(x.at(float64(part.First+part.Last)/2), ",", y.at(curve.values[i])))
+			}
+		}
+		out.Series = append(out.Series, series{Name: curve.name, Tip: curve.name, Class: curve.class, Points: strings.Join(points, " ")})
+	}
+	return out
+}
