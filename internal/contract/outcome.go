@@ -62,9 +62,11 @@ type Outcome struct {
 	Success    *bool    `json:"success,omitempty"`
 	Score      *float64 `json:"score,omitempty"`
 	Status     Status   `json:"status,omitempty"`
-	Cost       *float64 `json:"cost,omitempty"`
-	LatencyMS  *float64 `json:"latency_ms,omitempty"`
 	OccurredAt Time     `json:"occurred_at,omitempty"`
+	// Cost is money. It is never added to Tokens, or compared with them.
+	Cost      *float64 `json:"cost,omitempty"`
+	Tokens    *float64 `json:"tokens,omitempty"`
+	LatencyMS *float64 `json:"latency_ms,omitempty"`
 	// Judge and Wait belong to a Result.
 	Result *Result `json:"result,omitempty"`
 	Judge  string  `json:"judge,omitempty"`
@@ -90,6 +92,7 @@ func (o Outcome) Validate() error {
 		checkOptional("revision", o.Revision),
 		checkRange("score", o.Score, 1),
 		checkRange("cost", o.Cost, MaxAmount),
+		checkRange("tokens", o.Tokens, MaxAmount),
 		checkRange("latency_ms", o.LatencyMS, MaxAmount),
 		o.OccurredAt.check("occurred_at"),
 	)
@@ -118,8 +121,8 @@ func (o Outcome) checkSubject() error {
 func (o Outcome) checkResult() error {
 	verdicts := count(o.Success != nil, o.Score != nil, o.Status != "", o.Result != nil)
 	switch {
-	case verdicts > 1 || verdicts == 0 && o.Cost == nil && o.LatencyMS == nil:
-		return InvalidField.Errorf("an outcome needs exactly one of success, score, status and result, unless it gives only cost or latency_ms")
+	case verdicts > 1 || verdicts == 0 && o.Cost == nil && o.Tokens == nil && o.LatencyMS == nil:
+		return InvalidField.Errorf("an outcome needs exactly one of success, score, status and result, unless it gives only cost, tokens or latency_ms")
 	case !slices.Contains([]Status{"", Unavailable, Cancelled, Declined, Working, Finished, Passed}, o.Status):
 		return InvalidField.Errorf("status is %.40q; use unavailable, cancelled or declined, or working, finished or passed, or send success or score instead", o.Status)
 	case !slices.Contains([]Source{"", FromHuman, FromProgram, FromJudge}, o.Source):
@@ -196,6 +199,7 @@ type Report struct {
 	Score     *float64  `json:"score,omitempty"`
 	Status    Status    `json:"status,omitempty"`
 	Cost      *float64  `json:"cost,omitempty"`
+	Tokens    *float64  `json:"tokens,omitempty"`
 	LatencyMS *float64  `json:"latency_ms,omitempty"`
 	Learned   bool      `json:"learned"`
 	Retracted bool      `json:"retracted,omitempty"`

@@ -63,7 +63,7 @@ func (s *Service) creditAlone(ctx context.Context, r report) *credit {
 	}
 	c := newCredit(r, core.Cell{Agent: r.Agent, Skill: tag.skill, Context: tag.context})
 	c.Task, c.Observer, c.Cost, c.LatencyMS, c.Fallback = digest(r.Task), r.From, r.Cost, r.LatencyMS, tag.guessed()
-	c.Label = s.labelAlone(ctx, r)
+	c.Tokens, c.Label = r.Tokens, s.labelAlone(ctx, r)
 	s.ledger.View(r.Namespace, func(state *fold.State) {
 		c.Revision = cmp.Or(r.Revision, state.RevisionAt(r.Agent, cmp.Or(c.occurred(r), s.ledger.Now().UnixNano())))
 	})
@@ -95,6 +95,7 @@ func creditJobs(r report, jobs []job.Job, about subject) (credits []*credit, err
 			c.Cost, c.LatencyMS = meanUsage(groups[c], c.Agent)
 		}
 		if oneAgent {
+			c.Tokens = divide(r.Tokens, len(jobs))
 			c.Cost, c.LatencyMS = cmp.Or(divide(r.Cost, len(jobs)), c.Cost), cmp.Or(divide(r.LatencyMS, len(jobs)), c.LatencyMS)
 		}
 	}

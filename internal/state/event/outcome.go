@@ -19,6 +19,7 @@ type Outcome struct {
 	Score     *float64        `json:"score,omitempty"`
 	Status    contract.Status `json:"status,omitempty"`
 	Cost      *float64        `json:"cost,omitempty"`
+	Tokens    *float64        `json:"tokens,omitempty"`
 	LatencyMS *float64        `json:"latency_ms,omitempty"`
 	// Source is who gave the verdict. It is empty for a program.
 	Source contract.Source `json:"source,omitempty"`
