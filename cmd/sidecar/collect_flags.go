@@ -19,7 +19,6 @@ import (
 	"cadmas/internal/lab/grade"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/sidecar"
-	"cadmas/internal/team/backbone"
 	"cadmas/plugins/llm"
 )
 
@@ -27,7 +26,9 @@ import (
 type calling struct {
 	backbones        []string
 	endpoint, keyEnv string
-	chat             backbone.Chat
+	temperature      float64
+	maxTokens        int
+	timeout          time.Duration
 	judge, config    string
 }
 
@@ -37,40 +38,42 @@ func callingFlags(cmd *cobra.Command, temperature float64) *calling {
 	flags.StringArrayVar(&c.backbones, "backbone", nil, "a model's `name` at --endpoint, or NAME=URL")
 	flags.StringVar(&c.endpoint, "endpoint", "", "base `URL` of an OpenAI-compatible server")
 	flags.StringVar(&c.keyEnv, "key-env", "", "environment `variable` that holds the server's key")
-	flags.Float64Var(&c.chat.Temperature, "temperature", temperature, "sampling temperature")
-	flags.IntVar(&c.chat.MaxTokens, "max-tokens", 0, "the most tokens in a reply; 0 leaves it to the server")
-	flags.DurationVar(&c.chat.Timeout, "timeout", 5*time.Minute, "the longest wait for one reply")
+	flags.Float64Var(&c.temperature, "temperature", temperature, "sampling temperature")
+	flags.IntVar(&c.maxTokens, "max-tokens", 0, "the most tokens in a reply; 0 leaves it to the server")
+	flags.DurationVar(&c.timeout, "timeout", 5*time.Minute, "the longest wait for one reply")
 	flags.StringVar(&c.judge, "judge", "", "`name` of a judge in --config, to grade in place of the expected answers")
 	flags.StringVar(&c.config, "config", os.Getenv("CADMAS_CONFIG"), "the sidecar's YAML `file`, for its judges")
 	return &c
 }
 
 // chats returns the model for each --backbone, by name.
-func (c *calling) chats() (map[string]backbone.Chat, error) {
+func (c *calling) chats() (map[string]*llm.Chat, error) {
 	switch {
 	case len(c.backbones) == 0:
 		return nil, errors.New("--backbone is missing; name the model to call")
 	case c.keyEnv != "" && os.Getenv(c.keyEnv) == "":
 		return nil, errors.New("--key-env names an empty variable; give the name of the one that holds the key")
-	case c.chat.Timeout <= 0:
-		return nil, fmt.Errorf("--timeout is %v; use a time such as 5m", c.chat.Timeout)
+	case c.timeout <= 0:
+		return nil, fmt.Errorf("--timeout is %v; use a time such as 5m", c.timeout)
 	}
-	if err := cmp.Or(within("temperature", c.chat.Temperature, 0, 2), within("max-tokens", c.chat.MaxTokens, 0, 10_000_000)); err != nil {
+	if err := cmp.Or(within("temperature", c.temperature, 0, 2), within("max-tokens", c.maxTokens, 0, 10_000_000)); err != nil {
 		return nil, err
 	}
-	chats := map[string]backbone.Chat{}
+	chats := map[string]*llm.Chat{}
 	for _, given := range c.backbones {
 		name, url, _ := strings.Cut(given, "=")
-		chat := c.chat
-		chat.Model, chat.URL, chat.Key = name, cmp.Or(url, c.endpoint), os.Getenv(c.keyEnv)
-		chat.Dialect = new(llm.Dialect)
+		chat := &llm.Chat{Model: name, Temperature: &c.temperature, MaxTokens: c.maxTokens}
+		chat.Endpoint = llm.Endpoint{URL: cmp.Or(url, c.endpoint), Key: os.Getenv(c.keyEnv), Timeout: c.timeout, Retries: 2, Quote: true}
 		if _, repeat := chats[name]; repeat {
 			return nil, fmt.Errorf("--backbone names %q twice; keep one", name)
 		}
 		if chat.URL == "" {
 			return nil, fmt.Errorf("the backbone %q has no server; give its URL with --endpoint", name)
 		}
-		if err := cmp.Or(contract.CheckName("--backbone", name), backbone.CheckURL(chat.URL)); err != nil {
+		if err := llm.CheckURL(chat.URL); err != nil {
+			return nil, fmt.Errorf("%q %w", chat.URL, err)
+		}
+		if err := contract.CheckName("--backbone", name); err != nil {
 			return nil, err
 		}
 		chats[name] = chat
@@ -79,15 +82,15 @@ func (c *calling) chats() (map[string]backbone.Chat, error) {
 }
 
 // oneChat is chats for a command that takes a single backbone.
-func (c *calling) oneChat() (backbone.Chat, error) {
+func (c *calling) oneChat() (*llm.Chat, error) {
 	chats, err := c.chats()
 	if len(chats) > 1 {
-		return backbone.Chat{}, fmt.Errorf("--backbone is given %d times; this command takes one", len(chats))
+		return nil, fmt.Errorf("--backbone is given %d times; this command takes one", len(chats))
 	}
 	for _, chat := range chats {
 		return chat, nil
 	}
-	return backbone.Chat{}, err
+	return nil, err
 }
 
 // grader returns a way to grade all of the tasks, and a function to call when done with it.

@@ -17,7 +17,7 @@ import (
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/execution"
 	"cadmas/internal/lab/grade"
-	"cadmas/internal/team/backbone"
+	"cadmas/plugins/llm"
 )
 
 func teamCommand() *cobra.Command {
@@ -104,7 +104,7 @@ func (r *teamRun) run(cmd *cobra.Command, grader grade.Func) error {
 		if answer = &reply.Text; grader == nil {
 			return nil
 		}
-		outcome := contract.Outcome{Cost: new(float64(reply.Tokens)), LatencyMS: new(float64(time.Since(started).Milliseconds()))}
+		outcome := contract.Outcome{Cost: new(float64(reply.Tokens())), LatencyMS: new(float64(time.Since(started).Milliseconds()))}
 		score, err := grader(cmd.Context(), r.task, reply.Text)
 		if err != nil {
 			return err
@@ -127,10 +127,10 @@ func (r *teamRun) run(cmd *cobra.Command, grader grade.Func) error {
 }
 
 // play has the backbone make one attempt, and notes every turn but the answer.
-func (r *teamRun) play(ctx context.Context, notes io.Writer, chat backbone.Chat, plan contract.Team) (backbone.Reply, error) {
+func (r *teamRun) play(ctx context.Context, notes io.Writer, chat *llm.Chat, plan contract.Team) (llm.Reply, error) {
 	team, prompts, err := execution.TeamOf(plan)
 	if err != nil {
-		return backbone.Reply{}, err
+		return llm.Reply{}, err
 	}
 	how := plan.Method
 	if plan.FormationReason != "" {
@@ -138,13 +138,13 @@ func (r *teamRun) play(ctx context.Context, notes io.Writer, chat backbone.Chat,
 	}
 	fmt.Fprintf(notes, "A team of %d, for a predicted solo success of %.2f (%s).\n", len(plan.Roles), plan.PredictedSuccess, how)
 	answer, err := execution.Converse(ctx, chat, team, prompts, r.task.Text, func(turn execution.Turn) {
-		fmt.Fprintf(notes, "\n--- %s, %d tokens\n", turn.Role, turn.Tokens)
+		fmt.Fprintf(notes, "\n--- %s, %d tokens\n", turn.Role, turn.Tokens())
 		if turn.Role != team.Roles[len(team.Roles)-1].Name {
 			fmt.Fprintln(notes, turn.Text)
 		}
 	})
 	if err == nil {
-		fmt.Fprintf(notes, "\nThe team took %d tokens.\n", answer.Tokens)
+		fmt.Fprintf(notes, "\nThe team took %d tokens.\n", answer.Tokens())
 	}
 	return answer, err
 }

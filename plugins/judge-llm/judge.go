@@ -40,8 +40,8 @@ func New(s Settings) (*Judge, error) {
 }
 
 // Judge scores a result 1 if the model finds that it meets the rubric, and 0 if
-// not. It abstains on a result that is outside the sample, is too long to read
-// whole, or on which the model cannot tell.
+// not. It abstains on a result that is outside the sample, that the model could
+// not read whole, or on which the model cannot tell.
 func (j *Judge) Judge(ctx context.Context, task sdk.Task, result sdk.Result) (sdk.Verdict, error) {
 	w := newWork(task, result)
 	whole, err := json.Marshal(w)
@@ -61,7 +61,7 @@ func (j *Judge) Judge(ctx context.Context, task sdk.Task, result sdk.Result) (sd
 	defer cancel()
 	reply, err := j.client.Ask(ctx, question(j.settings, w))
 	var verdict sdk.Verdict
-	if errors.Is(err, llm.ErrFiltered) {
+	if errors.Is(err, llm.ErrFiltered) || errors.Is(err, llm.ErrTruncated) {
 		verdict, err = sdk.Verdict{Abstained: true, Detail: err.Error()}, nil
 	} else if err == nil {
 		verdict, err = readVerdict(reply.Text, w.Agents)
@@ -78,5 +78,5 @@ func inSample(work []byte, share float64) bool {
 }
 
 func (p Price) of(reply llm.Reply) float64 {
-	return (p.Input*float64(max(reply.InputTokens, 0)) + p.Output*float64(max(reply.OutputTokens, 0))) / 1e6
+	return (p.Input*float64(reply.InputTokens) + p.Output*float64(reply.OutputTokens)) / 1e6
 }

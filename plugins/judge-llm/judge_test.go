@@ -25,15 +25,17 @@ type request struct {
 	Format   json.RawMessage `json:"response_format"`
 }
 
-// model is an endpoint with one scripted reply, for 1,000 tokens in and 100 out.
+// model is an endpoint with one scripted reply, for 100 tokens out. It reads a
+// token for every two bytes, at least 1,000 and at most what its context holds.
 type model struct {
-	url  string
-	mu   sync.Mutex
-	seen []request
+	url     string
+	context int
+	mu      sync.Mutex
+	seen    []request
 }
 
 func newModel(t *testing.T, reply, finish string) *model {
-	m := new(model)
+	m := &model{context: math.MaxInt}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var in request
 		_ = json.NewDecoder(r.Body).Decode(&in)
@@ -42,7 +44,8 @@ func newModel(t *testing.T, reply, finish string) *model {
 		m.seen = append(m.seen, in)
 		content, _ := json.Marshal(reply)
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"choices": [{"finish_reason": %q, "message": {"content": %s}}], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}`, finish, content)
+		fmt.Fprintf(w, `{"choices": [{"finish_reason": %q, "message": {"content": %s}}], "usage": {"prompt_tokens": %d, "completion_tokens": 100}}`,
+			finish, content, min(max(1000, len(in.Messages[1].Content)/2|1), m.context))
 	}))
 	t.Cleanup(server.Close)
 	m.url = server.URL
@@ -182,6 +185,25 @@ func TestTheModelReadsTheWholeResultWithinTheLimitOrNothing(t *testing.T) {
 			if data := r.Messages[1].Content; json.Unmarshal([]byte(data), &read) != nil || len(data) > limit || read.Result != result.Text ||
 				read.Omitted+len(read.Transcript) != len(result.Transcript) || read.Omitted > 0 && read.Agents != nil {
 				t.Fatalf("of %d messages, the model read %s", len(result.Transcript), data)
+			}
+		}
+	}
+}
+
+func TestTheJudgeAbstainsWhenTheServerCutsWhatItWasSent(t *testing.T) {
+	for name, text := range map[string]string{
+		"English": "The parcel left our depot on Monday, and it should reach you within three working days. ",
+		"Russian": "Посылка покинула склад в понедельник и придёт к вам в течение трёх рабочих дней. ",
+		"Chinese": "包裹已于周一离开仓库，预计三个工作日内送达。",
+		"code":    "for i in range(len(rows)):\n    total += rows[i].price * 12\n",
+	} {
+		result := sdk.Result{Text: strings.Repeat(text, 50_000/len(text))}
+		for context, cut := range map[int]bool{2050: true, 3000: true, 4096: true, 16384: true, 100_000: false} {
+			m := newModel(t, `{"reason": "It ends in mid-air.", "verdict": "fail"}`, "stop")
+			m.context = context
+			got, err := m.judge(t, func(*llmjudge.Settings) {}).Judge(t.Context(), sdk.Task{Text: "Write"}, result)
+			if err != nil || got.Abstained != cut || cut != strings.Contains(got.Detail, "longer context") || got.Cost == 0 {
+				t.Errorf("%s in a context of %d: got %+v, %v", name, context, got, err)
 			}
 		}
 	}

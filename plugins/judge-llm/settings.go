@@ -21,7 +21,7 @@ type Settings struct {
 	MaxReason     int      `yaml:"max_reason" doc:"The most characters of the reason, for small models that never end it; 0 sets no bound, since some endpoints refuse one."`
 	Retries       int      `yaml:"retries" doc:"How often a failed request is tried again within the timeout."`
 	Temperature   *float64 `yaml:"temperature" doc:"Null leaves it to the endpoint, as is done for a model that refuses it."`
-	MaxTokens     int64    `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
+	MaxTokens     int      `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
 }
 
 // Price is that of a million tokens.

@@ -1,5 +1,3 @@
-// Package llm is the client that the bundled plugins share, for language models
-// behind any OpenAI-compatible endpoint.
 package llm
 
 import (
@@ -7,23 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"os"
-	"strconv"
 	"sync"
 	"time"
-
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"go.opentelemetry.io/otel/propagation"
 )
 
-const (
-	// stallPause is how long calls fail at once after the endpoint stalled.
-	stallPause = 5 * time.Second
-	maxPause   = 5 * time.Minute
-)
+// stallPause is how long calls fail at once after the endpoint stalled.
+const stallPause = 5 * time.Second
 
 // Config says which model to ask, and how. Errors name its fields as the
 // plugins' settings do.
@@ -34,30 +22,13 @@ type Config struct {
 	Retries     int
 	// Temperature is left to the endpoint if it is nil.
 	Temperature *float64
-	MaxTokens   int64
+	MaxTokens   int
 }
 
-func (c Config) validate() error {
-	switch u, err := url.Parse(c.URL); {
-	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
-		return errors.New("url must be an endpoint's base URL, such as http://127.0.0.1:8080/v1")
-	case c.Model == "":
-		return errors.New("model is missing: name one that the endpoint serves")
-	case c.MaxTokens < 1:
-		return errors.New("max_tokens must be at least 1")
-	case c.Retries < 0:
-		return errors.New("retries cannot be negative")
-	}
-	return nil
-}
-
-// Client leaves retries to the official client, and adds what that cannot know:
-// that one call's 429 or stall holds for the others too. It is safe for
-// concurrent use.
+// Client is a plugin's [Chat]. One call's 429 or stall holds back the others too.
+// It is safe for concurrent use.
 type Client struct {
-	config  Config
-	chat    openai.ChatCompletionService
-	dialect Dialect
+	chat Chat
 
 	mu         sync.Mutex
 	resume     time.Time
@@ -67,35 +38,27 @@ type Client struct {
 
 // New does not call the endpoint, so a plugin starts while that is down.
 func New(config Config) (*Client, error) {
-	if err := config.validate(); err != nil {
-		return nil, err
-	}
-	c := &Client{config: config}
-	options := append(BaseURL(config.URL), option.WithMaxRetries(config.Retries), option.WithMiddleware(c.send))
-	if key := os.Getenv(cmp.Or(config.KeyVariable, "OPENAI_API_KEY")); key != "" {
-		options = append(options, option.WithAPIKey(key))
-	} else if config.KeyVariable != "" {
+	key := os.Getenv(cmp.Or(config.KeyVariable, "OPENAI_API_KEY"))
+	switch err := CheckURL(config.URL); {
+	case err != nil:
+		return nil, fmt.Errorf("url %w", err)
+	case config.Model == "":
+		return nil, errors.New("model is missing: name one that the endpoint serves")
+	case config.MaxTokens < 1:
+		return nil, errors.New("max_tokens must be at least 1")
+	case config.Retries < 0:
+		return nil, errors.New("retries cannot be negative")
+	case key == "" && config.KeyVariable != "":
 		// The value is not repeated, in case the user put the key itself there.
 		return nil, errors.New("key_variable names a variable that is not set: set it, and list it in the plugin's env")
 	}
-	c.chat = openai.NewChatCompletionService(options...)
+	c := &Client{chat: Chat{Model: config.Model, Temperature: config.Temperature, MaxTokens: config.MaxTokens}}
+	c.chat.Endpoint = Endpoint{URL: config.URL, Key: key, Retries: config.Retries, rateLimited: func(wait time.Duration) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.pause(wait, false)
+	}}
 	return c, nil
-}
-
-// Question is all that a reply depends on.
-type Question struct {
-	Instructions string
-	// Data is what the question is about. It is JSON, so that no text in it can
-	// pass for its end.
-	Data string
-	// Schema is the JSON Schema of the reply. Some endpoints ignore it.
-	Schema any
-}
-
-// Reply is what the model said, and the tokens that it read and wrote.
-type Reply struct {
-	Text                      string
-	InputTokens, OutputTokens int64
 }
 
 // WithMargin ends a call's context a little early. An error just before the
@@ -108,36 +71,15 @@ func WithMargin(ctx context.Context) (context.Context, context.CancelFunc) {
 	return ctx, func() {}
 }
 
-// Ask returns the model's reply. The tokens are counted even with an error, if
-// the endpoint reported them. No error repeats what the endpoint said.
+// Ask is [Chat.Ask]. No error repeats what the endpoint said.
 func (c *Client) Ask(ctx context.Context, q Question) (Reply, error) {
 	if err := c.awaitResume(ctx); err != nil {
 		return Reply{}, err
 	}
-	var options []option.RequestOption
-	if deadline, ok := ctx.Deadline(); ok {
-		// The client then gives up at once on a Retry-After that it cannot meet.
-		options = append(options, option.WithMaxRetryDelay(max(time.Until(deadline), time.Millisecond)))
-	}
-	request := openai.ChatCompletionNewParams{
-		Model:     c.config.Model,
-		Messages:  []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(q.Instructions), openai.UserMessage(q.Data)},
-		MaxTokens: openai.Int(c.config.MaxTokens),
-		ResponseFormat: openai.ChatCompletionNewParamsResponseFormatUnion{OfJSONSchema: &openai.ResponseFormatJSONSchemaParam{
-			JSONSchema: openai.ResponseFormatJSONSchemaJSONSchemaParam{Name: "answer", Strict: openai.Bool(true), Schema: q.Schema},
-		}},
-	}
-	if c.config.Temperature != nil {
-		request.Temperature = openai.Float(*c.config.Temperature)
-	}
 	asked := time.Now()
-	completion, err := c.dialect.Complete(ctx, c.chat, request, options...)
+	reply, err := c.chat.Ask(ctx, q)
 	c.note(asked, err)
-	if err != nil {
-		return Reply{}, explain(err)
-	}
-	text, err := Text(completion)
-	return Reply{text, completion.Usage.PromptTokens, completion.Usage.CompletionTokens}, err
+	return reply, err
 }
 
 // note pauses after a timeout, unless other calls were answered meanwhile.
@@ -146,7 +88,7 @@ func (c *Client) note(asked time.Time, err error) {
 	defer c.mu.Unlock()
 	if err == nil {
 		c.lastAnswer = time.Now()
-	} else if errors.Is(err, context.DeadlineExceeded) && c.lastAnswer.Before(asked) {
+	} else if errors.Is(err, errTimeout) && c.lastAnswer.Before(asked) {
 		c.pause(stallPause, true)
 	}
 }
@@ -176,26 +118,4 @@ func (c *Client) awaitResume(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// send sees every attempt.
-func (c *Client) send(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-	propagation.TraceContext{}.Inject(request.Context(), propagation.HeaderCarrier(request.Header))
-	response, err := next(request)
-	if err == nil && response.StatusCode == http.StatusTooManyRequests {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.pause(retryAfter(response.Header.Get("Retry-After")), false)
-	}
-	return response, err
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, maxPause.Seconds()) * float64(time.Second))
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return time.Until(date)
-	}
-	return time.Second
 }

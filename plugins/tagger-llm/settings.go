@@ -19,7 +19,7 @@ type Settings struct {
 	Retries     int                 `yaml:"retries" doc:"How often a failed request is tried again within the timeout."`
 	Cache       int                 `yaml:"cache" doc:"How many answers are remembered."`
 	Temperature *float64            `yaml:"temperature" doc:"Null leaves it to the endpoint, as is done for a model that refuses it."`
-	MaxTokens   int64               `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
+	MaxTokens   int                 `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
 }
 
 // DefaultSettings lack only the endpoint and the model.

@@ -15,7 +15,6 @@ import (
 
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/grade"
-	"cadmas/internal/team/backbone"
 	"cadmas/plugins/llm"
 )
 
@@ -23,7 +22,7 @@ import (
 type Job struct {
 	Tasks []dataset.Task
 	// Chats maps the name of a backbone to its model.
-	Chats    map[string]backbone.Chat
+	Chats    map[string]*llm.Chat
 	Trials   int
 	Parallel int
 	Grade    grade.Func
@@ -87,7 +86,7 @@ func Run(ctx context.Context, job Job) ([]dataset.Task, Tally, error) {
 
 func (r *run) conditions(name string) string {
 	chat := r.Chats[name]
-	return fmt.Sprintf("temperature=%g max_tokens=%d judge=%s", chat.Temperature, chat.MaxTokens, r.Judge)
+	return fmt.Sprintf("temperature=%g max_tokens=%d judge=%s", *cmp.Or(chat.Temperature, new(0.0)), chat.MaxTokens, r.Judge)
 }
 
 // pending returns the trials that are still to run, and the tasks by digest.
@@ -123,7 +122,7 @@ func (r *run) pending() ([]trial, map[string]dataset.Task) {
 
 func (r *run) try(ctx context.Context, t trial, task dataset.Task) error {
 	var score float64
-	reply, err := r.Chats[t.Backbone].Ask(ctx, "Think step by step. "+grade.Instruction, task.Text)
+	reply, err := r.Chats[t.Backbone].Ask(ctx, llm.Question{Instructions: "Think step by step. " + grade.Instruction, Data: task.Text})
 	if err == nil {
 		score, err = r.Grade(ctx, task, reply.Text)
 	}
@@ -134,10 +133,10 @@ func (r *run) try(ctx context.Context, t trial, task dataset.Task) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer func() { r.Progress(r.tally) }()
-	r.tally.Tokens += reply.Tokens
+	r.tally.Tokens += reply.Tokens()
 	if err != nil {
-		r.tally.Failed, r.tally.Failure = r.tally.Failed+1, fmt.Errorf("task %q: %w", task.ID, err)
-		if errors.Is(err, llm.ErrFiltered) || errors.Is(err, grade.ErrAbstained) {
+		r.tally.Failed, r.tally.Failure = r.tally.Failed+1, fmt.Errorf("task %q on %s: %w", task.ID, t.Backbone, err)
+		if errors.Is(err, llm.ErrFiltered) || errors.Is(err, llm.ErrTruncated) || errors.Is(err, grade.ErrAbstained) {
 			return nil // nothing is broken, and a resumed run would stop here again
 		}
 		if r.streaks[t.Backbone]++; r.streaks[t.Backbone] >= maxFailuresInRow {
@@ -146,5 +145,5 @@ func (r *run) try(ctx context.Context, t trial, task dataset.Task) error {
 		return nil
 	}
 	r.tally.Done, r.streaks[t.Backbone] = r.tally.Done+1, 0
-	return r.journal.add(entry{trial: t, Conditions: r.conditions(t.Backbone), Score: score, Tokens: reply.Tokens})
+	return r.journal.add(entry{trial: t, Conditions: r.conditions(t.Backbone), Score: score, Tokens: reply.Tokens()})
 }

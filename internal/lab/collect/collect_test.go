@@ -17,14 +17,14 @@ import (
 	"cadmas/internal/lab/collect"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/grade"
-	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/backbone/backbonetest"
+	"cadmas/plugins/llm"
 )
 
 // job runs ten tasks, whose answer is their text, twice each on the backbone a.
 func job(t *testing.T, reply func(backbonetest.Call) (string, error)) collect.Job {
 	j := collect.Job{
-		Chats:  map[string]backbone.Chat{"a": {Endpoint: backbone.Endpoint{URL: backbonetest.Chat(t, reply)}, Model: "a"}},
+		Chats:  map[string]*llm.Chat{"a": {Endpoint: llm.Endpoint{URL: backbonetest.Chat(t, reply), Quote: true}, Model: "a"}},
 		Trials: 2, Parallel: 1, Grade: grade.Expected, Journal: filepath.Join(t.TempDir(), "trials"), Progress: func(collect.Tally) {},
 	}
 	for i := range 10 {
@@ -92,7 +92,7 @@ func TestOnlyWhatChangedIsRunAgain(t *testing.T) {
 	chat.MaxTokens = 5
 	j.Chats["a"] = chat
 	expect("other conditions", 0)
-	j.Chats = map[string]backbone.Chat{"b": chat}
+	j.Chats = map[string]*llm.Chat{"b": chat}
 	if got := expect("another backbone", 0)[1].Outcomes; !maps.Equal(got, map[string]float64{"a": 1, "b": 1}) {
 		t.Errorf("got %v, want both backbones", got)
 	}
@@ -131,7 +131,7 @@ func TestAReplyThatTheEndpointWithheldIsMissingAndNotWrong(t *testing.T) {
 		}))
 		t.Cleanup(server.Close)
 		j := job(t, echo)
-		j.Chats["a"] = backbone.Chat{Endpoint: backbone.Endpoint{URL: server.URL}}
+		j.Chats["a"] = &llm.Chat{Endpoint: llm.Endpoint{URL: server.URL}}
 		_, tally, err := collect.Run(t.Context(), j)
 		if tally.Failed != c.failed || tally.Done != c.done || tally.Tokens != 3*(c.failed+c.done) || (err != nil) != c.stops {
 			t.Errorf("%s: got %+v, error %v", name, tally, err)

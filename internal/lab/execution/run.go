@@ -11,7 +11,7 @@ import (
 	"cadmas/core"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/grade"
-	"cadmas/internal/team/backbone"
+	"cadmas/plugins/llm"
 )
 
 // Result is how a team did.
@@ -54,21 +54,21 @@ func heardBy[M any](listener string, team core.Team, latest map[string]M) []M {
 // Turn is what one role said.
 type Turn struct {
 	Role string
-	backbone.Reply
+	llm.Reply
 }
 
 // Converse has chat play a team on a query, and returns the final answer with
 // the tokens of all turns. It calls said after each turn.
-func Converse(ctx context.Context, chat backbone.Chat, team core.Team, prompts map[string]string, query string, said func(Turn)) (backbone.Reply, error) {
-	var answer backbone.Reply
+func Converse(ctx context.Context, chat *llm.Chat, team core.Team, prompts map[string]string, query string, said func(Turn)) (llm.Reply, error) {
+	var answer llm.Reply
 	latest := map[string]Turn{}
 	for _, role := range turns(team) {
-		reply, err := chat.Ask(ctx, prompts[role]+" "+grade.Instruction, question(query, heardBy(role, team, latest)))
+		reply, err := chat.Ask(ctx, llm.Question{Instructions: prompts[role] + " " + grade.Instruction, Data: question(query, heardBy(role, team, latest))})
 		if err != nil {
-			return answer, fmt.Errorf("play the %s: %w", role, err)
+			return answer, fmt.Errorf("play the %s: ask %s: %w", role, chat.Model, err)
 		}
 		latest[role] = Turn{role, reply}
-		answer = backbone.Reply{Text: reply.Text, Tokens: answer.Tokens + reply.Tokens}
+		answer = llm.Reply{Text: reply.Text, InputTokens: answer.InputTokens + reply.InputTokens, OutputTokens: answer.OutputTokens + reply.OutputTokens}
 		said(latest[role])
 	}
 	return answer, nil
@@ -88,7 +88,7 @@ func question(query string, heard []Turn) string {
 // Live runs real teams.
 type Live struct {
 	// Chats maps the name of a backbone to its model.
-	Chats   map[string]backbone.Chat
+	Chats   map[string]*llm.Chat
 	Prompts map[string]string
 	Grade   grade.Func
 }
@@ -100,5 +100,5 @@ func (l Live) Run(ctx context.Context, team core.Team, backbone string, task dat
 		return Result{}, err
 	}
 	score, err := l.Grade(ctx, task, answer.Text)
-	return Result{score, answer.Tokens}, err
+	return Result{score, answer.Tokens()}, err
 }

@@ -11,8 +11,8 @@ import (
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/execution"
 	"cadmas/internal/lab/grade"
-	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/backbone/backbonetest"
+	"cadmas/plugins/llm"
 )
 
 var prompts = map[string]string{"a": "A", "b": "B", "sum": "S"}
@@ -28,7 +28,7 @@ func TestEachRoleHearsOnlyItsEdgesAndItself(t *testing.T) {
 		Roles:  []core.Role{{Name: "a"}, {Name: "b"}, {Name: "sum"}},
 		Edges:  []core.Edge{{From: "a", To: "sum"}, {From: "b", To: "sum"}},
 	}
-	live := execution.Live{Chats: map[string]backbone.Chat{"m": {Endpoint: backbone.Endpoint{URL: url}}}, Prompts: prompts, Grade: grade.Expected}
+	live := execution.Live{Chats: map[string]*llm.Chat{"m": {Endpoint: llm.Endpoint{URL: url}}}, Prompts: prompts, Grade: grade.Expected}
 	got, err := live.Run(t.Context(), team, "m", dataset.Task{Text: "Q", Expected: "5"})
 	if want := (execution.Result{Score: 1, Tokens: 5 * backbonetest.Tokens}); got != want || err != nil {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
@@ -51,7 +51,7 @@ func TestOnlyTheGivenKeyIsSentAndARefusalNamesTheRole(t *testing.T) {
 		return "", errors.New("context is full")
 	})
 	for key, want := range map[string]string{"": "", "k": "Bearer k"} {
-		chat := backbone.Chat{Endpoint: backbone.Endpoint{URL: url, Key: key}, Model: "m"}
+		chat := &llm.Chat{Endpoint: llm.Endpoint{URL: url, Key: key, Quote: true}, Model: "m"}
 		_, err := execution.Converse(t.Context(), chat, core.Team{Rounds: 1, Roles: []core.Role{{Name: "a"}}}, prompts, "Q", nil)
 		if sent != want || err == nil || !strings.Contains(err.Error(), "play the a: ask m") || !strings.Contains(err.Error(), "context is full") {
 			t.Errorf("sent %q, want %q; error %v", sent, want, err)

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/encoder"
+	"cadmas/plugins/llm"
 )
 
 func TestNGramSimilarityGoesByTopicAlone(t *testing.T) {
@@ -53,7 +53,7 @@ func TestRemoteKeepsOrderAcrossBatchesAndNormalizes(t *testing.T) {
 	})
 	texts := make([]string, 70)
 	texts[33] = "odd"
-	vectors, err := encoder.Remote{Endpoint: backbone.Endpoint{URL: url}, Model: "m"}.Encode(t.Context(), texts...)
+	vectors, err := encoder.Remote{Endpoint: llm.Endpoint{URL: url}, Model: "m"}.Encode(t.Context(), texts...)
 	if err != nil || len(vectors) != 70 {
 		t.Fatalf("got %d vectors, error %v", len(vectors), err)
 	}
@@ -70,7 +70,7 @@ func TestRemoteFitsDenseTextIntoASmallModel(t *testing.T) {
 		}
 		return []float64{1}, nil
 	})
-	if _, err := (encoder.Remote{Endpoint: backbone.Endpoint{URL: url}, Model: "m"}).Encode(t.Context(), "<"+strings.Repeat("{}", 300)+">"); err != nil {
+	if _, err := (encoder.Remote{Endpoint: llm.Endpoint{URL: url}, Model: "m"}).Encode(t.Context(), "<"+strings.Repeat("{}", 300)+">"); err != nil {
 		t.Error(err)
 	}
 }

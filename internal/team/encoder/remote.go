@@ -3,14 +3,15 @@ package encoder
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
-	"cadmas/internal/team/backbone"
+	"cadmas/plugins/llm"
 )
 
 // Remote encodes with an embedding model behind an endpoint.
 type Remote struct {
-	Endpoint backbone.Endpoint
+	Endpoint llm.Endpoint
 	Model    string
 }
 
@@ -34,7 +35,7 @@ func (r Remote) Encode(ctx context.Context, texts ...string) ([]Vector, error) {
 		}
 		embeddings, err := r.Endpoint.Embed(ctx, r.Model, batch)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("embed with %s: %w", r.Model, err)
 		}
 		for _, embedding := range embeddings {
 			v := make(Vector, len(embedding))

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"cadmas/internal/config/setting"
-	"cadmas/internal/team/backbone"
 	"cadmas/internal/team/encoder"
+	"cadmas/plugins/llm"
 )
 
 // Settings say how teams are planned.
@@ -58,8 +58,8 @@ func (s EncoderSettings) Validate() error {
 	switch {
 	case s.URL == "" && s.Model == "":
 		return nil
-	case backbone.CheckURL(s.URL) != nil:
-		return setting.Errorf("url", "%v", backbone.CheckURL(s.URL))
+	case llm.CheckURL(s.URL) != nil:
+		return setting.Errorf("url", "%v", llm.CheckURL(s.URL))
 	case s.Model == "":
 		return setting.Errorf("model", "is missing; name the embedding model")
 	case s.KeyEnv != "" && os.Getenv(s.KeyEnv) == "":
@@ -75,5 +75,5 @@ func (s EncoderSettings) Encoder() encoder.Encoder {
 	if s.URL == "" {
 		return encoder.NGrams{}
 	}
-	return encoder.Remote{Endpoint: backbone.Endpoint{URL: s.URL, Key: os.Getenv(s.KeyEnv), Timeout: s.Timeout}, Model: s.Model}
+	return encoder.Remote{Endpoint: llm.Endpoint{URL: s.URL, Key: os.Getenv(s.KeyEnv), Timeout: s.Timeout, Retries: 2}, Model: s.Model}
 }
