@@ -73,6 +73,7 @@ class AsyncClient:
     handoff = _awaitable(Client.handoff)
     observe = _immediate(Client.observe)
     report = _immediate(Client.report)
+    record = _immediate(Client.record)
     outcome = _awaitable(Client.outcome)
     retract = _awaitable(Client.retract)
     reset = _awaitable(Client.reset)

@@ -26,6 +26,7 @@ from cadmas._models import (
     HandoffFields,
     OutcomeFields,
     ReportFields,
+    Step,
     Task,
     Team,
 )
@@ -128,6 +129,15 @@ class Client:
         several = [decisions] if isinstance(decisions, Decision) else decisions
         for write in reports(self.namespace, several, fields):
             self._outbox.put(write)
+
+    def record(
+        self, session: str, steps: Sequence[Step], *, specialists: Sequence[str] | None = None
+    ) -> None:
+        """Queue the steps of a conversation. It never waits."""
+        # With ids, a request that has to be sent again counts once.
+        named = [wire(step if "id" in step else {**step, "id": uuid7()}) for step in steps]
+        body = wire({"session": session, "specialists": specialists, "steps": named})
+        self._outbox.put(Write(Request("POST", "/v1/steps", {"namespace": self.namespace, **body})))
 
     def outcome(self, **fields: Unpack[OutcomeFields]) -> answers.Receipt:
         """Send an outcome now, and return the sidecar's receipt."""

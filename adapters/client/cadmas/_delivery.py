@@ -5,6 +5,7 @@ import logging
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime, timezone
 from typing import Any
 
 from cadmas._errors import RefusedError, TooLargeError, UnavailableError
@@ -77,7 +78,12 @@ class Delivery:
         if request.payload and any(key in self._resumed for key in write.after):
             request = replace(request, body=self.with_current_ids(json.loads(request.payload)))
         try:
-            if write.observed:
+            if request.path == "/v1/steps":
+                sent_at = datetime.now(timezone.utc)
+                self._ask(
+                    replace(request, body={**json.loads(request.payload), "sent_at": sent_at})
+                )
+            elif write.observed:
                 self._record(request, write.observed)
             else:
                 self._report(request, write.standalone)

@@ -5,10 +5,10 @@ import inspect
 import logging
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 
 from cadmas._job import Job
 from cadmas._options import Score
+from cadmas._pool_job import checking
 from cadmas._reply import Reply
 
 log = logging.getLogger("cadmas")
@@ -16,7 +16,7 @@ log = logging.getLogger("cadmas")
 _MAX_PATH = 32
 
 # True while a judge runs. The agents that it may ask are no part of the conversation.
-judging: ContextVar[bool] = ContextVar("cadmas_judging", default=False)
+judging = checking
 
 
 class Floor:

@@ -1,6 +1,5 @@
 """One agent's work on one request: what it has done so far, and what the sidecar is told."""
 
-import enum
 import time
 from collections.abc import Sequence
 from typing import Literal
@@ -9,6 +8,7 @@ from cadmas._errors import CadmasError
 from cadmas._models import Decision, ReportFields, Verdict
 from cadmas._options import Judge, Score, Settings, Work, never_raises
 from cadmas._outage import is_outage
+from cadmas._pool_job import State
 from cadmas._reply import Reply, classify
 from cadmas._router import Router
 from cadmas._text import shortened
@@ -20,16 +20,6 @@ PASS_MARK = 0.5
 # A request to the sidecar is limited to 4 MiB, and a character can take 12 bytes of JSON.
 _SENT_MESSAGES = 60
 _SENT_END = 2000
-
-
-class State(enum.Enum):
-    OPEN = enum.auto()
-    FINISHED = enum.auto()
-    """It has its result, and a verdict may follow."""
-    JUDGED = enum.auto()
-    """It has a verdict, which a higher source may replace."""
-    CLOSED = enum.auto()
-    """It ended in a way that no verdict applies to."""
 
 
 class Job:

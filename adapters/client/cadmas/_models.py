@@ -45,7 +45,7 @@ class HandoffFields(_RoutingFields, total=False):
     specialists: Sequence[str] | None
     previous: str | None
     worked: bool | None
-    resume: bool
+    resume: bool | None
     attempts: int | None
     after: str | None
     observed: bool
@@ -67,6 +67,7 @@ class ReportFields(Verdict, total=False):
     id: str
     agent: str | None
     cost: float | None
+    tokens: float | None
     latency_ms: float | None
     occurred_at: datetime
     session: str | None
@@ -82,6 +83,36 @@ class OutcomeFields(ReportFields, total=False):
     revision: str
     specialists: Sequence[str]
     proposed: str
+
+
+class Step(TypedDict, total=False):
+    """One thing that happened in a conversation."""
+
+    type: Literal["user", "handoff", "call", "tool", "reply", "error"]
+    id: str
+    time: datetime
+    after: str | None
+    parent: str | None
+    gap: bool
+    agent: str
+    to: str
+    name: str
+    specialists: Sequence[str] | None
+    text: str | None
+    question: bool | None
+    error: Literal["failed", "unavailable", "cancelled"]
+    skill: str
+    context: Context
+    metadata: Mapping[str, Any]
+    cost: float | None
+    tokens: float | None
+    latency_ms: float | None
+    decision_id: str | None
+    pool_decisions: Sequence[str] | None
+    version: str | None
+    trace_id: str
+    span_id: str
+    unsampled: bool
 
 
 class AgentFields(TypedDict, total=False):

@@ -13,6 +13,7 @@ from pydantic_core import to_json
 
 from cadmas._async import AsyncClient
 from cadmas._client import Client, shared_client
+from cadmas._model_usage import Prices
 from cadmas._models import Context, Decision, Task
 
 log = logging.getLogger("cadmas")
@@ -34,7 +35,6 @@ class Work:
 
 Score = bool | float | None
 Judge = Callable[[Work], Score | Awaitable[Score]]
-Prices = Mapping[str, tuple[float, float]]
 
 
 class CommonOptions(TypedDict, total=False):
@@ -47,7 +47,7 @@ class CommonOptions(TypedDict, total=False):
     metadata: Mapping[str, Any] | Callable[[str], Mapping[str, Any] | None]
     """Passed to the sidecar's taggers and judges."""
     prices: Prices
-    """For each agent, the price of a million prompt tokens and of a million completion tokens."""
+    """For an agent or a model, the price of a million prompt tokens and of a million completion tokens."""
     is_result: Callable[[str], bool | None]
     """Says whether a reply ends its job. None leaves that to the built-in rules."""
     client: Client | AsyncClient
@@ -174,6 +174,8 @@ class Settings:
             raise ValueError('skippable has no effect without triage="skip"')
         # The agents at which watched conversations have begun.
         self.entries: set[str] = set()
+        # The models whose handoffs Cadmas no longer writes, with "skip" or "correct".
+        self.refused: set[tuple[str, str]] = set()
         client = self._options.get("client")
         self._client: Client | None = client.sync if isinstance(client, AsyncClient) else client
 

@@ -51,6 +51,13 @@ def is_outage(error: BaseException | None) -> bool:
     return False
 
 
+def is_refusal(error: BaseException | None) -> bool:
+    """Say whether a provider has refused a request for what it holds."""
+    while error is not None and not _status(error):
+        error = error.__cause__
+    return error is not None and not is_outage(error)
+
+
 def _says_outage(error: BaseException) -> bool:
     classes = {cls.__name__ for cls in type(error).__mro__}
     status = _status(error)

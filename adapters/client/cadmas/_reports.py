@@ -9,7 +9,7 @@ from cadmas._models import Decision, Document, ReportFields
 from cadmas._requests import check_verdict, wire
 from cadmas._transport import Request
 
-_AMOUNTS = ("cost", "latency_ms")
+_AMOUNTS = ("cost", "tokens", "latency_ms")
 _PROGRESS = ("working", "finished", "passed")
 _MAX_DECISIONS = 500
 

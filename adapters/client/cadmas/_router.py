@@ -31,14 +31,26 @@ class Router:
     """Asks the sidecar about one pool of interchangeable agents."""
 
     def __init__(
-        self, members: Sequence[Member], options: Options, *, retries: bool = False
+        self,
+        members: Sequence[Member],
+        options: Options,
+        *,
+        retries: bool = False,
+        name: str | None = None,
     ) -> None:
-        """`retries` says that the adapter can make another attempt, and so takes RetryOptions."""
+        """`retries` says that the adapter can make another attempt, and so takes RetryOptions.
+
+        `name` is what the pool goes by in its team, if it has a name of its own.
+        """
         self.settings = Settings(options, RetryOptions if retries else Options)
         self.names = tuple(member.name for member in members)
         revision = options.get("revision") or {}
         revisions = dict.fromkeys(self.names, revision) if isinstance(revision, str) else revision
-        _check(members, self.settings, revisions)
+        _check(members, revisions)
+        # What steps and triage call the pool, whichever member works.
+        self.label = name if name and name not in self.names else f"{self.names[0]} (pool)"
+        # Servers build the same pool anew for each request.
+        self.key = self.settings.client, self.names
         for member in members:
             fields = _registration(member, revisions.get(member.name))
             self.settings.client._announce(member.name, fields)
@@ -109,14 +121,12 @@ def _warn_of_unused_pools() -> None:
             )
 
 
-def _check(members: Sequence[Member], settings: Settings, revisions: Mapping[str, str]) -> None:
+def _check(members: Sequence[Member], revisions: Mapping[str, str]) -> None:
     names = [member.name for member in members]
     if not names or len(set(names)) != len(names):
         raise ValueError(f"a pool needs one agent or more, with different names, not {names}")
     if humans := [member.name for member in members if member.human]:
         raise ValueError(f"{humans[0]!r} stands for a human, so it cannot be in a pool")
-    if settings.prices is not None and (unpriced := set(names) - settings.prices.keys()):
-        raise ValueError(f"prices must name every agent in the pool; {min(unpriced)!r} is missing")
     if strangers := revisions.keys() - set(names):
         raise ValueError(f"revision names {min(strangers)!r}, who is not in the pool {names}")
 

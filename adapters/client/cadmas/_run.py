@@ -9,9 +9,10 @@ from typing_extensions import Self, Unpack
 
 from cadmas._async import AsyncClient
 from cadmas._client import Client, shared_client
-from cadmas._job import PASS_MARK, Job, State, report
+from cadmas._job import report as old_report
 from cadmas._models import Decision, Verdict
 from cadmas._options import warn_once
+from cadmas._pool_job import PASS_MARK, Job, State, report
 from cadmas._requests import check_verdict
 
 current_run: ContextVar["Run | None"] = ContextVar("cadmas_run", default=None)
@@ -40,17 +41,20 @@ class Run:
         self._client = client.sync if isinstance(client, AsyncClient) else client
         self._overlapped = False
         self._jobs: dict[Job, None] = {}
+        # The watched conversations that it took part in, and the agents that took its turns.
+        self._watched: set[tuple[Client, str]] = set()
+        self._agents: list[str] = []
         self._tokens: list[Token[Run | None]] = []
 
     @property
     def decisions(self) -> list[Decision]:
-        """The sidecar's decisions so far, in order."""
+        """The pools' decisions so far, in order."""
         return [job.decision for job in self._jobs if job.decision]
 
     @property
     def agents(self) -> list[str]:
-        """The agents that really took those tasks."""
-        return [job.agent for job in self._jobs if job.agent]
+        """The members that really took those tasks or, with no pool, the agents that spoke."""
+        return [job.agent for job in self._jobs if job.agent] or list(self._agents)
 
     def report(self, **verdict: Unpack[Verdict]) -> None:
         """Give a verdict to the jobs that did the work. It never waits.
@@ -61,11 +65,15 @@ class Run:
         if verdict.get("source") not in _SOURCES:
             raise ValueError(f"source must be human, program or judge, not {verdict['source']!r}")
         jobs = self._awaiting(verdict)
-        # Runs that overlap each have a verdict of their own.
-        if self._named and not (self._overlapped and jobs) and "result" not in verdict:
+        sessions = set(self._watched)
+        if self._named:
+            sessions |= {(job.client, self.session) for job in jobs if job.client}
             known = self._client or _clients.get(self.session)
-            for client in {job.client for job in jobs if job.client} or {known or shared_client()}:
-                client.report(session=self.session, **verdict)
+            sessions = sessions or {(known or shared_client(), self.session)}
+        # Runs that overlap each have a verdict of their own.
+        if sessions and not (self._overlapped and jobs) and "result" not in verdict:
+            for client, session in sessions:
+                client.report(session=session, **verdict)
         elif not self._jobs:
             warn_once(
                 "a Run's report reached no job, so nothing was learned. Run the agents inside"
@@ -76,7 +84,7 @@ class Run:
         for job in jobs:
             shares.setdefault((job.client, job.agent), []).append(job)
         for share in shares.values():
-            report(share, verdict)
+            (report if isinstance(share[0], Job) else old_report)(share, verdict)
 
     def _awaiting(self, verdict: Verdict) -> list[Job]:
         """Return the jobs that a verdict is for, and close those that a peer had to redo."""
@@ -97,8 +105,15 @@ class Run:
 
     def _add(self, job: Job) -> None:
         self._jobs[job] = None
-        if self._named and job.client:
-            _clients[self.session] = job.client
+        self._remember(job.client)
+
+    def _watch(self, client: Client, session: str) -> None:
+        self._watched.add((client, session))
+        self._remember(client)
+
+    def _remember(self, client: Client) -> None:
+        if self._named:
+            _clients[self.session] = client
             if len(_clients) > _MAX_SESSIONS:
                 _clients.popitem(last=False)
 

@@ -1,0 +1,113 @@
+"""What an adapter replaces in its framework, and the private names that it relies on.
+
+Each adapter has one table. If a framework's new version lacks a name in it, the adapter warns
+once and leaves the program as it was.
+"""
+
+import functools
+import importlib
+import inspect
+import threading
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from cadmas._options import warn_once
+from cadmas._process import reset_after_fork
+
+Wrapper = Callable[[Any], Any]
+"""Takes the framework's function, and returns the one to put in its place."""
+
+
+class Patches:
+    """A table of names, each written as "module:name" or "module:Class.attribute".
+
+    `wraps` are replaced while anything uses the table, and `needs` are only read. An attribute
+    of instances counts as present if its class annotates it, or sets it in `__init__`.
+    """
+
+    def __init__(
+        self,
+        framework: str,
+        wraps: Mapping[str, Wrapper] | None = None,
+        needs: Collection[str] = (),
+    ) -> None:
+        self._framework, self._wraps = framework, wraps or {}
+        self.names = (*self._wraps, *needs)
+        self._users: set[object] = set()
+        # What each wrapped name stood for before, which is None if inherited, and stands for now.
+        self._replaced: dict[str, tuple[Any, Any]] = {}
+        self._reset()
+        reset_after_fork(self, Patches._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+
+    def __getitem__(self, name: str) -> Any:
+        """Return what a name stands for. Its last part is enough. Ask `apply` first."""
+        [whole] = (each for each in self.names if each.endswith((f":{name}", f".{name}")))
+        return getattr(*_find(whole))
+
+    def apply(self, user: object = None) -> bool:
+        """Put every wrapper in place and return True, or else none.
+
+        They stay until `undo(user)`, and so without a user for good.
+        """
+        with self._lock:
+            if not self._users:
+                if missing := next((name for name in self.names if not _exists(name)), None):
+                    warn_once(
+                        f"this version of {self._framework} has no {missing}, so the program runs"
+                        " as it would without Cadmas. Update Cadmas, or use an earlier version."
+                    )
+                    return False
+                for name in self._wraps.keys() - self._replaced.keys():
+                    self._wrap(name)
+            self._users.add(user)
+            return True
+
+    def undo(self, user: object) -> None:
+        """Put the framework's own functions back, unless something else still uses the table."""
+        with self._lock:
+            self._users.discard(user)
+            for name in () if self._users else list(self._replaced):
+                self._unwrap(name)
+
+    def _wrap(self, name: str) -> None:
+        owner, attribute = _find(name)
+        original = getattr(owner, attribute)
+        wrapper = self._wraps[name](original)
+        if inspect.isfunction(wrapper):
+            functools.update_wrapper(wrapper, original)
+        self._replaced[name] = vars(owner).get(attribute), wrapper
+        setattr(owner, attribute, wrapper)
+
+    def _unwrap(self, name: str) -> None:
+        (owner, attribute), (original, wrapper) = _find(name), self._replaced[name]
+        # If another library has wrapped it since, both stay. With no watch, ours only passes on.
+        if vars(owner).get(attribute) is wrapper:
+            del self._replaced[name]
+            if original is None:
+                delattr(owner, attribute)
+            else:
+                setattr(owner, attribute, original)
+
+
+def _find(name: str) -> tuple[Any, str]:
+    """Return the module or class that should hold a name, and the name's last part."""
+    module, _, path = name.partition(":")
+    *owners, attribute = path.split(".")
+    return functools.reduce(getattr, owners, importlib.import_module(module)), attribute
+
+
+def _exists(name: str) -> bool:
+    try:
+        owner, attribute = _find(name)
+    except (ImportError, AttributeError):
+        return False
+    classes = getattr(owner, "__mro__", ())
+    return hasattr(owner, attribute) or any(attribute in _declared(cls) for cls in classes)
+
+
+def _declared(cls: type) -> Collection[str]:
+    code = getattr(inspect.unwrap(vars(cls).get("__init__", object)), "__code__", None)
+    return {*getattr(cls, "__annotations__", ()), *(code.co_names if code else ())}

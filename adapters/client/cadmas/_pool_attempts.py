@@ -1,0 +1,102 @@
+"""Runs one turn of a pool: its member, a stand-in after an outage, and a peer after a failure.
+
+attempts = Attempts(recorder, recorder.turn(recorder.route(router, text) or first))
+for turn in attempts:              or `async for`
+    with attempts:                 which holds an error back
+        output = ...               run turn.agent, telling its turn; hold back if attempts.held
+        attempts.keep(output)
+turn, output = attempts.standing() which raises the last error if no attempt gave an output
+"""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Generic, TypeVar
+
+from cadmas._async import off_loop
+from cadmas._options import never_raises
+from cadmas._outage import is_outage
+from cadmas._pool_job import Job, standing
+from cadmas._recorder import Recorder
+from cadmas._turn import Turn
+
+T = TypeVar("T")
+
+
+class Attempts(Generic[T]):
+    """The attempts at one turn. A turn that has no job gets one attempt.
+
+    Set `turn.job.acted` once a member may have done what must not be done twice.
+    """
+
+    def __init__(self, recorder: Recorder, turn: Turn, *, stand_ins: bool = True) -> None:
+        self._recorder, self._turn = recorder, turn
+        job = turn.job
+        self._peers = job.router.order(job.decision) if job and stand_ins else []
+        self._outputs: dict[Job | None, T] = {}
+        self._error: Exception | None = None
+
+    @property
+    def held(self) -> bool:
+        """Whether another attempt's output may yet stand in place of this one's."""
+        return bool(self._turn.job and self._turn.job.retryable)
+
+    def __iter__(self) -> Iterator[Turn]:
+        while True:
+            yield self._turn
+            self._recorder.judge()
+            if not self.advance():
+                return
+
+    async def __aiter__(self) -> AsyncIterator[Turn]:
+        while True:
+            yield self._turn
+            await self._recorder.judge_async()
+            job = self._turn.job
+            if not (await off_loop(self.advance) if job and job.wants_retry else self.advance()):
+                return
+
+    def __enter__(self) -> None:
+        self._error = None
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        self._error = error
+        if self._turn.job:
+            self._turn.job.failed(error)
+        return True
+
+    def keep(self, output: T) -> None:
+        self._outputs[self._turn.job] = output
+
+    def advance(self) -> Turn | None:
+        """Begin the next attempt, if there is to be one. It blocks, and iteration calls it."""
+        if not (job := self._turn.job):
+            return None
+        self._peers = [name for name in self._peers if name != job.agent]
+        # A stand-in would do again what was done, and a refund would be paid twice.
+        if self._peers and is_outage(self._error) and not (job.acted or job.resumed):
+            job.stand_in(self._peers[0])
+            return self._begin(job)
+        with never_raises("a failed answer was not retried"), self._recorder.active():
+            if retry := job.retry():
+                self._peers = retry.router.order(retry.decision) if self._peers else []
+                return self._begin(retry)
+        return None
+
+    def _begin(self, job: Job) -> Turn:
+        self._recorder.jobs.add(job)
+        self._turn = self._recorder.turn(job.agent or "")
+        return self._turn
+
+    def standing(self) -> tuple[Turn, T]:
+        """Return the attempt whose output the team gets."""
+        turn = self._turn
+        job = turn.job and standing(turn.job, [job for job in self._outputs if job])
+        if job not in self._outputs:
+            assert self._error, "an attempt kept no output"
+            turn.fail(self._error)
+            raise self._error
+        if job and job.agent:
+            turn.stop()
+            turn.job, turn.agent = job, job.agent
+        return turn, self._outputs[job]

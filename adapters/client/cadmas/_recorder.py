@@ -1,0 +1,422 @@
+"""Records one run of a framework as steps, which the sidecar reads. Adapters only tell it facts.
+
+    recorder = start(watch, ...)       or start_from, given the whole history
+    with recorder.active():            around the framework's code, but not across a yield
+        recorder.user(text)            whenever the user speaks
+        recorder.route(router, ...)    before a turn that a pool takes
+        turn = recorder.turn(agent)    an agent begins; _turn.py takes what it does
+        recorder.judge()               after a reply or a handoff, if a pool may wait for that
+    recorder.end(error)                sends the steps, in the background
+    recorder.judge()
+
+A run that starts inside another is a call by the agent that is speaking there. Only `route`,
+`recall` and `judge` block, and each has a twin for asyncio. Threads may share a recorder.
+"""
+
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import datetime, timezone
+from typing import cast
+from uuid import uuid4
+from weakref import WeakSet
+
+from opentelemetry import context, trace
+
+from cadmas import _conversations
+from cadmas._async import off_loop
+from cadmas._conversations import Conversation, Key, key_of
+from cadmas._models import Step
+from cadmas._options import Settings, never_raises
+from cadmas._pool_job import History, checking
+from cadmas._pool_jobs import Jobs
+from cadmas._router import Router
+from cadmas._run import Run, current_run
+from cadmas._specialists import Specialist
+from cadmas._text import shortened
+from cadmas._turn import Turn
+
+# A long run sends its steps as it goes. These many fit a request, whatever their texts.
+_MAX_PENDING = 100
+_CALL_END = 1000
+
+_tracer = trace.get_tracer("cadmas")
+_active: ContextVar["tuple[Recorder, Turn | None] | None"] = ContextVar(
+    "cadmas_active", default=None
+)
+# The runs of each named session that are under way.
+_under_way: dict[str, WeakSet["Recorder"]] = {}
+
+
+class _Log:
+    """The steps of one run, with those of its calls."""
+
+    def __init__(self, conversation: Conversation, watch: Settings | None, run: Run | None) -> None:
+        self.conversation, self.watch, self.run = conversation, watch, run
+        self.span = trace.get_current_span()
+        self.running, self._own_span = True, False
+        self.pending: list[Step] = []
+        self._lock = threading.RLock()
+        self._prefix, self._count = uuid4().hex[:12], 0
+        if watch:
+            self._open_span()
+        if watch and run:
+            run._watch(watch.client, conversation.session)
+
+    def _open_span(self) -> None:
+        """Open the span by which the sidecar knows that an adapter reports this trace."""
+        conversation, outer = self.conversation, self.span.get_span_context().is_valid
+        # A conversation has no last run that could end its span, so later runs hang under the first.
+        parent = trace.set_span_in_context(conversation.span) if conversation.span else None
+        attributes = {"gen_ai.conversation.id": conversation.session}
+        span = _tracer.start_span(
+            "cadmas.conversation", None if outer else parent, attributes=attributes
+        )
+        if span.get_span_context().is_valid:
+            self._own_span = span.get_span_context() != self.span.get_span_context()
+            self.span = span
+            if not outer:
+                conversation.span = conversation.span or trace.NonRecordingSpan(
+                    span.get_span_context()
+                )
+
+    def add(self, step: Step) -> Step:
+        if not self.watch:
+            return step
+        ids = self.span.get_span_context()
+        if ids.is_valid:
+            step["trace_id"], step["span_id"] = f"{ids.trace_id:032x}", f"{ids.span_id:016x}"
+            if not ids.trace_flags.sampled:
+                step["unsampled"] = True
+        with self._lock:
+            if len(self.pending) >= _MAX_PENDING:
+                self.send()
+            self._count += 1
+            step["id"], step["time"] = f"{self._prefix}-{self._count}", datetime.now(timezone.utc)
+            step["after"], self.conversation.last_step = self.conversation.last_step, step["id"]
+            self.pending.append(step)
+        return step
+
+    def undo(self, step: Step) -> None:
+        """Forget a step that has not been sent, and all after it."""
+        with self._lock:
+            if step in self.pending:
+                del self.pending[self.pending.index(step) :]
+                self.conversation.last_step = step["after"]
+
+    def send(self) -> None:
+        with self._lock, never_raises():
+            steps, self.pending = self.pending, []
+            if steps and self.watch:
+                self.watch.client.record(self.conversation.session, steps)
+
+    def end(self) -> None:
+        self.running = False
+        self.send()
+        if self._own_span:
+            self.span.end()
+
+
+class Recorder:
+    """One run, or one call or parallel branch inside a run."""
+
+    def __init__(self, log: _Log, jobs: Jobs, *, outer: "Recorder | None" = None) -> None:
+        self._log, self.jobs, self._outer = log, jobs, outer
+        self.watch = log.watch
+        self.session = log.conversation.session
+        self.running = True
+        # The user's latest message or, in a call, its task.
+        self.request: str = outer.request if outer else log.conversation.request
+        # The turns since that message, by agent, with the latest last.
+        self.turns: dict[str, Turn] = {}
+        self._parent: str | None = outer._parent if outer else None
+        # Who makes the call that this is, until the first turn shows whom it calls.
+        self._caller: Turn | None = None
+        self._callee: str | None = None
+        self._message: Step | None = None
+        self._continues = bool(outer or log.conversation.last_step)
+        self._keys: list[Key] = []
+
+    @property
+    def nested(self) -> bool:
+        """Whether this is part of another run."""
+        return self._outer is not None
+
+    @property
+    def speaker(self) -> Turn | None:
+        """The latest turn since the user's message."""
+        return next(reversed(self.turns.values()), None)
+
+    @contextmanager
+    def active(self, turn: Turn | None = None) -> Iterator[None]:
+        """Run some of the framework's code inside this run and its trace.
+
+        Name the turn that it belongs to, where several agents can be at work at once.
+        """
+        token = _active.set((self, turn))
+        traced = (
+            None if self._in_trace() else context.attach(trace.set_span_in_context(self._log.span))
+        )
+        try:
+            yield
+        finally:
+            if traced:
+                context.detach(traced)
+            _active.reset(token)
+
+    def _in_trace(self) -> bool:
+        """Say whether the current span is the run's, or one that the framework opened under it."""
+        log, current = self._log, trace.get_current_span()
+        return not log._own_span or current is log.span or (self.nested and current.is_recording())
+
+    def user(self, text: str) -> None:
+        """Note a message from the user. One without words, such as a photo, has no text.
+
+        In a call it is the caller's task, which is no step of its own.
+        """
+        if self._outer:
+            self.request = self.request if self._callee else text
+            return
+        self._stop_turns()
+        self._log.send()  # triage may ask about this message, and needs the steps before it
+        self.jobs.heard(text)
+        self.request = self._log.conversation.request = text
+        self.turns = {}
+        if self.watch:
+            task = cast("Step", self.watch.task(shortened(text)))
+            self._message = self.add({**task, "type": "user", "text": task["text"] or None})
+
+    def turn(
+        self,
+        agent: str,
+        specialists: Sequence[Specialist] | None = None,
+        *,
+        model: object = None,
+        instructions: object = None,
+        pool: Router | None = None,
+    ) -> Turn:
+        """Note that an agent begins or goes on, and return its turn. A team's manager is one too.
+
+        `specialists` are those whom it can hand off to or call, and `model` is its model's name.
+        `pool` is needed only for a member that the program has reached without `route`.
+        """
+        job = self.jobs.take(agent)
+        pool = job.router if job else pool
+        label = pool.label if pool else agent
+        turn = self.turns.pop(label, None) or Turn(self, label)
+        self.turns[label] = turn
+        turn.begin(agent, job, specialists, model, instructions)
+        if caller := self._caller:
+            self._caller = None
+            self._begin_call(caller, label)
+            caller.unnamed_calls += 1
+        if message := self._message:
+            self._message, message["agent"] = None, label
+            if self.watch and not (self._continues or job):
+                self.watch.note_entry(label)
+            self._continues = True
+        if (run := self._log.run) and run._agents[-1:] != [agent]:
+            run._agents.append(agent)
+        return turn
+
+    def call(self, caller: Turn, to: str | None, text: str) -> "Recorder":
+        """Return the recorder of a call. Without `to`, it goes to whoever takes the first turn."""
+        inner = self.branch()
+        inner.request = text
+        if to:
+            inner._begin_call(caller, to)
+        else:
+            inner._caller = caller
+        return inner
+
+    def _begin_call(self, caller: Turn, to: str) -> None:
+        step = caller.choose("call", to, text=shortened(self.request, _CALL_END) or None)
+        self._parent, self._callee = step.get("id"), to
+
+    def branch(self) -> "Recorder":
+        """Return a recorder for work in parallel, whose pools have jobs of their own. End it too."""
+        jobs = Jobs(self.session)
+        jobs.begin(self._log.run, (), named=False, rated=self.jobs.rated)
+        return Recorder(self._log, jobs, outer=self)
+
+    def add(self, step: Step) -> Step:
+        step["parent"] = self._parent
+        return self._log.add(step)
+
+    def undo(self, step: Step) -> None:
+        self._log.undo(step)
+
+    def route(
+        self,
+        router: Router,
+        text: str,
+        *,
+        sender: str | None = None,
+        proposed: str | None = None,
+        barred: Collection[str] = (),
+    ) -> str | None:
+        """Return the member that takes a pool's turn. None leaves the choice to the framework.
+
+        `barred` members stay out, unless they are proposed.
+        """
+        self.jobs.take_back(router)
+        self.judge()
+        with self.active():
+            return self.jobs.route(router, text, {"from_": sender, "proposed": proposed}, barred)
+
+    async def route_async(
+        self,
+        router: Router,
+        text: str,
+        *,
+        sender: str | None = None,
+        proposed: str | None = None,
+        barred: Collection[str] = (),
+    ) -> str | None:
+        self.jobs.take_back(router)
+        await self.judge_async()
+        return await off_loop(
+            self.route, router, text, sender=sender, proposed=proposed, barred=barred
+        )
+
+    def recall(self, router: Router) -> None:
+        """Find a member's job from another process, before a turn that was not routed."""
+        self.jobs.recall(router)
+
+    async def recall_async(self, router: Router) -> None:
+        await self.jobs.recall_async(router)
+
+    def judge(self) -> None:
+        """Ask the pools' judges about the results that have come in."""
+        self.jobs.judge()
+
+    async def judge_async(self) -> None:
+        await self.jobs.judge_async()
+
+    def await_user(self) -> None:
+        """Note that a run which goes on now waits for the user. Then judge."""
+        self._stop_turns()
+        self.jobs.end(interrupted=False)
+        self._log.send()
+
+    def end(self, error: BaseException | None = None, *, interrupted: bool = False) -> None:
+        """End the run. One that was `interrupted` stopped before its agent could reply."""
+        if not self.running:
+            return
+        self.running = False
+        with never_raises():
+            for turn in self.turns.values():
+                if error and turn.busy:
+                    turn.fail(error)
+            self._stop_turns()
+            self.jobs.end(interrupted=interrupted or bool(error), last=self.nested)
+        if not self._outer:
+            self._log.end()
+            self._leave()
+        elif not self._log.running:  # it has outlived the run that started it
+            self._log.send()
+
+    def keep(self, key: Key | None) -> None:
+        """After `end`, keep the conversation for the run that will come with this key."""
+        if key and not (self._outer or self._keys):
+            _conversations.waiting.put(key, self._log.conversation)
+
+    @property
+    def conversation(self) -> Conversation | None:
+        """What to pass to the next `start` as `own`, for an adapter that keeps it itself."""
+        return None if self._outer else self._log.conversation
+
+    def _stop_turns(self) -> None:
+        for turn in self.turns.values():
+            turn.stop()
+
+    def _enter(self) -> None:
+        """Note a named run. If its session has another, the sidecar's latest job may be that one's."""
+        self._keys = [Key(self.session)]
+        together = _under_way.setdefault(self.session, WeakSet())
+        together.add(self)
+        for each in list(together) if len(together) > 1 else ():
+            each.jobs.named = False
+
+    def _leave(self) -> None:
+        self._log.conversation.running = False
+        self.jobs.begin(None, (), named=False)
+        for key in self._keys:
+            _conversations.waiting.put(key, self._log.conversation)
+            together = _under_way.get(self.session, WeakSet())
+            together.discard(self)
+            if not together:
+                _under_way.pop(self.session, None)
+
+
+def current() -> Recorder | None:
+    """Return the run that this code is part of."""
+    recorder, _ = _active.get() or (None, None)
+    return recorder if recorder and recorder.running and not checking.get() else None
+
+
+def current_turn() -> Turn | None:
+    """Return the turn that this code is part of."""
+    recorder, turn = _active.get() or (None, None)
+    return turn or recorder.speaker if recorder and current() else None
+
+
+def start(
+    watch: Settings | None,
+    *,
+    session: str | None = None,
+    key: Key | None = None,
+    own: Conversation | None = None,
+    history: History = (),
+) -> Recorder:
+    """Start a run. Without `watch` it records no steps, and only serves its pools.
+
+    A Run's session comes first, then the one given to `watch`, then the framework's `session`.
+    Without any, the run continues `own`, which the caller keeps, or what was kept under `key`.
+    """
+    if checking.get():
+        conversation = Conversation(uuid4().hex)
+        return Recorder(_Log(conversation, None, None), conversation.jobs)
+    outer, caller = current(), current_turn()
+    if outer and (outer.watch or not watch):
+        return outer.call(caller, None, "") if caller else outer.branch()
+    run = current_run.get()
+    named = run.session if run and run._named else (watch and watch.get("session")) or session
+    own = None if own and (own.running or (named and own.session != named)) else own
+    found = (
+        _conversations.waiting.take(Key(named)) or own
+        if named
+        else own or _conversations.waiting.take(key)
+    )
+    if not found or found.running:
+        found = Conversation(named or (run.session if run else uuid4().hex))
+    found.running = True
+    found.jobs.begin(run, history, named=bool(named), rated=bool(run or named))
+    recorder = Recorder(_Log(found, watch, run), found.jobs)
+    recorder._continues |= any(message["role"] == "assistant" for message in history)
+    if named:
+        recorder._enter()
+    return recorder
+
+
+def start_from(
+    history: History, watch: Settings | None, *, session: str | None = None, key: Key | None = None
+) -> Recorder:
+    """Start a run of a framework that is given the whole history each time."""
+    recorder = start(watch, session=session, key=key or key_of(history), history=history)
+    asked = [message["content"] for message in history if message["role"] == "user"]
+    if history and history[-1]["role"] == "user":
+        recorder.user(asked[-1])
+    elif asked:
+        recorder.request = asked[-1]
+    return recorder
+
+
+def route_alone(router: Router, text: str, proposed: str | None) -> str | None:
+    """Choose for a program that calls a pool's function itself. Only a Run can score the work."""
+    recorder = start(None)
+    if chosen := recorder.route(router, text, proposed=proposed) or proposed:
+        recorder.turn(chosen)
+    recorder.end(interrupted=True)
+    return chosen
