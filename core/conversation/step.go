@@ -53,18 +53,8 @@ type Step struct {
 	// Text is the user's message, and Opinion what triage made of it on arrival.
 	Text    string         `json:"text,omitempty"`
 	Opinion triage.Opinion `json:"opinion,omitzero"`
-	// Task stands for the words of a call, which are not kept.
+	// Task stands for words that are not kept: a call's, or a user's where no text is stored.
 	Task Sketch `json:"task,omitempty"`
 	// Question says that a reply asked something.
 	Question bool `json:"question,omitempty"`
 }
-
-// Sketch is a fingerprint of a text. It shows how alike two texts are, and
-// cannot be turned back into one.
-type Sketch []byte
-
-// SketchOf returns the sketch of a text.
-func SketchOf(text string) Sketch { return nil }
-
-// Asks reports whether a reply asks a question, in any script.
-func Asks(text string) bool { return false }

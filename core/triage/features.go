@@ -58,6 +58,17 @@ func Extract(text string) Features {
 	return f
 }
 
+// LetterGroups returns a hash of each of a text's letter groups, with repeats.
+func LetterGroups(text string) []uint32 {
+	letters := normalize(text)
+	_, groups := split(letters)
+	hashes := make([]uint32, len(groups))
+	for i, group := range groups {
+		hashes[i] = uint32(shorten(hashOf(letters, group)))
+	}
+	return hashes
+}
+
 // eachTerm passes on every term with the letters that it came from: the two
 // words of a pair, or else the same span twice.
 func eachTerm(letters []rune, visit func(t term, first, second span)) {

@@ -9,7 +9,8 @@ type Turn struct {
 
 // Label says where a message belonged. Its JSON is a stored format.
 type Label struct {
-	From        string   `json:"from,omitempty"`
+	From string `json:"from,omitempty"`
+	// Specialists is empty if it is not known who was on offer.
 	Specialists []string `json:"specialists"`
 	// Proposed is the choice of the framework's own triage, if it was asked.
 	Proposed string `json:"proposed,omitempty"`
@@ -19,11 +20,3 @@ type Label struct {
 	// triage or against it, and nothing but silence says that it was right.
 	Confirmed bool `json:"confirmed,omitempty"`
 }
-
-// Opinion is what a model makes of a text alone. Its JSON is a stored format.
-type Opinion struct {
-	Fit map[string]float32 `json:"fit,omitempty"`
-}
-
-// Opinion returns what the model makes of a text, whoever is on offer.
-func (m *Model) Opinion(f Features) Opinion { return Opinion{} }

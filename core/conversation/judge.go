@@ -1,0 +1,203 @@
+package conversation
+
+import (
+	"slices"
+)
+
+// The similarities from which two texts count as one request.
+const (
+	sameMessage = 0.85
+	sameTask    = 0.55
+	// A caller often rewords a task for an agent that has the tools which the first one lacked.
+	rewordedTask = 0.3
+)
+
+// The leads in triage's opinion, as log odds, from which a message is one agent's and not another's.
+const (
+	misfitLead = 2.5
+	fitLead    = 1.0
+)
+
+// judge returns the wrong turn that a hop was, or nil.
+func (r *reader) judge(h *hop) *WrongTurn {
+	if agent, reviewed := r.review(h); reviewed {
+		if agent == h.to {
+			return nil
+		}
+		return &WrongTurn{Better: agent, Resolver: agent, Sure: true, Why: Reviewed, Wasted: h.wasted()}
+	}
+	if !h.chosen() || h.options[0].failed || h.options[0].kept {
+		return nil
+	}
+	next, w := h.successor()
+	switch {
+	case next == nil:
+		w.Why = r.unresolved(h)
+	case w.Better == h.to || h.consulted():
+	case next.head.number != h.number:
+		w.Why = r.movedOn(h, next.head, w.Better)
+	case h.options[0].ended == 0 || h.options[0].ended > h.options[1].head.step: // the two ran side by side
+	case h.options[0].passed:
+		w.Why = r.handedOn(h, w.Better)
+	default:
+		w.Why = r.calledNext(h, w.Better)
+	}
+	if w.Why == "" {
+		return nil
+	}
+	w.Sure, w.Wasted = !slices.Contains([]Why{SharedMessage, ShortJob, Unresolved}, w.Why), h.wasted()
+	return &w
+}
+
+func (r *reader) review(h *hop) (agent string, reviewed bool) {
+	agent, reviewed = r.reviews[r.steps[h.step].ID]
+	return agent, reviewed
+}
+
+// successor returns the next option that counts, and who served the request in the end.
+func (h *hop) successor() (*option, WrongTurn) {
+	for i := 1; i < len(h.options); i++ {
+		o := &h.options[i]
+		if w := o.head.wrong; w != nil && w.Sure && o.head.from == h.from {
+			return o, WrongTurn{Better: w.Better, Resolver: w.Resolver}
+		}
+		if o.served {
+			return o, WrongTurn{Better: o.head.to, Resolver: o.resolver}
+		}
+	}
+	return nil, WrongTurn{}
+}
+
+// consulted reports whether the agent got the message back from another, and served it.
+func (h *hop) consulted() bool {
+	return h.kind == Handoff && slices.ContainsFunc(h.thisRound()[1:], func(o option) bool { return o.served && o.head.to == h.to })
+}
+
+// unresolved judges a hop that no alternative followed.
+func (r *reader) unresolved(h *hop) Why {
+	own := h.options[0]
+	if h.kind != Handoff || h.busy || h.replied || !h.passed || own.senderBusy {
+		return ""
+	}
+	over := slices.ContainsFunc(h.options, func(o option) bool {
+		return slices.ContainsFunc(o.hops, func(g *hop) bool { return g.replied || g.failed || g.number != h.number })
+	})
+	// An agent that hands out requests which its sender cannot is a step on the right route.
+	returned := slices.ContainsFunc(own.hops[1:], func(g *hop) bool { return g.to == h.to })
+	if !over || (own.served && (h.specialists != nil || returned)) {
+		return ""
+	}
+	return Unresolved
+}
+
+// handedOn judges an agent that handed on the message that it was given.
+func (r *reader) handedOn(h *hop, better string) Why {
+	own, lead := h.options[0], r.lead(h, better)
+	switch {
+	case !own.busy && own.replied && r.fits(h, better):
+		return SharedMessage
+	case !own.busy && h.resumed() && lead < misfitLead:
+		return SharedMessage
+	case !own.busy:
+		return NoWork
+	case own.senderBusy:
+		return ""
+	case lead >= misfitLead:
+		return Misfit
+	case own.replied || lead <= -fitLead:
+		return ""
+	}
+	return SharedMessage
+}
+
+// resumed reports whether the agent chose another itself, and went to work with the user's next message.
+func (h *hop) resumed() bool {
+	n := len(h.thisRound())
+	return n < len(h.options) && h.options[1].head.from == h.to && h.options[n].head.to == h.to && h.options[n].busy
+}
+
+// calledNext judges an agent that answered its sender, which then turned to another.
+func (r *reader) calledNext(h *hop, better string) Why {
+	own, next := h.options[0], h.options[1]
+	task, nextTask := r.steps[h.step].Task, r.steps[next.head.step].Task
+	lacksTools := !own.busy && next.busy
+	switch similarity := task.similarity(nextTask); {
+	case task == nil || nextTask == nil:
+		if r.lead(h, better) >= misfitLead {
+			return Misfit
+		}
+		if lacksTools {
+			return SharedMessage
+		}
+	case lacksTools && similarity >= rewordedTask:
+		return RepeatedCall
+	case similarity >= sameTask && r.fits(h, better):
+		return SharedMessage
+	case similarity >= sameTask:
+		return RepeatedCall
+	}
+	return ""
+}
+
+// movedOn judges an agent that had the last word on a message, when the next one went elsewhere.
+func (r *reader) movedOn(h, next *hop, better string) Why {
+	own, lead := h.options[0], r.lead(h, better)
+	if h.message < 0 || len(h.thisRound()) > 1 {
+		return ""
+	}
+	switch {
+	case r.sketch(h.message).similarity(r.sketch(next.message)) >= sameMessage && !(own.busy && lead <= -fitLead):
+		return RepeatedMessage
+	case own.busy || h.followsUp():
+		return ""
+	case lead >= misfitLead:
+		return Misfit
+	case lead <= -fitLead:
+		return ""
+	}
+	return ShortJob
+}
+
+func (r *reader) sketch(message int) Sketch {
+	if s := r.steps[message]; s.Task == nil {
+		return SketchOf(s.Text)
+	}
+	return r.steps[message].Task
+}
+
+// lead is how much better a hop's message fits another agent than its own, or 0 if triage cannot tell.
+func (r *reader) lead(h *hop, other string) float64 {
+	if h.message < 0 {
+		return 0
+	}
+	return r.steps[h.message].Opinion.Lead(other, h.to)
+}
+
+// fits reports whether the message asks for the hop's agent too, by triage's opinion or by its name.
+func (r *reader) fits(h *hop, other string) bool {
+	lead := r.lead(h, other)
+	return lead <= -misfitLead || (h.message >= 0 && lead < misfitLead && mentions(r.steps[h.message].Text, h.to, other))
+}
+
+// wasted returns the steps after the hop's own, up to the choice that replaced it.
+func (h *hop) wasted() []int {
+	hops, steps := []*hop{h}, []int(nil)
+	if len(h.options) > 0 {
+		hops = slices.Clone(h.options[0].hops)
+	}
+	if len(h.options) > 1 {
+		steps = append(steps, h.options[1].head.step)
+	}
+	for i := 0; i < len(hops); i++ {
+		g := hops[i]
+		if g != h && g.wrong != nil && g.wrong.Sure {
+			continue
+		}
+		if g != h && g.kind != User {
+			steps = append(steps, g.step)
+		}
+		steps, hops = append(steps, g.steps...), append(hops, g.children...)
+	}
+	slices.Sort(steps)
+	return steps
+}
