@@ -18,6 +18,8 @@ type Task struct {
 	// Context is nil when it is missing. An empty one is the bucket with no labels.
 	Context  Labels         `json:"context,omitzero"`
 	Metadata map[string]any `json:"metadata,omitempty"`
+	// FromAgent says that an agent wrote the task, and no user. It is read and not kept.
+	FromAgent bool `json:"from_agent,omitempty"`
 }
 
 func (t *Task) check() error {
