@@ -54,19 +54,19 @@ func chooseUpperBound(p Params, e *Evidence, h Handoff, ratings []Rating, rng *r
 		return chooseCautiously(p, e, h, ratings, rng)
 	}
 	bounds, holder := e.upperBounds(h, ratings), h.position(h.From)
-	scores := func(successValue, delta float64) []float64 {
+	scores := func(costWeight, delta float64) []float64 {
 		all := make([]float64, len(ratings))
 		for i, r := range ratings {
-			all[i] = bounds[i] - r.optimisticPrice(successValue)
+			all[i] = bounds[i] - costWeight*r.leastPrice
 			if i == holder && delta > 0 {
-				all[i] = max(all[i], r.Mean()-r.price(successValue)+delta)
+				all[i] = max(all[i], r.Mean()-costWeight*r.Price+delta)
 			}
 		}
 		return all
 	}
-	actual, expected := scores(h.SuccessValue, p.Delta), make([]float64, len(ratings))
+	actual, expected := scores(1, p.Delta), make([]float64, len(ratings))
 	for i, r := range ratings {
-		ratings[i].Score, expected[i] = actual[i], r.Mean()-r.price(h.SuccessValue)
+		ratings[i].Score, expected[i] = actual[i], r.Mean()-r.Price
 	}
 	tied, reason := winners(h, actual, 0)
 	chosen := tied[rng.IntN(len(tied))]
@@ -76,12 +76,12 @@ func chooseUpperBound(p Params, e *Evidence, h Handoff, ratings []Rating, rng *r
 		all, _ := winners(h, scores, delta)
 		return slices.Contains(all, chosen)
 	}
-	if chosen == holder && !wins(scores(h.SuccessValue, 0), 0) {
+	if chosen == holder && !wins(scores(1, 0), 0) {
 		d.Reason, d.ChangedBy = WithinMargin, []Factor{Margin}
 	} else if !wins(expected, p.Delta) {
 		d.Reason = Explore
 	}
-	if h.SuccessValue != 0 && !wins(scores(0, p.Delta), 0) {
+	if !wins(scores(0, p.Delta), 0) {
 		d.ChangedBy = append(d.ChangedBy, Cost)
 	}
 	return d

@@ -68,7 +68,7 @@ func chooseBySampling(p Params, e *Evidence, h Handoff, ratings []Rating, rng *r
 	draws := make([]float64, len(ratings))
 	round := func() (int, Reason) {
 		for i, r := range ratings {
-			draws[i] = r.sample(rng) - r.price(h.SuccessValue)
+			draws[i] = r.sample(rng) - r.Price
 		}
 		tied, reason := winners(h, draws, p.Delta)
 		return tied[rng.IntN(len(tied))], reason

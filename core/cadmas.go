@@ -32,14 +32,14 @@ func believeWithTransfer(p Params, e *Evidence, skill string, z Context) func(Ca
 // chooseCautiously is Eq. 7 and 8. To say which factors changed the choice, it
 // applies the rule again without each.
 func chooseCautiously(p Params, _ *Evidence, h Handoff, ratings []Rating, rng *rand.Rand) Decision {
-	scores := func(gamma, successValue float64) []float64 {
+	scores := func(gamma, costWeight float64) []float64 {
 		all := make([]float64, len(ratings))
 		for i, r := range ratings {
-			all[i] = r.Posterior.Score(gamma) - r.price(successValue)
+			all[i] = r.Posterior.Score(gamma) - costWeight*r.Price
 		}
 		return all
 	}
-	actual := scores(p.Gamma, h.SuccessValue)
+	actual := scores(p.Gamma, 1)
 	for i := range ratings {
 		ratings[i].Score = actual[i]
 	}
@@ -52,7 +52,7 @@ func chooseCautiously(p Params, _ *Evidence, h Handoff, ratings []Rating, rng *r
 			d.ChangedBy = append(d.ChangedBy, factor)
 		}
 	}
-	without(Uncertainty, scores(0, h.SuccessValue), p.Delta)
+	without(Uncertainty, scores(0, 1), p.Delta)
 	without(Margin, actual, 0)
 	without(Cost, scores(p.Gamma, 0), p.Delta)
 	return d

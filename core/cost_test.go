@@ -28,7 +28,7 @@ func TestCostIsDeclaredAndThenLearned(t *testing.T) {
 	expect("after two", 2)
 	h.Skill = "prose"
 	expect("in another skill", 2)
-	e.Learn(Outcome{Cell: Cell{Agent: "a", Skill: "prose"}, Cost: new(50.0)})
+	e.Learn(Outcome{Cell: Cell{Agent: "a", Skill: "prose"}, Usage: Usage{Cost: new(50.0)}})
 	expect("once that skill has a report", 50)
 	h.Skill = "code"
 	spreadOver(e, costing("a", 2), 5000, 0.5)
@@ -39,8 +39,10 @@ func TestCostIsDeclaredAndThenLearned(t *testing.T) {
 func TestSuccessValueTradesQualityForCost(t *testing.T) {
 	// The dear agent is 0.2 better for 0.99 more, which pays from a value of about 5.
 	e := NewEvidence()
-	spreadOver(e, costing("dear", 1), 300, 0.9)
-	spreadOver(e, costing("cheap", 0.01), 300, 0.7)
+	for range 30 {
+		spreadOver(e, costing("dear", 1), 10, 0.9)
+		spreadOver(e, costing("cheap", 0.01), 10, 0.7)
+	}
 	for value, want := range map[float64]string{0: "dear", 1: "cheap", 3: "cheap", 8: "dear"} {
 		h := among("dear", "cheap")
 		h.SuccessValue = value
@@ -136,9 +138,9 @@ func TestTheMeanOfHeavyTailedCostsIsFair(t *testing.T) {
 			m                 meanCost
 			reported, learned float64
 		)
-		for now := range 200_000 {
+		for range 200_000 {
 			c := cost()
-			m.add(c, now)
+			m.add(c)
 			reported, learned = reported+c, learned+m.Mean
 		}
 		t.Logf("%s: %.3f", name, learned/reported)

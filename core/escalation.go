@@ -28,7 +28,8 @@ func (p Policy) escalate(e *Evidence, h Handoff, rng *rand.Rand) Decision {
 	case len(h.Candidates) == 0:
 		d = Decision{Reason: AllFailed, Propensity: 1}
 	case p.rule.plans:
-		d = choosePlan(newPlanner(e, h, p.rate(e, h)), rng)
+		first, prices := p.rate(e, h)
+		d = choosePlan(newPlanner(e, h, first, prices), rng)
 	default:
 		d = p.decideOnce(e, h, rng)
 	}
@@ -55,7 +56,7 @@ func (p Policy) fallback(e *Evidence, h Handoff, candidates []Candidate, next st
 // choosePlan takes the first agent of the plan that could plausibly be best, or stops.
 func choosePlan(p *planner, rng *rand.Rand) Decision {
 	h, ratings := p.handoff, p.next
-	plans := p.plans(valuation{h.Explore, h.SuccessValue})
+	plans := p.plans(valuation{h.Explore, 1})
 	for i := range ratings {
 		ratings[i].Score = plans[i].value
 	}
@@ -70,12 +71,12 @@ func choosePlan(p *planner, rng *rand.Rand) Decision {
 		all, _ := winners(h, values(plans), 0)
 		return slices.Contains(all, chosen) && (len(h.Failed) == 0 || plans[chosen].value > 0)
 	}
-	if h.Explore && !wins(p.plans(valuation{false, h.SuccessValue})) {
+	if h.Explore && !wins(p.plans(valuation{false, 1})) {
 		d.Reason = Explore
 	} else if len(ratings) == 1 {
 		d.Reason = OnlyCandidate
 	}
-	if h.SuccessValue != 0 && !wins(p.plans(valuation{h.Explore, 0})) {
+	if len(p.prices.amounts) > 0 && !wins(p.plans(valuation{h.Explore, 0})) {
 		d.ChangedBy = []Factor{Cost}
 	}
 	return d

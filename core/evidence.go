@@ -19,8 +19,7 @@ type Outcome struct {
 	Revision string
 	// Score runs from 0, a failure, to 1, a success.
 	Score float64
-	// Cost is nil when it was not reported.
-	Cost *float64
+	Usage
 	// Failed names the agents that had already failed on the task, in any order.
 	// With any, the outcome is a retry, which says nothing about first attempts.
 	Failed []string
@@ -58,17 +57,17 @@ type spreads struct {
 type agentEvidence struct {
 	ability
 	revisions
+	spending
 	name string
-	Cost meanCost `json:"cost,omitzero"`
-	// SupersededCost is that of earlier revisions since the newest came.
-	SupersededCost meanCost `json:"superseded_cost,omitzero"`
 }
 
 type skillEvidence struct {
 	ability
+	spending
 	agent *agentEvidence
 	name  string
-	Cost  meanCost `json:"cost,omitzero"`
+	// Rechecks is how often the interval between checks of its cost has doubled.
+	Rechecks float64 `json:"rechecks,omitzero"`
 }
 
 func (c *cellEvidence) name() Cell { return Cell{c.skill.agent.name, c.skill.name, c.context} }
@@ -109,17 +108,12 @@ func (e *Evidence) Learn(o Outcome) []Change {
 		return nil
 	}
 	isNewest := agent.admit(o.Revision)
+	c.skill.noteRecheck()
 	e.count(c, o)
+	e.LearnUsage(o, Usage{})
 	if !isNewest {
 		c.Superseded, agent.Superseded = c.Superseded.plus(scored(o.Score)), agent.Superseded.plus(scored(o.Score))
-		if o.Cost != nil {
-			agent.SupersededCost.add(*o.Cost, e.task.Outcomes)
-		}
 		return nil
-	}
-	if o.Cost != nil {
-		agent.Cost.add(*o.Cost, e.task.Outcomes)
-		c.skill.Cost.add(*o.Cost, e.task.Outcomes)
 	}
 
 	forecast := Posterior{1, 1}.add(c.evidence()).Mean()

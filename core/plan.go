@@ -19,7 +19,7 @@ const (
 	// weak agent does not go first just because it is cheap.
 	discount = 0.9
 	// leastChance is the lowest at which a retry is made, so that hopeless ones
-	// end even if they are free or cost is ignored.
+	// end even if they are free.
 	leastChance = 0.02
 	// planOptimism is how many standard deviations a set of agents is given the benefit of.
 	planOptimism = 1.0
@@ -85,6 +85,7 @@ type planner struct {
 	handoff  Handoff
 	// first rates the candidates for a first attempt, and next for the one at hand.
 	first, next []Rating
+	prices      priceList
 	// bounds holds each candidate's highest plausible chance at the attempt at hand.
 	bounds []float64
 	// logOdds and failedLogOdds are those of first attempts, by the evidence alone.
@@ -95,8 +96,8 @@ type planner struct {
 	failures map[agentSet]jointFailure
 }
 
-func newPlanner(e *Evidence, h Handoff, first []Rating) *planner {
-	p := &planner{evidence: e, handoff: h, first: first, next: first, ratings: map[attempt]Rating{}, failures: map[agentSet]jointFailure{}}
+func newPlanner(e *Evidence, h Handoff, first []Rating, prices priceList) *planner {
+	p := &planner{evidence: e, handoff: h, first: first, next: first, prices: prices, ratings: map[attempt]Rating{}, failures: map[agentSet]jointFailure{}}
 	logOdds := e.firstLogOdds(h.Skill, h.Context)
 	for _, c := range h.Candidates {
 		p.logOdds = append(p.logOdds, logOdds(c.Agent))
@@ -124,7 +125,9 @@ func (p *planner) rateRetry(a attempt) Rating {
 		failed, logOdds = append(failed, h.Candidates[i].Agent), append(logOdds, p.logOdds[i])
 	}
 	c := h.Candidates[a.agent]
-	return p.evidence.rateRetry(c, leafKey(Cell{c.Agent, h.Skill, h.Context}, failed), p.first[a.agent], p.logOdds[a.agent], logOdds)
+	r := p.evidence.rateRetry(c, leafKey(Cell{c.Agent, h.Skill, h.Context}, failed), p.first[a.agent], p.logOdds[a.agent], logOdds)
+	p.prices.price(&r)
+	return r
 }
 
 func (p *planner) rating(a attempt) Rating {
@@ -142,14 +145,14 @@ func (p *planner) rating(a attempt) Rating {
 // promising returns the candidates whose orders are compared, which keeps the
 // work linear in the size of the pool.
 func (p *planner) promising() []int {
-	all, value := make([]int, len(p.next)), p.handoff.SuccessValue
+	all := make([]int, len(p.next))
 	for i := range all {
 		all[i] = i
 	}
 	if len(all) <= openers || p.handoff.Attempts == 1 {
 		return all
 	}
-	alone := func(i int) float64 { return min(p.bounds[i], 1) - p.next[i].optimisticPrice(value) }
+	alone := func(i int) float64 { return min(p.bounds[i], 1) - p.next[i].leastPrice }
 	// An opener is judged as if the best single agent came next.
 	rest := max(alone(highest(all, alone)), 0)
 	opening := func(i int) float64 { return alone(i) + max(1-p.bounds[i], 0)*rest }
@@ -158,7 +161,7 @@ func (p *planner) promising() []int {
 	for _, opener := range all[:openers] {
 		list = append(list, highest(all[openers:], func(i int) float64 {
 			r := p.rating(attempt{i, agentSet{}.with(opener)})
-			return r.Posterior.Score(-planOptimism) - r.optimisticPrice(value)
+			return r.Posterior.Score(-planOptimism) - r.leastPrice
 		}))
 	}
 	slices.Sort(list)
@@ -198,8 +201,9 @@ func (p *planner) failure(set agentSet) jointFailure {
 // valuation says how plans are valued.
 type valuation struct {
 	// optimistic takes the best plausible chances and costs, in place of the expected ones.
-	optimistic   bool
-	successValue float64
+	optimistic bool
+	// costWeight is 1, or 0 to see what would be chosen if cost did not count.
+	costWeight float64
 }
 
 // plans returns the best plan that starts with each candidate.
@@ -233,12 +237,12 @@ func (p *planner) extend(start plan, agent int, v valuation) plan {
 	r, longer := p.rating(attempt{agent, start.agents}), start
 	longer.order[start.length], longer.length, longer.agents = agent, start.length+1, start.agents.with(agent)
 	failure := p.failure(longer.agents)
-	price, fails := r.price(v.successValue), failure.mean
+	price, fails := r.Price, failure.mean
 	if v.optimistic {
-		price, fails = r.optimisticPrice(v.successValue), failure.least
+		price, fails = r.leastPrice, failure.least
 	}
 	longer.fails = min(fails, start.fails)
-	gain := start.fails - longer.fails - start.fails*price
+	gain := start.fails - longer.fails - start.fails*price*v.costWeight
 	if isRetry := start.length+len(p.handoff.Failed) > 0; isRetry && r.Mean() < leastChance {
 		gain = min(gain, 0)
 	}

@@ -41,7 +41,7 @@ type Handoff struct {
 	From, Proposed string
 	// Explore allows a choice that is made in order to learn.
 	Explore bool
-	// SuccessValue is what a success is worth in the unit of cost. Zero ignores cost.
+	// SuccessValue is what a success is worth in money. At zero, costs count by their ratios.
 	SuccessValue float64
 	// Attempts is how many the caller will still make at most, this one included.
 	// For a task on which nobody has failed, zero means one.
@@ -55,11 +55,15 @@ type Handoff struct {
 type Rating struct {
 	Agent string
 	Belief
-	// Cost is the expected cost of the task, or nil if nothing is known of it.
-	Cost  *float64
+	// Cost and Tokens are what the task is expected to take, or nil.
+	Cost, Tokens *float64
+	// Price is what the expected cost takes off the score.
+	Price float64
 	Score float64
 
-	leastCost float64
+	usage expectedUsage
+	// leastPrice is the least that is plausible.
+	leastPrice float64
 }
 
 // Decision is a policy's answer.
@@ -140,7 +144,7 @@ func (p Policy) decideOnce(e *Evidence, h Handoff, rng *rand.Rand) Decision {
 	if len(h.Candidates) == 0 {
 		return Decision{Reason: NobodyEligible, Propensity: 1}
 	}
-	ratings := p.rate(e, h)
+	ratings, _ := p.rate(e, h)
 	d := p.rule.choose(p.params, e, h, ratings, rng)
 	d.Ratings = ratings
 	if len(ratings) == 1 {
@@ -150,12 +154,16 @@ func (p Policy) decideOnce(e *Evidence, h Handoff, rng *rand.Rand) Decision {
 }
 
 // rate returns the candidates' ratings for a first attempt, without scores.
-func (p Policy) rate(e *Evidence, h Handoff) []Rating {
+func (p Policy) rate(e *Evidence, h Handoff) ([]Rating, priceList) {
 	believe := p.rule.believe(p.params, e, h.Skill, h.Context)
 	ratings := make([]Rating, len(h.Candidates))
 	for i, c := range h.Candidates {
-		belief, cost := Belief{believe(c), e.Observations(Cell{c.Agent, h.Skill, h.Context})}, e.expectedCost(c, h.Skill)
-		ratings[i] = Rating{Agent: c.Agent, Belief: belief, Cost: cost.expected, leastCost: cost.least}
+		belief := Belief{believe(c), e.Observations(Cell{c.Agent, h.Skill, h.Context})}
+		ratings[i] = Rating{Agent: c.Agent, Belief: belief, usage: e.expectedUsage(c, h)}
 	}
-	return ratings
+	prices := newPriceList(h.SuccessValue, ratings)
+	for i := range ratings {
+		prices.price(&ratings[i])
+	}
+	return ratings, prices
 }

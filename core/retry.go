@@ -74,7 +74,7 @@ type retryNode struct {
 	key retryKey
 
 	// An agent and a skill learn the cost of a retry.
-	Cost meanCost `json:"cost,omitzero"`
+	spending
 
 	// An agent's node is about one revision, and is watched for a change.
 	Revision string   `json:"revision,omitempty"`
@@ -206,9 +206,9 @@ func (e *Evidence) learnRetry(o Outcome) {
 	agent.Drop.observe(seen, -jump, hazard)
 	agent.Rise.observe(seen, jump, hazard)
 	if d := slices.MaxFunc([]detector{agent.Drop, agent.Rise}, func(a, b detector) int { return cmp.Compare(a.Odds, b.Odds) }); d.Odds > alarmOdds {
-		cost, peers := agent.Cost, agent.inherited().mean
+		spent, peers := agent.spending, agent.inherited().mean
 		agent = r.restart(o.Agent, agent.Revision, correction.mean+d.shift()-peers)
-		agent.Cost, agent.Changed = cost, true
+		agent.spending, agent.Changed = spent, true
 	}
 
 	leaf := r.node(key)
@@ -216,10 +216,7 @@ func (e *Evidence) learnRetry(o Outcome) {
 	leaf.Recent, leaf.Count = leaf.Recent.plus(scored(o.Score)), leaf.Count+1
 	leaf.Baseline += (baseline - leaf.Baseline) / leaf.Recent.total()
 	leaf.share()
-	if o.Cost != nil {
-		agent.Cost.add(*o.Cost, e.task.Outcomes)
-		r.node(key.at(retriesInSkill)).Cost.add(*o.Cost, e.task.Outcomes)
-	}
+	e.LearnUsage(o, Usage{})
 }
 
 func (e *Evidence) fadeRetries(leaf *retryNode) {
@@ -252,19 +249,18 @@ func (e *Evidence) rateRetry(c Candidate, key retryKey, first Rating, own float6
 	r, agent := &e.retries, e.retries.agent(c)
 	// The tree corrects a baseline without priors, so a declared one gives way as the agent makes retries.
 	declared, deepest := logit(first.Mean())-own, allRetries
-	rating := Rating{Agent: c.Agent, Cost: first.Cost, leastCost: first.leastCost}
+	rating := Rating{Agent: c.Agent, usage: first.usage}
 	if agent != nil {
 		declared, deepest = declared/(1+agent.FromChildren.Precision), retriesInContext
-		var inSkill *meanCost
-		if n := r.nodes[key.at(retriesInSkill)]; n != nil {
-			inSkill = &n.Cost
-		}
-		if agent.Cost.Reports > 0 {
-			cost := e.estimateCost(c.Cost, inSkill, &agent.Cost)
-			rating.Cost, rating.leastCost = cost.expected, cost.least
+		rating.usage = rating.usage.given(&agent.spending)
+		if inSkill := r.nodes[key.at(retriesInSkill)]; inSkill != nil {
+			rating.usage = rating.usage.given(&inSkill.spending)
 		}
 		if leaf := r.nodes[key]; leaf != nil {
 			rating.Observations = leaf.Count
+			for _, known := range []*estimate{&rating.usage.cost, &rating.usage.tokens} {
+				known.trust = max(known.trust, trustAfter(leaf.Count)) // or an agent that reports no cost would retry for free
+			}
 		}
 	}
 	rating.Posterior = Posterior{}.add(r.correction(key, deepest).plus(normal{mean: retryBaseline(own+declared, others)}).counts())

@@ -56,7 +56,10 @@ func (a *agentEvidence) admit(revision string) bool {
 	case unseen:
 		a.promote(revision, 0)
 	case superseded:
-		if a.Streak++; a.Streak < rollback {
+		if a.Streak++; a.Streak == 1 {
+			a.weakenSpending()
+		}
+		if a.Streak < rollback {
 			return false
 		}
 		a.promote(revision, 1)
@@ -77,10 +80,11 @@ func (a *agentEvidence) promote(revision string, setAside float64) {
 	a.restart(0)
 	a.Revised = true
 	a.Newest, a.Superseded = a.Superseded.times(setAside), counts{}
-	a.Cost.weaken()
-	a.SupersededCost = meanCost{}
-	a.cells(func(c *cellEvidence) {
-		c.Recent, c.Superseded = c.Superseded.times(setAside), counts{}
-		c.skill.Cost.weaken()
-	})
+	a.cells(func(c *cellEvidence) { c.Recent, c.Superseded = c.Superseded.times(setAside), counts{} })
+	a.weakenSpending()
+}
+
+func (a *agentEvidence) weakenSpending() {
+	a.weaken()
+	a.cells(func(c *cellEvidence) { c.skill.weaken() })
 }

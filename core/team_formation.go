@@ -1,8 +1,8 @@
 package core
 
 import (
-	"math"
 	"math/rand/v2"
+	"slices"
 )
 
 // Formation says whether a backbone works alone or as a team of several roles.
@@ -27,11 +27,8 @@ const (
 const (
 	// plannedOutcomes is how many outcomes the planner's formation has before it can be overruled.
 	plannedOutcomes = 10
-	// Where a success has no stated value, a team must add marginPerDoubling to the
-	// chance of one for each doubling of the cost. It is taken to cost
-	// usualCostRatio times as much until both costs are known.
-	marginPerDoubling = 0.015
-	usualCostRatio    = 10
+	// usualCostRatio is how many times as dear a team is taken to be, if no outcome says.
+	usualCostRatio = 10
 )
 
 // Formation returns that of the team.
@@ -83,36 +80,17 @@ func ChooseFormation(e *Evidence, r FormationRequest, rng *rand.Rand) Decision {
 		return policy.Decide(e, h, rng)
 	}
 	d := policy.Decide(e, h, rng)
+	if !r.SoloOnly && !slices.ContainsFunc(d.Ratings, func(r Rating) bool { return r.Cost != nil || r.Tokens != nil }) {
+		h.Candidates[0].Cost, h.Candidates[1].Cost, h.SuccessValue = new(1.0), new(float64(usualCostRatio)), 0
+		d = policy.Decide(e, h, rng)
+		d.Ratings[0].Cost, d.Ratings[1].Cost = nil, nil // they were only assumed
+	}
 	switch {
 	case r.SoloOnly:
 	case r.Attempts > 1:
 		d = Decision{Agent: string(Solo), Reason: SoloFirst, Propensity: 1, Ratings: d.Ratings}
 	case e.agentTally(string(r.Planned)).Count < plannedOutcomes:
 		d = Decision{Agent: string(r.Planned), Reason: AsPlanned, Propensity: 1, Ratings: d.Ratings}
-	case r.SuccessValue == 0:
-		d = withTeamMargin(d)
-	}
-	return d
-}
-
-// withTeamMargin chooses again between solo and a team, rated in that order, with a margin as the team's price.
-func withTeamMargin(d Decision) Decision {
-	solo, team := &d.Ratings[0], &d.Ratings[1]
-	ratio := float64(usualCostRatio)
-	if solo.Cost != nil && team.Cost != nil && *solo.Cost > 0 {
-		ratio = min(max(*team.Cost / *solo.Cost, 1), usualCostRatio*usualCostRatio)
-	}
-	margin := marginPerDoubling * math.Log2(ratio)
-	team.Score -= margin
-	d.Agent, d.Reason, d.Propensity = solo.Agent, BestScore, 1
-	if team.Score > solo.Score {
-		d.Agent = team.Agent
-	}
-	switch gain := team.Mean() - solo.Mean(); {
-	case (gain > margin) != (d.Agent == team.Agent):
-		d.Reason = Explore
-	case gain > 0 && gain <= margin:
-		d.Reason = WithinMargin
 	}
 	return d
 }
