@@ -39,7 +39,7 @@ func paced(policy core.Policy, tasks []dataset.Task, budget float64, rng *rand.R
 		task := tasks[i]
 		h.Skill, h.SuccessValue = task.Skill, pacer.SuccessValue()
 		agent := policy.Decide(e, h, rng).Agent
-		e.Learn(core.Outcome{Cell: core.Cell{Agent: agent, Skill: task.Skill}, Score: task.Outcomes[agent], Usage: core.Usage{Cost: new(task.Costs[agent])}})
+		e.Learn(core.Outcome{Cell: core.Cell{Agent: agent, Skill: task.Skill}, Score: task.Outcomes[agent], Cost: new(task.Costs[agent])})
 		pacer.Spend(core.Expense{Cost: task.Costs[agent], SuccessValue: h.SuccessValue})
 		score, cost = score+task.Outcomes[agent], cost+task.Costs[agent]
 	}

@@ -28,7 +28,7 @@ func TestCostIsDeclaredAndThenLearned(t *testing.T) {
 	expect("after two", 2)
 	h.Skill = "prose"
 	expect("in another skill", 2)
-	e.Learn(Outcome{Cell: Cell{Agent: "a", Skill: "prose"}, Usage: Usage{Cost: new(50.0)}})
+	e.Learn(Outcome{Cell: Cell{Agent: "a", Skill: "prose"}, Cost: new(50.0)})
 	expect("once that skill has a report", 50)
 	h.Skill = "code"
 	spreadOver(e, costing("a", 2), 5000, 0.5)

@@ -19,7 +19,8 @@ type Outcome struct {
 	Revision string
 	// Score runs from 0, a failure, to 1, a success.
 	Score float64
-	Usage
+	// Cost and Tokens are nil when they were not reported.
+	Cost, Tokens *float64
 	// Failed names the agents that had already failed on the task, in any order.
 	// With any, the outcome is a retry, which says nothing about first attempts.
 	Failed []string

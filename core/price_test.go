@@ -114,9 +114,9 @@ func TestUsageThatComesLateIsLearnedAsIfItHadComeInTime(t *testing.T) {
 			o := work("a")
 			o.Failed = failed
 			e.Learn(o)
-			o.Usage = Usage{Cost: new(3.0)}
+			o.Cost = new(3.0)
 			e.LearnUsage(o, Usage{})
-			o.Usage = Usage{Cost: new(1.0), Tokens: new(700.0)}
+			o.Cost, o.Tokens = new(1.0), new(700.0)
 			e.LearnUsage(o, Usage{Cost: new(3.0)})
 		}
 		if got := decide(t, e, h).Ratings[0]; math.Abs(*got.Cost-4) > 0.02 || *got.Tokens != 700 {

@@ -30,7 +30,7 @@ func (w formations) teamShare() (share float64) {
 				rate, cost = w.team[kind], w.teamCost
 				share += float64(i/200) / (100 * seeds)
 			}
-			o := Outcome{Cell: task.Cell(chosen), Usage: Usage{Cost: &cost}}
+			o := Outcome{Cell: task.Cell(chosen), Cost: &cost}
 			if rng.Float64() < rate {
 				o.Score = 1
 			}

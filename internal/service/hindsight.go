@@ -93,7 +93,7 @@ func (s *Service) revise(ctx context.Context, namespace string, revisions []revi
 	for i, r := range revisions {
 		o := r.stored.Outcome
 		r.finding.Hindsight = true
-		events[i].Hindsight = &event.Hindsight{ID: o.ID, Cell: o.Cell, Time: r.stored.Time, Was: o.Verdict, Finding: r.finding}
+		events[i].Hindsight = &event.Hindsight{ID: o.ID, Cell: o.Cell, Time: r.stored.Time, Source: o.Source, Was: o.Verdict, Finding: r.finding}
 	}
 	if _, err := s.ledger.Append(namespace, events...); err != nil {
 		return err

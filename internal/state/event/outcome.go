@@ -57,6 +57,16 @@ type Outcome struct {
 // HasFinding reports whether the outcome is a verdict or names a detour.
 func (o *Outcome) HasFinding() bool { return !o.Interim || o.Verdict != "" }
 
+// Usage returns what the work took.
+func (o *Outcome) Usage() core.Usage {
+	return core.Usage{Cost: o.Cost, Tokens: o.Tokens, LatencyMS: o.LatencyMS}
+}
+
+// TotalUsage adds the judge's cost, if that of the work is known.
+func (o *Outcome) TotalUsage() core.Usage {
+	return core.Usage{Cost: o.TotalCost(), Tokens: o.Tokens, LatencyMS: o.LatencyMS}
+}
+
 // TotalCost returns what the work and its judge cost, or nil if the first is unknown.
 func (o *Outcome) TotalCost() *float64 {
 	if o.Cost == nil || o.JudgeCost == 0 {
@@ -116,10 +126,11 @@ type Advice struct {
 
 // Hindsight gives an earlier outcome another finding.
 type Hindsight struct {
-	// ID, Cell and Time are those of the outcome.
+	// ID, Cell, Time and Source are those of the outcome.
 	ID string `json:"id"`
 	core.Cell
-	Time int64 `json:"time"`
+	Time   int64           `json:"time"`
+	Source contract.Source `json:"source,omitempty"`
 	// Was is the verdict that it revises. Where it is empty, that was a failure.
 	Was contract.Verdict `json:"was,omitempty"`
 	Finding

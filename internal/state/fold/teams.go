@@ -32,7 +32,7 @@ func teamCell(o *event.Outcome) core.Cell {
 func (t Teams) learn(o *event.Outcome) Effect {
 	evidence := t.evidenceToLearn(o.Team.Backbone)
 	before := evidence.Len()
-	evidence.Learn(core.Outcome{Cell: teamCell(o), Score: *o.Score, Cost: o.TotalCost(), Failed: o.Failed})
+	evidence.Learn(core.Outcome{Cell: teamCell(o), Score: *o.Score, Cost: o.TotalCost(), Tokens: o.Tokens, Failed: o.Failed})
 	return Effect{Cells: evidence.Len() - before}
 }
 
