@@ -66,7 +66,7 @@ func (q *Queue) work(ctx context.Context, l *lane, t *Ticket, judge sdk.Judge, s
 			return
 		}
 	}
-	if err := q.kv.Write([]store.Change{{Key: t.key}}); err != nil {
+	if err := q.kv.Write([]store.Change{{Key: t.key, Erase: true}}); err != nil {
 		q.log.Warn("could not remove a settled result; the next start will", "error", err)
 	}
 	q.release(l, t)

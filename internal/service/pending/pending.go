@@ -225,7 +225,7 @@ func (q *Queue) learn(ctx context.Context, batch []*Outcome) (failure error) {
 		}
 		delete(q.byKey, o.key)
 		q.bytes -= o.size
-		done = append(done, store.Change{Key: o.key})
+		done = append(done, store.Change{Key: o.key, Erase: o.Outcome.Result != nil})
 	}
 	q.mu.Unlock()
 	return cmp.Or(failure, q.kv.Write(done)) // one that stays is a repeat after a restart

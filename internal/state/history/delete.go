@@ -32,7 +32,7 @@ func (h *History) deleteUnless(namespace string, spare func(key string) bool) er
 			var keys []store.Change
 			err := h.kv.Scan(r, func(key string, _ []byte) error {
 				if r.Past = key; !spare(key) {
-					keys = append(keys, store.Change{Key: key})
+					keys = append(keys, store.Change{Key: key, Erase: true})
 				}
 				if len(keys) == deleteBatch {
 					return store.Stop

@@ -16,8 +16,9 @@ type batch struct {
 	kv     store.KV
 	values map[string][]byte
 	bytes  int
-	urgent bool
-	err    error
+	// These are as in [store.Change].
+	urgent, erase bool
+	err           error
 	// decoded spares each part of a verdict on a long run decoding all the others.
 	decoded map[string]*event.Event
 
@@ -79,7 +80,7 @@ func (b *batch) write() error {
 	}
 	changes := make([]store.Change, 0, len(b.values))
 	for key, value := range b.values {
-		changes = append(changes, store.Change{Key: key, Value: value, Urgent: b.urgent})
+		changes = append(changes, store.Change{Key: key, Value: value, Urgent: b.urgent, Erase: b.erase})
 	}
 	return b.kv.Write(changes)
 }

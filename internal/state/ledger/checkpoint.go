@@ -135,6 +135,7 @@ func (l *Ledger) deleteEvents(ctx context.Context, ns *namespace, before int64, 
 // them. The caller holds the write lock.
 func (l *Ledger) deleteWithIndexes(events []event.Event) error {
 	b := l.newBatch()
+	b.erase = true
 	for _, e := range events {
 		b.set(eventKey(e), nil)
 	}

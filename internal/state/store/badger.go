@@ -19,24 +19,34 @@ import (
 
 // database is a KV in Badger.
 type database struct {
-	db   *badger.DB
-	disk volume
+	dir    string
+	synced bool
+	disk   volume
+	log    *slog.Logger
 	// commits is nil unless writes are synced.
 	commits *commitCounter
 	// checked says that every table was read at the start.
 	checked bool
 	damaged atomic.Pointer[damage]
-	// compacting is held for reading by each write, since Badger refuses writes
-	// during a forced compaction.
-	compacting sync.RWMutex
-	// nextCompaction is the earliest time to force another.
-	nextCompaction time.Time
+
+	// swapping is held for reading by each use of db, which a rewrite replaces.
+	swapping    sync.RWMutex
+	db          *badger.DB
+	stale       staleness
+	nextRewrite time.Time
+	// unerased holds why the last rewrite failed, if it did.
+	unerased atomic.Pointer[error]
 }
+
+// internalPrefix starts the keys that a database keeps for itself.
+const internalPrefix = "~"
+
+func isInternal(key string) bool { return strings.HasPrefix(key, internalPrefix) }
 
 // openDatabase opens a database that syncs either every write or none, since
 // that is the only choice that Badger keeps reliably.
 func openDatabase(dir string, synced bool, disk volume, log *slog.Logger) (*database, error) {
-	if err := removeEmptyLogs(dir); err != nil {
+	if err := errors.Join(finishRewrite(dir), removeEmptyLogs(dir)); err != nil {
 		return nil, err
 	}
 	options := tuned(dir, synced).WithLogger(badgerLog{log})
@@ -53,7 +63,7 @@ func openDatabase(dir string, synced bool, disk volume, log *slog.Logger) (*data
 		}
 		return nil, &damage{dir, errors.New(cause)}
 	}
-	return &database{db: db, disk: disk, checked: checked}, nil
+	return &database{dir: dir, synced: synced, disk: disk, log: log, checked: checked, db: db, stale: staleness{due: readDue(db)}}, nil
 }
 
 // tuned keeps memory small: Badger's defaults suit a database server.
@@ -111,16 +121,27 @@ func filesIn(dir string, extensions ...string) (files []os.FileInfo) {
 	return files
 }
 
+func (d *database) view(read func(*badger.Txn) error) error {
+	d.swapping.RLock()
+	defer d.swapping.RUnlock()
+	return d.db.View(read)
+}
+
+func (d *database) valueOf(item *badger.Item) (value []byte, err error) {
+	err = item.Value(func(stored []byte) error {
+		value = append([]byte{}, stored...)
+		return d.checkValue(item, stored)
+	})
+	return value, err
+}
+
 func (d *database) Get(key string) (value []byte, err error) {
-	err = d.db.View(func(txn *badger.Txn) error {
+	err = d.view(func(txn *badger.Txn) error {
 		item, err := txn.Get([]byte(key))
-		if err != nil {
-			return err
+		if err == nil {
+			value, err = d.valueOf(item)
 		}
-		return item.Value(func(stored []byte) error {
-			value = append([]byte{}, stored...)
-			return d.checkValue(item, stored)
-		})
+		return err
 	})
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return nil, nil
@@ -136,12 +157,12 @@ func (d *database) Scan(r Range, visit func(string, []byte) error) error {
 			start += "\xff" // past every key, since keys are UTF-8
 		}
 	}
-	return unlessStop(d.db.View(func(txn *badger.Txn) error {
+	return unlessStop(d.view(func(txn *badger.Txn) error {
 		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(r.Prefix), Reverse: r.Reverse})
 		defer it.Close()
 		for it.Seek([]byte(start)); it.Valid(); it.Next() {
 			key := string(it.Item().Key())
-			if key == r.Past || key == headKey || key == compactionKey {
+			if key == r.Past || isInternal(key) {
 				continue
 			}
 			err := it.Item().Value(func(value []byte) error {
@@ -159,23 +180,30 @@ func (d *database) Scan(r Range, visit func(string, []byte) error) error {
 }
 
 func (d *database) Write(changes []Change) error {
-	d.compacting.RLock()
-	defer d.compacting.RUnlock()
+	d.swapping.RLock()
+	defer d.swapping.RUnlock()
 	if err := d.writable(changes...); err != nil {
 		return err
 	}
+	due := dueOf(changes)
 	err := d.db.Update(func(txn *badger.Txn) error {
 		for _, c := range changes {
 			if err := c.addTo(txn); err != nil {
 				return err
 			}
 		}
-		if d.commits == nil {
+		if !d.stale.isDueBy(due) {
+			if err := txn.Set(fmt.Appendf(nil, "%s%016x", duePrefix, due), nil); err != nil {
+				return err
+			}
+		}
+		if !d.synced {
 			return nil
 		}
 		return txn.Set([]byte(headKey), nil)
 	})
-	if err == nil && d.commits != nil {
+	if err == nil {
+		d.stale.wrote(changes, due)
 		d.commits.note(d.db)
 	}
 	return err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,7 +13,7 @@ import (
 
 // headKey is set in every synced commit, so that the last commit's version
 // outlives any compaction.
-const headKey = "~head"
+const headKey = internalPrefix + "head"
 
 // commitCounter counts a database's commits in a file outside it. Badger takes a
 // damaged write-ahead log for a crash and drops the rest of it in silence; the
@@ -37,7 +38,19 @@ func openCommitCounter(path string, db *badger.DB) (*commitCounter, error) {
 	return c, nil
 }
 
+// reset readies the count for a copy of the database, which starts its own. c may be nil.
+func (c *commitCounter) reset() error {
+	if c == nil {
+		return nil
+	}
+	return errors.Join(c.file.Truncate(0), c.file.Sync())
+}
+
+// note does nothing if c is nil.
 func (c *commitCounter) note(db *badger.DB) {
+	if c == nil {
+		return
+	}
 	txn := db.NewTransaction(false)
 	defer txn.Discard()
 	_, _ = c.file.WriteAt(fmt.Appendf(nil, "%020d\n", txn.ReadTs()), 0) // the commit stands without it

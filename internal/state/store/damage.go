@@ -141,13 +141,13 @@ func unlessPanic(check func() error) (err error) {
 	return check()
 }
 
-// checkRest reads what checkTables left out. After damage is found nothing more
-// is written, so that it cannot spread.
-func (d *database) checkRest() error {
-	if d.checked || unlessPanic(d.db.VerifyChecksum) == nil {
+// verify reads every table. After damage is found nothing more is written, so
+// that it cannot spread.
+func (d *database) verify() error {
+	if unlessPanic(d.db.VerifyChecksum) == nil {
 		return nil
 	}
-	found := &damage{d.db.Opts().Dir, errors.New("a table does not match its checksums")}
+	found := &damage{d.dir, errors.New("a table does not match its checksums")}
 	d.damaged.Store(found)
 	return found
 }
@@ -156,7 +156,7 @@ func (d *database) checkRest() error {
 // as empty, with no error.
 func (d *database) checkValue(item *badger.Item, value []byte) error {
 	if len(value) == 0 && item.ValueSize() > 0 {
-		return &damage{d.db.Opts().Dir, fmt.Errorf("the value of %q is lost", item.Key())}
+		return &damage{d.dir, fmt.Errorf("the value of %q is lost", item.Key())}
 	}
 	return nil
 }

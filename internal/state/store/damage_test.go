@@ -170,7 +170,7 @@ func TestDamageThatIsFoundLateStopsWrites(t *testing.T) {
 	_, err = table.WriteAt([]byte("rot"), 100)
 	must(t, err)
 	d.events.checked = false
-	if d.events.checkRest() == nil || d.Err() == nil || d.Events().Write([]Change{{Key: "k", Value: []byte("v")}}) == nil {
+	if d.events.verify() == nil || d.Err() == nil || d.Events().Write([]Change{{Key: "k", Value: []byte("v")}}) == nil {
 		t.Error("the damage went unnoticed")
 	}
 }

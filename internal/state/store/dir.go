@@ -14,8 +14,13 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// format is the version of everything in a data folder.
-const format = 1
+const (
+	// format is the version of everything in a data folder.
+	format = 1
+	// smallBytes is the size of the tables up to which a stop waits for a rewrite.
+	smallBytes    = 32 << 20
+	damagedSuffix = ".damaged"
+)
 
 // Dir is an open data folder.
 type Dir struct {
@@ -72,7 +77,7 @@ func (d *Dir) openHistory() (*database, error) {
 	if !damaged {
 		return history, err
 	}
-	aside := path + ".damaged"
+	aside := path + damagedSuffix
 	if err := errors.Join(os.RemoveAll(aside), os.Rename(path, aside)); err != nil {
 		return nil, fmt.Errorf("set the damaged history of decisions aside: %w", err)
 	}
@@ -107,24 +112,56 @@ func (d *Dir) Events() KV { return d.events }
 // History returns the store that may lose its last writes in a power cut.
 func (d *Dir) History() KV { return d.history }
 
-// Err returns why events cannot be written: a full disk, or damage.
-func (d *Dir) Err() error { return d.events.writable() }
-
-// Run looks for damage that Open had no time for, and then gives the space of
-// expired data back until ctx ends.
-func (d *Dir) Run(ctx context.Context) {
-	if err := d.events.checkRest(); err != nil {
-		d.log.Error("outcomes are refused from now on, and beliefs may lack some", "error", err)
+// Err returns why events cannot be written, or why erased text is still on disk.
+func (d *Dir) Err() error {
+	err := d.events.writable()
+	for _, db := range []*database{d.events, d.history} {
+		if failure := db.unerased.Load(); err == nil && failure != nil {
+			err = *failure
+		}
 	}
-	for tick := time.Tick(time.Minute); ; {
+	return err
+}
+
+// Run looks for damage that Open had no time for. Until ctx ends, it then takes
+// erased and expired data out of the files.
+func (d *Dir) Run(ctx context.Context) {
+	if !d.events.checked && d.events.verify() != nil {
+		d.log.Error("outcomes are refused from now on, and beliefs may lack some", "error", d.Err())
+	}
+	for erasing, reclaiming := time.Tick(5*time.Second), time.Tick(time.Minute); ; {
+		var err error
 		select {
 		case <-ctx.Done():
 			return
-		case <-tick:
-			if err := errors.Join(d.history.deleteExpired(), d.history.reclaim(), d.events.reclaim(), d.disk.keepReserve()); err != nil {
-				d.log.Warn("could not reclaim disk space", "error", err)
-			}
+		case <-erasing:
+			err = d.erase(ctx)
+		case <-reclaiming:
+			err = errors.Join(d.history.deleteExpired(), d.history.reclaim(), d.events.reclaim(), d.disk.keepReserve())
 		}
+		if err != nil && ctx.Err() == nil {
+			d.log.Warn("upkeep of the data folder failed and will be tried again", "error", err)
+		}
+	}
+}
+
+func (d *Dir) erase(ctx context.Context) (err error) {
+	if d.history.stale.isDueBy(time.Now().Unix()) {
+		err = os.RemoveAll(d.history.dir + damagedSuffix) // it may hold the same text
+	}
+	return errors.Join(err, d.events.erase(ctx), d.history.erase(ctx))
+}
+
+// eraseIfSmall does not leave for the next start what takes only a moment.
+func (d *database) eraseIfSmall() {
+	size := int64(0)
+	for _, file := range filesIn(d.dir, ".sst") {
+		size += file.Size()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if d.nextRewrite = (time.Time{}); size < smallBytes {
+		_ = d.erase(ctx) // it stays due
 	}
 }
 
@@ -134,6 +171,9 @@ func (d *Dir) Close() error {
 	for _, open := range []*database{d.history, d.events} {
 		// With no space to flush, the next start recovers as it does from a crash.
 		if open != nil && d.disk.has(spaceToFlush) == nil {
+			if d.history != nil { // or Open has failed
+				open.eraseIfSmall()
+			}
 			err = errors.Join(err, open.db.Close())
 		}
 	}

@@ -35,8 +35,11 @@ type Range struct {
 type Change struct {
 	Key   string
 	Value []byte
-	// TTL, if set, lets the store drop the key after that long.
+	// TTL, if set, lets the store drop the key after that long, as if with Erase.
 	TTL time.Duration
+	// Erase has the key's earlier values taken out of the store's files, which
+	// costs a copy of all that they hold. docs/guides/privacy.md says how soon.
+	Erase bool
 	// Urgent lets the whole write through on a disk that is too full for others,
 	// if it is under 64 KiB. It is for an operator's rare commands.
 	Urgent bool

@@ -3,29 +3,17 @@ package store
 import (
 	"bytes"
 	"errors"
-	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/y"
 )
 
-const (
-	// deletesAtOnce keeps a transaction of deletes small.
-	deletesAtOnce = 1000
-	// compactionKey exists only to be dropped, which forces a compaction.
-	compactionKey = "~compact"
-	// compactionSpacing keeps forced compactions to a thousandth of the time.
-	compactionSpacing = 1000
-)
+// deletesAtOnce keeps a transaction of deletes small.
+const deletesAtOnce = 1000
 
 // reclaim rewrites the value logs that are at least half stale. Badger does
-// that only when asked.
+// that only when asked. Unlike a rewrite, it needs little free space.
 func (d *database) reclaim() error {
-	if d.writable() == nil && time.Now().After(d.nextCompaction) && d.mostlyValueLogs() {
-		if err := d.compact(); err != nil {
-			return err
-		}
-	}
 	for d.writable() == nil {
 		if err := d.db.RunValueLogGC(0.5); errors.Is(err, badger.ErrNoRewrite) {
 			break
@@ -34,34 +22,6 @@ func (d *database) reclaim() error {
 		}
 	}
 	return nil
-}
-
-// mostlyValueLogs reports whether the closed value logs outweigh the tables.
-// Badger learns that a value is stale only in a compaction, and starts one only
-// when enough keys have come. A few large values can therefore stay for good.
-func (d *database) mostlyValueLogs() bool {
-	var logs, open, tables int64
-	for _, file := range filesIn(d.db.Opts().Dir, ".vlog") {
-		logs, open = logs+open, file.Size()
-	}
-	for _, level := range d.db.Levels() {
-		tables += level.Size
-	}
-	return logs > max(tables, d.db.Opts().ValueLogFileSize)
-}
-
-// compact flushes the memtable and compacts the first level, while reads and
-// writes wait. Dropping a prefix is the one call of Badger's that does both.
-func (d *database) compact() error {
-	if err := d.Write([]Change{{Key: compactionKey, Value: []byte{}}}); err != nil {
-		return err
-	}
-	d.compacting.Lock()
-	defer d.compacting.Unlock()
-	start := time.Now()
-	err := d.db.DropPrefix([]byte(compactionKey))
-	d.nextCompaction = start.Add(compactionSpacing * time.Since(start))
-	return err
 }
 
 // deleteExpired deletes the expired keys at the start of each table in the last

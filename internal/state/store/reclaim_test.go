@@ -2,14 +2,12 @@ package store
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
-	"golang.org/x/sync/errgroup"
 
 	"cadmas/internal/testkit"
 )
@@ -61,7 +59,7 @@ func TestTheSpaceOfAFewLargeValuesComesBack(t *testing.T) {
 			for i := range values {
 				key := fmt.Sprint("j/", i)
 				if db == d.events {
-					sets, deletes = append(sets, Change{Key: key, Value: large}), append(deletes, Change{Key: key})
+					sets, deletes = append(sets, Change{Key: key, Value: large}), append(deletes, Change{Key: key, Erase: true})
 				} else {
 					sets = append(sets, Change{Key: key, Value: large, TTL: time.Second})
 				}
@@ -73,45 +71,14 @@ func TestTheSpaceOfAFewLargeValuesComesBack(t *testing.T) {
 			must(t, db.Write(deletes))
 			testkit.Eventually(t, "the values to go", func() bool { value, _ := db.Get(sets[values-1].Key); return value == nil })
 
-			must(t, db.reclaim())
+			must(t, db.erase(t.Context()))
 
-			if logs := filesIn(db.db.Opts().Dir, ".vlog"); len(logs) != 1 {
-				t.Errorf("%d value logs are left; want only the open one", len(logs))
+			if logs := filesIn(db.db.Opts().Dir, ".vlog"); len(logs) != 2 || logs[0].Size() > 2*int64(len(large)) {
+				t.Errorf("%d value logs are left; want one with the live value, and the open one", len(logs))
 			}
 			if kept, err := db.Get("kept"); !bytes.Equal(kept, large) {
 				t.Errorf("the live value has %d bytes: %v", len(kept), err)
 			}
 		})
-	}
-}
-
-// Badger's rewrite of a value log is not tried beside writes: it reads the newest
-// version without a lock, which is harmless but trips the race detector.
-func TestReadsAndWritesGoOnThroughACompaction(t *testing.T) {
-	d := mustOpen(t, t.TempDir())
-	defer d.Close()
-	for _, db := range []*database{d.events, d.history} {
-		var both errgroup.Group
-		done := make(chan struct{})
-		both.Go(func() error { defer close(done); return errors.Join(db.compact(), db.compact(), db.compact()) })
-		both.Go(func() error { return writeAndReadUntil(done, db) })
-		must(t, both.Wait())
-	}
-}
-
-func writeAndReadUntil(done <-chan struct{}, kv KV) error {
-	for n := 0; ; n++ {
-		written := fmt.Append(nil, n)
-		if err := kv.Write([]Change{{Key: "n", Value: written}}); err != nil {
-			return err
-		}
-		if read, err := kv.Get("n"); err != nil || !bytes.Equal(read, written) {
-			return errors.Join(err, fmt.Errorf("wrote %s and read %s", written, read))
-		}
-		select {
-		case <-done:
-			return nil
-		case <-time.After(time.Millisecond):
-		}
 	}
 }
