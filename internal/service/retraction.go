@@ -23,8 +23,23 @@ const maxReviews = 64
 // found is what a retraction takes back.
 type found struct {
 	*event.Retraction
-	outcomes int
-	agents   []string
+	counts contract.Retracted
+	agents []string
+}
+
+// count adds one outcome to the counts.
+func (f *found) count(o *event.Outcome) {
+	f.counts.Retracted++
+	if source := o.VerdictSource(); source != "" && o.Score != nil {
+		bySource := &f.counts.Successes
+		if *o.Score < contract.PassMark {
+			bySource = &f.counts.Failures
+		}
+		if *bySource == nil {
+			*bySource = map[contract.Source]int{}
+		}
+		(*bySource)[source]++
+	}
 }
 
 // Retract takes outcomes back. It returns once that is synced to disk.
@@ -39,8 +54,8 @@ func (s *Service) Retract(ctx context.Context, r contract.Retraction) (contract.
 		find = s.findByID
 	}
 	taken, err := find(r)
-	if err != nil {
-		return contract.Retracted{}, err
+	if err != nil || r.DryRun {
+		return taken.counts, err
 	}
 	if _, err := s.ledger.Append(r.Namespace, event.Event{Retraction: taken.Retraction}); err != nil {
 		return contract.Retracted{}, err
@@ -55,8 +70,7 @@ func (s *Service) Retract(ctx context.Context, r contract.Retraction) (contract.
 	}
 	ctx, cancel := context.WithTimeout(ctx, refoldTimeout)
 	defer cancel()
-	applied := s.ledger.Settled(ctx, r.Namespace)
-	if applied {
+	if taken.counts.Applied = s.ledger.Settled(ctx, r.Namespace); taken.counts.Applied {
 		review(ctx)
 	} else {
 		select {
@@ -65,12 +79,12 @@ func (s *Service) Retract(ctx context.Context, r contract.Retraction) (contract.
 			s.log.Warn("too many retractions wait, so verdicts that rested on this one's outcomes stay as they are", "namespace", r.Namespace)
 		}
 	}
-	return contract.Retracted{Retracted: taken.outcomes, Applied: applied}, nil
+	return taken.counts, nil
 }
 
 func (s *Service) findByID(r contract.Retraction) (found, error) {
-	retraction, count := &event.Retraction{IDs: slices.Compact(slices.Sorted(slices.Values(r.IDs))), Since: math.MaxInt64}, 0
-	var agents []string
+	retraction := &event.Retraction{IDs: slices.Compact(slices.Sorted(slices.Values(r.IDs))), Since: math.MaxInt64}
+	taken := found{Retraction: retraction}
 	for _, id := range slices.Clone(retraction.IDs) {
 		stored, err := s.ledger.ByID(r.Namespace, id)
 		if err != nil {
@@ -80,17 +94,17 @@ func (s *Service) findByID(r contract.Retraction) (found, error) {
 			return found{}, s.noSuchOutcome(r.Namespace, id)
 		}
 		for _, e := range stored {
-			agents = append(agents, e.Outcome.Agent)
+			taken.agents = append(taken.agents, e.Outcome.Agent)
 			retraction.Since = min(retraction.Since, e.Time)
 			for _, derived := range s.derivedFrom(e) {
 				retraction.IDs, retraction.Since = append(retraction.IDs, derived.Outcome.ID), min(retraction.Since, derived.Time)
 			}
 		}
-		if slices.ContainsFunc(stored, func(e ledger.Entry) bool { return !e.Retracted }) {
-			count++
+		if at := slices.IndexFunc(stored, func(e ledger.Entry) bool { return !e.Retracted }); at >= 0 {
+			taken.count(stored[at].Outcome)
 		}
 	}
-	return found{retraction, count, agents}, nil
+	return taken, nil
 }
 
 func (s *Service) noSuchOutcome(namespace, id string) error {
@@ -105,7 +119,7 @@ func (s *Service) noSuchOutcome(namespace, id string) error {
 }
 
 func (s *Service) findByTime(r contract.Retraction) (found, error) {
-	retraction := &event.Retraction{Agent: r.Agent, Since: unixNano(r.Since.Value()), Until: math.MaxInt64 - 1}
+	retraction := &event.Retraction{Agent: r.Agent, Since: unixNano(r.Since.Value()), Until: math.MaxInt64 - 1, Verdicts: true, Source: r.Source}
 	if r.Until != "" {
 		retraction.Until = unixNano(r.Until.Value())
 	}
@@ -115,17 +129,17 @@ func (s *Service) findByTime(r contract.Retraction) (found, error) {
 			err = noSuchAgent(r.Namespace, r.Agent, slices.Sorted(maps.Keys(state.Seen)))
 		}
 	})
-	count := 0
+	taken := found{Retraction: retraction, agents: []string{r.Agent}}
 	scanErr := s.ledger.Outcomes(r.Namespace, retraction.Since, retraction.Until, func(e ledger.Entry) error {
 		if e.Outcome.Agent == r.Agent {
 			err = nil // all of its outcomes may have been retracted already
-			if !e.Retracted && (!e.Outcome.Interim || e.Outcome.Label != nil) {
-				count++
+			if !e.Retracted && retraction.Covers(e.Time, e.Outcome.VerdictSource()) {
+				taken.count(e.Outcome)
 			}
 		}
 		return nil
 	})
-	return found{retraction, count, []string{r.Agent}}, cmp.Or(scanErr, err)
+	return taken, cmp.Or(scanErr, err)
 }
 
 // unixNano clamps t to the times that an event can have.

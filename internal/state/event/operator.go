@@ -59,6 +59,23 @@ type Retraction struct {
 	Agent string   `json:"agent,omitempty"`
 	Since int64    `json:"since"`
 	Until int64    `json:"until,omitempty"`
+	// Verdicts narrows an agent's outcomes to its verdicts, and Source to those of one source.
+	Verdicts bool            `json:"verdicts,omitempty"`
+	Source   contract.Source `json:"source,omitempty"`
+}
+
+// Covers reports whether a period takes back an outcome of its agent's. The source
+// is that of [Outcome.VerdictSource].
+func (r Retraction) Covers(time int64, source contract.Source) bool {
+	return r.Since <= time && time <= r.Until && (!r.Verdicts || source != "" && cmp.Or(r.Source, source) == source)
+}
+
+// VerdictSource returns who gave the verdict on the work, or "" if the outcome is none.
+func (o *Outcome) VerdictSource() contract.Source {
+	if o.Interim || o.Status == contract.Unavailable || o.Because != "" {
+		return ""
+	}
+	return cmp.Or(o.Source, contract.FromProgram)
 }
 
 // Reset forgets what the outcomes before it taught: of one agent or, if none is

@@ -43,13 +43,21 @@ type reference struct {
 	Arrived int64  `json:"arrived,omitempty"`
 	ID      string `json:"id,omitempty"`
 	Agent   string `json:"agent,omitempty"`
+	// Source is empty for what is no verdict.
+	Source contract.Source `json:"source,omitempty"`
 }
 
 func referenceTo(e event.Event) reference {
 	r := reference{Time: e.Time, Origin: e.Origin, Seq: e.Seq, Arrived: e.Arrived()}
 	if o := e.Outcome; o != nil {
-		r.ID, r.Agent = o.ID, o.Agent
+		r.ID, r.Agent, r.Source = o.ID, o.Agent, o.VerdictSource()
 	}
+	return r
+}
+
+// revising returns the reference of a finding in hindsight as a retraction sees it: as its outcome.
+func (r reference) revising(h *event.Hindsight) reference {
+	r.Time, r.ID, r.Agent, r.Source = h.Time, h.ID, h.Agent, contract.FromProgram
 	return r
 }
 

@@ -110,7 +110,7 @@ func (x *exclusions) standing(e event.Event) standing {
 	}
 	isLoser := r.is
 	if h := e.Hindsight; h != nil { // it stands or falls with its outcome
-		r.Time, r.ID, r.Agent = h.Time, h.ID, h.Agent
+		r = r.revising(h)
 		isLoser = func(loser reference) bool { return loser.ID == h.ID && loser.Agent == h.Agent }
 	}
 	if x.retractedAt(r) != never {
@@ -154,7 +154,7 @@ func (x *exclusions) retractedAt(r reference) int64 {
 		}
 	}
 	for _, at := range x.byAgent[r.Agent] {
-		if by := &x.all[at]; r.Arrived < by.Recorded && by.Retraction.Since <= r.Time && r.Time <= by.Retraction.Until {
+		if by := &x.all[at]; r.Arrived < by.Recorded && by.Retraction.Covers(r.Time, r.Source) {
 			first = min(first, by.Recorded)
 		}
 	}

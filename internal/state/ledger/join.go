@@ -60,19 +60,16 @@ func (l *Ledger) erasingCommands(ns *namespace) (commands []event.Event, err err
 
 // erases reports whether a command undoes an event.
 func erases(command, e event.Event) bool {
-	agent, at := "", e.Time
-	switch {
-	case e.Outcome != nil:
-		agent = e.Outcome.Agent
-	case e.Hindsight != nil:
-		agent, at = e.Hindsight.Agent, e.Hindsight.Time
-	default:
-		return e.Registered != nil && event.Removal(e.Registered.Name) == command.Removed && at < command.Time
+	r := referenceTo(e)
+	if e.Hindsight != nil {
+		r = r.revising(e.Hindsight)
+	} else if e.Outcome == nil {
+		return e.Registered != nil && event.Removal(e.Registered.Name) == command.Removed && e.Time < command.Time
 	}
-	if r := command.Retraction; r != nil {
-		return r.Agent == agent && e.Arrived() < command.Recorded && r.Since <= at && at <= r.Until
+	if by := command.Retraction; by != nil {
+		return by.Agent == r.Agent && r.Arrived < command.Recorded && by.Covers(r.Time, r.Source)
 	}
-	return command.Reset != nil && at < command.Time && (command.Reset.Agent == "" || command.Reset.Agent == agent)
+	return command.Reset != nil && r.Time < command.Time && (command.Reset.Agent == "" || command.Reset.Agent == r.Agent)
 }
 
 // KeepCheckpoint prepares a namespace of which the fleet has nothing that it would erase.
