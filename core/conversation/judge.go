@@ -38,7 +38,7 @@ func (r *reader) judge(h *hop) *WrongTurn {
 		w.Why = r.movedOn(h, next.head, w.Better)
 	case h.options[0].ended == 0 || h.options[0].ended > h.options[1].head.step: // the two ran side by side
 	case h.options[0].passed:
-		w.Why = r.handedOn(h, w.Better)
+		w.Why = r.handedOn(h, next, w.Better)
 	default:
 		w.Why = r.calledNext(h, w.Better)
 	}
@@ -91,10 +91,11 @@ func (r *reader) unresolved(h *hop) Why {
 }
 
 // handedOn judges an agent that handed on the message that it was given.
-func (r *reader) handedOn(h *hop, better string) Why {
+func (r *reader) handedOn(h *hop, next *option, better string) Why {
 	own, lead := h.options[0], r.lead(h, better)
 	switch {
-	case !own.busy && own.replied && r.fits(h, better):
+	// Where the next agent also just replies and hands back, the two may be stages of one job.
+	case !own.busy && own.replied && (r.fits(h, better) || (next.passed && !next.busy && !next.asked && lead < fitLead)):
 		return SharedMessage
 	case !own.busy && h.resumed() && lead < misfitLead:
 		return SharedMessage
@@ -122,8 +123,9 @@ func (r *reader) calledNext(h *hop, better string) Why {
 	task, nextTask := r.steps[h.step].Task, r.steps[next.head.step].Task
 	lacksTools := !own.busy && next.busy
 	switch similarity := task.similarity(nextTask); {
+	case next.head.to == h.to:
 	case task == nil || nextTask == nil:
-		if r.lead(h, better) >= misfitLead {
+		if lead := r.lead(h, better); lead >= misfitLead || (lacksTools && lead >= fitLead) {
 			return Misfit
 		}
 		if lacksTools {

@@ -11,7 +11,7 @@ import (
 func (r *reader) lessons() []Lesson {
 	var lessons []Lesson
 	for _, h := range r.hops {
-		if !h.first || h.message < 0 || strings.TrimSpace(r.steps[h.message].Text) == "" {
+		if !h.first || len(h.specialists) == 1 || h.message < 0 || strings.TrimSpace(r.steps[h.message].Text) == "" {
 			continue
 		}
 		resolver, confirmed := r.resolver(h)

@@ -45,7 +45,7 @@ func (s Sketch) similarity(other Sketch) float64 {
 }
 
 // A question mark that a letter or digit of ASCII follows is part of an address or of code.
-var questionMark = regexp.MustCompile(`\?($|[^\w=&.])|[？؟¿՞፧\x{37e}]|\p{Greek};`)
+var questionMark = regexp.MustCompile(`\?($|[^\w=&])|[？؟¿՞፧\x{37e}]|\p{Greek};`)
 
 // Asks reports whether a reply asks a question, in any script. A model's thoughts do not count.
 func Asks(text string) bool {

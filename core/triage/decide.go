@@ -10,7 +10,8 @@ import (
 // Question asks whose job a request is.
 type Question struct {
 	Request
-	// Text is that of the features. Without it, the answer names no words.
+	// Text is that of the features. Without it, the answer names no words, and
+	// does not notice two requests in one message.
 	Text string
 	// MinConfidence is the confidence at which the model acts. At 0, it acts
 	// where it is likelier to be right than the triage has been.
@@ -30,6 +31,10 @@ type Answer struct {
 	// there is a proposal, it also says that Agent is another.
 	Sure      bool
 	Threshold float64
+	// FollowUp says that Agent spoke last, and that the message goes on with its job.
+	FollowUp bool
+	// Several says that a part of the text is a request for another agent. Such an answer is never sure.
+	Several bool
 	// Words are those that spoke most for Agent over the runner-up, strongest first.
 	Words []string
 }
@@ -41,6 +46,10 @@ const (
 	// By default a proposal is overruled by an agent that is overruleOdds times as
 	// likely, once the proposal and the triage's record have been weighed.
 	overruleOdds = 1.2
+	// A message stays with the last agent unasked from a probability of minFollowUp,
+	// and leaves it unasked up to one of maxFollowUp. A triage that sees the whole
+	// conversation seldom mistakes a follow-up, so both are strict.
+	minFollowUp, maxFollowUp = 0.97, 0.05
 	// minFamiliarity is the part of the usual familiarity below which a request
 	// may well be nobody's job.
 	minFamiliarity = 0.25
@@ -59,30 +68,42 @@ func (m *Model) Decide(q Question) Answer {
 		return Answer{}
 	}
 	s, read := m.source(q.From), m.read(q.Request)
-	regression := &s.Alone
+	p := s.Alone.predict(read.signals)
+	last, stays := q.position(q.Turn.Agent), 0.0
+	if last >= 0 {
+		stays = s.stays(m.follow.signals(read, p, last, q.Turn.Asked))
+	}
 	if proposed >= 0 {
 		m.advise(read, proposed)
-		regression = &s.Advised
+		p = s.Advised.predict(read.signals)
 	}
-	p := regression.predict(read.signals)
 	best := bestBut(p, -1)
-	a := Answer{Agent: q.Specialists[best].Name, Confidence: p[best]}
-	if proposed < 0 {
-		a.Threshold = cmp.Or(q.MinConfidence, max(minSkip, s.accuracy()))
-		a.Sure = !slices.ContainsFunc(read.ids, m.isNew) && read.familiarity(best) > minFamiliarity*s.Familiarity
-	} else {
-		a.Threshold = cmp.Or(q.MinConfidence, min(overruleOdds*p[proposed], 1))
-		a.Sure = best != proposed && !m.isNew(read.ids[proposed]) && read.familiarity(best) > minFamiliarityToOverrule*s.Familiarity
+	var a Answer
+	switch {
+	case stays >= 0.5:
+		a = Answer{Agent: q.Turn.Agent, Confidence: stays, Threshold: max(q.MinConfidence, minFollowUp), FollowUp: true}
+		a.Sure, best = last != proposed && m.follow.seen >= minFollowUps, last
+	case proposed < 0:
+		a = Answer{Agent: q.Specialists[best].Name, Confidence: p[best], Threshold: cmp.Or(q.MinConfidence, max(minSkip, s.accuracy()))}
+		a.Sure = stays <= maxFollowUp && !slices.ContainsFunc(read.ids, m.isNew) && read.familiarity(best) > minFamiliarity*s.Familiarity
+	default:
+		a = Answer{Agent: q.Specialists[best].Name, Confidence: p[best], Threshold: cmp.Or(q.MinConfidence, min(overruleOdds*p[proposed], 1))}
+		a.Sure = best != proposed && (proposed != last || stays <= maxFollowUp) &&
+			!m.isNew(read.ids[proposed]) && read.familiarity(best) > minFamiliarityToOverrule*s.Familiarity
 	}
 	a.Sure = a.Sure && a.Confidence >= a.Threshold
 	if second := bestBut(p, best); q.Text != "" && second >= 0 {
-		a.Words = read.words(q.Text, read.ids[best], read.ids[second])
+		letters := normalize(q.Text)
+		credit := read.credit(letters, read.ids[best], read.ids[second])
+		if !a.FollowUp {
+			a.Words = words(letters, credit)
+			other := m.otherRequest(s, q.Specialists, letters, credit, best)
+			// A proposal that serves neither request can still be overruled.
+			a.Several = other != nil && (proposed < 0 || bestBut(other, -1) == proposed)
+			a.Sure = a.Sure && !a.Several
+		}
 	}
 	return a
-}
-
-func (m *Model) isNew(id agentID) bool {
-	return id == unknownAgent || (m.agents[id].Resolved < newResolved && m.agents[id].Offered < newOffered)
 }
 
 // auditEvery is how many sure answers there are to each one that is audited.

@@ -22,12 +22,16 @@ type record struct {
 	// Weights and Postings hold entries in little-endian binary.
 	Weights  []byte `json:"weights,omitempty"`
 	Postings []byte `json:"postings,omitempty"`
+
+	// FollowUps counts those that were learned, and FollowUpWeights is like Weights.
+	FollowUps       int    `json:"follow_ups,omitempty"`
+	FollowUpWeights []byte `json:"follow_up_weights,omitempty"`
 }
 
 // These keep a record under 100 kB.
 const (
 	agentsPerRecord   = 50
-	requestsPerRecord = 500
+	requestsPerRecord = 400
 	entriesPerRecord  = 4096
 )
 
@@ -55,6 +59,7 @@ func (m *Model) Encode(emit func(record json.RawMessage) error) error {
 	}
 	m.linear.weights.encode(func(data []byte) { write(record{Weights: data}) })
 	m.index.postings.encode(func(data []byte) { write(record{Postings: data}) })
+	m.follow.weights.encode(func(data []byte) { write(record{FollowUps: m.follow.seen, FollowUpWeights: data}) })
 	return err
 }
 
@@ -79,7 +84,8 @@ func (m *Model) restore(r record) error {
 		return errDamaged
 	}
 	for _, a := range r.Agents {
-		m.addAgent(a)
+		m.agents = append(m.agents, agent{})
+		m.setAgent(agentID(len(m.agents)-1), a)
 	}
 	known := func(id agentID) bool { return int(id) < len(m.agents) }
 	if s := r.Source; s != nil {
@@ -94,8 +100,11 @@ func (m *Model) restore(r record) error {
 		}
 		m.index.first, m.index.requests = r.First, append(m.index.requests, request)
 	}
+	m.follow.seen = max(m.follow.seen, r.FollowUps)
+	finite := func(w weight) bool { return w.Mean > -1e6 && w.Mean < 1e6 }
 	return errors.Join(
-		m.linear.weights.decode(r.Weights, func(w weight) bool { return known(w.Agent) && w.Mean > -1e6 && w.Mean < 1e6 }),
+		m.linear.weights.decode(r.Weights, func(w weight) bool { return known(w.Agent) && finite(w) }),
+		m.follow.weights.decode(r.FollowUpWeights, func(w weight) bool { return (known(w.Agent) || w.Agent == anyAgent) && finite(w) }),
 		m.index.postings.decode(r.Postings, func(p posting) bool { return int(p.Request-m.index.first) < len(m.index.requests) }),
 	)
 }

@@ -13,11 +13,8 @@ const (
 	maxPhrase = 8
 )
 
-// words returns the words of a text that did most for one agent's lead over
-// another in the linear classifier.
-func (r reading) words(text string, best, second agentID) []string {
-	letters := normalize(text)
-	credit := r.credit(letters, best, second)
+// words returns the words of a text that have the most credit.
+func words(letters []rune, credit []float64) []string {
 	type word struct {
 		span
 		credit float64
@@ -54,7 +51,8 @@ func (r reading) words(text string, best, second agentID) []string {
 	return words
 }
 
-// credit spreads each term's part in the lead over the letters that it came from.
+// credit spreads each term's part in one agent's lead over another, in the linear
+// classifier, over the letters that it came from.
 func (r reading) credit(letters []rune, best, second agentID) []float64 {
 	credit := make([]float64, len(letters))
 	eachTerm(letters, func(t term, first, last span) {

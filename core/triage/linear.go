@@ -70,9 +70,7 @@ func (l *linear) learn(x vector, o offer, scores []float64, resolver int, streng
 		scores[resolver] += mul(step, up)
 		scores[wrong] -= mul(step, down)
 	}
-	if l.weights.len > maxWeights {
-		l.prune()
-	}
+	l.prune(maxWeights)
 }
 
 // variance returns that of an agent's score.
@@ -99,11 +97,14 @@ func (l *linear) move(x vector, agent agentID, step, strength float64) {
 	}
 }
 
-// prune drops the quarter of the weights that are nearest to 0.
-func (l *linear) prune() {
+// prune drops the quarter of the weights that are nearest to 0, if there are too many.
+func (l *linear) prune(most int) {
+	if l.weights.len <= most {
+		return
+	}
 	size := func(w weight) float32 { return math.Float32frombits(math.Float32bits(w.Mean) &^ (1 << 31)) }
 	var sample []float32
-	for i := 0; i < buckets; i += 16 {
+	for i := 0; i < len(l.weights.buckets); i += 16 {
 		for _, e := range l.weights.buckets[i] {
 			sample = append(sample, size(e.Value))
 		}
@@ -113,7 +114,7 @@ func (l *linear) prune() {
 		slices.Sort(sample)
 		limit = sample[len(sample)/4]
 	}
-	l.weights.deleteFunc(func(w weight) bool { return size(w) <= limit })
+	l.weights.deleteFunc(func(e entry[weight]) bool { return size(e.Value) <= limit })
 }
 
 // bestBut returns the position of the highest value but for one, or -1 if there

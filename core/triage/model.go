@@ -1,13 +1,14 @@
 package triage
 
 import (
-	"math"
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 )
 
 // Model is what one namespace has learned about whose job a request is. All its
 // triage agents share what is known about texts, and each has its own calibration
-// and record. It takes less than 20 MB however much it learns.
+// and record. It takes memory as it learns, up to 25 MB.
 //
 // The zero value has learned nothing. Decide and Encode only read, and may run
 // concurrently; the other methods need the model to themselves.
@@ -18,23 +19,7 @@ type Model struct {
 	examples int
 	linear   linear
 	index    index
-}
-
-// agentID is a position in Model.agents.
-type agentID uint16
-
-// unknownAgent is the id of a specialist that no example has named.
-const unknownAgent agentID = math.MaxUint16
-
-// maxAgents is the number of names that a model learns about.
-const maxAgents = 4096
-
-type agent struct {
-	Name string `json:"name"`
-	// Offered counts the examples that had it on offer, and Resolved the
-	// confirmed ones that it resolved.
-	Offered  int `json:"offered"`
-	Resolved int `json:"resolved"`
+	follow   follow
 }
 
 // Specialist is an agent that a triage can choose.
@@ -59,6 +44,8 @@ type Request struct {
 	Specialists []Specialist
 	// Proposed is the choice of the framework's own triage, if it was asked.
 	Proposed string
+	// Turn is where the conversation stands, and is empty at its start.
+	Turn Turn
 }
 
 // position returns -1 for an agent that is not on offer.
@@ -73,6 +60,17 @@ type Example struct {
 	// Confirmed is false if the model itself chose the resolver, without the
 	// triage or against it, and nothing but silence says that it was right.
 	Confirmed bool
+	// Session is from [SessionOf], or 0.
+	Session uint64
+}
+
+// SessionOf returns what stands for a session's name in a model.
+func SessionOf(name string) uint64 {
+	if name == "" {
+		return 0
+	}
+	sum := sha256.Sum256([]byte(name))
+	return binary.BigEndian.Uint64(sum[:])
 }
 
 // offer maps between the specialists of a request and the model's agents.
@@ -96,6 +94,7 @@ func (m *Model) offerOf(specialists []Specialist) offer {
 // reading is what a model makes of a request's text.
 type reading struct {
 	offer
+	terms  []term
 	vector vector
 	// weights holds those of each term, until the model next learns.
 	weights [][]entry[weight]
@@ -109,8 +108,8 @@ func (m *Model) read(r Request) reading {
 	o, terms := m.offerOf(r.Specialists), r.Features.terms()
 	postings, weights := m.index.postings.getAll(terms), m.linear.weights.getAll(terms)
 	x := m.index.vectorOf(terms, postings)
-	read := reading{offer: o, vector: x, weights: weights, scores: x.scores(weights, o), similar: m.index.similarities(x, postings)}
-	overlaps := x.overlaps(r.Specialists)
+	read := reading{offer: o, terms: terms, vector: x, weights: weights, scores: x.scores(weights, o), similar: m.index.similarities(x, postings)}
+	overlaps := x.overlaps(m.descriptions(r.Specialists, o))
 	read.nearest = m.index.nearest(read.similar, o, nil)
 	embedded := m.index.nearest(m.index.agreements(r.Features.Embedding), o, nil)
 	read.signals = make([]signals, len(o.ids))
@@ -144,13 +143,16 @@ func (m *Model) advise(read reading, proposed int) {
 // unconfirmedStrength is what an unconfirmed example counts for beside a confirmed one.
 const unconfirmedStrength = 0.85
 
-// Learn folds one example in. It ignores one that has no terms, or whose
-// resolver was not on offer.
+// Learn folds one example in. It ignores one that has no terms, or whose resolver
+// was not on offer. Without specialists, those that have resolved requests for the
+// same triage agent count as on offer.
 //
-// An unconfirmed example counts for less and casts no doubt on others. Where
-// confirmed examples have disputed similar requests, it teaches nothing about
-// texts, so that the model cannot talk itself back into a mistake.
+// A message that stayed with the last agent teaches only that, since its words may
+// say nothing of whose job it is.
 func (m *Model) Learn(e Example) {
+	if len(e.Specialists) == 0 {
+		e.Specialists = m.likelyOffer(e)
+	}
 	resolver := e.position(e.Resolver)
 	if resolver < 0 || len(e.Features.Terms) == 0 || !m.enroll(e.Specialists) {
 		return
@@ -160,15 +162,32 @@ func (m *Model) Learn(e Example) {
 		strength = unconfirmedStrength
 	}
 	s, read := m.sourceToLearn(e.From), m.read(e.Request)
-	stratum := s.count(slices.Max(s.Alone.predict(read.signals)), read.familiarity(resolver))
-	s.Alone.learn(read.signals, resolver, strength)
-	r := request{Resolver: read.ids[resolver], Overruled: unknownAgent, Unconfirmed: !e.Confirmed, Embedding: e.Features.Embedding}
-	if proposed := e.position(e.Proposed); proposed >= 0 {
-		m.advise(read, proposed)
-		s.Advised.learn(read.signals, resolver, strength)
-		stratum.grade(proposed == resolver, strength)
-		if proposed != resolver {
-			r.Overruled = read.ids[proposed]
+	m.agents[read.ids[resolver]].From = e.From
+	if m.learnTurn(s, read, e, strength); e.Turn.Agent != e.Resolver {
+		m.learnRequest(s, read, e, strength)
+	}
+}
+
+// learnRequest learns whose job a new request is.
+//
+// An unconfirmed example casts no doubt on others. Where confirmed examples have
+// disputed similar requests, it teaches nothing about texts, so that the model cannot
+// talk itself back into a mistake. A text that is repeated often is neither kept again
+// nor counted in the triage's record, so that one bot cannot crowd out all else.
+func (m *Model) learnRequest(s *source, read reading, e Example, strength float64) {
+	resolver, proposed := e.position(e.Resolver), e.position(e.Proposed)
+	r := request{Resolver: read.ids[resolver], Overruled: unknownAgent, Unconfirmed: !e.Confirmed, Embedding: e.Features.Embedding, Session: e.Session}
+	if proposed >= 0 && proposed != resolver {
+		r.Overruled = read.ids[proposed]
+	}
+	repeated := m.index.repeated(read.similar, r.Resolver)
+	if !repeated {
+		stratum := s.count(slices.Max(s.Alone.predict(read.signals)), read.familiarity(resolver))
+		s.Alone.learn(&resolverPrior, read.signals, resolver, strength)
+		if proposed >= 0 {
+			m.advise(read, proposed)
+			s.Advised.learn(&resolverPrior, read.signals, resolver, strength)
+			stratum.grade(proposed == resolver, strength)
 		}
 	}
 	if e.Confirmed {
@@ -178,43 +197,21 @@ func (m *Model) Learn(e Example) {
 		return
 	}
 	m.linear.learn(read.vector, read.offer, read.scores, resolver, strength)
-	m.index.add(read.vector, r)
+	if !repeated {
+		m.index.add(read.vector, r)
+	}
 }
 
-// enroll counts an offer, and reports whether every specialist has an id.
-func (m *Model) enroll(specialists []Specialist) bool {
-	for _, s := range specialists {
-		if _, known := m.ids[s.Name]; !known {
-			if len(m.agents) == maxAgents {
-				return false
-			}
-			m.addAgent(agent{Name: s.Name})
-		}
-		m.agents[m.ids[s.Name]].Offered++
+// ForgetSession drops the requests that the model keeps of a session, which is from
+// [SessionOf], with the weights of the terms that no other request has. It reports
+// whether there were any. Follow-ups are not kept, so what they added to the weights stays.
+func (m *Model) ForgetSession(session uint64) bool {
+	terms, found := m.index.erase(func(r *request) bool { return r.Session == session && session != 0 })
+	if !found {
+		return false
 	}
+	orphaned := func(e entry[weight]) bool { return terms[e.Term] && len(m.index.postings.get(e.Term)) == 0 }
+	m.linear.weights.deleteFunc(orphaned)
+	m.follow.weights.deleteFunc(orphaned)
 	return true
-}
-
-func (m *Model) addAgent(a agent) {
-	if m.ids == nil {
-		m.ids, m.sources = map[string]agentID{}, map[string]*source{}
-	}
-	m.ids[a.Name] = agentID(len(m.agents))
-	m.agents = append(m.agents, a)
-}
-
-// Forget drops what was learned about one agent, which becomes a new specialist.
-func (m *Model) Forget(name string) {
-	id, known := m.ids[name]
-	if !known {
-		return
-	}
-	m.agents[id] = agent{Name: name}
-	m.linear.weights.deleteFunc(func(w weight) bool { return w.Agent == id })
-	m.index.postings.deleteFunc(func(p posting) bool { return m.index.requests[p.Request-m.index.first].Resolver == id })
-	for i, r := range m.index.requests {
-		if r.Resolver == id {
-			m.index.requests[i] = request{Resolver: id, Overruled: unknownAgent}
-		}
-	}
 }

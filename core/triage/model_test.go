@@ -144,7 +144,7 @@ func TestARestoredModelGoesOnAsTheOriginal(t *testing.T) {
 func TestTheFoldGivesTheSameBytesEverywhere(t *testing.T) {
 	m := new(triage.Model)
 	newWorld(4, 4, latin).teach(m, 150, 0.8)
-	if got := fmt.Sprintf("%x", sha256.Sum256(bytes.Join(encode(t, m), nil)))[:16]; got != "a9e80367ea5fda7b" {
+	if got := fmt.Sprintf("%x", sha256.Sum256(bytes.Join(encode(t, m), nil)))[:16]; got != "0b78ef26662841ef" {
 		t.Errorf("got the sum %s", got)
 	}
 }

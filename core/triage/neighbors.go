@@ -22,6 +22,7 @@ type request struct {
 	// Doubts counts the later, similar requests that another agent resolved.
 	Doubts    uint8  `json:"doubts,omitempty"`
 	Embedding []byte `json:"embedding,omitempty"`
+	Session   uint64 `json:"session,omitempty"`
 }
 
 // posting is a term's value in one request, in steps of 1/postingUnit.
@@ -38,6 +39,9 @@ const (
 	// sameKindShare of that of the most similar.
 	minSameKind   = 0.15
 	sameKindShare = 0.7
+	// Two requests are copies from a similarity of minCopy. Beyond maxCopies, they are not kept.
+	minCopy   = 0.8
+	maxCopies = 5
 	// A request is disputed once it has disputedDoubts.
 	disputedDoubts = 2
 	// unconfirmedSimilarity is what remains of an unconfirmed request's similarity.
@@ -147,6 +151,17 @@ func (n *index) disputed(similar []float32, agent agentID) bool {
 	return false
 }
 
+// repeated reports whether an agent has all the copies of a request that are kept.
+func (n *index) repeated(similar []float32, agent agentID) bool {
+	copies := 0
+	for i, s := range similar {
+		if s >= minCopy && n.requests[i].Resolver == agent {
+			copies++
+		}
+	}
+	return copies >= maxCopies
+}
+
 // review doubts the nearest requests that another of the agents on offer
 // resolved, and clears those that agree. This is how a wrong label fades, and how
 // a kind of request moves to another agent.
@@ -172,9 +187,31 @@ func (n *index) add(x vector, r request) {
 	n.requests = append(n.requests, r)
 	for len(n.requests) > maxRequests || n.postings.len > maxPostings {
 		old := uint16(len(n.requests)/8 + 1)
-		n.postings.deleteFunc(func(p posting) bool { return p.Request-n.first < old })
+		n.postings.deleteFunc(func(e entry[posting]) bool { return e.Value.Request-n.first < old })
 		n.requests, n.first = slices.Delete(n.requests, 0, int(old)), n.first+old
 	}
+}
+
+// erase empties the requests that pass a test, and returns their terms. They keep
+// their places, which number them.
+func (n *index) erase(drop func(*request) bool) (terms map[term]bool, found bool) {
+	if !slices.ContainsFunc(n.requests, func(r request) bool { return drop(&r) }) {
+		return nil, false
+	}
+	terms = map[term]bool{}
+	n.postings.deleteFunc(func(e entry[posting]) bool {
+		dropped := drop(&n.requests[e.Value.Request-n.first])
+		if dropped {
+			terms[e.Term] = true
+		}
+		return dropped
+	})
+	for i := range n.requests {
+		if r := &n.requests[i]; drop(r) {
+			*r = request{Resolver: r.Resolver, Overruled: unknownAgent}
+		}
+	}
+	return terms, true
 }
 
 // find returns a term's place in the vector.
@@ -184,17 +221,17 @@ func (x vector) find(t term) (at int, found bool) {
 
 // overlaps returns the cosine of a text's words and letter groups with those of
 // each specialist's description.
-func (x vector) overlaps(specialists []Specialist) []float64 {
+func (x vector) overlaps(descriptions []Features) []float64 {
 	// Of the few terms that share a slot, only the first counts.
 	var slots [4096]uint16
 	for i, c := range slices.Backward(x) {
 		slots[int(c.term)%len(slots)] = uint16(i)
 	}
-	overlaps := make([]float64, len(specialists))
-	for k, s := range specialists {
+	overlaps := make([]float64, len(descriptions))
+	for k, d := range descriptions {
 		n := 0
-		for ; len(x) > 0 && n < s.Description.len() && s.Description.term(n) < pairTerm; n++ {
-			t := s.Description.term(n)
+		for ; len(x) > 0 && n < d.len() && d.term(n) < pairTerm; n++ {
+			t := d.term(n)
 			if c := x[slots[int(t)%len(slots)]]; c.term == t {
 				overlaps[k] += c.value
 			}

@@ -20,21 +20,27 @@ func (o Opinion) Lead(agent, other string) float64 {
 	return float64(a - b)
 }
 
+// minResolved is how many requests an agent must have resolved for the model to have an opinion of it.
+const minResolved = 2
+
 // Opinion returns what the model makes of a text, whoever is on offer.
 func (m *Model) Opinion(text string) Opinion {
-	r := Request{Features: Extract(text)}
-	for id, a := range m.agents {
-		if !m.isNew(agentID(id)) {
-			r.Specialists = append(r.Specialists, Specialist{Name: a.Name})
-		}
-	}
-	if len(r.Specialists) < 2 || len(r.Features.Terms) == 0 {
+	known := m.regulars(func(id agentID) bool { return m.agents[id].Resolved >= minResolved || !m.isNew(id) })
+	r := Request{Features: Extract(text), Specialists: known}
+	if len(known) < 2 || len(r.Features.Terms) == 0 {
 		return Opinion{}
 	}
-	p := noSource.Alone.predict(m.read(r).signals)
-	o, top := Opinion{Fit: map[string]float32{}}, log(p[bestBut(p, -1)])
-	for k, s := range r.Specialists {
-		o.Fit[s.Name] = float32(math.Round(10*(log(p[k])-top)) / 10)
+	s, read, letters := m.busiestSource(), m.read(r), normalize(text)
+	p := s.Alone.predict(read.signals)
+	best := bestBut(p, -1)
+	other := m.otherRequest(s, known, letters, read.credit(letters, read.ids[best], read.ids[bestBut(p, best)]), best)
+	o := Opinion{Fit: make(map[string]float32, len(known))}
+	for k, a := range known {
+		odds := p[k] / p[best]
+		if other != nil {
+			odds = max(odds, other[k])
+		}
+		o.Fit[a.Name] = float32(math.Round(10*log(odds)) / 10)
 	}
 	return o
 }

@@ -38,13 +38,19 @@ type regression struct {
 	Noise float64 `json:"noise"`
 }
 
-var (
-	priorMean     = signals{2, 3, 3, 6, 4, 4, 6, 3.5, 8}
-	priorVariance = signals{1, 6, 6, 16, 9, 9, 16, 2, 25}
-	// drift is the part of its prior variance that a coefficient regains with
-	// each example. That of the proposal is high, since a triage can be replaced.
-	drift = signals{1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 0.02, 1e-3}
-)
+// prior is where a regression starts.
+type prior struct {
+	mean, variance signals
+	// drift is the part of its variance that a coefficient regains with each example.
+	drift signals
+}
+
+// The proposal's drift is high, since a triage can be replaced.
+var resolverPrior = prior{
+	mean:     signals{2, 3, 3, 6, 4, 4, 6, 3.5, 8},
+	variance: signals{1, 6, 6, 16, 9, 9, 16, 2, 25},
+	drift:    signals{1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 0.02, 1e-3},
+}
 
 const (
 	// The noise is a running mean over about noiseWindow examples.
@@ -53,9 +59,9 @@ const (
 	minCurvature         = 0.1
 )
 
-func newRegression() regression {
-	r := regression{Mean: priorMean, Noise: priorNoise}
-	for i, variance := range priorVariance {
+func (p *prior) regression() regression {
+	r := regression{Mean: p.mean, Noise: priorNoise}
+	for i, variance := range p.variance {
 		r.Covariance[i][i] = variance
 	}
 	return r
@@ -87,7 +93,7 @@ func (r *regression) softmax(all []signals) []float64 {
 }
 
 // learn takes one Newton step on an example.
-func (r *regression) learn(all []signals, resolver int, strength float64) {
+func (r *regression) learn(start *prior, all []signals, resolver int, strength float64) {
 	p := r.softmax(all)
 	noise := r.Noise / float64(len(p))
 	noise /= noise + mul(1-r.Noise, p[resolver]) // the probability that this example is noise
@@ -116,8 +122,8 @@ func (r *regression) learn(all []signals, resolver int, strength float64) {
 	gradient := deviation(resolver)
 	for i := range r.Mean {
 		r.Mean[i] += mul(strength, r.Covariance[i].dot(&gradient))
-		if r.Covariance[i][i] < priorVariance[i] {
-			r.Covariance[i][i] += mul(drift[i], priorVariance[i])
+		if r.Covariance[i][i] < start.variance[i] {
+			r.Covariance[i][i] += mul(start.drift[i], start.variance[i])
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -11,6 +12,8 @@ type source struct {
 	// Alone predicts the resolver without a proposal, and Advised with one.
 	Alone   regression `json:"alone"`
 	Advised regression `json:"advised"`
+	// FollowUps is nil until a message has come in the middle of a conversation.
+	FollowUps *regression `json:"follow_ups,omitempty"`
 	// Strata keeps the requests that the text settles apart from the rest. The
 	// triage sees few of the first kind, so a plain average would understate it.
 	Strata [2]stratum `json:"strata"`
@@ -41,7 +44,7 @@ const (
 )
 
 // noSource is only ever read.
-var noSource = source{Alone: newRegression(), Advised: newRegression()}
+var noSource = source{Alone: resolverPrior.regression(), Advised: resolverPrior.regression()}
 
 // source returns the record of a triage agent. One that has none starts from
 // that of the examples that named no triage agent.
@@ -54,10 +57,22 @@ func (m *Model) source(from string) *source {
 	return &noSource
 }
 
+// busiestSource returns the record that has had the most examples.
+func (m *Model) busiestSource() *source {
+	busiest := &noSource
+	for _, s := range m.sources {
+		if cmp.Or(s.Examples-busiest.Examples, s.Used-busiest.Used) > 0 {
+			busiest = s
+		}
+	}
+	return busiest
+}
+
 func (m *Model) sourceToLearn(from string) *source {
 	s := m.sources[from]
 	if s == nil {
 		s = new(*m.source(from))
+		s.FollowUps = nil
 		if len(m.sources) >= maxSources {
 			delete(m.sources, slices.MinFunc(slices.Collect(maps.Keys(m.sources)), func(a, b string) int {
 				return m.sources[a].Used - m.sources[b].Used

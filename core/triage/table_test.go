@@ -10,7 +10,7 @@ func TestATableAgreesWithAMap(t *testing.T) {
 	var got table[int]
 	keys := make([]term, 300)
 	for i := range keys {
-		keys[i] = term(i%3 + buckets*(i/3)) // so that they share buckets
+		keys[i] = term(i%3 + maxBuckets*(i/3)) // so that they share buckets
 	}
 	for value := range 3000 {
 		key := keys[rng.IntN(1+rng.IntN(len(keys)))]
