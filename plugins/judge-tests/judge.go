@@ -71,14 +71,26 @@ func (j *Judge) selfTest() error {
 // passes a limit. With a JUnit report, a failure scores the share of tests that
 // passed.
 func (j *Judge) Judge(ctx context.Context, _ sdk.Task, result sdk.Result) (sdk.Verdict, error) {
-	files := result.Files
-	if len(files) == 0 {
-		code := extractCode(result.Text, j.settings.File)
-		if strings.TrimSpace(code) == "" {
-			return sdk.Verdict{Detail: "the result holds no code"}, nil
-		}
-		files = map[string]string{j.settings.File: code}
+	if len(result.Files) > 0 {
+		return j.grade(ctx, result.Files)
 	}
+	whole, trimmed := extractCode(result.Text, j.settings.File)
+	if strings.TrimSpace(whole) == "" {
+		return sdk.Verdict{Detail: "the result holds no code"}, nil
+	}
+	verdict, err := j.grade(ctx, map[string]string{j.settings.File: whole})
+	if err != nil || verdict.Score == 1 || trimmed == whole || trimmed == "" {
+		return verdict, err
+	}
+	// Only a run can tell an example from the call that a program needs.
+	second, err := j.grade(ctx, map[string]string{j.settings.File: trimmed})
+	if err == nil && second.Score < verdict.Score {
+		return verdict, nil
+	}
+	return second, err
+}
+
+func (j *Judge) grade(ctx context.Context, files map[string]string) (sdk.Verdict, error) {
 	archive, err := j.pack(files)
 	if errors.Is(err, errClash) {
 		return sdk.Verdict{Detail: err.Error()}, nil

@@ -75,6 +75,28 @@ func TestTheExitStatusIsTheVerdict(t *testing.T) {
 	}
 }
 
+func TestExamplesAreNoPartOfTheAnswer(t *testing.T) {
+	j := newJudge(t, func(s *testjudge.Settings) {
+		s.Command = []string{"python3", "-c", "from solution import add; assert add(2, 3) == 5"}
+	})
+	for name, reply := range map[string]string{
+		"a session":                "```python\nCODE```\nFor example:\n```python\n>>> add(1, 2)\n3\n```",
+		"a session that is first":  "```python\nIn [1]: add(1, 2)\nOut[1]: 3\n```\n```python\nCODE```",
+		"a session in the block":   "```python\nCODE\n>>> add(1, 2)\n3\n```",
+		"only a session is named":  "```\nCODE```\n```python\n>>> add(1, 2)\n3\n```",
+		"only a session is fenced": "CODE\n```python\n>>> add(1, 2)\n3\n```",
+		"a use with made-up names": "```python\nimport math\n```\n```python\nCODE```\n```python\ntotal = add(price, tax)\n```",
+		"a command and its output": "```\nCODE```\n```\n$ python3 add.py\n```\n```\nThe sum is 3\n```",
+		"a session in a docstring": "```python\n\"\"\"\n>>> add(1, 2)\n3\n\"\"\"\nCODE```",
+	} {
+		for body, score := range map[string]float64{"a + b": 1, "a - b": 0} {
+			t.Run(name+", "+body, func(t *testing.T) {
+				expect(t, j, sdk.Result{Text: strings.Replace(reply, "CODE", "def add(a, b):\n    return "+body+"\n", 1)}, score, "")
+			})
+		}
+	}
+}
+
 func TestAResultLiesOverTheFixtureButNotOverItsTests(t *testing.T) {
 	dir := folder(t, map[string]string{
 		"check.py": "import tests.sums", "tests/sums.py": "from calc import add\nassert add(2, 3) == 5", "calc.py": "def add(a, b): return 0",

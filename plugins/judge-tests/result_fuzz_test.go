@@ -11,7 +11,8 @@ func FuzzAResultStaysInItsFolder(f *testing.F) {
 	f.Add("src/main.py", "Here:\n```python\nprint(1)\n```\n~~~\nx\n")
 	f.Add("../main.py", "")
 	f.Fuzz(func(t *testing.T, name, reply string) {
-		archive, err := new(Judge).pack(map[string]string{name: extractCode(reply, name)})
+		code, _ := extractCode(reply, name)
+		archive, err := new(Judge).pack(map[string]string{name: code})
 		if err != nil {
 			return
 		}
