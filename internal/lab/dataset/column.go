@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"cadmas/internal/spelling"
 )
 
 // role is what a column of a sheet holds.
@@ -36,17 +38,20 @@ type column struct {
 
 var (
 	headings = map[string]role{
-		"": unnamed, "id": id, "task_id": id, "text": text, "task_text": text, "task": text, "prompt": text, "question": text,
+		"": unnamed, "id": id, "text": text, "task_text": text, "task": text, "prompt": text, "question": text,
 		"skill": skill, "expected": expected, "difficulty": label, "dependency": label, "tool_use": label,
 		"agent": agent, "score": score, "cost": cost,
 	}
-	// fallbacks are headings that have a role only if no other column has it.
+	// fallbacks are headings that have a role only if no other column has it. One
+	// that ends in a point stands for all that start so.
 	fallbacks = []struct {
 		key  string
 		role role
 	}{
-		{"model", agent}, {"success", score}, {"outcome", score}, {"verdict", verdict}, {"sample_id", id},
-		{"input", text}, {"message", text}, {"query", text}, {"request", text}, {"utterance", text}, {"target", expected},
+		{"model", agent}, {"success", score}, {"outcome", score}, {"feedback.", score}, {"verdict", verdict},
+		{"task_id", id}, {"sample_id", id}, {"example_id", id},
+		{"input", text}, {"message", text}, {"query", text}, {"request", text}, {"utterance", text},
+		{"input.", text}, {"inputs.", text}, {"target", expected},
 	}
 	prefixes = map[string]role{
 		"context": label, "metadata": metadata, "outcome": score, "outcomes": score, "score": score, "cost": cost, "costs": cost,
@@ -58,15 +63,10 @@ var (
 	unit = regexp.MustCompile(`(?i)(cost|score)\s*[(\[][^()]*[)\]]$`)
 )
 
-// keyOf returns one spelling for all the ways to write a heading.
-func keyOf(heading string) string {
-	return strings.Join(strings.Fields(strings.ToLower(strings.ReplaceAll(heading, "-", " "))), "_")
-}
-
 func columnOf(heading string) column {
-	heading = strings.TrimSpace(heading)
+	heading = spelling.Name(strings.TrimSpace(heading))
 	bare := unit.ReplaceAllString(heading, "$1")
-	key := keyOf(bare)
+	key := spelling.Key(bare)
 	if role, ok := headings[key]; ok {
 		if role == label {
 			return column{heading, label, key}
@@ -89,9 +89,13 @@ func namedColumns(header []string) []column {
 		columns[i] = columnOf(heading)
 	}
 	for _, fallback := range fallbacks {
-		at := slices.IndexFunc(columns, func(c column) bool { return c.role == other && keyOf(c.heading) == fallback.key })
-		// A verdict with no agent's name belongs in a long sheet.
-		if at >= 0 && indexOf(columns, fallback.role) < 0 && (fallback.role != verdict || indexOf(columns, agent) >= 0) {
+		at := slices.IndexFunc(columns, func(c column) bool {
+			key := spelling.Key(c.heading)
+			return c.role == other && (key == fallback.key || strings.HasSuffix(fallback.key, ".") && strings.HasPrefix(key, fallback.key))
+		})
+		// A verdict or feedback with no agent's name belongs in a long sheet.
+		longOnly := fallback.role == verdict || fallback.key == "feedback."
+		if at >= 0 && indexOf(columns, fallback.role) < 0 && (!longOnly || indexOf(columns, agent) >= 0) {
 			columns[at].role, columns[at].name = fallback.role, ""
 		}
 	}
@@ -139,7 +143,7 @@ func columnsOf(t table) (columns []column, long bool, err error) {
 // so that a mistyped score is an error and does not hide the agent. Letters are
 // grades only if most cells are, since a C may also be an answer or a language.
 func holdsScores(t table, at int) bool {
-	if key := keyOf(t.header.cells[at]); slices.Contains(timeHeadings, key) || key == "epoch" {
+	if key := spelling.Key(t.header.cells[at]); slices.Contains(timeHeadings, key) || key == "epoch" {
 		return false
 	}
 	graded, filled := 0, 0

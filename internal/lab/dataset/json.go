@@ -8,6 +8,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+
+	"cadmas/internal/spelling"
 )
 
 // Write writes tasks as JSON Lines, which [Read] reads back.
@@ -164,7 +166,7 @@ func numbers(given map[string]scalar, what string, parse func(string) (float64, 
 		if err != nil {
 			return nil, fmt.Errorf("the %s of %q: %w", what, agent, err)
 		}
-		all[agent] = value
+		all[spelling.Name(agent)] = value
 	}
 	return all, nil
 }

@@ -6,12 +6,16 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"cadmas/internal/spelling"
 )
 
 // Log is what happened in production, oldest first. It has either runs or messages.
 type Log struct {
 	Runs     []Run
 	Messages []Message
+	// Zoneless says that some time names no zone, and was taken for UTC.
+	Zoneless bool
 	// Notes are sentences for the user on what was inferred and what was left out.
 	Notes []string
 }
@@ -45,7 +49,7 @@ func ReadLog(path string) (Log, error) {
 	if err != nil {
 		return Log{}, fmt.Errorf("%s: %w", path, err)
 	}
-	log.Notes = t.notes
+	log.Notes, log.Zoneless = t.notes, t.zoneless
 	return log, nil
 }
 
@@ -78,7 +82,7 @@ func (t *table) runs() (log Log, err error) {
 	}
 	names, noted := spellings{}, map[string]bool{}
 	for i, r := range scored {
-		maps.DeleteFunc(r.task.Metadata, func(name, _ string) bool { return slices.Contains(timeHeadings, keyOf(name)) })
+		maps.DeleteFunc(r.task.Metadata, func(name, _ string) bool { return slices.Contains(timeHeadings, spelling.Key(name)) })
 		for _, agent := range slices.Sorted(maps.Keys(r.task.Outcomes)) {
 			if first := names.first(agent); first != agent && !noted[agent] {
 				noted[agent] = true

@@ -10,9 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/unicode/norm"
-
 	"cadmas/internal/contract"
+	"cadmas/internal/spelling"
 )
 
 // Message is a request that went through triage.
@@ -52,7 +51,7 @@ func (t *table) messages() (log Log, err error) {
 	if from >= 0 && !t.namesTriageAgents(from, resolvers) {
 		from = -1
 	}
-	proposals := t.proposalColumns(ids, texts, resolvers, from, t.find(timeHeadings...))
+	proposals := t.proposalColumns(ids, texts, resolvers, from)
 	var (
 		rows  []row
 		empty []int
@@ -62,10 +61,10 @@ func (t *table) messages() (log Log, err error) {
 			empty = append(empty, r.line)
 			continue
 		}
-		m := Message{Line: r.line, ID: r.cell(ids), Text: r.cell(texts), From: r.cell(from), Resolver: r.cell(resolvers)}
+		m := Message{Line: r.line, ID: r.cell(ids), Text: r.cell(texts), From: spelling.Name(r.cell(from)), Resolver: spelling.Name(r.cell(resolvers))}
 		for triage, at := range proposals {
 			if !blank(r.cell(at)) {
-				put(&m.Proposals, triage, r.cell(at))
+				put(&m.Proposals, triage, spelling.Name(r.cell(at)))
 			}
 		}
 		if blank(m.Resolver) {
@@ -112,7 +111,7 @@ func (t *table) proposalColumns(used ...int) map[string]int {
 		heading = strings.TrimSpace(heading)
 		if m := proposalHeading.FindStringSubmatch(heading); m != nil {
 			proposals[cmp.Or(m[1], "triage")] = i
-		} else if heading != "" && !slices.Contains(used, i) {
+		} else if heading != "" && !slices.Contains(used, i) && !slices.Contains(timeHeadings, spelling.Key(heading)) {
 			ignored = append(ignored, heading)
 		}
 	}
@@ -136,12 +135,12 @@ func Specialists(messages []Message) map[string][]string {
 	return all
 }
 
-// spellings finds names that differ only in case, Unicode form or a final mark.
+// spellings finds names that may be one name typed in two ways.
 type spellings map[string]string
 
 // first returns the first spelling that was seen of a name.
 func (s spellings) first(name string) string {
-	key := strings.TrimRight(keyOf(norm.NFKC.String(name)), ".,;")
+	key := spelling.Key(name)
 	s[key] = cmp.Or(s[key], name)
 	return s[key]
 }

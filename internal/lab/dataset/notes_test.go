@@ -1,6 +1,7 @@
 package dataset_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -21,14 +22,14 @@ func saved(t *testing.T, content string) string {
 
 func TestOnlyRealTotalsAreLeftOut(t *testing.T) {
 	for name, c := range map[string]struct{ file, ids, note string }{
-		"tasks with a text":           {"id,text,a\nsum,Add them,1\nmax,Find it,0\nmean,Average them,0.5", "sum max mean", ""},
-		"a task above others":         {"id,a,b\nmin,1,0\nmax,0,1\nsum,1,1\nlen,1,1", "min max sum len", ""},
-		"last tasks that add nothing": {"id,a,b\nmin,1,0\nmax,0,1\nsum,0,1\nmean,1,0", "min max sum mean", ""},
-		"tasks of a long sheet":       {"id,agent,score\nx,a,1\ny,a,0\nmean,a,1", "x y mean", ""},
-		"a sum":                       {"id,a\nx,1\ny,1\nSum,2", "x y", "Left out line 4 as totals."},
-		"rounded means":               {"id,a,b\nx,1,0\ny,1,1\nz,0,0\nMean,67%,0.3\nchecked by hand", "x y z", "Left out line 5 as totals."},
-		"means for each agent":        {"id,agent,score\nx,a,1\ny,a,0\nx,b,1\nAverage,a,0.5\nAverage,b,1", "x y", "2 rows as totals: lines 5, 6."},
-		"a label without a text":      {"id,text,a\nx,Fix,1\nTotal,,0.2", "x", "Left out line 3 as totals."},
+		"tasks with a text":      {"id,text,a\nsum,Add them,1\nmax,Find it,0\nmean,Average them,0.5", "sum max mean", ""},
+		"a task above others":    {"id,a,b\nmin,1,0\nmax,0,1\nsum,1,1\nlen,1,1", "min max sum len", ""},
+		"a task of a long sheet": {"id,agent,score\nx,a,1\nmean,a,1\ny,a,0", "x mean y", ""},
+		"a subtotal":             {"id,text,a\nx,Fix,1\nSubtotal,,1\ny,Add,0", "x y", "Left out line 3 as totals."},
+		"a sum":                  {"id,a\nx,1\ny,1\nSum,2", "x y", "Left out line 4 as totals."},
+		"rounded means":          {"id,a,b\nx,1,0\ny,1,1\nz,0,0\nMean,67%,0.3\nchecked by hand", "x y z", "Left out line 5 as totals."},
+		"means for each agent":   {"id,agent,score\nx,a,1\ny,a,0\nx,b,1\nAverage,a,0.5\nAverage,b,1", "x y", "2 rows as totals: lines 5, 6."},
+		"a label without a text": {"id,text,a\nx,Fix,1\nTotal,,0.2", "x", "Left out line 3 as totals."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			file, err := dataset.Load(saved(t, c.file))
@@ -79,6 +80,26 @@ func TestOtherToolsResultsAreRead(t *testing.T) {
 				t.Errorf("got %+v, %v", got, err)
 			}
 		})
+	}
+}
+
+func TestStackedExperimentsAreJoinedByTheirTasks(t *testing.T) {
+	for name, c := range map[string]struct{ header, row string }{
+		"LangSmith":          {"inputs.question,outputs.answer,error,feedback.correct,execution_time,example_id,id,model", "Q %[1]d,A,,%[3]d,1.5,e%[1]d,run-%[1]d-%[2]s,%[2]s"},
+		"with equal texts":   {"id,session_id,example_id,input,model,score", "run-%[1]d-%[2]s,s-%[2]s,e%[1]d,Q,%[2]s,%[3]d"},
+		"with a task_id":     {"ID,Task ID,agent,score", "run-%[1]d-%[2]s,%[1]d,%[2]s,%[3]d"},
+		"with only the text": {"id,text,agent,score", "run-%[1]d-%[2]s,Q %[1]d,%[2]s,%[3]d"},
+	} {
+		file := c.header
+		for score, model := range []string{"small", "big"} {
+			for task := range 12 {
+				file += "\n" + fmt.Sprintf(c.row, task, model, score)
+			}
+		}
+		got, err := dataset.Parse([]byte(file))
+		if err != nil || len(got) != 12 || !reflect.DeepEqual(got[11].Outcomes, scores{"small": 0, "big": 1}) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"cadmas/internal/spelling"
 )
 
 // promptfoo exports a test's variables, and then a group of columns for each
@@ -18,7 +20,7 @@ var (
 func isPromptfooHeader(cells []string) bool {
 	at := slices.IndexFunc(cells, providerHeading.MatchString)
 	return at > 0 || (at == 0 && slices.ContainsFunc(cells[1:], func(heading string) bool {
-		return providerHeading.MatchString(heading) || keyOf(heading) == "grader_reason"
+		return providerHeading.MatchString(heading) || spelling.Key(heading) == "grader_reason"
 	}))
 }
 
@@ -46,9 +48,9 @@ func (t *table) promptfooGroups() (groups []promptfooGroup) {
 		switch {
 		case provider != nil:
 			groups = append(groups, promptfooGroup{provider[1], i, -1})
-		case last >= 0 && keyOf(heading) == "status":
+		case last >= 0 && spelling.Key(heading) == "status":
 			groups[last].status = i
-		case columnOf(heading).role == other && keyOf(heading) != "grader_reason" && t.mostlyResults(i):
+		case columnOf(heading).role == other && spelling.Key(heading) != "grader_reason" && t.mostlyResults(i):
 			groups = append(groups, promptfooGroup{strings.TrimSpace(heading), i, -1})
 		}
 	}
@@ -136,7 +138,7 @@ func (t *table) promptfooVariables(n int) (header []string, texts []int) {
 		heading := c.heading
 		if c.role == text || c.role >= agent {
 			heading = "metadata." + heading
-			if i == named || (named < 0 && (keyOf(c.heading) != "description" || n == 1)) {
+			if i == named || (named < 0 && (spelling.Key(c.heading) != "description" || n == 1)) {
 				heading, texts, sources = "", append(texts, i), append(sources, c.heading)
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"cadmas/internal/spelling"
 )
 
 // sheet reads the rows of a table as tasks.
@@ -30,6 +32,9 @@ func parseSheet(text []byte) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
+	if s.long {
+		t.identifyTasks(s, rows)
+	}
 	file := File{Notes: t.notes}
 	position := map[string]int{} // of the task that a row of a long sheet adds to
 	for _, r := range rows {
@@ -50,6 +55,39 @@ func parseSheet(text []byte) (File, error) {
 	return file, nil
 }
 
+// identifyTasks finds the task of each row in a long sheet whose ids name runs.
+// It is in another column of ids, or else it is the text.
+func (t *table) identifyTasks(s sheet, rows []scoredRow) {
+	agents := indexOf(s.columns, agent)
+	// joins reports whether a column brings several agents' rows together, and no two of one agent.
+	joins := func(at int) bool {
+		tasks, runs := map[string]bool{}, map[[2]string]bool{}
+		for _, r := range rows {
+			tasks[r.cell(at)], runs[[2]string{r.cell(at), r.cell(agents)}] = true, true
+		}
+		return !tasks[""] && len(tasks) < len(rows) && len(runs) == len(rows)
+	}
+	best := indexOf(s.columns, text)
+	for at, c := range slices.Backward(s.columns) {
+		if c.role == metadata && strings.HasSuffix(spelling.Key(c.heading), "_id") && joins(at) {
+			best = at
+		}
+	}
+	ids := map[string]bool{}
+	for _, r := range rows {
+		ids[r.task.ID] = true
+	}
+	if len(ids) < len(rows) || !joins(best) {
+		return
+	}
+	for i, r := range rows {
+		if rows[i].task.ID = ""; s.columns[best].role != text {
+			rows[i].task.ID = r.cell(best)
+		}
+	}
+	t.note("Joined the rows by the column %q, since each has an id of its own.", s.columns[best].heading)
+}
+
 // scoredRows reads a table of outcomes, and notes what it inferred and left out.
 func (t *table) scoredRows() (s sheet, rows []scoredRow, err error) {
 	t.convertPromptfoo()
@@ -60,7 +98,7 @@ func (t *table) scoredRows() (s sheet, rows []scoredRow, err error) {
 	t.noteColumns(s)
 	var totals, unscored []int
 	for i, r := range t.rows {
-		if s.isTotals(r, rows, t.rows[i+1:]) {
+		if s.isTotals(r, t.rows[i+1:]) {
 			totals = append(totals, r.line)
 			continue
 		}
@@ -85,7 +123,7 @@ func (t *table) noteColumns(s sheet) {
 		switch guessed := c.name == c.heading; {
 		case c.role == score && guessed:
 			agents = append(agents, c.heading)
-		case c.role == metadata && guessed && !slices.Contains(timeHeadings, keyOf(c.heading)):
+		case c.role == metadata && guessed && !slices.Contains(timeHeadings, spelling.Key(c.heading)):
 			kept = append(kept, c.heading)
 		case c.role == unnamed && slices.ContainsFunc(t.rows, func(r row) bool { return r.cell(i) != "" }):
 			ignored = append(ignored, fmt.Sprint(i+1))
@@ -128,7 +166,7 @@ func (s *sheet) taskOf(r row) (Task, error) {
 	var task Task
 	doer := ""
 	if s.long {
-		doer = r.cell(indexOf(s.columns, agent))
+		doer = spelling.Name(r.cell(indexOf(s.columns, agent)))
 	}
 	fields := map[role]*string{id: &task.ID, text: &task.Text, skill: &task.Skill, expected: &task.Expected}
 	for i, c := range s.columns {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"cadmas/internal/spelling"
 )
 
 // table is a file as a header and rows of cells, none of them empty rows.
@@ -18,7 +20,9 @@ type table struct {
 	separator rune
 	// exact says that a heading is never an agent's bare name.
 	exact bool
-	notes []string
+	// zoneless says that some time names no zone.
+	zoneless bool
+	notes    []string
 }
 
 type row struct {
@@ -42,7 +46,7 @@ func (r row) firstFilled() int {
 // find returns the column of the first of some keys that the table has, or -1.
 func (t *table) find(keys ...string) int {
 	for _, key := range keys {
-		if at := slices.IndexFunc(t.header.cells, func(heading string) bool { return keyOf(heading) == key }); at >= 0 {
+		if at := slices.IndexFunc(t.header.cells, func(heading string) bool { return spelling.Key(heading) == key }); at >= 0 {
 			return at
 		}
 	}

@@ -1,106 +1,48 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/araddon/dateparse"
 )
 
 // timeHeadings are those of a log's column of times, the best first.
 var timeHeadings = []string{"occurred_at", "timestamp", "datetime", "date_time", "finished_at", "resolved_at", "created_at", "date", "time", "ts"}
 
 var (
-	yearFirst = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]\s*(.+))?$`)
-	yearLast  = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)(?:,?\s+(.+))?$`)
-	monthName = regexp.MustCompile(`^(?:(\d\d?)[-. ]+(\pL{3,9})|(\pL{3,9})\.? (\d\d?))[-., ]+(\d{4})(?:,?\s+(.+))?$`)
-	clocks    = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
-	zones     = []string{"Z07:00", "Z0700", "Z07", "UTC", "GMT", ""}
+	// The library wants slashes in a date that ends with its year, and dashes otherwise.
+	yearLast  = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d+),?`)
+	yearFirst = regexp.MustCompile(`^(\d{4})[/.](\d\d?)[/.](\d+),?`)
+	// It knows months best by their first three letters.
+	monthName = regexp.MustCompile(`(?i)\.?(^|[ -])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?`)
+	// A date with points has the day first wherever it is written.
+	pointed = regexp.MustCompile(`^\d\d?\.\d\d?\.`)
+	zoned   = regexp.MustCompile(`^[\d.]{10,}$|:.*(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$`)
 )
 
-// dateOrder says which comes first in a date such as 01/02/2024.
-type dateOrder int
-
-const (
-	eitherFirst dateOrder = iota
-	dayFirst
-	monthFirst
-)
-
-// calendar reads the times of one column.
-type calendar struct {
-	order dateOrder
-	// zoneless says that some time had no zone, and was taken for UTC.
-	zoneless bool
-}
-
-// calendarOf takes the order from the first date that shows it. A date with
-// points has the day first wherever it is written.
-func calendarOf(cells []string) calendar {
-	for _, cell := range cells {
-		switch m := yearLast.FindStringSubmatch(cell); {
-		case m == nil:
-		case whole(m[3]) > 12:
-			return calendar{order: monthFirst}
-		case whole(m[1]) > 12 || m[2] == ".":
-			return calendar{order: dayFirst}
-		}
+// parseTime takes a time that names no zone for UTC.
+func parseTime(cell string, monthFirst bool) (time.Time, bool) {
+	if value, err := strconv.ParseFloat(cell, 64); err == nil {
+		return unixTime(value)
 	}
-	return calendar{}
-}
-
-func whole(digits string) int {
-	n, _ := strconv.Atoi(digits) // a pattern has matched it
-	return n
-}
-
-// monthNumber reads a month's English name, or its start. It returns "" for any other word.
-func monthNumber(name string) string {
-	for m := time.January; m <= time.December; m++ {
-		if strings.HasPrefix(strings.ToLower(m.String()), strings.ToLower(name)) {
-			return strconv.Itoa(int(m))
-		}
-	}
-	return ""
-}
-
-func (c *calendar) parse(cell string) (time.Time, error) {
-	if at, ok := unixTime(cell); ok {
-		return at, nil
-	}
-	var year, month, day, clock string
-	if m := yearFirst.FindStringSubmatch(cell); m != nil {
-		year, month, day, clock = m[1], m[2], m[3], m[4]
-	} else if m := yearLast.FindStringSubmatch(cell); m != nil {
-		day, month, year, clock = m[1], m[3], "20"[:4-len(m[4])]+m[4], m[5]
-		if c.order == monthFirst {
-			day, month = month, day
-		} else if c.order == eitherFirst && whole(day) != whole(month) {
-			return time.Time{}, fmt.Errorf("%q could have the day or the month first; write dates as 2024-12-31", cell)
-		}
-	} else if m := monthName.FindStringSubmatch(cell); m != nil {
-		day, month, year, clock = m[1]+m[4], monthNumber(m[2]+m[3]), m[5], m[6]
-	}
-	if clock = strings.ToUpper(strings.Join(strings.Fields(clock), "")); clock == "" {
-		clock = "0:00"
-	}
-	for _, layout := range clocks {
-		for _, zone := range zones {
-			if at, err := time.Parse("2006-1-2 "+layout+zone, year+"-"+month+"-"+day+" "+clock); err == nil {
-				c.zoneless = c.zoneless || zone == ""
-				return at.UTC(), nil
-			}
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is not a time; write it as 2024-12-31T23:59:00Z, or as seconds since 1970", cell)
+	text := monthName.ReplaceAllString(strings.Join(strings.Fields(cell), " "), "$1$2")
+	text = yearFirst.ReplaceAllString(yearLast.ReplaceAllString(text, "$1/$2/$3"), "$1-$2-$3")
+	at, err := dateparse.ParseIn(text, time.UTC, dateparse.PreferMonthFirst(monthFirst))
+	// The library reads 1/2 as a day in the year 0, and a name such as CET as UTC.
+	zone, offset := at.Zone()
+	return at.UTC(), err == nil && at.Year() >= 1970 && (offset != 0 || slices.Contains([]string{"", "UTC", "GMT", "+0000", "+00"}, zone))
 }
 
 // unixTime reads seconds, or thousandths, millionths or billionths of one, since
 // 1970. Between the years 2001 and 2096 the size says which.
-func unixTime(cell string) (time.Time, bool) {
-	value, err := strconv.ParseFloat(cell, 64)
-	for unit := 1.0; unit <= 1e9 && err == nil && !strings.ContainsAny(cell, "eE"); unit *= 1000 {
+func unixTime(value float64) (time.Time, bool) {
+	for unit := 1.0; unit <= 1e9; unit *= 1000 {
 		if seconds := value / unit; seconds >= 1e9 && seconds < 4e9 {
 			return time.UnixMicro(int64(seconds*1e6 + 0.5)).UTC(), true
 		}
@@ -108,31 +50,82 @@ func unixTime(cell string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+// dateOrder reports whether a date such as 01/02/2024 has its month first, if
+// any of a column's dates shows that.
+func dateOrder(cells []string) (monthFirst, known bool) {
+	for _, cell := range cells {
+		if !yearLast.MatchString(cell) {
+			continue
+		}
+		_, asMonthFirst := parseTime(cell, true)
+		if _, asDayFirst := parseTime(cell, false); asMonthFirst != asDayFirst || pointed.MatchString(cell) {
+			return !asDayFirst, true
+		}
+	}
+	return false, false
+}
+
+// timeCells returns the fullest column of times, or no heading if none is filled.
+func (t *table) timeCells(rows []row) (heading string, cells []string) {
+	most := 0
+	for _, key := range timeHeadings {
+		at, clock := t.find(key), -1
+		if key == "date" {
+			clock = t.find("time")
+		}
+		column, filled := make([]string, len(rows)), 0
+		for i, r := range rows {
+			if blank(r.cell(at)) {
+				continue
+			}
+			if column[i], filled = r.cell(at), filled+1; strings.Contains(r.cell(clock), ":") && !strings.Contains(column[i], ":") {
+				column[i] += " " + r.cell(clock)
+			}
+		}
+		// A column called time may hold durations, so it is the last resort.
+		if filled > most && (most == 0 || key != "time") {
+			most, heading, cells = filled, t.header.cell(at), column
+		}
+	}
+	return heading, cells
+}
+
 // times returns when each row happened, or zero times if the table does not say.
+// A row that lacks a time gets that of its neighbour.
 func (t *table) times(rows []row) ([]time.Time, error) {
-	times, at := make([]time.Time, len(rows)), t.find(timeHeadings...)
-	if at < 0 {
+	times := make([]time.Time, len(rows))
+	heading, cells := t.timeCells(rows)
+	if heading == "" {
 		return times, nil
 	}
-	heading, clock := strings.TrimSpace(t.header.cells[at]), -1
-	if keyOf(heading) == "date" {
-		clock = t.find("time")
-	}
-	cells := make([]string, len(rows))
-	for i, r := range rows {
-		if cells[i] = r.cell(at); strings.Contains(r.cell(clock), ":") && !strings.Contains(cells[i], ":") {
-			cells[i] += " " + r.cell(clock)
-		}
-	}
-	c := calendarOf(cells)
+	monthFirst, known := dateOrder(cells)
+	var undated []string
 	for i, cell := range cells {
-		var err error
-		if times[i], err = c.parse(cell); err != nil {
-			return nil, fmt.Errorf("line %d: column %q: %w. If the column does not say when, name it metadata.%s", rows[i].line, heading, err, heading)
+		if cell == "" {
+			undated = append(undated, strconv.Itoa(rows[i].line))
+			continue
 		}
+		at, ok := parseTime(cell, monthFirst)
+		if !ok {
+			return nil, fmt.Errorf("line %d: column %q: %q is not a time; write it as 2024-12-31T23:59:00Z, or as seconds since 1970. If the column does not say when, name it metadata.%s",
+				rows[i].line, heading, cell, heading)
+		}
+		if swapped, _ := parseTime(cell, !monthFirst); !known && !swapped.Equal(at) {
+			return nil, fmt.Errorf("line %d: column %q: %q could have the day or the month first; write dates as 2024-12-31", rows[i].line, heading, cell)
+		}
+		times[i], t.zoneless = at, t.zoneless || !zoned.MatchString(cell)
 	}
-	t.note("Took the times from the column %q%s%s.", heading,
-		map[dateOrder]string{dayFirst: ", with the day first", monthFirst: ", with the month first"}[c.order],
-		map[bool]string{true: ", as UTC where they name no zone"}[c.zoneless])
+	last := cmp.Or(times...)
+	for i := range times {
+		times[i] = cmp.Or(times[i], last)
+		last = times[i]
+	}
+	t.note("Took the times from the column %q.", heading)
+	if known {
+		t.note("Read its dates with the %s first.", map[bool]string{true: "month", false: "day"}[monthFirst])
+	}
+	if undated != nil {
+		t.note("Gave the rows that have no time that of their neighbour: lines %s.", listed(undated))
+	}
 	return times, nil
 }

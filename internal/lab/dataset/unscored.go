@@ -60,10 +60,9 @@ func unscoredSheet(text []byte) ([]Task, error) {
 	}
 	var s sheet
 	header, rows := t.header, t.rows
-	for _, heading := range header.cells {
-		c := columnOf(heading)
+	for _, c := range namedColumns(header.cells) {
 		if c.role >= agent {
-			c = column{heading, metadata, c.heading}
+			c = column{c.heading, metadata, c.heading}
 		}
 		if c.role != unnamed && slices.ContainsFunc(s.columns, func(d column) bool { return d.role == c.role && d.name == c.name }) {
 			return nil, fmt.Errorf("line %d: the column %q holds the same as an earlier one; remove one", header.line, c.heading)
