@@ -36,6 +36,7 @@ class Patches:
         self._users: set[object] = set()
         # What each wrapped name stood for before, which is None if inherited, and stands for now.
         self._replaced: dict[str, tuple[Any, Any]] = {}
+        self._found: dict[str, Any] = {}
         self._reset()
         reset_after_fork(self, Patches._reset)
 
@@ -44,8 +45,10 @@ class Patches:
 
     def __getitem__(self, name: str) -> Any:
         """Return what a name stands for. Its last part is enough. Ask `apply` first."""
-        [whole] = (each for each in self.names if each.endswith((f":{name}", f".{name}")))
-        return getattr(*_find(whole))
+        if name not in self._found:
+            [whole] = (each for each in self.names if each.endswith((f":{name}", f".{name}")))
+            self._found[name] = getattr(*_find(whole))
+        return self._found[name]
 
     def apply(self, user: object = None) -> bool:
         """Put every wrapper in place and return True, or else none.

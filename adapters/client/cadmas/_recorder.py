@@ -213,7 +213,8 @@ class Recorder:
             caller.unnamed_calls += 1
         if message := self._message:
             self._message, message["agent"] = None, label
-            if self.watch and not (self._continues or job):
+            earlier = self._continues or any(m["role"] == "assistant" for m in self.jobs.history)
+            if self.watch and not (earlier or job):
                 self.watch.note_entry(label)
             self._continues = True
         if (run := self._log.run) and run._agents[-1:] != [agent]:
@@ -239,6 +240,14 @@ class Recorder:
         jobs = Jobs(self.session)
         jobs.begin(self._log.run, (), named=False, rated=self.jobs.rated)
         return Recorder(self._log, jobs, outer=self)
+
+    def _join(self) -> "Recorder":
+        """Return the recorder of a run that starts here before any turn, and so does this call."""
+        if not self._outer:
+            return self.branch()
+        inner = Recorder(self._log, self.jobs, outer=self)
+        inner._caller, inner._callee, self._caller = self._caller, self._callee, None
+        return inner
 
     def add(self, step: Step) -> Step:
         step["parent"] = self._parent
@@ -380,7 +389,7 @@ def start(
         return Recorder(_Log(conversation, None, None), conversation.jobs)
     outer, caller = current(), current_turn()
     if outer and (outer.watch or not watch):
-        return outer.call(caller, None, "") if caller else outer.branch()
+        return outer.call(caller, None, "") if caller else outer._join()
     run = current_run.get()
     named = run.session if run and run._named else (watch and watch.get("session")) or session
     own = None if own and (own.running or (named and own.session != named)) else own
@@ -394,7 +403,6 @@ def start(
     found.running = True
     found.jobs.begin(run, history, named=bool(named), rated=bool(run or named))
     recorder = Recorder(_Log(found, watch, run), found.jobs)
-    recorder._continues |= any(message["role"] == "assistant" for message in history)
     if named:
         recorder._enter()
     return recorder

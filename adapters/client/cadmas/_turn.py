@@ -35,7 +35,7 @@ class Turn:
         self.agent = label
         self.job: Job | None = None
         self.specialists: Sequence[Specialist] = ()
-        self._model = ""
+        self.model = ""
         self._instructions: object = None
         # Whether it has used a tool, made a call or replied, and whether it has chosen an agent.
         self.worked = self._chose = False
@@ -65,7 +65,7 @@ class Turn:
     ) -> None:
         self.agent, self.job = agent, job
         self.specialists = self.specialists if specialists is None else specialists
-        self._model = model if isinstance(model, str) else self._model
+        self.model = model if isinstance(model, str) else self.model
         self._instructions = instructions or self._instructions
         self._clock = self._clock or time.monotonic()
         if job:
@@ -85,7 +85,7 @@ class Turn:
         watch = self._recorder.watch
         if settings or watch:
             prices = (settings and settings.prices) or (watch.prices if watch else None)
-            self.spent(spend_of(usage, model or self._model, prices, self.agent))
+            self.spent(spend_of(usage, model or self.model, prices, self.agent))
 
     def spent(self, spend: Spend, decision_id: str | None = None) -> None:
         """Note what it has spent. A pool of models names the decision that chose the model."""
@@ -156,7 +156,7 @@ class Turn:
         if self._recorder.watch and self.specialists:
             self._describe()
             step["specialists"] = sorted({to, *self._labels()})
-            step["version"] = version(self._instructions, self._model, self.specialists)
+            step["version"] = version(self._instructions, self.model, self.specialists)
         if self._decision and self._decision[1] == to:
             step["decision_id"] = self._decision[0]
         self._add(step)
@@ -226,7 +226,7 @@ class Turn:
             return None
         if any(turn.worked for turn in recorder.turns.values()):
             return None
-        watch.refused.add((sender._written, sender._model))
+        watch.refused.add((sender._written, sender.model))
         warn_once(
             f"a provider refused a handoff written for {sender.label}, which now makes its own."
         )
@@ -247,9 +247,7 @@ class Turn:
         served = self.job or any(
             turn.worked for turn in recorder.turns.values() if turn is not self
         )
-        return not (
-            served or (self.worked and how == "skip") or (how, self._model) in watch.refused
-        )
+        return not (served or (self.worked and how == "skip") or (how, self.model) in watch.refused)
 
     def _to_correct(self, proposed: str, said: str) -> Specialist | None:
         """Return the proposed specialist, if the sidecar may overrule that choice."""

@@ -9,8 +9,8 @@ from cadmas._patches import Patches
 class Watch:
     """Whether a framework's runs are being recorded. As a context manager it stops on exit."""
 
-    def __init__(self, patches: Patches | None = None) -> None:
-        self._patches = patches or Patches("")
+    def __init__(self, patches: Patches) -> None:
+        self._patches = patches
         self._settings: Settings | None = None
 
     def _start(self, options: WatchOptions) -> Self:

@@ -1,6 +1,7 @@
 """Finds a Swarm agent's handoffs, and writes the reply that makes one."""
 
 import inspect
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,8 +11,12 @@ from weakref import WeakKeyDictionary
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from swarm.types import Agent, Result
 
-from cadmas._reply import is_transfer
-from cadmas._triage import call_id
+from cadmas._specialists import written_message
+
+# The names of functions that are there for nothing but a handoff.
+TRANSFER = re.compile(
+    r"transfer|hand_?(off|over|back)|(route|switch|back|escalate|delegate|go|return)_?to", re.I
+)
 
 # The agents that each function has been seen to return.
 returned: WeakKeyDictionary[Callable[..., Any], set[str]] = WeakKeyDictionary()
@@ -33,7 +38,7 @@ def targets(function: Callable[..., Any]) -> tuple[set[str], bool]:
         with suppress(ValueError):  # not assigned yet
             used.append(cell.cell_contents)
     # A function that does more may only be running the agent, as a tool.
-    transfers = is_transfer(function.__name__) or all(
+    transfers = bool(TRANSFER.search(function.__name__)) or all(
         isinstance(value, Agent) or value is Result for value in used
     )
     if transfers:
@@ -51,15 +56,21 @@ def takes_arguments(function: Callable[..., Any]) -> bool:
     return any(name != "context_variables" for name in names)
 
 
-def calling(tool: str, *, stream: bool) -> ChatCompletion | Iterator[ChatCompletionChunk]:
+def calling(
+    tool: str, model: str, *, stream: bool
+) -> ChatCompletion | Iterator[ChatCompletionChunk]:
     """Return a completion that calls a function with no arguments."""
-    call = {"id": call_id(), "type": "function", "function": {"name": tool, "arguments": "{}"}}
+    # Swarm cannot merge a provider's own fields from a stream.
+    message = written_message(tool, "" if stream else model)
     choice = {"index": 0, "finish_reason": "tool_calls"}
-    body = {"id": call["id"], "created": int(time.time()), "model": "cadmas"}
+    body = {"id": "cadmas", "created": int(time.time()), "model": "cadmas"}
     if stream:
-        delta = {"role": "assistant", "tool_calls": [{**call, "index": 0}]}
-        chunk = {**body, "object": "chat.completion.chunk", "choices": [{**choice, "delta": delta}]}
+        message["tool_calls"][0]["index"] = 0
+        chunk = {
+            **body,
+            "object": "chat.completion.chunk",
+            "choices": [{**choice, "delta": message}],
+        }
         return iter([ChatCompletionChunk.model_validate(chunk)])
-    message = {"role": "assistant", "tool_calls": [call]}
     whole = {**body, "object": "chat.completion", "choices": [{**choice, "message": message}]}
     return ChatCompletion.model_validate(whole)
