@@ -4,8 +4,9 @@ import asyncio
 import contextvars
 import functools
 import os
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, aclosing
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from typing_extensions import Self
@@ -74,6 +75,10 @@ class AsyncClient:
     observe = _immediate(Client.observe)
     report = _immediate(Client.report)
     record = _immediate(Client.record)
+    steps = _awaitable(Client.steps)
+    get_session = _awaitable(Client.get_session)
+    delete_session = _awaitable(Client.delete_session)
+    review = _awaitable(Client.review)
     outcome = _awaitable(Client.outcome)
     retract = _awaitable(Client.retract)
     reset = _awaitable(Client.reset)
@@ -115,3 +120,17 @@ class AsyncClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+async def within(
+    scope: Callable[[], AbstractContextManager[object]], stream: AsyncGenerator[T, None]
+) -> AsyncGenerator[T, None]:
+    """Pass on a stream that runs inside a scope. Its reader's code stays outside."""
+    async with aclosing(stream):
+        while True:
+            with scope():
+                try:
+                    item = await anext(stream)
+                except StopAsyncIteration:
+                    return
+            yield item

@@ -1,17 +1,18 @@
 """The sidecar's API, as methods."""
 
-import functools
+from __future__ import annotations
+
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
-from pydantic import TypeAdapter
 from typing_extensions import Self, Unpack
 
 from cadmas import answers
+from cadmas._answer import Answer
 from cadmas._delivery import Write, ordering_keys
 from cadmas._errors import UnavailableError
 from cadmas._ids import uuid7
@@ -20,36 +21,36 @@ from cadmas._models import (
     AgentFields,
     Context,
     Decision,
-    Delegation,
+    DecisionFilters,
     DelegationFields,
-    Document,
     HandoffFields,
     OutcomeFields,
+    OutcomeFilters,
     ReportFields,
     Step,
     Task,
-    Team,
+    offline_decision,
+    unrecorded_decision,
 )
 from cadmas._outbox import Outbox
 from cadmas._reports import reports
-from cadmas._requests import path, task_of, timestamp, whole_task, wire
-from cadmas._transport import HTTPTransport, Request
+from cadmas._requests import Body, path, query_of, task_of, whole_task, wire
+from cadmas._transport import HTTPTransport, Request, encode, trace_id
 
-T = TypeVar("T")
+A = TypeVar("A", bound=Answer)
 
 _DEFAULT_URL = "http://127.0.0.1:7480"
 _PAGE = 1000
 # For calls that wait for a judge, for a tagger to split a task, or for a whole export.
 _SLOW_TIMEOUT = 120.0
 
-_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
-_shared: dict[tuple[str | None, ...], "Client"] = {}
+_shared: dict[tuple[str | None, ...], Client] = {}
 
 
 class Client:
     """A connection to one namespace of a sidecar. Share it between threads.
 
-    `handoff`, `observe` and `report` work while the sidecar is down. The other
+    `handoff`, `record`, `observe` and `report` work while the sidecar is down. The other
     methods then raise UnavailableError. A request that is wrong raises RefusedError.
     """
 
@@ -100,7 +101,7 @@ class Client:
             decision = self._post("/v1/handoffs", body, Decision)
         except UnavailableError as error:
             self._link.warn_once(str(error))
-            return Decision._offline(self.namespace, task or {}, fields)
+            return offline_decision(self.namespace, task or {}, fields)
         self._link.all_well()
         return decision
 
@@ -114,9 +115,10 @@ class Client:
             raise ValueError("pass proposed=, the agent that was handed the task")
         decision_id = fields.get("id") or uuid7()
         body = {**wire(fields), "task": task_of(task), "observed": True, "id": decision_id}
-        request = Request("POST", "/v1/handoffs", {"namespace": self.namespace, **body})
-        decision = Decision._observed(decision_id, self.namespace, request.trace_id, fields)
-        self._outbox.put(Write(request, [decision], observed=decision))
+        decision = unrecorded_decision(
+            self.namespace, "observed", fields, id=decision_id, trace_id=trace_id()
+        )
+        self._outbox.put(Write("/v1/handoffs", {"namespace": self.namespace, **body}, [decision]))
         return decision
 
     def report(
@@ -134,10 +136,31 @@ class Client:
         self, session: str, steps: Sequence[Step], *, specialists: Sequence[str] | None = None
     ) -> None:
         """Queue the steps of a conversation. It never waits."""
-        # With ids, a request that has to be sent again counts once.
-        named = [wire(step if "id" in step else {**step, "id": uuid7()}) for step in steps]
-        body = wire({"session": session, "specialists": specialists, "steps": named})
-        self._outbox.put(Write(Request("POST", "/v1/steps", {"namespace": self.namespace, **body})))
+        self._outbox.put(Write("/v1/steps", self._steps(session, steps, specialists)))
+
+    def steps(
+        self, session: str, steps: Sequence[Step], *, specialists: Sequence[str] | None = None
+    ) -> answers.StepsReceipt:
+        """Send the steps of a conversation now, and wait until they have been read."""
+        body = self._after_queued(self._steps(session, steps, specialists))
+        return self._post("/v1/steps", body, answers.StepsReceipt)
+
+    def get_session(self, session: str) -> answers.Session:
+        """Return a conversation's steps."""
+        self._after_queued({"session": session})
+        return self._get(path("sessions", session), {}, answers.Session)
+
+    def delete_session(self, session: str) -> None:
+        """Erase a conversation's text and steps, in the whole fleet."""
+        self._after_queued({"session": session})
+        self._link.send(self._request("DELETE", path("sessions", session)))
+
+    def review(
+        self, decision_id: str, *, agent: str | None = None, undo: bool = False
+    ) -> answers.Record:
+        """Say whose job a decision's request was, or take that back. None means nobody's."""
+        body = {"decision_id": decision_id, **({"undo": True} if undo else {"agent": agent})}
+        return self._post("/v1/reviews", self._after_queued(body), answers.Record)
 
     def outcome(self, **fields: Unpack[OutcomeFields]) -> answers.Receipt:
         """Send an outcome now, and return the sidecar's receipt."""
@@ -152,16 +175,18 @@ class Client:
         agent: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
+        source: Literal["human", "program", "judge", "silence"] | None = None,
+        dry_run: bool | None = None,
     ) -> answers.Retracted:
-        """Take back outcomes by id, or an agent's in a time range."""
-        body = wire({"ids": ids, "agent": agent, "since": since, "until": until})
+        """Take back outcomes by id, or an agent's verdicts in a time range."""
+        fields = {"since": since, "until": until, "source": source, "dry_run": dry_run}
+        body = wire({"ids": ids, "agent": agent, **fields})
         return self._post("/v1/retractions", body, answers.Retracted)
 
-    def reset(self, *, agent: str | None = None, all_agents: bool = False) -> answers.ResetAnswer:
+    def reset(self, *, agent: str | None = None, all_agents: bool = False) -> answers.ResetResponse:
         """Forget what was learned of one agent, or of all in this namespace."""
-        return self._post(
-            "/v1/resets", wire({"agent": agent, "all": all_agents}), answers.ResetAnswer
-        )
+        body = wire({"agent": agent, "all": all_agents})
+        return self._post("/v1/resets", body, answers.ResetResponse)
 
     def export_learning(self) -> bytes:
         """Return all that this namespace has learned, as JSON Lines."""
@@ -173,16 +198,17 @@ class Client:
 
     def import_learning(
         self, export: bytes, *, replace: bool = False
-    ) -> answers.ImportLearningAnswer:
+    ) -> answers.ImportLearningResponse:
         """Take the export of one namespace into this one, whole or not at all."""
         query = {"namespace": self.namespace, "replace": json.dumps(replace)}
-        request = Request("POST", "/v1/import", query=query, timeout=_SLOW_TIMEOUT, lines=export)
-        return self._read(request, answers.ImportLearningAnswer)
+        headers = {"Content-Type": "application/jsonl"}
+        request = Request("POST", "/v1/import", export, query, headers, _SLOW_TIMEOUT)
+        return self._read(request, answers.ImportLearningResponse)
 
-    def delegate(self, task: str | Task, **fields: Unpack[DelegationFields]) -> Delegation:
+    def delegate(self, task: str | Task, **fields: Unpack[DelegationFields]) -> answers.Delegation:
         """Pick an entry agent, split the task, and decide each step."""
         body = {"task": whole_task(task), "request_id": uuid4().hex, **wire(fields)}
-        return self._post("/v1/tasks", body, Delegation, _SLOW_TIMEOUT)
+        return self._post("/v1/tasks", body, answers.Delegation, _SLOW_TIMEOUT)
 
     def plan_team(
         self,
@@ -192,27 +218,26 @@ class Client:
         attempts: int | None = None,
         after: str | None = None,
         success_value: float | None = None,
-    ) -> Team:
+    ) -> answers.Team:
         """Size a team to a backbone's competence on one task.
 
         `after` names the plan whose attempt failed. A plan with no roles then means stop.
         """
         fields = {"attempts": attempts, "after": after, "success_value": success_value}
         body = {"task": task_of(task), "backbone": backbone, **wire(fields)}
-        return self._post("/v1/teams", self._after_queued(body), Team)
+        return self._post("/v1/teams", self._after_queued(body), answers.Team)
 
-    def list_teams(self, *, limit: int = 100) -> list[Team]:
+    def list_teams(self, *, limit: int = 100) -> list[answers.TeamRecord]:
         """Return up to `limit` plans with their outcomes, the newest first."""
-        found = self._pages("teams", {"limit": min(limit, _PAGE)}, limit)
-        return [Team.model_validate(team) for team in found]
+        return self._pages("teams", {}, answers.TeamPage, limit)
 
-    def get_team(self, team_id: str) -> Team:
+    def get_team(self, team_id: str) -> answers.TeamRecord:
         """Return a plan with its outcomes."""
-        return self._read(self._request("GET", path("teams", team_id)), Team)
+        return self._get(path("teams", team_id), {}, answers.TeamRecord)
 
     def list_agents(self) -> list[answers.Agent]:
         """Return the registered agents."""
-        return [answers.Agent(agent) for agent in self._pages("agents", {})]
+        return self._pages("agents", {}, answers.ListAgentsResponse)
 
     def get_agent(self, name: str) -> answers.Agent:
         """Return what is registered about an agent."""
@@ -236,7 +261,9 @@ class Client:
 
     def list_namespaces(self) -> list[answers.Namespace]:
         """Return the settings of every namespace."""
-        return self._read(Request("GET", "/v1/namespaces"), answers.ListNamespacesAnswer).namespaces
+        return self._read(
+            Request("GET", "/v1/namespaces"), answers.ListNamespacesResponse
+        ).namespaces
 
     def get_namespace(self) -> answers.Namespace:
         """Return this namespace's settings."""
@@ -255,9 +282,8 @@ class Client:
         body = wire(
             {"mode": mode, "learning": learning, "share": share, "budget": budget, "guard": guard}
         )
-        return self._read(
-            Request("PUT", path("namespaces", self.namespace), body), answers.Namespace
-        )
+        request = Request("PUT", path("namespaces", self.namespace), encode(body))
+        return self._read(request, answers.Namespace)
 
     def get_lift(self, *, success_value: float | None = None) -> answers.Lift:
         """Compare the routed group with the control group."""
@@ -274,7 +300,7 @@ class Client:
         """Return every belief that matches."""
         labels = ",".join(f"{key}={value}" for key, value in context.items()) if context else None
         query = {"agent": agent, "skill": skill, "context": labels, "observer": observer}
-        return [answers.Belief(belief) for belief in self._pages("beliefs", query)]
+        return self._pages("beliefs", query, answers.BeliefPage)
 
     def get_matrix(self, *, skill: str | None = None) -> answers.Matrix:
         """Return the agents' beliefs in the busiest contexts."""
@@ -294,70 +320,29 @@ class Client:
         return self._get("/v1/activity", {"seconds": seconds}, answers.Activity)
 
     def list_decisions(
-        self,
-        *,
-        agent: str | None = None,
-        skill: str | None = None,
-        session: str | None = None,
-        verdict: str | None = None,
-        cause: str | None = None,
-        retracted: bool = False,
-        trace_id: str | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        limit: int = 100,
-    ) -> list[Decision]:
+        self, *, limit: int = 100, **filters: Unpack[DecisionFilters]
+    ) -> list[answers.Record]:
         """Return up to `limit` decisions with their outcomes, the newest first."""
-        query = {
-            "agent": agent,
-            "skill": skill,
-            "session": session,
-            "verdict": verdict,
-            "cause": cause,
-            "retracted": "true" if retracted else None,
-            "trace_id": trace_id,
-            "since": timestamp(since),
-            "until": timestamp(until),
-            "limit": min(limit, _PAGE),
-        }
-        found = self._pages("decisions", query, limit)
-        return [Decision.model_validate(decision) for decision in found]
+        return self._pages("decisions", filters, answers.DecisionPage, limit)
 
-    def get_decision(self, decision_id: str) -> Decision:
+    def get_decision(self, decision_id: str) -> answers.Record:
         """Return a decision with its outcomes."""
         decision_id = self._after_queued({"decision_id": decision_id})["decision_id"]
-        return self._read(self._request("GET", path("decisions", decision_id)), Decision)
+        return self._get(path("decisions", decision_id), {}, answers.Record)
 
     def get_routes(self, *, since: datetime | None = None) -> answers.Routes:
-        """Return who hands requests to whom, and the detours among those handoffs."""
-        return self._get("/v1/routes", {"since": timestamp(since)}, answers.Routes)
+        """Return who hands requests to whom, and the wrong turns among those handoffs."""
+        return self._get("/v1/routes", {"since": since}, answers.Routes)
 
     def get_judges(self) -> answers.Judges:
         """Return how often each judge agrees with people."""
         return self._get("/v1/judges", {}, answers.Judges)
 
     def list_outcomes(
-        self,
-        *,
-        agent: str | None = None,
-        skill: str | None = None,
-        verdict: str | None = None,
-        retracted: bool = False,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        limit: int = 100,
+        self, *, limit: int = 100, **filters: Unpack[OutcomeFilters]
     ) -> list[answers.StandaloneOutcome]:
         """Return up to `limit` outcomes that have no decision, the newest first."""
-        query = {
-            "agent": agent,
-            "skill": skill,
-            "verdict": verdict,
-            "retracted": "true" if retracted else None,
-            "since": timestamp(since),
-            "until": timestamp(until),
-            "limit": min(limit, _PAGE),
-        }
-        return [answers.StandaloneOutcome(o) for o in self._pages("outcomes", query, limit)]
+        return self._pages("outcomes", filters, answers.OutcomePage, limit)
 
     def health(self) -> answers.Health:
         """Ask whether the process is alive."""
@@ -375,9 +360,9 @@ class Client:
         """Return the sidecar's OpenAPI description, as YAML."""
         return self._link.send(Request("GET", "/openapi.yaml")).decode()
 
-    def get_dashboard_settings(self) -> answers.GetDashboardSettingsAnswer:
+    def get_dashboard_settings(self) -> answers.GetDashboardSettingsResponse:
         """Return the dashboard's settings, such as where Jaeger is."""
-        return self._read(Request("GET", "/v1/dashboard"), answers.GetDashboardSettingsAnswer)
+        return self._read(Request("GET", "/v1/dashboard"), answers.GetDashboardSettingsResponse)
 
     def flush(self, timeout: float = 10.0) -> bool:
         """Wait until the queued reports are delivered, and say whether they were."""
@@ -401,39 +386,50 @@ class Client:
         known = self._announced.get(name)
         if known != fields and (replace or known is None) and not self._over_nats:
             self._announced[name] = fields
-            self._outbox.put(Write(self._request("PATCH", path("agents", name), fields)))
+            self._outbox.put(Write(path("agents", name), fields, patch_in=self.namespace))
 
-    def _after_queued(self, body: Document) -> Document:
+    def _steps(
+        self, session: str, steps: Sequence[Step], specialists: Sequence[str] | None
+    ) -> Body:
+        # With ids, a request that has to be sent again counts once.
+        named = [wire(step if "id" in step else {**step, "id": uuid7()}) for step in steps]
+        fields = {"session": session, "specialists": specialists, "steps": named}
+        return wire({"namespace": self.namespace, **fields})
+
+    def _after_queued(self, body: Body) -> Body:
         """Wait for the queued writes that a request depends on, and use the ids they got."""
         self._outbox.wait_for(ordering_keys(body))
         return self._outbox.delivery.with_current_ids(body)
 
     def _request(self, method: str, route: str, body: Mapping[str, Any] | None = None) -> Request:
-        return Request(method, route, body, {"namespace": self.namespace})
+        payload = None if body is None else encode(body)
+        return Request(method, route, payload, {"namespace": self.namespace})
 
-    def _get(self, route: str, query: Document, answer: type[T]) -> T:
-        query = wire({"namespace": self.namespace, **query})
+    def _get(self, route: str, query: Mapping[str, Any], answer: type[A]) -> A:
+        query = query_of({"namespace": self.namespace, **query})
         return self._read(Request("GET", route, query=query), answer)
 
-    def _post(self, route: str, body: Document, answer: type[T], timeout: float | None = None) -> T:
-        request = Request("POST", route, {"namespace": self.namespace, **body}, timeout=timeout)
-        return self._read(request, answer)
+    def _post(self, route: str, body: Body, answer: type[A], timeout: float | None = None) -> A:
+        payload = encode({"namespace": self.namespace, **body})
+        return self._read(Request("POST", route, payload, timeout=timeout), answer)
 
-    def _read(self, request: Request, answer: type[T]) -> T:
-        body = self._link.send(request)
+    def _read(self, request: Request, answer: type[A]) -> A:
         try:
-            return cast(T, _adapter(answer).validate_python(json.loads(body)))
+            return answer.model_validate_json(self._link.send(request))
         except ValueError as error:
             raise UnavailableError(f"the answer to {request.path} is not a sidecar's") from error
 
-    def _pages(self, kind: str, query: Document, limit: int | None = None) -> list[Document]:
-        found: list[Document] = []
+    def _pages(
+        self, kind: str, query: Mapping[str, Any], answer: type[Answer], limit: int | None = None
+    ) -> list[Any]:
+        found: list[Any] = []
+        query = {**query, "limit": limit and min(limit, _PAGE)}
         while True:
-            page = self._get(f"/v1/{kind}", query, Document)
-            found += page[kind]
-            if not page.get("next_cursor") or (limit is not None and len(found) >= limit):
+            page = self._get(f"/v1/{kind}", query, answer)
+            found += getattr(page, kind)
+            query = {**query, "cursor": getattr(page, "next_cursor", None)}
+            if not query["cursor"] or (limit is not None and len(found) >= limit):
                 return found[:limit]
-            query = {**query, "cursor": page["next_cursor"]}
 
 
 def shared_client() -> Client:

@@ -30,8 +30,7 @@ class Conversation:
     def __init__(self, session: str) -> None:
         self.session = session
         self.jobs = Jobs(session)
-        # The user's latest message, the id of the latest step, and the first run's span.
-        self.request = ""
+        # The id of the latest step, and the first run's span.
         self.last_step: str | None = None
         self.span: trace.Span | None = None
         self.running = False

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import sys
+import weakref
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,12 +12,15 @@ from typing import Any
 
 from cadmas._errors import RefusedError, TooLargeError, UnavailableError
 from cadmas._link import Link
-from cadmas._models import Decision, Document
-from cadmas._transport import Request
+from cadmas._models import Decision
+from cadmas._requests import Body
+from cadmas._transport import Request, encode
 
 log = logging.getLogger("cadmas")
 
 _ID_FIELDS = ("decision_id", "previous", "after")
+# What the outbox spends on finding a write, and again for each of its keys.
+_INDEX_BYTES = 96
 _REMEMBERED_IDS = 50_000
 _REMEMBERED_WARNINGS = 1000
 
@@ -27,28 +32,37 @@ def ordering_keys(body: Mapping[str, Any]) -> set[str]:
 
 
 class Write:
-    """A request in the outbox. It waits for earlier writes whose `keys` include its `after`."""
+    """A request in the outbox. It waits for earlier writes whose `keys` include its `after`.
+
+    It holds its body as bytes, which take little room and which the caller cannot change.
+    """
+
+    __slots__ = ("after", "keys", "observed", "pause", "request", "retry_at", "size", "standalone")
 
     def __init__(
         self,
-        request: Request,
+        path: str,
+        body: Mapping[str, Any],
         about: Sequence[Decision] = (),
         *,
-        standalone: Request | None = None,
-        observed: Decision | None = None,
+        standalone: Body | None = None,
+        patch_in: str | None = None,
     ) -> None:
-        self.request = request
-        # What to send if the sidecar no longer has the decision that the request names.
-        self.standalone = standalone
-        # The decision that the request records.
-        self.observed = observed
-        self.after = ordering_keys(request.body or {})
-        if request.method == "PATCH":  # changes to one agent keep their order too
-            self.after.add(request.path)
-        self.keys = self.after | {k for d in about for k in (d.id, d.session, d.trace_id) if k}
-        self.size = sum(len(r.payload or b"") for r in (request, standalone) if r)
-        self.pause = 0.0
-        self.retry_at = 0.0
+        """`standalone` is what to send if the sidecar no longer has the decision that `body` names.
+
+        With `patch_in`, a namespace, the body is a change to an agent.
+        """
+        method, query = ("PATCH", {"namespace": patch_in}) if patch_in else ("POST", {})
+        self.request = request = Request(method, path, encode(body), query)
+        self.standalone = encode(standalone) if standalone else None
+        self.observed = weakref.ref(about[0]) if body.get("observed") else None
+        self.after = (path,) if patch_in else tuple(ordering_keys(body))
+        named = (key for d in about for key in (d.id, d.session, d.trace_id) if key)
+        self.keys = tuple({*self.after, *named})
+        self.pause = self.retry_at = 0.0
+        held = (self, self.standalone, self.observed, self.after, self.keys, *self.keys, request)
+        sent = (request.payload, request.query, request.headers, *request.headers.values())
+        self.size = sum(map(sys.getsizeof, (*held, *sent))) + _INDEX_BYTES * (1 + len(self.keys))
 
 
 class Delivery:
@@ -63,56 +77,55 @@ class Delivery:
         """Return the id under which the sidecar knows a decision."""
         return self._resumed.get(decision_id, decision_id)
 
-    def with_current_ids(self, body: Document) -> Document:
+    def with_current_ids(self, body: Body) -> Body:
         """Return a copy of a request's body that names decisions as the sidecar does."""
-        ids: Document = {
-            field: self.current_id(body[field]) for field in _ID_FIELDS if field in body
-        }
+        ids: Body = {field: self.current_id(body[field]) for field in _ID_FIELDS if field in body}
         if "decision_ids" in body:
             ids["decision_ids"] = list(dict.fromkeys(map(self.current_id, body["decision_ids"])))
         return body | ids
 
     def send(self, write: Write) -> None:
         """Deliver a write, or log why it never can be. UnavailableError asks for another try."""
-        request = write.request
-        if request.payload and any(key in self._resumed for key in write.after):
-            request = replace(request, body=self.with_current_ids(json.loads(request.payload)))
+        request, payload = write.request, write.request.payload or b"{}"
+        if request.path == "/v1/steps":
+            # The sidecar corrects the steps' times by this, so each try has its own.
+            stamp = encode({"sent_at": datetime.now(timezone.utc)})
+            request = replace(request, payload=stamp[:-1] + b"," + payload[1:])
+        elif any(key in self._resumed for key in write.after):
+            request = replace(request, payload=encode(self.with_current_ids(json.loads(payload))))
         try:
-            if request.path == "/v1/steps":
-                sent_at = datetime.now(timezone.utc)
-                self._ask(
-                    replace(request, body={**json.loads(request.payload), "sent_at": sent_at})
-                )
-            elif write.observed:
-                self._record(request, write.observed)
-            else:
+            if request.path == "/v1/outcomes":
                 self._report(request, write.standalone)
+            else:
+                self._record(request, write)
         except (RefusedError, TooLargeError) as error:
             self._warn_once(f"Cadmas refused a report to {request.path}: {error}")
 
-    def _record(self, request: Request, decision: Decision) -> None:
+    def _record(self, request: Request, write: Write) -> None:
         try:
             answer = self._ask(request)
         except UnavailableError as error:
-            if self._link.down:
+            if self._link.down and request.method == "POST":
                 self._link.warn_once(str(error))
             raise
-        self._link.all_well()
-        if decision.id and answer.get("id", decision.id) != decision.id:
-            self._resumed[decision.id] = answer["id"]
+        if request.method == "POST":
+            self._link.all_well()
+        if write.observed and answer.get("resumed"):
+            self._resumed[json.loads(request.payload or b"")["id"]] = answer["id"]
             if len(self._resumed) > _REMEMBERED_IDS:
                 self._resumed.popitem(last=False)
-            decision.id, decision.resumed = answer["id"], True
+            if decision := write.observed():
+                decision.id, decision.resumed = answer["id"], True
 
-    def _report(self, request: Request, standalone: Request | None) -> None:
-        body = request.body or {}
+    def _report(self, request: Request, standalone: bytes | None) -> None:
+        body = json.loads(request.payload or b"")
         try:
             receipt = self._ask(request)
         except RefusedError as error:
             if error.code != "decision_not_found":
                 raise
             if standalone:
-                self._ask(standalone)
+                self._ask(replace(request, payload=standalone))
             elif body.get("status") != "cancelled":
                 self._reached_nothing(body)
             return
@@ -120,7 +133,7 @@ class Delivery:
         if not reached and ("session" in body or "trace_id" in body):
             self._reached_nothing(body)
 
-    def _ask(self, request: Request) -> Document:
+    def _ask(self, request: Request) -> Body:
         try:
             return dict(json.loads(self._link.send(request)))
         except (ValueError, TypeError) as error:

@@ -61,7 +61,7 @@ class Job:
         self.successor: Job | None = None
         self.retried = False
         # Which attempt at its task it is, whether that failed, and whether another's answer stands.
-        self.attempt = 1 + len(decision.failed) if decision else 1
+        self.attempt = 1 + len(decision.failed or ()) if decision else 1
         self.rejected = self.discarded = False
         self.cost: float | None = None
         self.latency_ms: float | None = None

@@ -1,18 +1,13 @@
-"""What the sidecar is asked and what it answers. api/openapi.yaml explains each field."""
+"""What the sidecar is asked. api/openapi.yaml explains each field."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Any, Literal, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
-from typing_extensions import Self
-
-from cadmas import answers
+from cadmas.answers import Decision as Decision
+from cadmas.answers import Tag
 
 Context = Mapping[str, str | bool | float]
-
-Document = dict[str, Any]
-"""A JSON object as the sidecar sent it."""
 
 
 class Task(TypedDict, total=False):
@@ -22,6 +17,7 @@ class Task(TypedDict, total=False):
     skill: str
     context: Context
     metadata: Mapping[str, Any]
+    from_agent: bool
 
 
 class _RoutingFields(TypedDict, total=False):
@@ -115,6 +111,21 @@ class Step(TypedDict, total=False):
     unsampled: bool
 
 
+class OutcomeFilters(TypedDict, total=False):
+    agent: str | None
+    skill: str | None
+    verdict: str | None
+    retracted: bool
+    since: datetime | None
+    until: datetime | None
+
+
+class DecisionFilters(OutcomeFilters, total=False):
+    session: str | None
+    cause: str | None
+    trace_id: str | None
+
+
 class AgentFields(TypedDict, total=False):
     skills: Sequence[str] | None
     description: str | None
@@ -125,142 +136,29 @@ class AgentFields(TypedDict, total=False):
     disabled: bool | None
 
 
-class _Model(BaseModel):
-    """Keeps fields that it does not name, as attributes."""
-
-    model_config = ConfigDict(extra="allow", populate_by_name=True)
-
-
-class Candidate(_Model):
-    agent: str
-    mean: float
-    stddev: float
-    score: float
-    observations: int
-
-
-class Ineligible(_Model):
-    agent: str
-    reason: str
-
-
-class Decision(_Model):
-    """Who should take a task. With the sidecar down it has no id, and names the proposed agent."""
-
-    id: str | None = None
-    namespace: str
-    agent: str | None
-    reason: str
-    skill: str | None = None
-    context: Context | None = None
-    from_: str | None = Field(default=None, validation_alias="from")
-    delegated: bool = False
-    mode: str | None = None
-    recommended: str | None = None
-    trace_id: str | None = None
-    session: str | None = None
-    previous: str | None = None
-    resumed: bool = False
-    resumed_text: str | None = None
-    specialists: list[str] = Field(default_factory=list)
-    attempts: int | None = None
-    after: str | None = None
-    failed: list[str] = Field(default_factory=list)
-    plan: list[answers.Step] = Field(default_factory=list)
-    fallback: str | None = None
-    triage: answers.Triage | None = None
-    group: str | None = None
-    state: str | None = None
-    cost: float | None = None
-    latency_ms: float | None = None
-    text: str | None = None
-    candidates: list[Candidate] = Field(default_factory=list)
-    ineligible: list[Ineligible] = Field(default_factory=list)
-    outcomes: list[answers.Report] = Field(default_factory=list)
-
-    # The task of a decision that the sidecar never saw, for it to tag later.
-    _untagged: Task | None = PrivateAttr(default=None)
-
-    @property
-    def live(self) -> bool:
-        """Whether the sidecar chose. In shadow mode and the control group, the framework does."""
-        return self.mode == "live" and self.group != "control"
-
-    @model_validator(mode="after")
-    def _type_other_fields(self) -> Self:
-        if self.model_extra:
-            self.model_extra.update(answers.Record(self.model_extra))
-        return self
-
-    @classmethod
-    def _offline(cls, namespace: str, task: Task, fields: HandoffFields) -> "Decision":
-        agent, holder = fields.get("proposed"), fields.get("from_")
-        decision = cls(
-            namespace=namespace,
-            agent=agent,
-            reason="sidecar_unavailable",
-            from_=holder,
-            delegated=agent not in (None, holder),
-            session=fields.get("session"),
-            after=fields.get("after"),
-        )
-        decision._untagged = task
-        return decision
-
-    @classmethod
-    def _observed(
-        cls, decision_id: str, namespace: str, trace_id: str | None, fields: HandoffFields
-    ) -> "Decision":
-        agent, holder = fields.get("proposed"), fields.get("from_")
-        return cls(
-            id=decision_id,
-            namespace=namespace,
-            agent=agent,
-            reason="observed",
-            from_=holder,
-            delegated=agent != holder,
-            trace_id=trace_id,
-            session=fields.get("session"),
-            previous=fields.get("previous"),
-            specialists=list(fields.get("specialists") or ()),
-        )
-
-    def _task(self) -> Task:
-        """Return the task as an outcome that stands alone must name it."""
-        if self.skill is None:
-            return self._untagged or {}
-        return {"skill": self.skill, "context": self.context or {}}
+def unrecorded_decision(
+    namespace: str, reason: str, fields: HandoffFields, **more: Any
+) -> Decision:
+    """Return a decision that this client makes in the sidecar's place. It names the proposal."""
+    agent, holder = fields.get("proposed"), fields.get("from_")
+    given = {name: fields.get(name) for name in ("proposed", "session", "after", "previous")}
+    unknown = dict.fromkeys(("skill", "policy", "mode"), "")
+    return Decision.model_construct(
+        namespace=namespace,
+        time=datetime.now(timezone.utc),
+        agent=agent,
+        reason=reason,
+        from_=holder,
+        delegated=agent not in (None, holder),
+        context={},
+        propensity=1.0,
+        tag=Tag(source="fallback"),
+        candidates=[],
+        **given | unknown | more,
+    )
 
 
-class Delegation(_Model):
-    """The agent that a task enters by, and a decision for each of its steps."""
-
-    entry: Decision
-    subtasks: list[Decision]
-
-
-class Role(_Model):
-    """A part in a team, and the registered agent that should play it, if one fits."""
-
-    name: str
-    activation: float
-    agent: str | None
-    prompt: str
-
-
-class Edge(_Model):
-    from_: str = Field(validation_alias="from")
-    to: str
-    probability: float
-
-
-class Team(_Model):
-    """A plan: the roles that should work on a task, and who hears whom."""
-
-    id: str
-    formation: str | None = None
-    predicted_success: float
-    rounds: int
-    roles: list[Role]
-    edges: list[Edge]
-    outcomes: list[answers.Report] = []
+def offline_decision(namespace: str, task: Task, fields: HandoffFields) -> Decision:
+    decision = unrecorded_decision(namespace, "sidecar_unavailable", fields)
+    decision._untagged = task
+    return decision

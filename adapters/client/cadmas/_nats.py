@@ -19,7 +19,7 @@ try:
 except ImportError as missing:
     raise ImportError("a NATS URL needs nats-py; install cadmas with its nats extra") from missing
 
-_ROUTES = ("/v1/handoffs", "/v1/outcomes", "/v1/tasks", "/v1/teams")
+_ROUTES = {f"/v1/{n}" for n in ("handoffs", "outcomes", "steps", "reviews", "tasks", "teams")}
 _SERVER = r"(?:nats|tls)://[^,/\s]+"
 _URL = re.compile(rf"(?P<servers>{_SERVER}(?:\s*,\s*{_SERVER})*)(?:/(?P<prefix>[A-Za-z0-9-]*))?")
 _STATUS = "Nats-Service-Error-Code"
@@ -30,7 +30,7 @@ _HEADER_BYTES = 1024
 _PROBE = Request(
     "POST",
     "/v1/handoffs",
-    {"task": {"skill": "health", "context": {}}, "dry_run": True},
+    b'{"task": {"skill": "health", "context": {}}, "dry_run": true}',
     headers={},
 )
 

@@ -1,6 +1,7 @@
 """Tells a provider's outage from an agent's own error."""
 
 import re
+import traceback
 from collections.abc import Mapping
 
 # Credentials, credit, timeouts and rate limits: none says how good the agent is.
@@ -31,6 +32,8 @@ _CAUSES = re.compile(
     re.IGNORECASE,
 )
 _NOT_FOUND = 404
+# A 404 for another provider's item is no outage, though a gateway may name the model in it.
+_NO_MODEL = re.compile(r"^(?!.*\b(item|response|conversation) with id).*model", re.I | re.S)
 
 # Errors that carry a provider's event only in their message. The Agents SDK turns
 # `response.failed` into the first, and a team raises its agent's error as the second.
@@ -61,14 +64,27 @@ def is_refusal(error: BaseException | None) -> bool:
 def _says_outage(error: BaseException) -> bool:
     classes = {cls.__name__ for cls in type(error).__mro__}
     status = _status(error)
-    if status in _STATUSES or classes & _CLASSES:
+    if status in _STATUSES or classes & _CLASSES or _has_error_body(error):
         return True
     message = str(error)
-    if status == _NOT_FOUND and "model" in message.lower():
+    if status == _NOT_FOUND and _NO_MODEL.search(message):
         return True
     if status or "APIError" in classes or _STREAM_FAILURE.search(message):
         return bool(_CAUSES.search(f"{message} {getattr(error, 'body', '')}"))
     return bool(_TEAM_FAILURE.match(message))
+
+
+def _has_error_body(error: BaseException) -> bool:
+    """Say whether a framework tripped over a gateway's 200 that holds an error and no reply."""
+    # Most raise a bare TypeError, so only their local variables show the cause.
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    return "ChatCompletion response has no choices" in str(error) or any(
+        type(value).__name__ in ("ChatCompletion", "Response")
+        and getattr(value, "error", None)
+        and not (getattr(value, "choices", None) or getattr(value, "status", None))
+        for frame in frames
+        for value in list(frame.f_locals.values())
+    )
 
 
 def _status(error: BaseException) -> int | None:

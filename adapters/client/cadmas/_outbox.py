@@ -9,7 +9,7 @@ from collections.abc import Collection
 from cadmas._delivery import Delivery, Write
 from cadmas._errors import UnavailableError
 from cadmas._link import Link
-from cadmas._process import finish_at_exit, guard_worker, reset_after_fork
+from cadmas._process import finish_at_exit, guard_exit, reset_after_fork
 
 log = logging.getLogger("cadmas")
 
@@ -33,8 +33,8 @@ class Outbox:
         self.delivery = Delivery(link)
         self._reset()
         reset_after_fork(self, Outbox._reset)
-        finish_at_exit(self, Outbox.finish)
-        guard_worker()
+        finish_at_exit(self, Outbox.finish, Outbox.log_loss)
+        guard_exit()
 
     def _reset(self) -> None:
         """Start empty. After a fork, what was queued is the parent's to deliver."""
@@ -46,7 +46,7 @@ class Outbox:
         self._unsent_keys: Counter[str] = Counter()
         self._unsent = 0
         self._bytes = 0
-        self._overflowed = False
+        self._dropped = 0
         self._reported_lost = 0
         self._sender: threading.Thread | None = None
         # When the sender starts on the queue, unless somebody waits for it.
@@ -54,12 +54,12 @@ class Outbox:
 
     def put(self, write: Write) -> None:
         """Queue a write without waiting. A full queue drops it, with one warning."""
-        guard_worker()
+        guard_exit()
         with self._changed:
             if self._bytes + write.size > _MAX_BYTES:
-                if not self._overflowed:
-                    log.warning("Cadmas holds %d MiB of outcomes; dropping more.", _MAX_BYTES >> 20)
-                self._overflowed = True
+                if not self._dropped:
+                    log.warning("Cadmas holds %d MiB of reports; dropping more.", _MAX_BYTES >> 20)
+                self._dropped += 1
                 return
             self._queue.append(write)
             if not self._unsent:
@@ -103,9 +103,14 @@ class Outbox:
                 write.retry_at = write.pause = 0
             while reachable and self._unsent and self._wait_for_progress(timeout):
                 pass
-            if self._unsent:
-                log.warning("Cadmas could not deliver %d reports.", self._unsent)
-            self._reported_lost = self._unsent
+            self.log_loss()
+
+    def log_loss(self) -> None:
+        """Say how many writes were dropped or are still unsent, unless that has been said."""
+        lost = self._dropped + self._unsent - self._reported_lost
+        self._dropped, self._reported_lost = 0, self._unsent
+        if lost > 0:
+            log.warning("Cadmas could not deliver %d reports.", lost)
 
     def close(self) -> None:
         """Deliver what can be delivered, close the link and let the thread end."""
@@ -183,5 +188,5 @@ class Outbox:
         self._bytes -= write.size
         self._reported_lost = 0
         if not self._unsent:
-            self._overflowed = False
+            self.log_loss()
         self._changed.notify_all()

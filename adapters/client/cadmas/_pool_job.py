@@ -14,7 +14,7 @@ from cadmas._errors import CadmasError
 from cadmas._model_usage import Spend
 from cadmas._models import Decision, ReportFields, Verdict
 from cadmas._options import Score, Work, never_raises
-from cadmas._outage import is_outage
+from cadmas._outage import is_outage, is_refusal
 from cadmas._router import Router
 from cadmas._text import shortened
 from cadmas._words import awaits_answer, is_substantial, spoken
@@ -227,8 +227,8 @@ class Job:
             self._progress("passed")
 
     def failed(self, error: BaseException) -> None:
-        """End a job whose turn raised."""
-        if not (self.started and isinstance(error, Exception)):
+        """End a job whose turn raised. A request that a provider refuses is not its fault."""
+        if not (self.started and isinstance(error, Exception)) or is_refusal(error):
             self.cancel()
         elif self.state is State.OPEN:
             self.rejected = True

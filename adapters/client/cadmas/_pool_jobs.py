@@ -15,8 +15,10 @@ from cadmas._run import Run
 class Jobs:
     """Holds each pool's latest job. One run at a time uses it."""
 
-    def __init__(self, session: str) -> None:
+    def __init__(self, session: str, message: str = "") -> None:
         self._session = session
+        # The user's latest message. Any other task is an agent's writing.
+        self.message = message
         self._latest: dict[object, Job] = {}
         # The jobs whose members have handed the request on untouched. Who takes it shows why.
         self._returned: list[Job] = []
@@ -41,7 +43,7 @@ class Jobs:
 
     def heard(self, text: str) -> None:
         """Note a message from the user, which the open jobs take for their answer."""
-        self._current, self._declined = [], []
+        self.message, self._current, self._declined = text, [], []
         for job in self._latest.values():
             if job.open:
                 job.heard(text)
@@ -178,7 +180,7 @@ class Jobs:
         proposed = None if fields.get("proposed") in declined else fields.get("proposed")
         exclude = [n for n in router.names if n != proposed and (n in declined or n in barred)]
         asked: HandoffFields = {"proposed": proposed, "exclude": exclude, "session": self._session}
-        return router.decide(text, fields | asked)
+        return router.decide(text, fields | asked, from_agent=text != self.message)
 
     def _resume(self, router: Router, decision: Decision | None) -> None:
         """Make the sidecar's word on a pool's open job this process's too."""

@@ -16,11 +16,12 @@ from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
 
-# How long a terminated worker goes on delivering. Its pool waits for it.
+# How long a terminated process goes on delivering.
 _TERMINATION_TIMEOUT = 5.0
 
 _resets: WeakKeyDictionary[Any, Callable[[Any], None]] = WeakKeyDictionary()
 _finishers: WeakKeyDictionary[Any, Callable[[Any], None]] = WeakKeyDictionary()
+_last_words: WeakKeyDictionary[Any, Callable[[Any], None]] = WeakKeyDictionary()
 
 
 def reset_after_fork(owner: T, reset: Callable[[T], None]) -> None:
@@ -28,9 +29,12 @@ def reset_after_fork(owner: T, reset: Callable[[T], None]) -> None:
     _resets[owner] = reset
 
 
-def finish_at_exit(owner: T, finish: Callable[[T], None]) -> None:
-    """Call `finish(owner)` as the process ends. In a worker, `guard_worker` must have run."""
-    _finishers[owner] = finish
+def finish_at_exit(owner: T, finish: Callable[[T], None], give_up: Callable[[T], None]) -> None:
+    """Call `finish(owner)` as the process ends, and `give_up` if SIGTERM leaves no time for it.
+
+    For a worker and for SIGTERM, `guard_exit` must have run.
+    """
+    _finishers[owner], _last_words[owner] = finish, give_up
 
 
 def _call_all(calls: WeakKeyDictionary[Any, Callable[[Any], None]]) -> None:
@@ -39,26 +43,23 @@ def _call_all(calls: WeakKeyDictionary[Any, Callable[[Any], None]]) -> None:
             calls[owner](owner)
 
 
-class _Worker:
-    """Runs the finishers in a multiprocessing worker, where atexit does not."""
+class _Guard:
+    """Runs the finishers where atexit does not: in a multiprocessing worker, and at SIGTERM."""
 
     def __init__(self) -> None:
         self._finalizer_set = False
         self._wakeup: tuple[int, int] | None = None
 
     def guard(self) -> None:
-        if multiprocessing.parent_process() is None:
-            return
-        if not self._finalizer_set:
+        if not self._finalizer_set and multiprocessing.parent_process():
             self._finalizer_set = True
             multiprocessing.util.Finalize(None, _call_all, [_finishers], exitpriority=0)
-        # A pool's workers are daemons, and leaving its `with` block sends them SIGTERM.
+        # A handler of the program's own stays, and the process still dies by the signal.
         if (
-            os.name == "posix"
-            and multiprocessing.current_process().daemon
+            not self._wakeup
+            and os.name == "posix"
             and threading.current_thread() is threading.main_thread()
             and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
-            and not self._wakeup
         ):
             self._catch_sigterm()
 
@@ -88,9 +89,12 @@ def _finish_in_time() -> None:
         finishing = threading.Thread(target=_call_all, args=[_finishers], daemon=True)
         finishing.start()
         finishing.join(_TERMINATION_TIMEOUT)
+    _call_all(_last_words)
 
 
 def _on_sigterm(_: int, interrupted: FrameType | None) -> None:
+    if signal.getsignal(signal.SIGTERM) is not _on_sigterm:
+        return  # The program has set a handler since, which calls the one that it found.
     modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(interrupted))
     if interrupted and "cadmas._outbox" in modules:
         return  # This thread may hold the lock that delivery needs, so _enforce_sigterm takes over.
@@ -100,7 +104,7 @@ def _on_sigterm(_: int, interrupted: FrameType | None) -> None:
 
 
 def _enforce_sigterm(wakeup: int) -> None:
-    """End a worker whose main thread cannot handle the signal, as when it is in C code."""
+    """End a process whose main thread cannot handle the signal, as when it is in C code."""
     while signals := os.read(wakeup, 64):
         if signal.SIGTERM in signals:
             time.sleep(0.5)
@@ -109,10 +113,10 @@ def _enforce_sigterm(wakeup: int) -> None:
                 os._exit(128 + signal.SIGTERM)
 
 
-_worker = _Worker()
-guard_worker = _worker.guard
+_guard = _Guard()
+guard_exit = _guard.guard
 
-reset_after_fork(_worker, _Worker.reset)
+reset_after_fork(_guard, _Guard.reset)
 atexit.register(_call_all, _finishers)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _call_all(_resets))

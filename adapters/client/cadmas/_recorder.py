@@ -29,7 +29,7 @@ from cadmas._async import off_loop
 from cadmas._conversations import Conversation, Key, key_of
 from cadmas._models import Step
 from cadmas._options import Settings, never_raises
-from cadmas._pool_job import History, checking
+from cadmas._pool_job import History, Job, checking
 from cadmas._pool_jobs import Jobs
 from cadmas._router import Router
 from cadmas._run import Run, current_run
@@ -127,9 +127,11 @@ class Recorder:
         self.session = log.conversation.session
         self.running = True
         # The user's latest message or, in a call, its task.
-        self.request: str = outer.request if outer else log.conversation.request
+        self.request: str = outer.request if outer else jobs.message
         # The turns since that message, by agent, with the latest last.
         self.turns: dict[str, Turn] = {}
+        # The jobs of the pools' members that this works for, in whose costs it counts.
+        self.payers: list[Job] = outer.payers if outer else []
         self._parent: str | None = outer._parent if outer else None
         # Who makes the call that this is, until the first turn shows whom it calls.
         self._caller: Turn | None = None
@@ -181,7 +183,7 @@ class Recorder:
         self._stop_turns()
         self._log.send()  # triage may ask about this message, and needs the steps before it
         self.jobs.heard(text)
-        self.request = self._log.conversation.request = text
+        self.request = text
         self.turns = {}
         if self.watch:
             task = cast("Step", self.watch.task(shortened(text)))
@@ -225,6 +227,7 @@ class Recorder:
         """Return the recorder of a call. Without `to`, it goes to whoever takes the first turn."""
         inner = self.branch()
         inner.request = text
+        inner.payers = [*self.payers, caller.job] if caller.job else self.payers
         if to:
             inner._begin_call(caller, to)
         else:
@@ -237,7 +240,7 @@ class Recorder:
 
     def branch(self) -> "Recorder":
         """Return a recorder for work in parallel, whose pools have jobs of their own. End it too."""
-        jobs = Jobs(self.session)
+        jobs = Jobs(self.session, self.jobs.message)
         jobs.begin(self._log.run, (), named=False, rated=self.jobs.rated)
         return Recorder(self._log, jobs, outer=self)
 
@@ -318,7 +321,7 @@ class Recorder:
             for turn in self.turns.values():
                 if error and turn.busy:
                     turn.fail(error)
-            self._stop_turns()
+            self._stop_turns(interrupted=interrupted or bool(error))
             self.jobs.end(interrupted=interrupted or bool(error), last=self.nested)
         if not self._outer:
             self._log.end()
@@ -336,9 +339,9 @@ class Recorder:
         """What to pass to the next `start` as `own`, for an adapter that keeps it itself."""
         return None if self._outer else self._log.conversation
 
-    def _stop_turns(self) -> None:
-        for turn in self.turns.values():
-            turn.stop()
+    def _stop_turns(self, *, interrupted: bool = False) -> None:
+        for turn in list(self.turns.values()):
+            turn.close(interrupted=interrupted)
 
     def _enter(self) -> None:
         """Note a named run. If its session has another, the sidecar's latest job may be that one's."""
@@ -418,6 +421,7 @@ def start_from(
         recorder.user(asked[-1])
     elif asked:
         recorder.request = asked[-1]
+        recorder.jobs.message = recorder.jobs.message if recorder.nested else asked[-1]
     return recorder
 
 

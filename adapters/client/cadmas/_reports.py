@@ -5,10 +5,10 @@ from datetime import datetime, timezone
 
 from cadmas._delivery import Write
 from cadmas._ids import uuid7
-from cadmas._models import Decision, Document, ReportFields
-from cadmas._requests import check_verdict, wire
-from cadmas._transport import Request
+from cadmas._models import Decision, ReportFields
+from cadmas._requests import Body, check_verdict, wire
 
+_PATH = "/v1/outcomes"
 _AMOUNTS = ("cost", "tokens", "latency_ms")
 _PROGRESS = ("working", "finished", "passed")
 _MAX_DECISIONS = 500
@@ -24,7 +24,7 @@ def reports(
     if _has_verdict(given):
         check_verdict(given)
         if decisions is None:
-            return [Write(_outcome(_body(namespace, given, 0)))]
+            return [Write(_PATH, _body(namespace, given, 0))]
         return list(_verdicts(decisions, given))
     if not given.keys() & {"status", *_AMOUNTS}:
         raise ValueError(
@@ -35,17 +35,13 @@ def reports(
     return list(_progress(decisions, given))
 
 
-def _has_verdict(given: Document) -> bool:
+def _has_verdict(given: Body) -> bool:
     if given.keys() & {"success", "score", "result"}:
         return True
     return "status" in given and given["status"] not in _PROGRESS
 
 
-def _outcome(body: Document) -> Request:
-    return Request("POST", "/v1/outcomes", body)
-
-
-def _body(namespace: str, given: Document, index: int, shares: int = 1) -> Document:
+def _body(namespace: str, given: Body, index: int, shares: int = 1) -> Body:
     """Return the fields of a report's outcome number `index`, with one share of its amounts."""
     body = {
         "id": uuid7(),
@@ -59,15 +55,15 @@ def _body(namespace: str, given: Document, index: int, shares: int = 1) -> Docum
     return body
 
 
-def _progress(decisions: Sequence[Decision], given: Document) -> Iterator[Write]:
+def _progress(decisions: Sequence[Decision], given: Body) -> Iterator[Write]:
     """Yield a report for each recorded decision. Without a verdict, none can stand alone."""
     for index, decision in enumerate(decisions):
         if decision.id:
             body = _body(decision.namespace, given, index, len(decisions))
-            yield Write(_outcome(body | {"decision_id": decision.id}), [decision])
+            yield Write(_PATH, body | {"decision_id": decision.id}, [decision])
 
 
-def _verdicts(decisions: Sequence[Decision], given: Document) -> Iterator[Write]:
+def _verdicts(decisions: Sequence[Decision], given: Body) -> Iterator[Write]:
     """Yield an outcome for each agent and cell, which can stand alone if its decisions are lost."""
     cancelled = given.get("status") == "cancelled"  # which only closes a decision
     cells: dict[object, list[Decision]] = {}
@@ -75,7 +71,7 @@ def _verdicts(decisions: Sequence[Decision], given: Document) -> Iterator[Write]
         agent = given.get("agent") or decision.agent
         if agent is None and not cancelled:
             raise ValueError("the decision chose nobody: pass agent=, the one that did the work")
-        labels = frozenset((decision.context or {}).items())
+        labels = frozenset(decision.context.items())
         key = (decision.namespace, agent, decision.skill, labels, decision.reason == "observed")
         cells.setdefault(key, []).append(decision)
 
@@ -85,14 +81,15 @@ def _verdicts(decisions: Sequence[Decision], given: Document) -> Iterator[Write]
         alone = None
         # Alone, a later attempt would count as a first one, which is easier.
         if not (cancelled or first.reason == "observed" or first.after):
-            alone = _outcome(body | wire({"task": first._task(), "from": first.from_}))
+            tagged = {"skill": first.skill, "context": first.context}
+            alone = body | wire({"task": first._untagged or tagged, "from": first.from_})
         if recorded := [decision for decision in cell if decision.id]:
             yield from _naming(recorded, body, alone)
-        elif alone and first.skill is None:  # with a skill and no id it was a dry run
-            yield Write(alone)
+        elif alone and first._untagged is not None:  # any other without an id was a dry run
+            yield Write(_PATH, alone)
 
 
-def _naming(cell: Sequence[Decision], body: Document, alone: Request | None) -> Iterator[Write]:
+def _naming(cell: Sequence[Decision], body: Body, alone: Body | None) -> Iterator[Write]:
     """Yield outcomes that close all of a cell's decisions and count once."""
     followed = [d.id for d in cell if d.agent == body.get("agent")][-_MAX_DECISIONS:]
     if len(followed) > 1:
@@ -102,8 +99,8 @@ def _naming(cell: Sequence[Decision], body: Document, alone: Request | None) -> 
     else:  # the API takes a stand-in's work one decision at a time
         counted = [cell[-1].id]
         named = body | {"decision_id": counted[0]}
-    yield Write(_outcome(named), cell, standalone=alone)
+    yield Write(_PATH, named, cell, standalone=alone)
     for decision in cell:
         if decision.id not in counted:
             closing = {"namespace": body["namespace"], "decision_id": decision.id}
-            yield Write(_outcome(closing | {"status": "cancelled"}), [decision])
+            yield Write(_PATH, closing | {"status": "cancelled"}, [decision])

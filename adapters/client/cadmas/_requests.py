@@ -8,10 +8,12 @@ from urllib.parse import quote
 from cadmas._models import Task
 from cadmas._text import shortened
 
+Body = dict[str, Any]
+
 _VERDICTS = ("success", "score", "status", "result")
 
 
-def wire(fields: Mapping[str, Any]) -> dict[str, Any]:
+def wire(fields: Mapping[str, Any]) -> Body:
     """Return keyword arguments as the API names them, without those that are None."""
     return {k.removesuffix("_"): _plain(value) for k, value in fields.items() if value is not None}
 
@@ -26,9 +28,15 @@ def path(collection: str, name: str) -> str:
     return f"/v1/{collection}/{quote(name, safe='').replace('.', '%2E')}"
 
 
-def timestamp(time: datetime | None) -> str | None:
-    """Return a time as a query takes it. One without a zone is local, as elsewhere in Python."""
-    return time.astimezone(timezone.utc).isoformat() if time else None
+def query_of(fields: Mapping[str, Any]) -> Body:
+    """Return keyword arguments as a query takes them."""
+    return {name: _as_text(value) for name, value in wire(fields).items() if value is not False}
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, datetime):  # one without a zone is local, as elsewhere in Python
+        return value.astimezone(timezone.utc).isoformat()
+    return "true" if value is True else value
 
 
 def whole_task(task: str | Task) -> Task:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cadmas._errors import CadmasError
-from cadmas._models import AgentFields, Decision, HandoffFields
+from cadmas._models import AgentFields, Decision, HandoffFields, offline_decision
 from cadmas._options import Options, RetryOptions, Settings, warn_once
 from cadmas._requests import task_of
 
@@ -58,11 +58,16 @@ class Router:
         if len(_used) < _MAX_TRACKED_POOLS:
             _used.setdefault(self.names, False)
 
-    def decide(self, text: str, fields: HandoffFields) -> Decision:
-        """Ask who takes a task. It blocks, and with no answer names the proposed agent."""
+    def decide(self, text: str, fields: HandoffFields, *, from_agent: bool = False) -> Decision:
+        """Ask who takes a task. It blocks, and with no answer names the proposed agent.
+
+        `from_agent` says that the text is not the user's own, so that the sidecar does not keep it.
+        """
         if self.names in _used:
             _used[self.names] = True
         client, task = self.settings.client, self.settings.task(text)
+        if from_agent:
+            task["from_agent"] = True
         if self._registering:  # a decision is stored with the revisions that the sidecar knows
             self._registering = False
             client.flush(_REGISTRATION_TIMEOUT)
@@ -73,15 +78,15 @@ class Router:
             if (value := self.settings.get(name, text)) is not None:
                 fields[name] = value
         try:
-            return client.handoff(task, **fields)
+            return client.handoff(None if fields.get("after") else task, **fields)
         except (CadmasError, ValueError) as error:
             warn_once(f"the sidecar refused a handoff, so the framework chooses: {error}")
-            return Decision._offline(client.namespace, task_of(task), fields)
+            return offline_decision(client.namespace, task_of(task), fields)
 
     def decide_after(self, text: str, failed: Decision | None) -> Decision:
         """Ask who tries a task next. It blocks, and names nobody if nobody should."""
         assert failed
-        barred = [entry.agent for entry in failed.ineligible if entry.reason == "excluded"]
+        barred = [entry.agent for entry in failed.ineligible or () if entry.reason == "excluded"]
         return self.decide(text, {"after": failed.id, "exclude": barred})
 
     def unfinished(self, session: str) -> Decision | None:
@@ -102,11 +107,11 @@ class Router:
 
     def order(self, decision: Decision) -> list[str]:
         """Return who should try the task: the chosen agent, then its stand-ins."""
-        ruled_out = {entry.agent: entry.reason for entry in decision.ineligible}
+        ruled_out = {entry.agent: entry.reason for entry in decision.ineligible or ()}
         ranked = [c.agent for c in decision.candidates] if decision.live else []
         eligible = [name for name in self.names if name not in ruled_out]
         resting = [name for name in self.names if ruled_out.get(name) == "unavailable"]
-        untried = set(self.names) - set(decision.failed)
+        untried = set(self.names) - set(decision.failed or ())
         everyone = [decision.agent, *ranked, *eligible, *resting]
         return list(dict.fromkeys(name for name in everyone if name in untried and name))
 

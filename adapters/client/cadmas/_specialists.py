@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 import secrets
 import string
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,9 @@ from cadmas._router import Router
 # Nine letters and digits suit the strictest providers as the id of a tool call.
 _ID_LENGTH = 9
 _ID_PREFIX = "Cdm"
+_TRANSFER = re.compile(
+    r"transfer|hand_?(off|over|back)|(route|switch|back|escalate|delegate|go|return)_?to", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,11 @@ Handoffs = Mapping[str, Specialist]
 def tool_for(agent: str, handoffs: Handoffs) -> str:
     """Return the tool that hands off to a specialist which the sidecar has chosen."""
     return next(t for t, each in handoffs.items() if each.name == agent and not each.needs_model)
+
+
+def is_transfer(tool: str) -> bool:
+    """Say whether a tool that led to a handoff is, by its name, for nothing else."""
+    return bool(_TRANSFER.search(tool))
 
 
 def call_id() -> str:

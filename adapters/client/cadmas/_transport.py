@@ -24,28 +24,25 @@ def trace_headers() -> dict[str, str]:
     return headers
 
 
-@dataclass(frozen=True)
+def trace_id() -> str | None:
+    traceparent = trace_headers().get("traceparent")
+    return traceparent.split("-")[1] if traceparent else None
+
+
+def encode(body: Mapping[str, Any]) -> bytes:
+    return _encode(body).encode()
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """One API call. It takes the trace of the code that builds it, whenever it is sent."""
 
     method: str
     path: str
-    body: Mapping[str, Any] | None = None
+    payload: bytes | None = None
     query: Mapping[str, Any] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=trace_headers)
     timeout: float | None = None
-    lines: bytes | None = None
-    # The body as JSON, or else `lines`. The caller may change its own objects afterwards.
-    payload: bytes | None = field(init=False)
-
-    def __post_init__(self) -> None:
-        payload = self.lines if self.body is None else _encode(self.body).encode()
-        object.__setattr__(self, "payload", payload)
-
-    @property
-    def trace_id(self) -> str | None:
-        traceparent = self.headers.get("traceparent")
-        return traceparent.split("-")[1] if traceparent else None
 
 
 @dataclass(frozen=True)
@@ -94,8 +91,6 @@ class HTTPTransport:
         if request.query:
             target += "?" + urlencode(request.query, doseq=True)
         headers = {**self._headers, **request.headers}
-        if request.lines is not None:
-            headers["Content-Type"] = "application/jsonl"
         try:
             response = self._pool.urlopen(
                 request.method,

@@ -79,6 +79,12 @@ class Turn:
         if self.job:
             self.job.stop()
 
+    def close(self, *, interrupted: bool) -> None:
+        """Give the user their turn. If its last model call led to no step, that was its reply."""
+        self.stop()
+        if self._spend:
+            self._add({"type": "reply", "question": interrupted or None})
+
     def used(self, usage: Usage | None, model: object = None) -> None:
         """Note one call of its model."""
         settings = self.job.settings if self.job else None
@@ -92,8 +98,8 @@ class Turn:
         self._spend += spend
         if decision_id and decision_id not in self._pool_decisions:
             self._pool_decisions.append(decision_id)
-        if self.job:
-            self.job.spent(spend)
+        for job in filter(None, (self.job, *self._recorder.payers)):
+            job.spent(spend)
 
     def tool(self, name: str, arguments: str = "", output: str = "") -> None:
         """Note a tool that has run, and was no handoff. Only its name leaves the process."""
@@ -134,8 +140,8 @@ class Turn:
             self.job.replied(text, result=result)
 
     def fail(self, error: BaseException) -> None:
-        """Note that it raised."""
-        if not isinstance(error, Exception):
+        """Note that it raised. A request that a provider refuses is not its fault."""
+        if not isinstance(error, Exception) or is_refusal(error):
             self.cancel()
             return
         self.stop()
@@ -216,20 +222,21 @@ class Turn:
 
     def refused(self, error: BaseException) -> "Turn | None":
         """Take an error of this agent's model. If its provider may have refused a handoff that
-        Cadmas wrote, forget that handoff and return the sender's turn.
+        Cadmas wrote, write no more for that sender's model.
 
-        The adapter then lets the sender's own model choose. No more are written for that model.
+        Unless an agent has worked since, forget that handoff and return the sender's turn.
+        The adapter then lets the sender's own model choose.
         """
         recorder, watch = self._recorder, self._recorder.watch
         sender = next((turn for turn in recorder.turns.values() if turn._written), None)
         if not (watch and sender and sender._written and is_refusal(error)):
             return None
-        if any(turn.worked for turn in recorder.turns.values()):
-            return None
         watch.refused.add((sender._written, sender.model))
         warn_once(
             f"a provider refused a handoff written for {sender.label}, which now makes its own."
         )
+        if any(turn.worked for turn in recorder.turns.values()):
+            return None
         if sender._handoff:
             recorder.undo(sender._handoff)
         if self.job:

@@ -1,38 +1,224 @@
-# Code generated from api/openapi.yaml by adapters/generate_answers.py. DO NOT EDIT.
-"""The sidecar's answers. Each is a dict whose fields are also typed attributes."""
+# Code generated from api/openapi.yaml by datamodel-codegen. DO NOT EDIT.
 
-from typing import Any, Literal  # noqa: F401, RUF100
+from __future__ import annotations
 
-from cadmas._answer import Answer
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, ConfigDict, Field
+from typing_extensions import TypeAliasType
+
+from cadmas._answer import Answer, Choice
+
+Name = TypeAliasType(
+    "Name",
+    Annotated[
+        str,
+        Field(
+            description="Up to 256 bytes in any script, without control characters.",
+            max_length=256,
+            min_length=1,
+        ),
+    ],
+)
 
 
-class Tag(Answer):
-    source: str
-    # The tagger's rules that fired.
-    rules: list[str] | None
-    confidence: float | None
+OptionalName = TypeAliasType(
+    "OptionalName",
+    Annotated[
+        str | None,
+        Field(description="A `Name`. Null or empty, it counts as left out.", max_length=256),
+    ],
+)
 
 
-# The sidecar's opinion of whose job the request is.
+Amount = TypeAliasType("Amount", Annotated[float | None, Field(ge=0.0, le=1000000000000000.0)])
+
+
+Context1 = TypeAliasType("Context1", Annotated[str, Field(max_length=256, min_length=1)])
+
+
+Context = TypeAliasType(
+    "Context", Annotated[dict[str, Context1 | bool | float], Field(max_length=8)]
+)
+
+
+class Task(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    text: Annotated[str | None, Field(description="Taggers see its first and last 8 KiB.")] = None
+    skill: OptionalName | None = None
+    context: Context | None = None
+    metadata: Annotated[
+        dict[str, Any] | None,
+        Field(
+            description="For taggers and judges, which see up to 64 KiB of it. It is stored only if a judge is configured."
+        ),
+    ] = None
+
+
+class Handoff(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    namespace: OptionalName | None = None
+    task: Task | None = None
+    candidates: Annotated[
+        list[Name] | None,
+        Field(
+            description="Agents that can all do the job. They need no registration; one whose declared skills\nlack the task's drops out. If left out, the agents that declare the skill are eligible.\n",
+            max_length=1000,
+        ),
+    ] = None
+    exclude: Annotated[list[Name] | None, Field(max_length=1000)] = None
+    from_: Annotated[
+        OptionalName | None,
+        Field(
+            alias="from",
+            description="Holds the task now. If it is eligible, it keeps the task unless a peer clears the margin.",
+        ),
+    ] = None
+    proposed: Annotated[
+        OptionalName | None,
+        Field(
+            description="The framework's own choice. It wins ties. If it is not among `candidates` or, without\nthem, does not declare the skill, it is the answer.\n"
+        ),
+    ] = None
+    session: Annotated[
+        OptionalName | None,
+        Field(description="Joins the handoffs of one conversation, for follow-ups and loops."),
+    ] = None
+    request_id: Annotated[
+        OptionalName | None,
+        Field(description="The same id gives the same decision. With another body it is a 409."),
+    ] = None
+    explore: Annotated[
+        bool | None, Field(description="False rules out a choice that is made in order to learn.")
+    ] = True
+    success_value: Annotated[
+        Amount | None,
+        Field(
+            description="What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting."
+        ),
+    ] = None
+    break_loops: Annotated[
+        bool | None,
+        Field(description="Choose another agent rather than repeat a loop. Beats the setting."),
+    ] = None
+    dry_run: Annotated[
+        bool | None, Field(description="Answer without recording anything. The decision has no id.")
+    ] = None
+    specialists: Annotated[
+        list[Name] | None,
+        Field(
+            description='The agents that `from` can hand to, each with a job of its own. It takes the place of `candidates`.\nThe answer is `proposed` unless the sidecar is sure of another. With no `proposed`, a null answer\nmeans "ask your own triage", and expects no outcome.\n',
+            max_length=1000,
+        ),
+    ] = None
+    observed: Annotated[
+        bool | None,
+        Field(
+            description="The framework has already given the request to `proposed`, so only record it."
+        ),
+    ] = None
+    id: Annotated[
+        OptionalName | None,
+        Field(
+            description="With `observed`, a UUID of version 7 that the caller made. It becomes the decision's id, and gives its time."
+        ),
+    ] = None
+    previous: Annotated[
+        OptionalName | None,
+        Field(
+            description="The decision under which `from` had this request. By default, its latest job in the session."
+        ),
+    ] = None
+    worked: Annotated[
+        bool | None,
+        Field(
+            description="Whether `from` worked on the request. By default the reports on its job say."
+        ),
+    ] = None
+    resume: Annotated[
+        bool | None,
+        Field(
+            description="If the session's latest job among these agents is still open, answer with its decision and record nothing."
+        ),
+    ] = None
+    attempts: Annotated[
+        int | None,
+        Field(description="How many attempts the caller will make at most.", ge=0, le=10),
+    ] = None
+    after: Annotated[
+        OptionalName | None,
+        Field(
+            description="The decision whose attempt failed. Its task, candidates and attempts hold unless given. A null answer means stop."
+        ),
+    ] = None
+
+
+Reason = TypeAliasType(
+    "Reason",
+    Annotated[
+        str,
+        Field(description="docs/reference/routing.md explains each. Later versions may add more."),
+    ],
+)
+
+
+Mode = TypeAliasType("Mode", str)
+
+
 class Triage(Answer):
     agent: str
-    # The chance that `agent` is right, if any of the specialists is.
-    confidence: float
-    # The opinion is one to act on. With a proposal, only another agent can be sure.
-    sure: bool
-    # The least confidence at which it could be.
-    threshold: float
-    # The words that counted most.
-    words: list[str] | None
-    # Where the sidecar only watches, the agent that it would have been sure of with no proposal.
-    without_call: str | None
+    confidence: Annotated[
+        float, Field(description="The chance that `agent` is right, if any of the specialists is.")
+    ]
+    sure: Annotated[
+        bool,
+        Field(
+            description="The opinion is one to act on. With a proposal, only another agent can be sure."
+        ),
+    ]
+    threshold: Annotated[float, Field(description="The least confidence at which it could be.")]
+    words: Annotated[list[str] | None, Field(description="The words that counted most.")] = None
+    without_call: Annotated[
+        str | None,
+        Field(
+            description="Where the sidecar only watches, the agent that it would have been sure of with no proposal."
+        ),
+    ] = None
+
+
+class TriageCounts(Answer):
+    requests: int
+    called: Annotated[int, Field(description="Those for which the framework's triage was called.")]
+    triage_wrong: Annotated[int, Field(description="Of those, the ones that it got wrong.")]
+    sidecar_wrong: Annotated[
+        int,
+        Field(
+            description="Of the same, the ones for which the sidecar's answer was wrong, or would have been."
+        ),
+    ]
+    saved: Annotated[int, Field(description="Those that the sidecar routed without a call.")]
+    saved_wrong: Annotated[int, Field(description="Of those, the ones that it got wrong.")]
+    savable: Annotated[
+        int, Field(description="Calls that it would have saved, had it been asked first.")
+    ]
 
 
 class Step(Answer):
     agent: str
-    # Its chance of success if the attempts before it fail.
-    chance: float
-    cost: float | None
+    chance: Annotated[
+        float, Field(description="Its chance of success if the attempts before it fail.")
+    ]
+    cost: float | None = None
+
+
+class Tag(Answer):
+    source: str
+    rules: Annotated[list[str] | None, Field(description="The tagger's rules that fired.")] = None
+    confidence: float | None = None
 
 
 class Candidate(Answer):
@@ -41,8 +227,7 @@ class Candidate(Answer):
     stddev: float
     score: float
     observations: int
-    # The expected cost of the task.
-    cost: float | None
+    cost: Annotated[float | None, Field(description="The expected cost of the task.")] = None
 
 
 class Ineligible(Answer):
@@ -50,131 +235,542 @@ class Ineligible(Answer):
     reason: str
 
 
-class Decision(Answer):
-    # Missing only after a dry run.
-    id: str | None
-    namespace: str
-    time: str
-    # Who should take the task. Null means "you choose".
-    agent: str | None
-    # The answer is an agent other than `from`.
-    delegated: bool
-    reason: str
-    # The factors without which the sidecar would have picked another agent.
-    changed_by: list[str] | None
-    skill: str
-    context: dict[str, str | bool | float]
-    policy: str
-    mode: Literal["live", "shadow"]
-    # The control group gets `proposed`. There is no group in shadow mode.
-    group: str | None
-    # The probability that this was the answer.
-    propensity: float
-    # Present when tracing is on or the caller sent a `traceparent`.
-    trace_id: str | None
-    # The sidecar's own pick where it does not act.
-    recommended: str | None
-    recommended_reason: str | None
-    from_: str | None
-    proposed: str | None
-    session: str | None
-    success_value: float | None
-    tag: Tag
-    # The tagger failed and the tag is a guess.
-    degraded: bool | None
-    # This session has had the same holder and agent for the same text before.
-    loop: bool | None
-    previous: str | None
-    specialists: list[str] | None
-    # This is an earlier decision, whose job goes on with `agent`.
-    resumed: bool | None
-    # The stored text of the task that is resumed.
-    resumed_text: str | None
-    triage: Triage | None
-    attempts: int | None
-    after: str | None
-    # Who has failed on the task so far, in order.
-    failed: list[str] | None
-    # The attempts that are planned, from `agent` on.
-    plan: list[Step] | None
-    # The agent whose answer should stand if no attempt passes.
-    fallback: str | None
-    # The eligible agents, the best score first.
-    candidates: list[Candidate]
-    ineligible: list[Ineligible] | None
+Status = TypeAliasType(
+    "Status",
+    Annotated[
+        str,
+        Field(
+            description="`unavailable` is an outage: it says nothing of competence, and the decision stays open.\n`cancelled` closes the decision and teaches nothing. `declined` means that the agent\nhanded the task back: a failure and a misdelegation.\n\nThe others are no verdicts, so one may follow. `working`: the agent has done some work, and\nthe job goes on. `finished`: it has given its result. `passed`: it passed the request on\nwithout working on it.\n"
+        ),
+    ],
+)
+
+
+Source = TypeAliasType(
+    "Source",
+    Annotated[
+        str,
+        Field(
+            description="Who gave a verdict, `program` by default. A higher source, in this order, replaces a lower one's."
+        ),
+    ],
+)
+
+
+class Message(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    role: str | None = None
+    name: str | None = None
+    content: str | None = None
+
+
+class Judging(Answer):
+    judge: str
+    state: str
+    detail: Annotated[str | None, Field(description="The judge's reason, or its error.")] = None
+
+
+class TaskRequest(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    namespace: OptionalName | None = None
+    task: Task
+    subtasks: Annotated[
+        list[Task] | None,
+        Field(
+            description="The caller's own steps. If left out, the tagger splits the task.",
+            max_length=64,
+            min_length=1,
+        ),
+    ] = None
+    candidates: Annotated[list[Name] | None, Field(max_length=1000)] = None
+    exclude: Annotated[list[Name] | None, Field(max_length=1000)] = None
+    request_id: OptionalName | None = None
+    explore: bool | None = True
+    success_value: Amount | None = None
+
+
+Verdict = TypeAliasType("Verdict", str)
+
+
+Cause = TypeAliasType("Cause", str)
 
 
 class Finding(Answer):
-    verdict: str
-    cause: str | None
-    better_agent: str | None
-    # How sure the evidence is that `better_agent` was clearly better.
-    probability: float | None
-    # Something that came to light later led to this verdict.
-    hindsight: bool | None
-    # Who did the work after a detour.
-    resolver: str | None
-    # What the jobs on a detour cost.
-    wasted_cost: float | None
-    # How long they took.
-    wasted_ms: float | None
+    verdict: Verdict
+    cause: Cause | None = None
+    better_agent: str | None = None
+    probability: Annotated[
+        float | None,
+        Field(description="How sure the evidence is that `better_agent` was clearly better."),
+    ] = None
+    hindsight: Annotated[
+        bool | None, Field(description="Something that came to light later led to this verdict.")
+    ] = None
+    resolver: Annotated[str | None, Field(description="Who did the work after a detour.")] = None
+    wasted_cost: Annotated[float | None, Field(description="What the jobs on a detour cost.")] = (
+        None
+    )
+    wasted_ms: Annotated[float | None, Field(description="How long they took.")] = None
 
 
 class Report(Finding):
     id: str
-    time: str
-    agent: str | None
-    score: float | None
-    status: Literal["unavailable", "cancelled", "declined", "working", "finished", "passed"] | None
-    cost: float | None
-    latency_ms: float | None
+    time: AwareDatetime
+    agent: str | None = None
+    score: float | None = None
+    status: Status | None = None
+    cost: float | None = None
+    latency_ms: float | None = None
     learned: bool
-    retracted: bool | None
-    source: str | None
-    # A higher source gave a verdict too, which counts instead.
-    replaced: bool | None
+    retracted: bool | None = None
+    source: str | None = None
+    replaced: Annotated[
+        bool | None, Field(description="A higher source gave a verdict too, which counts instead.")
+    ] = None
+
+
+class Route(Answer):
+    from_: Annotated[str, Field(alias="from")]
+    agent: str
+    handoffs: int
+    detours: Annotated[int, Field(description="The handoffs that were wrong turns.")]
+
+
+class Example(Answer):
+    id: Annotated[str, Field(description="The decision that took the wrong turn.")]
+    session: str | None = None
+    text: str | None = None
+
+
+class Agreement(Answer):
+    judge: str
+    compared: Annotated[int, Field(description="Its verdicts on jobs that a person rated too.")]
+    agreed: Annotated[int, Field(description="Both passed the work, or both failed it.")]
+    too_lenient: Annotated[int, Field(description="Only the judge passed it.")]
+    too_strict: Annotated[int, Field(description="Only the person passed it.")]
 
 
 class StandaloneOutcome(Report):
     skill: str
-    context: dict[str, str | bool | float]
+    context: Context
 
 
 class OutcomePage(Answer):
     outcomes: list[StandaloneOutcome]
-    next_cursor: str | None
+    next_cursor: str | None = None
 
 
 class Estimate(Answer):
-    alpha: float
-    beta: float
+    alpha: Annotated[float, Field(gt=0.0)]
+    beta: Annotated[float, Field(gt=0.0)]
     mean: float
     stddev: float
-    # The plain count of this cell's scored outcomes, never discounted or borrowed.
-    observations: int
+    observations: Annotated[
+        int,
+        Field(
+            description="The plain count of this cell's scored outcomes, never discounted or borrowed."
+        ),
+    ]
 
 
-class Credit(Finding):
+class Belief(Estimate):
     agent: str
     skill: str
-    context: dict[str, str | bool | float]
-    learned: bool
-    before: Estimate
-    after: Estimate
+    context: Context
 
 
-class Receipt(Answer):
-    id: str
-    # All of it had been reported before.
-    duplicate: bool
-    # The outcome waits for its judge or for its decision.
-    pending: bool | None
-    # The judge's reason for the score.
-    detail: str | None
-    score: float | None
-    status: Literal["unavailable", "cancelled", "declined", "working", "finished", "passed"] | None
-    # One for each agent and cell that the outcome is new to.
-    credits: list[Credit]
+class Change(Answer):
+    time: Annotated[AwareDatetime, Field(description="When it was detected.")]
+    rose: Annotated[bool, Field(description="Whether the agent became better.")]
+    outcomes: Annotated[
+        int, Field(description="About how many of the cell's outcomes it took to notice.")
+    ]
+
+
+class CellHistoryRun(Answer):
+    first: AwareDatetime
+    last: AwareDatetime
+    outcomes: int
+    success: Annotated[float, Field(description="The mean score.")]
+
+
+class Work(Answer):
+    outcomes: Annotated[int, Field(description="Those with a score.")]
+    misdelegations: int
+    success: Annotated[float | None, Field(description="The mean score.")] = None
+    cost: Annotated[
+        float | None, Field(description="The mean of the costs that were reported.")
+    ] = None
+
+
+class Advice(Answer):
+    disagreed: Annotated[
+        int,
+        Field(description="Outcomes of work that the sidecar would have given to another agent."),
+    ]
+    untried: Annotated[
+        int,
+        Field(
+            description="Those of them for which it picked an agent with no outcome in that context."
+        ),
+    ]
+    gain: Annotated[
+        float,
+        Field(
+            description="An estimate: the further successes that it expected, by its beliefs at each decision."
+        ),
+    ]
+
+
+class ActivityAgent(Work):
+    agent: str
+
+
+class ActivityPeriod(Work):
+    start: AwareDatetime
+    by_agent: Annotated[
+        list[int], Field(description="The outcomes of each of the first 8 `agents`.")
+    ]
+
+
+class ActivityChange(Change):
+    agent: str
+    skill: str
+    context: Context
+    cells: Annotated[int, Field(description="How many of the agent's cells it applies to.")]
+
+
+class ActivityShadowDisagreement(Advice):
+    agent: str
+    skill: str
+    context: Context
+    recommended: str
+
+
+class BeliefPage(Answer):
+    beliefs: list[Belief]
+    next_cursor: str | None = None
+
+
+Agent1 = TypeAliasType(
+    "Agent1",
+    Annotated[
+        float | None,
+        Field(
+            description="The agent's own guess at its chance of success: one number, numbers by skill, or\nclaims about skills and contexts. The claim with most labels applies.\n",
+            ge=0.0,
+            le=1.0,
+        ),
+    ],
+)
+
+
+AgentConfidenceAdditionalProperty = TypeAliasType(
+    "AgentConfidenceAdditionalProperty", Annotated[float, Field(ge=0.0, le=1.0)]
+)
+
+
+class Claim(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    skill: OptionalName | None = None
+    context: Context | None = None
+    value: Annotated[float, Field(ge=0.0, le=1.0)]
+
+
+class Budget(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    per_task: Annotated[
+        Amount | None,
+        Field(
+            description="The mean cost that a routed task may have, all its attempts together. 0 removes the budget."
+        ),
+    ] = None
+
+
+class Interval(Answer):
+    difference: float
+    low: float
+    high: float
+
+
+class Group(Answer):
+    sessions: int
+    scored: Annotated[int, Field(description="The sessions that have a score.")]
+    success: float | None = None
+    human_success: Annotated[float | None, Field(description="By people's verdicts alone.")] = None
+    cost: float | None = None
+    latency_ms: float | None = None
+    wrong_turns: Annotated[
+        float | None,
+        Field(description="The part of the handoffs among specialists that went to the wrong one."),
+    ] = None
+
+
+class Lift(Answer):
+    namespace: str
+    share: float
+    success_value: float | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+    routed: Group
+    control: Group
+    success: Interval | None = None
+    human_success: Interval | None = None
+    cost: Interval | None = None
+    latency_ms: Interval | None = None
+    wrong_turns: Interval | None = None
+    net: Annotated[
+        Interval | None,
+        Field(
+            description="Success, less cost over `success_value`. The verdict rests on it, or on `success` without it."
+        ),
+    ] = None
+    verdict: str
+    sessions_needed: Annotated[
+        int | None, Field(description="About how many more would settle an undecided verdict.")
+    ] = None
+    warnings: list[str] | None = None
+    summary: Annotated[str, Field(description="The verdict in one sentence.")]
+
+
+class Retraction(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    namespace: OptionalName | None = None
+    ids: Annotated[list[Name] | None, Field(description="Ids of outcomes.", max_length=500)] = None
+    agent: OptionalName | None = None
+    since: AwareDatetime | None = None
+    until: Annotated[
+        AwareDatetime | None, Field(description="Now if left out. Both ends are included.")
+    ] = None
+
+
+class Retracted(Answer):
+    retracted: Annotated[int, Field(description="The outcomes that this request took back.")]
+    applied: Annotated[bool, Field(description="Beliefs already show it. If not they soon will.")]
+
+
+class Reset(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    namespace: OptionalName | None = None
+    agent: OptionalName | None = None
+    all: Annotated[bool | None, Field(description="Every agent in the namespace.")] = None
+
+
+class TeamRequest(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    namespace: OptionalName | None = None
+    task: Annotated[Task | None, Field(description="Its `text` is required.")] = None
+    backbone: Annotated[
+        Name | None,
+        Field(
+            description="The model that will play the roles, as agents and fingerprints name it."
+        ),
+    ] = None
+    success_value: Annotated[
+        Amount | None,
+        Field(
+            description="What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting."
+        ),
+    ] = None
+    attempts: Annotated[
+        int | None,
+        Field(
+            description="How many attempts the caller will make at most. With more than one, the backbone goes alone first.",
+            ge=0,
+            le=10,
+        ),
+    ] = None
+    after: Annotated[
+        OptionalName | None,
+        Field(
+            description="The plan whose attempt failed. What its request said holds unless given. A null `formation` means stop."
+        ),
+    ] = None
+
+
+class Role(Answer):
+    name: str
+    activation: Annotated[float, Field(ge=0.0, le=1.0)]
+    agent: Annotated[
+        str | None,
+        Field(
+            description="The router's pick among the agents declared with this backbone, or null. One agent may get several roles."
+        ),
+    ]
+    prompt: Annotated[str, Field(description="The role's system message.")]
+
+
+class Edge(Answer):
+    from_: Annotated[str, Field(alias="from")]
+    to: Annotated[str, Field(description="The role that hears `from`.")]
+    probability: Annotated[float, Field(ge=0.0, le=1.0)]
+
+
+class HealthFleet(Answer):
+    lag_seconds: Annotated[
+        float,
+        Field(
+            description="For how long it may have missed what they learned. It is 0 when in step."
+        ),
+    ]
+    unread_messages: Annotated[
+        int, Field(description="Messages in the fleet's stream that it has yet to read.")
+    ]
+    unsent_events: Annotated[
+        int, Field(description="Events on its disk that are not known to be in the stream.")
+    ]
+    waiting_outcomes: Annotated[
+        int, Field(description="Outcomes that wait for their decision to arrive.")
+    ]
+
+
+class Health(Answer):
+    status: str
+    problems: Annotated[
+        dict[str, str] | None, Field(description="What is wrong with each broken part.")
+    ] = None
+    fleet: Annotated[
+        HealthFleet | None,
+        Field(description="With `--fleet`, how far the sidecar is from the others."),
+    ] = None
+
+
+class Problem(Answer):
+    type: str
+    title: str
+    status: int
+    code: Annotated[str, Field(description="Stable. docs/reference/api.md lists them.")]
+    detail: Annotated[str, Field(description="Names the field and the remedy.")]
+
+
+class ResetResponse(Answer):
+    cells: Annotated[int, Field(description="How many were forgotten.")]
+
+
+class ImportLearningResponseNamespace(Answer):
+    name: str
+    agents: Annotated[int, Field(description="Those in the registry.")]
+    cells: int
+
+
+class ImportLearningResponse(Answer):
+    namespaces: list[ImportLearningResponseNamespace]
+
+
+class GetDashboardSettingsResponse(Answer):
+    jaeger_url: Annotated[str, Field(description="Where Jaeger's UI is, or empty.")]
+
+
+class Decision(Choice):
+    id: Annotated[str | None, Field(description="Missing only after a dry run.")] = None
+    namespace: str
+    time: AwareDatetime
+    agent: Annotated[
+        str | None, Field(description='Who should take the task. Null means "you choose".')
+    ]
+    delegated: Annotated[bool, Field(description="The answer is an agent other than `from`.")]
+    reason: Reason
+    changed_by: Annotated[
+        list[str] | None,
+        Field(description="The factors without which the sidecar would have picked another agent."),
+    ] = None
+    skill: str
+    context: Context
+    policy: str
+    mode: Mode
+    group: Annotated[
+        str | None,
+        Field(description="The control group gets `proposed`. There is no group in shadow mode."),
+    ] = None
+    propensity: Annotated[
+        float, Field(description="The probability that this was the answer.", ge=0.0, le=1.0)
+    ]
+    trace_id: Annotated[
+        str | None,
+        Field(description="Present when tracing is on or the caller sent a `traceparent`."),
+    ] = None
+    recommended: Annotated[
+        str | None, Field(description="The sidecar's own pick where it does not act.")
+    ] = None
+    recommended_reason: Reason | None = None
+    from_: Annotated[str | None, Field(alias="from")] = None
+    proposed: str | None = None
+    session: str | None = None
+    success_value: float | None = None
+    tag: Tag
+    degraded: Annotated[
+        bool | None, Field(description="The tagger failed and the tag is a guess.")
+    ] = None
+    loop: Annotated[
+        bool | None,
+        Field(
+            description="This session has had the same holder and agent for the same text before."
+        ),
+    ] = None
+    previous: str | None = None
+    specialists: list[str] | None = None
+    resumed: Annotated[
+        bool | None,
+        Field(description="This is an earlier decision, whose job goes on with `agent`."),
+    ] = None
+    resumed_text: Annotated[
+        str | None, Field(description="The stored text of the task that is resumed.")
+    ] = None
+    triage: Triage | None = None
+    attempts: int | None = None
+    after: str | None = None
+    failed: Annotated[
+        list[str] | None, Field(description="Who has failed on the task so far, in order.")
+    ] = None
+    plan: Annotated[
+        list[Step] | None, Field(description="The attempts that are planned, from `agent` on.")
+    ] = None
+    fallback: Annotated[
+        str | None, Field(description="The agent whose answer should stand if no attempt passes.")
+    ] = None
+    candidates: Annotated[
+        list[Candidate], Field(description="The eligible agents, the best score first.")
+    ]
+    ineligible: list[Ineligible] | None = None
+
+
+class TriageActivity(Answer):
+    total: TriageCounts
+    recent: TriageCounts
+
+
+class Result(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    text: str | None = None
+    files: Annotated[
+        dict[str, str] | None,
+        Field(
+            description="Contents by relative path, with `/` between folders and no `..`.",
+            max_length=1000,
+        ),
+    ] = None
+    transcript: Annotated[
+        list[Message | None] | None, Field(description="The conversation that led to the result.")
+    ] = None
+    metadata: Annotated[
+        dict[str, Any] | None, Field(description="The judge sees it as the task's metadata.")
+    ] = None
 
 
 class DelegationSubtask(Decision):
@@ -183,480 +779,415 @@ class DelegationSubtask(Decision):
 
 class Delegation(Answer):
     entry: Decision
-    # In order. A task that does not split is its own one subtask.
-    subtasks: list[DelegationSubtask]
-    # The tagger failed to split the task, so the default rules did.
-    degraded: bool | None
-    trace_id: str | None
+    subtasks: Annotated[
+        list[DelegationSubtask],
+        Field(description="In order. A task that does not split is its own one subtask."),
+    ]
+    degraded: Annotated[
+        bool | None,
+        Field(description="The tagger failed to split the task, so the default rules did."),
+    ] = None
+    trace_id: str | None = None
 
 
-class Retracted(Answer):
-    # The outcomes that this request took back.
-    retracted: int
-    # Beliefs already show it. If not they soon will.
-    applied: bool
-
-
-class ResetAnswer(Answer):
-    # How many were forgotten.
-    cells: int
-
-
-class ImportLearningAnswerNamespace(Answer):
-    name: str
-    # Those in the registry.
-    agents: int
-    cells: int
-
-
-class ImportLearningAnswer(Answer):
-    namespaces: list[ImportLearningAnswerNamespace]
-
-
-class Claim(Answer):
-    skill: str | None
-    context: dict[str, str | bool | float] | None
-    value: float
-
-
-class Agent(Answer):
-    namespace: str | None
-    # In a request it must match the path.
-    name: str | None
-    # `*` declares them all.
-    skills: list[str] | None
-    description: str | None
-    # The agent's own guess at its chance of success: one number, numbers by skill, or claims about
-    # skills and contexts. The claim with most labels applies.
-    confidence: float | dict[str, float] | list[Claim] | None
-    # The cost of a task until outcomes tell.
-    cost: float | None
-    # The model behind the agent.
-    backbone: str | None
-    # Change it when the agent's prompt or model changes.
-    revision: str | None
-    disabled: bool | None
-    # The end of a current outage. Ignored in a request.
-    unavailable_until: str | None
-
-
-class ListAgentsAnswer(Answer):
-    agents: list[Agent]
-
-
-class Budget(Answer):
-    # The mean cost that a routed task may have, all its attempts together. 0 removes the budget.
-    per_task: float | None
-
-
-class Namespace(Answer):
-    # In a request it must match the path.
-    name: str | None
-    mode: Literal["live", "shadow"] | None
-    # While false outcomes are recorded but never learned from.
-    learning: bool | None
-    # The part of the sessions that is routed, 1 by default. The rest is the control group.
-    share: float | None
-    budget: Budget | None
-    # Go to shadow mode if the routed group is surely worse. It is on by default.
-    guard: bool | None
-    # Why the guard did so. A request's is ignored.
-    guard_reason: str | None
-
-
-class ListNamespacesAnswer(Answer):
-    namespaces: list[Namespace]
-
-
-class Belief(Estimate):
+class Credit(Finding):
     agent: str
     skill: str
-    context: dict[str, str | bool | float]
+    context: Context
+    learned: bool
+    before: Estimate
+    after: Estimate
 
 
-class BeliefPage(Answer):
-    beliefs: list[Belief]
-    next_cursor: str | None
+class Record(Decision):
+    text: Annotated[
+        str | None,
+        Field(description="The first and last 512 bytes of the task unless `store_text` is off."),
+    ] = None
+    judging: Judging | None = None
+    state: Annotated[str | None, Field(description="How far the job has got.")] = None
+    cost: Annotated[float | None, Field(description="What the job has cost so far.")] = None
+    latency_ms: float | None = None
+    outcomes: list[Report]
+    next_attempt: Annotated[
+        str | None,
+        Field(description="The decision whose `after` names this one. Left out of a list."),
+    ] = None
+    explanation: Annotated[
+        list[str] | None, Field(description="Plain sentences for people. Left out of a list.")
+    ] = None
 
 
-class Change(Answer):
-    # When it was detected.
-    time: str
-    # Whether the agent became better.
-    rose: bool
-    # About how many of the cell's outcomes it took to notice.
-    outcomes: int
-
-
-class AgentEstimate(Estimate):
+class Detour(Answer):
+    from_: Annotated[str, Field(alias="from")]
     agent: str
-    # What a task of this skill is expected to cost.
-    cost: float | None
-    disabled: bool | None
-    last_change: Change | None
+    better_agent: str | None = None
+    count: int
+    wasted_cost: float | None = None
+    wasted_ms: float | None = None
+    examples: list[Example]
 
 
-class MatrixColumn(Answer):
-    skill: str
-    context: dict[str, str | bool | float]
-    # Those with an outcome here, the highest mean first.
-    agents: list[AgentEstimate]
-
-
-class Matrix(Answer):
-    # The namespace's skills, the busiest first, up to 256.
-    skills: list[str]
-    # How many match the query, shown or not.
-    contexts: int
-    columns: list[MatrixColumn]
-
-
-class CellHistoryRun(Answer):
-    first: str
-    last: str
-    outcomes: int
-    # The mean score.
-    success: float
-
-
-class CellHistory(Belief):
-    # What a task of this skill is expected to cost.
-    cost: float | None
-    disabled: bool | None
-    # The latest 8, the oldest first.
-    changes: list[Change]
-    # The other agents with an outcome in this skill and context, the highest mean first.
-    rivals: list[AgentEstimate]
-    # The cell's outcomes in up to 24 stretches, the oldest first. Kept for a namespace's first
-    # 20,000 cells.
-    runs: list[CellHistoryRun]
-
-
-class Work(Answer):
-    # Those with a score.
-    outcomes: int
-    misdelegations: int
-    # The mean score.
-    success: float | None
-    # The mean of the costs that were reported.
-    cost: float | None
-
-
-class TriageCounts(Answer):
-    requests: int
-    # Those for which the framework's triage was called.
-    called: int
-    # Of those, the ones that it got wrong.
-    triage_wrong: int
-    # Of the same, the ones for which the sidecar's answer was wrong, or would have been.
-    sidecar_wrong: int
-    # Those that the sidecar routed without a call.
-    saved: int
-    # Of those, the ones that it got wrong.
-    saved_wrong: int
-    # Calls that it would have saved, had it been asked first.
-    savable: int
-
-
-# The requests whose resolver is known. The recent ones are the last 250 to 500.
-class TriageActivity(Answer):
-    total: TriageCounts
-    recent: TriageCounts
-
-
-# The tasks that were allowed several attempts, since the namespace began or was reset. Costs
-# include the judge's.
 class Escalation(Answer):
     first: Work
     later: Work
 
 
-class ActivityAgent(Work):
-    agent: str
-
-
-class ActivityPeriod(Work):
-    start: str
-    # The outcomes of each of the first 8 `agents`.
-    by_agent: list[int]
-
-
-class ActivityChange(Change):
-    agent: str
-    skill: str
-    context: dict[str, str | bool | float]
-    # How many of the agent's cells it applies to.
-    cells: int
-
-
-class Advice(Answer):
-    # Outcomes of work that the sidecar would have given to another agent.
-    disagreed: int
-    # Those of them for which it picked an agent with no outcome in that context.
-    untried: int
-    # An estimate: the further successes that it expected, by its beliefs at each decision.
-    gain: float
-
-
-# A difference, and the range in which the true one lies.
-class Interval(Answer):
-    difference: float
-    low: float
-    high: float
-
-
-class ActivityShadowDisagreement(Advice):
-    agent: str
-    skill: str
-    context: dict[str, str | bool | float]
-    recommended: str
-
-
-# All scored work that was ever decided in shadow mode, if there is any.
-class ActivityShadow(Advice):
-    outcomes: int
-    # What its picks would have added to a task's chance, by today's evidence.
-    success: Interval | None
-    # What they would have added to a task's cost.
-    cost_difference: float | None
-    # Why there is no such figure, and what to do.
-    no_evidence: str | None
-    # Those for which the sidecar would have explored another agent. The other figures take its best
-    # bet instead.
-    explore: int
-    # The 20 with the largest gain.
-    disagreements: list[ActivityShadowDisagreement]
-
-
-class Activity(Work):
-    # Sentences about how the namespace is used.
-    warnings: list[str] | None
-    triage: TriageActivity | None
-    escalation: Escalation | None
-    # What has been spent beyond the budget and not yet saved again, in tasks' budgets. It is
-    # negative for a saving, and left out without a budget.
-    overspend: float | None
-    # The busiest first.
-    agents: list[ActivityAgent]
-    step_seconds: float
-    # In order, without gaps.
-    periods: list[ActivityPeriod]
-    # The latest 50 in these periods, the oldest first, each with the cell in which it was noticed.
-    changes: list[ActivityChange]
-    # All scored work that was ever decided in shadow mode, if there is any.
-    shadow: ActivityShadow | None
-
-
-# One group's means, in which each session counts once. Cost and latency are for a request, with its
-# detours and attempts.
-class Group(Answer):
-    sessions: int
-    # The sessions that have a score.
-    scored: int
-    success: float | None
-    # By people's verdicts alone.
-    human_success: float | None
-    cost: float | None
-    latency_ms: float | None
-    # The part of the handoffs among specialists that went to the wrong one.
-    wrong_turns: float | None
-
-
-# The routed group less the control group. The intervals hold however often one looks. One that the
-# data cannot yet give is left out.
-class Lift(Answer):
-    namespace: str
-    share: float
-    success_value: float | None
-    since: str | None
-    until: str | None
-    routed: Group
-    control: Group
-    success: Interval | None
-    human_success: Interval | None
-    cost: Interval | None
-    latency_ms: Interval | None
-    wrong_turns: Interval | None
-    # Success, less cost over `success_value`. The verdict rests on it, or on `success` without it.
-    net: Interval | None
-    verdict: str
-    # About how many more would settle an undecided verdict.
-    sessions_needed: int | None
-    warnings: list[str] | None
-    # The verdict in one sentence.
-    summary: str
-
-
-class Route(Answer):
-    from_: str
-    agent: str
-    handoffs: int
-    # The handoffs that were wrong turns.
-    detours: int
-
-
-class Example(Answer):
-    # The decision that took the wrong turn.
-    id: str
-    session: str | None
-    text: str | None
-
-
-class Detour(Answer):
-    from_: str
-    agent: str
-    better_agent: str | None
-    count: int
-    wasted_cost: float | None
-    wasted_ms: float | None
-    examples: list[Example]
-
-
-class Routes(Answer):
-    # The 200 commonest.
-    routes: list[Route]
-    # The 200 commonest.
-    detours: list[Detour]
-    # How many were read, the newest first.
-    decisions: int
-    # There are older ones.
-    partial: bool
-
-
-class Agreement(Answer):
-    judge: str
-    # Its verdicts on jobs that a person rated too.
-    compared: int
-    # Both passed the work, or both failed it.
-    agreed: int
-    # Only the judge passed it.
-    too_lenient: int
-    # Only the person passed it.
-    too_strict: int
-
-
 class Judges(Answer):
-    # In order of name.
-    judges: list[Agreement]
-    # There are older outcomes than those that were read.
-    partial: bool
-
-
-# What became of the last result that was sent for a decision.
-class Judging(Answer):
-    judge: str
-    state: str
-    # The judge's reason, or its error.
-    detail: str | None
-
-
-class Record(Decision):
-    # The first and last 512 bytes of the task unless `store_text` is off.
-    text: str | None
-    judging: Judging | None
-    # How far the job has got.
-    state: str | None
-    # What the job has cost so far.
-    cost: float | None
-    latency_ms: float | None
-    outcomes: list[Report]
-    # The decision whose `after` names this one. Left out of a list.
-    next_attempt: str | None
-    # Plain sentences for people. Left out of a list.
-    explanation: list[str] | None
+    judges: Annotated[list[Agreement], Field(description="In order of name.")]
+    partial: Annotated[
+        bool, Field(description="There are older outcomes than those that were read.")
+    ]
 
 
 class DecisionPage(Answer):
     decisions: list[Record]
-    next_cursor: str | None
+    next_cursor: str | None = None
 
 
-class Role(Answer):
-    name: str
-    activation: float
-    # The router's pick among the agents declared with this backbone, or null. One agent may get
-    # several roles.
-    agent: str | None
-    # The role's system message.
-    prompt: str
+class AgentEstimate(Estimate):
+    agent: str
+    cost: Annotated[
+        float | None, Field(description="What a task of this skill is expected to cost.")
+    ] = None
+    disabled: bool | None = None
+    last_change: Change | None = None
 
 
-class Edge(Answer):
-    from_: str
-    # The role that hears `from`.
-    to: str
-    probability: float
+class MatrixColumn(Answer):
+    skill: str
+    context: Context
+    agents: Annotated[
+        list[AgentEstimate],
+        Field(description="Those with an outcome here, the highest mean first."),
+    ]
+
+
+class Matrix(Answer):
+    skills: Annotated[
+        list[str], Field(description="The namespace's skills, the busiest first, up to 256.")
+    ]
+    contexts: Annotated[int, Field(description="How many match the query, shown or not.")]
+    columns: list[MatrixColumn]
+
+
+class CellHistory(Belief):
+    cost: Annotated[
+        float | None, Field(description="What a task of this skill is expected to cost.")
+    ] = None
+    disabled: bool | None = None
+    changes: Annotated[list[Change], Field(description="The latest 8, the oldest first.")]
+    rivals: Annotated[
+        list[AgentEstimate],
+        Field(
+            description="The other agents with an outcome in this skill and context, the highest mean first."
+        ),
+    ]
+    runs: Annotated[
+        list[CellHistoryRun],
+        Field(
+            description="The cell's outcomes in up to 24 stretches, the oldest first. Kept for a namespace's first 20,000 cells."
+        ),
+    ]
+
+
+class ActivityShadow(Advice):
+    outcomes: int
+    success: Annotated[
+        Interval | None,
+        Field(
+            description="What its picks would have added to a task's chance, by today's evidence."
+        ),
+    ] = None
+    cost_difference: Annotated[
+        float | None, Field(description="What they would have added to a task's cost.")
+    ] = None
+    no_evidence: Annotated[
+        str | None, Field(description="Why there is no such figure, and what to do.")
+    ] = None
+    explore: Annotated[
+        int,
+        Field(
+            description="Those for which the sidecar would have explored another agent. The other figures take its best bet instead."
+        ),
+    ]
+    disagreements: Annotated[
+        list[ActivityShadowDisagreement], Field(description="The 20 with the largest gain.")
+    ]
+
+
+class Activity(Work):
+    warnings: Annotated[
+        list[str] | None, Field(description="Sentences about how the namespace is used.")
+    ] = None
+    triage: TriageActivity | None = None
+    escalation: Escalation | None = None
+    overspend: Annotated[
+        float | None,
+        Field(
+            description="What has been spent beyond the budget and not yet saved again, in tasks' budgets. It is negative for a saving, and left out without a budget."
+        ),
+    ] = None
+    agents: Annotated[list[ActivityAgent], Field(description="The busiest first.")]
+    step_seconds: float
+    periods: Annotated[list[ActivityPeriod], Field(description="In order, without gaps.")]
+    changes: Annotated[
+        list[ActivityChange],
+        Field(
+            description="The latest 50 in these periods, the oldest first, each with the cell in which it was noticed."
+        ),
+    ]
+    shadow: Annotated[
+        ActivityShadow | None,
+        Field(description="All scored work that was ever decided in shadow mode, if there is any."),
+    ] = None
+
+
+Agent3 = TypeAliasType(
+    "Agent3",
+    Annotated[
+        list[Claim] | None,
+        Field(
+            description="The agent's own guess at its chance of success: one number, numbers by skill, or\nclaims about skills and contexts. The claim with most labels applies.\n",
+            max_length=256,
+        ),
+    ],
+)
+
+
+class Agent(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    namespace: OptionalName | None = None
+    name: Annotated[
+        OptionalName | None, Field(description="In a request it must match the path.")
+    ] = None
+    skills: Annotated[
+        list[Name] | None, Field(description="`*` declares them all.", max_length=256)
+    ] = None
+    description: Annotated[str | None, Field(max_length=16384)] = None
+    confidence: Annotated[
+        Agent1 | dict[str, AgentConfidenceAdditionalProperty] | Agent3 | None,
+        Field(
+            description="The agent's own guess at its chance of success: one number, numbers by skill, or\nclaims about skills and contexts. The claim with most labels applies.\n"
+        ),
+    ] = None
+    cost: Annotated[
+        float | None, Field(description="The cost of a task until outcomes tell.", ge=0.0)
+    ] = None
+    backbone: Annotated[
+        str | None, Field(description="The model behind the agent.", max_length=256)
+    ] = None
+    revision: Annotated[
+        str | None,
+        Field(description="Change it when the agent's prompt or model changes.", max_length=256),
+    ] = None
+    disabled: bool | None = None
+    unavailable_until: Annotated[
+        AwareDatetime | None,
+        Field(description="The end of a current outage. Ignored in a request."),
+    ] = None
+
+
+class Namespace(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    name: Annotated[
+        OptionalName | None, Field(description="In a request it must match the path.")
+    ] = None
+    mode: Mode | None = None
+    learning: Annotated[
+        bool | None, Field(description="While false outcomes are recorded but never learned from.")
+    ] = None
+    share: Annotated[
+        float | None,
+        Field(
+            description="The part of the sessions that is routed, 1 by default. The rest is the control group.",
+            ge=0.0,
+            le=1.0,
+        ),
+    ] = None
+    budget: Budget | None = None
+    guard: Annotated[
+        bool | None,
+        Field(
+            description="Go to shadow mode if the routed group is surely worse. It is on by default."
+        ),
+    ] = None
+    guard_reason: Annotated[
+        str | None, Field(description="Why the guard did so. A request's is ignored.")
+    ] = None
 
 
 class Team(Answer):
     id: str
     namespace: str
-    time: str
+    time: AwareDatetime
     backbone: str
     skill: str
-    context: dict[str, str | bool | float]
-    # docs/guides/teams.md explains each.
-    method: str
-    # Why the heuristic was used.
-    reason: str | None
-    # Null means stop, and answers only a request with `after`. A stop has no roles, is not kept,
-    # and takes no outcome.
-    formation: str | None
-    formation_reason: str | None
-    # What the method alone would have chosen.
-    planned_formation: str | None
-    # What has been learned of each formation that has not failed. `agent` is `solo` or `team`.
-    candidates: list[Candidate] | None
-    success_value: float | None
-    # Which attempt at the task this is, from 1.
-    attempt: int | None
-    attempts: int | None
-    after: str | None
-    # The formations that have failed on the task.
-    failed: list[str] | None
-    # The chance that the backbone would succeed alone.
-    predicted_success: float
-    # How many times the roles speak. The last role speaks once.
-    rounds: int
-    # The active roles in speaking order. Only a stop has none. The last one answers, and every
-    # other has a path to it.
-    roles: list[Role]
-    # Each goes from an earlier role to a later one, so there is no cycle.
-    edges: list[Edge]
-    trace_id: str | None
+    context: Context
+    method: Annotated[str, Field(description="docs/guides/teams.md explains each.")]
+    reason: Annotated[str | None, Field(description="Why the heuristic was used.")] = None
+    formation: Annotated[
+        str | None,
+        Field(
+            description="Null means stop, and answers only a request with `after`. A stop has no roles, is not kept, and takes no outcome."
+        ),
+    ] = None
+    formation_reason: str | None = None
+    planned_formation: Annotated[
+        str | None, Field(description="What the method alone would have chosen.")
+    ] = None
+    candidates: Annotated[
+        list[Candidate] | None,
+        Field(
+            description="What has been learned of each formation that has not failed. `agent` is `solo` or `team`."
+        ),
+    ] = None
+    success_value: float | None = None
+    attempt: Annotated[
+        int | None, Field(description="Which attempt at the task this is, from 1.", ge=1)
+    ] = None
+    attempts: int | None = None
+    after: str | None = None
+    failed: Annotated[
+        list[str] | None, Field(description="The formations that have failed on the task.")
+    ] = None
+    predicted_success: Annotated[
+        float,
+        Field(description="The chance that the backbone would succeed alone.", ge=0.0, le=1.0),
+    ]
+    rounds: Annotated[
+        int, Field(description="How many times the roles speak. The last role speaks once.", ge=1)
+    ]
+    roles: Annotated[
+        list[Role],
+        Field(
+            description="The active roles in speaking order. Only a stop has none. The last one answers, and every other has a path to it."
+        ),
+    ]
+    edges: Annotated[
+        list[Edge],
+        Field(description="Each goes from an earlier role to a later one, so there is no cycle."),
+    ]
+    trace_id: str | None = None
 
 
 class TeamRecord(Team):
-    # The first and last 512 bytes of the task unless `store_text` is off.
-    text: str | None
+    text: Annotated[
+        str | None,
+        Field(description="The first and last 512 bytes of the task unless `store_text` is off."),
+    ] = None
     outcomes: list[Report]
 
 
 class TeamPage(Answer):
     teams: list[TeamRecord]
-    next_cursor: str | None
+    next_cursor: str | None = None
 
 
-# With `--fleet`, how far the sidecar is from the others.
-class HealthFleet(Answer):
-    # For how long it may have missed what they learned. It is 0 when in step.
-    lag_seconds: float
-    # Messages in the fleet's stream that it has yet to read.
-    unread_messages: int
-    # Events on its disk that are not known to be in the stream.
-    unsent_events: int
-    # Outcomes that wait for their decision to arrive.
-    waiting_outcomes: int
+class ListAgentsResponse(Answer):
+    agents: list[Agent]
 
 
-class Health(Answer):
-    status: Literal["ok", "degraded"]
-    # What is wrong with each broken part.
-    problems: dict[str, str] | None
-    # With `--fleet`, how far the sidecar is from the others.
-    fleet: HealthFleet | None
+class ListNamespacesResponse(Answer):
+    namespaces: list[Namespace]
 
 
-class GetDashboardSettingsAnswer(Answer):
-    # Where Jaeger's UI is, or empty.
-    jaeger_url: str
+class Outcome(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    namespace: OptionalName | None = None
+    id: Annotated[
+        OptionalName | None,
+        Field(description="Guards against repeats, and names the outcome in a retraction."),
+    ] = None
+    decision_id: OptionalName | None = None
+    decision_ids: Annotated[
+        list[Name] | None,
+        Field(
+            description="One verdict on a whole run. It counts once for each agent and cell. Its cost and\nlatency are kept only if one agent did all of it, as a share for each decision.\nJobs that are closed to it are passed over.\n",
+            max_length=500,
+            min_length=1,
+        ),
+    ] = None
+    session: Annotated[
+        OptionalName | None,
+        Field(
+            description="One verdict on a conversation's latest 500 decisions. It goes to the jobs in which an agent worked."
+        ),
+    ] = None
+    trace_id: Annotated[
+        str | None,
+        Field(
+            description="As `session`, for the decisions in a trace.",
+            pattern="^([0-9a-fA-F]{32})?$",
+        ),
+    ] = None
+    specialists: Annotated[
+        list[Name] | None,
+        Field(
+            description="With `task`, and a success or the status `finished`, it teaches triage that of these `agent` resolved the request.",
+            max_length=1000,
+        ),
+    ] = None
+    proposed: Annotated[
+        OptionalName | None,
+        Field(description="With `specialists`, what the framework's triage chose."),
+    ] = None
+    source: Source | None = None
+    revision: Annotated[
+        OptionalName | None,
+        Field(
+            description="The agent's revision, in an outcome that stands alone. By default, the one registered at `occurred_at`."
+        ),
+    ] = None
+    agent: Annotated[
+        OptionalName | None,
+        Field(description="The candidate that really did the work. Required after a null answer."),
+    ] = None
+    task: Task | None = None
+    from_: Annotated[
+        OptionalName | None,
+        Field(alias="from", description="The observer of an outcome that stands alone."),
+    ] = None
+    success: bool | None = None
+    score: Annotated[float | None, Field(ge=0.0, le=1.0)] = None
+    status: Status | None = None
+    cost: Amount | None = None
+    latency_ms: Amount | None = None
+    occurred_at: Annotated[AwareDatetime | None, Field(description="Dates a late report.")] = None
+    result: Result | None = None
+    judge: Annotated[
+        OptionalName | None,
+        Field(
+            description="One of the configured judges. It may be left out if there is only one, or one named after the skill."
+        ),
+    ] = None
+    wait: Annotated[
+        bool | None, Field(description="Answer with the judge's verdict instead of 202.")
+    ] = None
+
+
+class Receipt(Answer):
+    id: str
+    duplicate: Annotated[bool, Field(description="All of it had been reported before.")]
+    pending: Annotated[
+        bool | None, Field(description="The outcome waits for its judge or for its decision.")
+    ] = None
+    detail: Annotated[str | None, Field(description="The judge's reason for the score.")] = None
+    score: float | None = None
+    status: Status | None = None
+    credits: Annotated[
+        list[Credit], Field(description="One for each agent and cell that the outcome is new to.")
+    ]
+
+
+class Routes(Answer):
+    routes: Annotated[list[Route], Field(description="The 200 commonest.")]
+    detours: Annotated[list[Detour], Field(description="The 200 commonest.")]
+    decisions: Annotated[int, Field(description="How many were read, the newest first.")]
+    partial: Annotated[bool, Field(description="There are older ones.")]

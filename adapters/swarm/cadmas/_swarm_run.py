@@ -19,9 +19,9 @@ from cadmas._patches import Patches
 from cadmas._pool_attempts import Attempts
 from cadmas._recorder import start_from
 from cadmas._router import Member, Router
-from cadmas._specialists import Specialist, tool_for
+from cadmas._specialists import Specialist, is_transfer, tool_for
 from cadmas._swarm_models import ModelPool
-from cadmas._swarm_triage import TRANSFER, calling, returned, takes_arguments, targets
+from cadmas._swarm_triage import calling, returned, takes_arguments, targets
 from cadmas._text import text_of, transcript_of
 from cadmas._turn import Turn
 from cadmas._watch import Watch
@@ -314,7 +314,7 @@ class _Follower:
             if output.startswith('{"assistant": '):
                 with suppress(TypeError, ValueError):
                     returned.setdefault(functions[name], set()).add(json.loads(output)["assistant"])
-            elif response.agent is None or (output and not TRANSFER.search(name)):
+            elif response.agent is None or (output and not is_transfer(name)):
                 turn.tool(name, call.function.arguments, output)
 
     def _hand_off(self, turn: Turn, response: Response, calls: Sequence[tuple[Pool, str]]) -> None:

@@ -1,7 +1,6 @@
 """Finds a Swarm agent's handoffs, and writes the reply that makes one."""
 
 import inspect
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,12 +10,7 @@ from weakref import WeakKeyDictionary
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from swarm.types import Agent, Result
 
-from cadmas._specialists import written_message
-
-# The names of functions that are there for nothing but a handoff.
-TRANSFER = re.compile(
-    r"transfer|hand_?(off|over|back)|(route|switch|back|escalate|delegate|go|return)_?to", re.I
-)
+from cadmas._specialists import is_transfer, written_message
 
 # The agents that each function has been seen to return.
 returned: WeakKeyDictionary[Callable[..., Any], set[str]] = WeakKeyDictionary()
@@ -38,7 +32,7 @@ def targets(function: Callable[..., Any]) -> tuple[set[str], bool]:
         with suppress(ValueError):  # not assigned yet
             used.append(cell.cell_contents)
     # A function that does more may only be running the agent, as a tool.
-    transfers = bool(TRANSFER.search(function.__name__)) or all(
+    transfers = is_transfer(function.__name__) or all(
         isinstance(value, Agent) or value is Result for value in used
     )
     if transfers:
