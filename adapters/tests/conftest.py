@@ -9,7 +9,7 @@ import pytest
 
 import cadmas
 import scripted
-from cadmas import _options, _router, _run, _sessions
+from cadmas import _conversations, _options, _router, _run
 from sidecar import PATIENCE, ROOT, Sidecar
 
 # Without these, LiteLLM fetches files.
@@ -75,14 +75,14 @@ def own_client(own_sidecar):
 @pytest.fixture(autouse=True)
 def _as_a_new_process(monkeypatch):
     """Keep one test's conversations, warnings and watching from the next."""
-    monkeypatch.setattr(_sessions, "_table", _sessions._Table())
+    monkeypatch.setattr(_conversations, "waiting", _conversations.Table())
     monkeypatch.setattr(_router, "_used", {})
     _options.warn_once.cache_clear()
     _run._clients.clear()
     yield
     for name in ("cadmas.swarm", "cadmas.agents"):
         if name in sys.modules:
-            sys.modules[name]._watch.stop()
+            sys.modules[name].watching.stop()
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ import cadmas.agents
 import cadmas.autogen
 import desks_agent_framework
 import desks_langgraph
-from cadmas import _run, _sessions
+from cadmas import _conversations, _run
 from programs import assistant, conversable, model_client, needs_swarm, openai_client, sdk_agent
 from scripted import calling
 
@@ -56,7 +56,7 @@ def to(agent, saying=None):
 
 def forget_everything():
     """Lose what the adapters hold in memory, as a request that reaches another process does."""
-    _sessions._table = _sessions._Table()
+    _conversations.waiting = _conversations.Table()
     _run._clients.clear()
 
 
@@ -130,6 +130,30 @@ class OpenAISwarmStreamed(OpenAISwarm):
     stream = True
 
 
+class OpenAISwarmFromTheTop(OpenAISwarm):
+    def _run(self):
+        return self.client.run(self.agents[self.first], self.history)
+
+
+class OpenAISwarmTools(OpenAISwarm):
+    """Swarm has no agents as tools, but a function can run one."""
+
+    def build(self):
+        super().build()
+
+        def asking(agent):
+            def function(task):
+                response = self.client.run(agent, [{"role": "user", "content": task}])
+                return response.messages[-1]["content"]
+
+            function.__name__ = f"ask_{agent.name}"
+            return function
+
+        self.agents[self.first].functions = [
+            asking(self.agents[name]) for name in self.routes[self.first]
+        ]
+
+
 class AgentsSDK(Desk):
     def build(self):
         self.agents = {
@@ -166,6 +190,18 @@ class AgentsSDKFromTheTop(AgentsSDK):
 
     async def _run(self, items):
         return await agents.Runner.run(self.agents[self.first], items)
+
+
+class AgentsSDKTools(AgentsSDK):
+    def build(self):
+        self.agents = {
+            name: sdk_agent(self.model, name, tools=[agents.function_tool(self.pay)])
+            for name in self.routes
+        }
+        self.agents[self.first].tools = [
+            self.agents[name].as_tool(f"ask_{name}", None) for name in self.routes[self.first]
+        ]
+        cadmas.agents.watch(**self.watch)
 
 
 class AutoGenSwarm(Desk):
@@ -315,6 +351,13 @@ ADAPTERS = [
 ]
 RETRYING = [AutoGenPool, SWARM, SWARM_STREAMED, AgentFramework, LangGraphStreamed]
 POOLED = [*ADAPTERS, *STREAMED, AgentsSDKFromTheTop, AgentFrameworkAlone]
+# The desks in which the last agent keeps the user, in which every message starts at triage,
+# and in which the first agent has the others as tools named ask_<agent>.
+SHAPES = {
+    "sticky": FRAMEWORKS,
+    "hub": [pytest.param(OpenAISwarmFromTheTop, marks=needs_swarm), AgentsSDKFromTheTop],
+    "tools": [pytest.param(OpenAISwarmTools, marks=needs_swarm), AgentsSDKTools],
+}
 
 
 def decisions(client, **filters):
@@ -326,18 +369,18 @@ def decisions(client, **filters):
 def detours(client):
     """Return who sent, who got and who should have had each misdelegated request."""
     return [
-        (decision.from_, decision.agent, outcome.get("better_agent"))
+        (decision.from_, decision.agent, outcome.better_agent)
         for decision in decisions(client)
         for outcome in decision.outcomes
-        if outcome.get("cause") == "wrong_specialist"
+        if (outcome.verdict, outcome.cause) == ("misdelegation", "wrong_specialist")
     ]
 
 
 def verdicts(client):
     """Return (agent, score) for each score that stands."""
     return [
-        (outcome["agent"], outcome["score"])
+        (outcome.agent, outcome.score)
         for decision in decisions(client)
         for outcome in decision.outcomes
-        if outcome.get("score") is not None and not outcome.get("replaced")
+        if outcome.score is not None and not outcome.replaced
     ]

@@ -61,7 +61,7 @@ def counts(client, **filters):
     assert client.flush(PATIENCE)
     totals = {}
     for belief in client.list_beliefs(**filters):
-        totals[belief["agent"]] = totals.get(belief["agent"], 0) + belief["observations"]
+        totals[belief.agent] = totals.get(belief.agent, 0) + belief.observations
     return totals
 
 
@@ -69,7 +69,7 @@ def outcomes(client):
     """Return (agent, score or status) for every outcome, the oldest decision first."""
     assert client.flush(PATIENCE)
     return [
-        (outcome.get("agent"), outcome.get("status", outcome.get("score")))
+        (outcome.agent, outcome.status or outcome.score)
         for decision in reversed(client.list_decisions(limit=1000))
         for outcome in decision.outcomes
     ]

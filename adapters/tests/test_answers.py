@@ -1,11 +1,10 @@
-import copy
-import json
 import pickle
-import runpy
+import subprocess
+import sys
 
 import pytest
-import yaml
 
+import cadmas
 from cadmas import answers
 from sidecar import ROOT
 
@@ -13,10 +12,14 @@ TASK = {"skill": "math", "context": {}}
 
 
 def test_the_generated_answers_are_fresh():
-    generator = runpy.run_path(ROOT / "adapters/generate_answers.py")
-    written = generator["TARGET"].read_text(encoding="utf-8")
+    check = [sys.executable, "-m", "datamodel_code_generator", "--check"]
+    done = subprocess.run(check, cwd=ROOT / "adapters", capture_output=True, text=True, check=False)
 
-    assert written == generator["generate"](), "run python adapters/generate_answers.py"
+    assert not done.returncode, f"run datamodel-codegen in adapters: {done.stdout}{done.stderr}"
+
+
+def test_the_version_is_the_packages():
+    assert f'\nversion = "{cadmas.__version__}"\n' in (ROOT / "adapters/pyproject.toml").read_text()
 
 
 def test_an_answer_has_typed_attributes_at_every_depth(client):
@@ -33,41 +36,32 @@ def test_an_answer_has_typed_attributes_at_every_depth(client):
     assert client.put_agent("bo", confidence=claims).confidence[0].value == 0.6
 
 
-def test_an_answer_is_still_the_dict_that_was_sent():
-    sent = {"id": "r", "credits": [{"agent": "ada", "newer": {"a": 1}}], "items": 3, "from": "bo"}
-    receipt = answers.Receipt(sent)
+def test_a_newer_sidecars_fields_and_values_are_kept():
+    sent = {"name": "n", "mode": "rehearsal", "newer": 1, "budget": {"per_hour": 2}}
+    namespace = answers.Namespace.model_validate(sent)
 
-    assert receipt == sent
-    assert json.dumps(receipt) == json.dumps(sent)
-    assert repr(receipt) == repr(sent)
-    assert dict(receipt.items()) == {**receipt} == sent
-    assert (receipt["id"], receipt.get("score", 7), "score" in receipt) == ("r", 7, False)
-    assert (receipt.score, receipt.items_, receipt.from_) == (None, 3, "bo")
-    assert receipt.credits[0].newer == {"a": 1}
-    for twin in (copy.deepcopy(receipt), pickle.loads(pickle.dumps(receipt))):
-        assert twin == sent
-        assert twin.credits[0].agent == "ada"
-    with pytest.raises(AttributeError, match="scroe"):
-        _ = receipt.scroe
-
-
-@pytest.mark.parametrize("dump", [yaml.safe_dump, yaml.dump])
-def test_an_answer_dumps_as_plain_yaml(dump):
-    sent = {"id": "r", "credits": [{"agent": "ada", "after": {"mean": 0.5}}]}
-
-    assert dump([answers.Receipt(sent)]) == dump([sent])
+    assert (namespace.mode, namespace.newer, namespace.budget.per_hour) == ("rehearsal", 1, 2)
+    assert namespace.model_dump(exclude_unset=True) == sent
+    assert pickle.loads(pickle.dumps(namespace)) == namespace
+    with pytest.raises(AttributeError, match="mdoe"):
+        _ = namespace.mdoe
 
 
 def test_a_changed_answer_can_be_sent_back(client):
     agent = client.put_agent("ada", skills=["math"])
     agent.cost = 2
+    fields = agent.model_dump(exclude={"name"}, exclude_none=True)
 
-    assert client.put_agent(agent.pop("name"), **agent)["cost"] == 2
+    assert client.put_agent(agent.name, **fields).cost == 2
 
 
-def test_a_decision_with_outcomes_still_dumps_as_json(client):
-    decision = client.handoff(TASK, candidates=["ada"])
-    client.outcome(decision_id=decision.id, score=0.5)
-    dumped = json.loads(client.get_decision(decision.id).model_dump_json(warnings="error"))
+def test_a_decision_of_any_origin_says_whether_it_is_live_and_dumps_as_json(client):
+    decided = client.handoff(TASK, candidates=["ada"], from_="bo")
+    [subtask] = client.delegate(TASK, candidates=["ada"]).subtasks
+    decisions = [decided, client.get_decision(decided.id), subtask]
+    decisions.append(client.observe(TASK, proposed="ada"))
 
-    assert (dumped["outcomes"][0]["score"], dumped["tag"]) == (0.5, {"source": "request"})
+    assert [decision.live for decision in decisions] == [True, True, True, False]
+    for decision in decisions:
+        dumped = decision.model_dump_json(by_alias=True, warnings="error")
+        assert answers.Decision.model_validate_json(dumped).from_ == decision.from_

@@ -28,19 +28,31 @@ def scored(client):
     return client.outcome(agent="ada", task=TASK, success=True)
 
 
+def told(client):
+    steps = [{"type": "user", "text": "Hello"}, {"type": "handoff", "agent": "bo", "to": "ada"}]
+    return client.steps("chat-1", steps)
+
+
 # Each runs in a namespace where the agent ada is registered.
 CALLS = {
     "handoff": lambda c: c.handoff(TASK).agent == "ada",
-    "outcome": lambda c: c.outcome(agent="ada", task=TASK, score=0.5)["score"] == 0.5,
+    "outcome": lambda c: c.outcome(agent="ada", task=TASK, score=0.5).score == 0.5,
     "retract": lambda c: (
         scored(c)
-        and c.retract(agent="ada", since=datetime(2020, 1, 1, tzinfo=timezone.utc))["retracted"]
-        == 1
+        and c.retract(agent="ada", since=datetime(2020, 1, 1, tzinfo=timezone.utc)).retracted == 1
     ),
-    "reset": lambda c: scored(c) and c.reset(agent="ada")["cells"] == 1 and not c.list_beliefs(),
+    "reset": lambda c: scored(c) and c.reset(agent="ada").cells == 1 and not c.list_beliefs(),
+    "steps": lambda c: told(c).stored == 2,
+    "getSession": lambda c: told(c) and c.get_session("chat-1").steps[1].to == "ada",
+    "deleteSession": lambda c: (
+        told(c) and (c.delete_session("chat-1") or b"Hello" not in c.export_learning())
+    ),
+    "review": lambda c: (
+        told(c) and c.review(c.list_decisions(agent="ada")[0].id, agent="cy").outcomes
+    ),
     "exportLearning": lambda c: b'"ada"' in c.export_learning(),
     "importLearning": lambda c: (
-        c.import_learning(c.export_learning(), replace=True)["namespaces"][0]["agents"] == 1
+        c.import_learning(c.export_learning(), replace=True).namespaces[0].agents == 1
     ),
     "delegate": lambda c: (
         [d.agent for d in c.delegate("Two", subtasks=[TASK] * 2).subtasks] == ["ada"] * 2
@@ -51,17 +63,17 @@ CALLS = {
     "planTeam": lambda c: c.plan_team(TASK, backbone="m").roles,
     "listTeams": lambda c: [c.plan_team(TASK, backbone="m").id] == [t.id for t in c.list_teams()],
     "getTeam": lambda c: c.get_team(c.plan_team(TASK, backbone="m").id).backbone == "m",
-    "listAgents": lambda c: [agent["name"] for agent in c.list_agents()] == ["ada"],
-    "getAgent": lambda c: c.get_agent("ada")["skills"] == ["math"],
-    "putAgent": lambda c: not c.put_agent("ada", cost=1).get("skills"),
-    "patchAgent": lambda c: c.patch_agent("ada", cost=1)["skills"] == ["math"],
+    "listAgents": lambda c: [agent.name for agent in c.list_agents()] == ["ada"],
+    "getAgent": lambda c: c.get_agent("ada").skills == ["math"],
+    "putAgent": lambda c: not c.put_agent("ada", cost=1).skills,
+    "patchAgent": lambda c: c.patch_agent("ada", cost=1).skills == ["math"],
     "deleteNamespace": lambda c: (
         c.delete_namespace(c.namespace) or c.namespace not in [n.name for n in c.list_namespaces()]
     ),
     "deleteAgent": lambda c: c.delete_agent("ada") or c.list_agents() == [],
-    "listNamespaces": lambda c: c.namespace in [n["name"] for n in c.list_namespaces()],
-    "getNamespace": lambda c: c.get_namespace()["mode"] == "live",
-    "putNamespace": lambda c: c.put_namespace(learning=False)["learning"] is False,
+    "listNamespaces": lambda c: c.namespace in [n.name for n in c.list_namespaces()],
+    "getNamespace": lambda c: c.get_namespace().mode == "live",
+    "putNamespace": lambda c: c.put_namespace(learning=False).learning is False,
     "getLift": lambda c: (
         c.put_namespace(share=0.1, budget={"per_task": 2}, guard=False).budget.per_task == 2
         and c.get_lift(success_value=1).share == 0.1
@@ -75,11 +87,11 @@ CALLS = {
         c.handoff(TASK, from_="bo")
         and c.get_routes(since=datetime(2020, 1, 1, tzinfo=timezone.utc)).routes[0].from_ == "bo"
     ),
-    "getDashboardSettings": lambda c: "jaeger_url" in c.get_dashboard_settings(),
+    "getDashboardSettings": lambda c: "jaeger_url" in c.get_dashboard_settings().model_fields_set,
     "metrics": lambda c: "# TYPE" in c.metrics(),
     "openapi": lambda c: "/v1/handoffs" in c.openapi(),
-    "health": lambda c: c.health()["status"] == "ok",
-    "ready": lambda c: c.ready()["status"] == "ok",
+    "health": lambda c: c.health().status == "ok",
+    "ready": lambda c: c.ready().status == "ok",
 }
 
 
@@ -103,6 +115,7 @@ def test_the_client_makes_every_operation(operation, client, monkeypatch):
         ("Handoff", _models.HandoffFields, {"namespace", "task"}),
         ("TaskRequest", _models.DelegationFields, {"namespace", "task"}),
         ("Outcome", _models.OutcomeFields, {"namespace"}),
+        ("ConversationStep", _models.Step, set()),
         ("Agent", _models.AgentFields, {"namespace", "name", "unavailable_until"}),
     ],
 )
@@ -114,10 +127,8 @@ def test_the_typed_keywords_are_the_apis_fields(schema, fields, set_otherwise):
 def test_list_decisions_takes_every_filter():
     parameters = API["paths"]["/v1/decisions"]["get"]["parameters"]
     names = {p.get("name") or p["$ref"].rpartition("/")[2].lower() for p in parameters}
-    assert (
-        names - {"namespace", "cursor"}
-        <= inspect.signature(Client.list_decisions).parameters.keys()
-    )
+    taken = {name.removesuffix("_") for name in _models.DecisionFilters.__annotations__}
+    assert names - {"namespace", "cursor", "limit"} <= taken
 
 
 def test_the_async_client_has_every_method():

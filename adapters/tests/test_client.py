@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import sys
+import tracemalloc
 from types import SimpleNamespace
 
 import pytest
@@ -30,7 +31,7 @@ def test_any_agent_name_comes_back_exactly(name, client):
     client.put_agent(name, skills=["code"])
     client.report(client.handoff({"skill": "code"}), success=True)
 
-    assert client.get_agent(name)["name"] == name
+    assert client.get_agent(name).name == name
     assert counts(client, agent=name) == {name: 1}
 
 
@@ -72,7 +73,7 @@ def test_an_outcome_can_wait_for_its_judge(client):
     decision = client.handoff(CODE, **PAIR)
     result = {"files": {"solution.py": "assert True"}}
 
-    assert client.outcome(decision_id=decision.id, result=result, wait=True)["score"] == 1
+    assert client.outcome(decision_id=decision.id, result=result, wait=True).score == 1
 
 
 def test_a_huge_text_is_sent_by_its_ends(client):
@@ -118,7 +119,7 @@ def test_a_repeat_after_a_lost_reply_counts_once(client, monkeypatch):
     monkeypatch.setattr(transport, "send", lossy)
     decision = client.handoff(CODE, **PAIR)
 
-    assert client.outcome(agent="ada", task={"text": CODE}, success=True)["duplicate"]
+    assert client.outcome(agent="ada", task={"text": CODE}, success=True).duplicate
     assert [d.id for d in client.list_decisions()] == [decision.id]
     assert counts(client) == {"ada": 1}
 
@@ -163,7 +164,7 @@ def test_one_verdict_on_a_stand_ins_turns_counts_once_and_closes_them_all(client
 
     assert counts(client) == {"bo": 1}
     assert [verdict for _, verdict in outcomes(client)] == ["cancelled", 1]
-    assert client.get_decision(decisions[1].id).outcomes[0]["cost"] == 5
+    assert client.get_decision(decisions[1].id).outcomes[0].cost == 5
 
 
 def test_forked_workers_get_their_own_answers(sidecar):
@@ -209,15 +210,44 @@ def test_a_refused_report_does_not_hold_up_the_next(client, caplog):
     assert "stranger" in caplog.text
 
 
-def test_the_queue_is_bounded(own_sidecar, own_client, monkeypatch, caplog):
-    monkeypatch.setattr(_outbox, "_MAX_BYTES", 3500)
+def test_a_full_queue_delivers_what_it_holds_and_counts_the_rest(
+    own_sidecar, own_client, monkeypatch, caplog
+):
+    monkeypatch.setattr(_outbox, "_MAX_BYTES", 7000)
     own_sidecar.stop()
     for _ in range(10):
         own_client.report(own_client.handoff("x" * 900, **PAIR), success=True)
     own_sidecar.start()
 
-    assert counts(own_client) == {"ada": 3}
+    kept = counts(own_client)["ada"]
+    assert 0 < kept < 10
     assert caplog.text.count("dropping more") == 1
+    assert f"could not deliver {10 - kept} reports" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda c, n: c.report(session=f"chat-{n}", success=True),
+        lambda c, n: c.report(c.observe("Hello", proposed="ada", session=f"chat-{n}"), cost=1),
+        lambda c, n: c.record(f"chat-{n}", [{"type": "tool", "agent": "客服", "name": "pay"}] * 9),
+    ],
+    ids=["verdicts", "observed handoffs", "steps"],
+)
+def test_the_queues_limit_is_on_memory(write, own_sidecar, own_client, monkeypatch, caplog):
+    limit = 1 << 20
+    monkeypatch.setattr(_outbox, "_MAX_BYTES", limit)
+    own_sidecar.stop()
+    own_client.handoff(CODE)
+    write(own_client, "first")
+    tracemalloc.start()
+    for number in range(2000):
+        write(own_client, number)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert "dropping more" in caplog.text
+    assert limit / 2 < held < limit * 1.1
 
 
 def test_a_script_uses_the_environment_and_delivers_as_it_exits(binary, tmp_path, model):
@@ -253,8 +283,8 @@ async def test_registering_keeps_what_an_operator_set(model, client):
 
     assert outcomes(client) == [("ada", 1)]
     bo = client.get_agent("bo")
-    assert (bo["description"], bo["backbone"]) == ("I am bo", "bo")
-    assert (bo["skills"], bo["cost"], bo["revision"]) == (["sales"], 3, "v2")
+    assert (bo.description, bo.backbone) == ("I am bo", "bo")
+    assert (bo.skills, bo.cost, bo.revision) == (["sales"], 3, "v2")
 
 
 @pytest.mark.parametrize("seed", range(10))

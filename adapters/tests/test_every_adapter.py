@@ -32,9 +32,9 @@ async def test_the_better_agent_works_and_is_credited(program, model, client):
     assert "ada" not in model.speakers
     assert outcomes(client) == [("bo", 1)]
     [outcome] = client.list_decisions()[0].outcomes
-    assert outcome["latency_ms"] > 0
-    assert outcome.get("cost") == (None if program is programs.openai_swarm_streamed else 25)
-    assert [agent["backbone"] for agent in client.list_agents()] == ["ada", "bo"]
+    assert outcome.latency_ms > 0
+    assert outcome.cost == (None if program is programs.openai_swarm_streamed else 25)
+    assert [agent.backbone for agent in client.list_agents()] == ["ada", "bo"]
 
 
 @every_adapter
@@ -106,7 +106,7 @@ async def test_fifty_chats_keep_decisions_outcomes_and_traces_apart(program, mod
 
     assert client.flush(PATIENCE)
     assert {
-        (d.session, d.text, d.trace_id, *((o["agent"], o["score"]) for o in d.outcomes))
+        (d.session, d.text, d.trace_id, *((o.agent, o.score) for o in d.outcomes))
         for d in client.list_decisions()
     } == {(f"chat-{n}", str(n), traces[n], (workers[n], n / 50)) for n in range(50)}
 

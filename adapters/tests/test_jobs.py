@@ -66,8 +66,8 @@ async def test_a_question_its_answer_and_the_refund_are_one_job(
     said = [message["content"] for message in work.transcript]
     assert said == ["Refund me", ASK, "REF-1", "pay({})", "paid", DONE]
     [outcome] = decision.outcomes
-    assert (outcome["agent"], outcome["score"], outcome["source"]) == ("bo", 1, "judge")
-    assert outcome.get("cost") == (None if desk is desks.OpenAISwarmStreamed else 75)
+    assert (outcome.agent, outcome.score, outcome.source) == ("bo", 1, "judge")
+    assert outcome.cost == (None if desk is desks.OpenAISwarmStreamed else 75)
     assert warnings_logged() == []
 
 
@@ -90,7 +90,7 @@ async def test_a_job_survives_a_change_of_process(desk, model, client, warnings_
     assert (work.task, work.answer) == ("Refund me", DONE)
     assert {ASK, "REF-1"} < {message["content"] for message in work.transcript}
     assert verdicts(client) == [("bo", 1)]
-    assert decision.outcomes[0].get("cost") == (None if desk is desks.OpenAISwarmStreamed else 75)
+    assert decision.outcomes[0].cost == (None if desk is desks.OpenAISwarmStreamed else 75)
     assert warnings_logged() == []
 
 
@@ -153,9 +153,9 @@ async def test_the_refund_desk_settles_on_the_agent_that_works(desk, scored_by, 
     [belief] = client.list_beliefs(agent="bo")
     print(f"{sum(refunded[40:])} of chats 41 to 80 succeed; bo is rated {belief['mean']:.2f}")
     assert sum(refunded[40:]) >= 36
-    assert belief["mean"] > 0.85
+    assert belief.mean > 0.85
     for agent in ("ada", "bo"):
-        assert not client.get_cell(agent, belief["skill"], belief["context"])["changes"]
+        assert not client.get_cell(agent, belief.skill, belief.context).changes
 
 
 @every_adapter
@@ -213,10 +213,10 @@ async def test_a_thumbs_down_from_another_process_replaces_the_judges_verdict(
         Run("chat-1", client=other).report(success=False, source="human")
 
     declined, judged = decisions(client)
-    assert [outcome["status"] for outcome in declined.outcomes] == ["declined"]
-    [standing] = [outcome for outcome in judged.outcomes if not outcome.get("replaced")]
-    assert (standing["score"], standing["source"], standing["cost"]) == (0, "human", 25)
-    assert standing["latency_ms"] > 0
+    assert [outcome.status for outcome in declined.outcomes] == ["declined"]
+    [standing] = [outcome for outcome in judged.outcomes if not outcome.replaced]
+    assert (standing.score, standing.source, standing.cost) == (0, "human", 25)
+    assert standing.latency_ms > 0
     until(lambda: counts(client)["bo"] == 9)
 
 
@@ -264,7 +264,7 @@ async def test_options_can_be_functions_of_the_task(desk, model, client):
     [decision] = decisions(client)
     assert (decision.skill, decision.context) == ("refund", {"long": "yes"})
     assert (decision.success_value, seen) == (9, ["Refund me"])
-    assert [agent["revision"] for agent in client.list_agents()] == ["v7", "v8"]
+    assert [agent.revision for agent in client.list_agents()] == ["v7", "v8"]
 
 
 @pytest.mark.parametrize("context", [lambda _: 1 / 0, lambda _: ["not", "a", "dict"]])

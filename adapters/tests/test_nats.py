@@ -89,7 +89,7 @@ def test_the_client_routes_and_learns_from_threads_and_forks(served):
         with trace.use_span(trace.NonRecordingSpan(span)):
             assert int(client.handoff("Fix the bug").trace_id, 16) == 0xABC
         assert client.plan_team("Fix the bug", backbone="m").roles
-        assert client.health() == {"status": "ok"}
+        assert client.health().status == "ok"
     assert learned(sidecar) == {"客服": 25}
 
 
@@ -106,6 +106,21 @@ def test_refusals_are_those_of_http(served, call, code):
         with pytest.raises(cadmas.RefusedError) as refusal:
             call(client)
         assert refusal.value.code == code
+
+
+def test_a_conversation_is_recorded_and_reviewed(served):
+    sidecar, url = served
+    steps = [
+        {"type": "user", "text": "I want my money back"},
+        {"type": "handoff", "agent": "triage", "to": "sales"},
+    ]
+    with cadmas.Client(url, timeout=PATIENCE) as client, cadmas.Client(sidecar.url) as reader:
+        client.record("chat-1", steps, specialists=["sales", "refunds"])
+        assert client.steps("chat-1", [{"type": "reply", "agent": "sales"}]).stored == 1
+        [job] = reader.list_decisions(agent="sales")
+        reviewed = client.review(job.id, agent="refunds")
+
+    assert [outcome.better_agent for outcome in reviewed.outcomes] == ["refunds"]
 
 
 def test_an_outage_is_waited_out_and_no_secret_is_logged(binary, tmp_path, caplog):

@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import random
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -89,6 +90,42 @@ def test_workers_deliver_before_they_end(method, style, sidecar, client, tmp_pat
     subprocess.run(command, check=True, timeout=2 * PATIENCE)
 
     assert counts(client) == {"ada": 20}
+
+
+TERMINATED = """
+import signal, sys, time
+import cadmas
+
+url, namespace, handler = sys.argv[1:]
+if handler == "before":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+client = cadmas.Client(url, namespace=namespace, timeout=30)
+if handler == "after":
+    found = signal.signal(signal.SIGTERM, lambda *a: (callable(found) and found(*a), sys.exit(7)))
+client.report(client.handoff("Fix it", candidates=["ada"], proposed="ada"), success=True)
+signal.raise_signal(signal.SIGTERM)
+time.sleep(60)
+"""
+
+
+@pytest.mark.parametrize(
+    ("handler", "code"), [("none", -signal.SIGTERM), ("before", 7), ("after", 7)]
+)
+@pytest.mark.parametrize("up", [True, False], ids=["up", "down"])
+def test_a_terminated_program_delivers_or_says_what_it_lost_and_ends_as_it_would(
+    handler, code, up, sidecar, client
+):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = sidecar.url if up else f"http://127.0.0.1:{closed.getsockname()[1]}"
+        command = [sys.executable, "-c", TERMINATED, url, client.namespace, handler]
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=PATIENCE, check=False
+        )
+
+    assert done.returncode == code
+    assert counts(client) == ({"ada": 1} if up else {})
+    assert done.stderr.count("could not deliver 1 reports") == (not up)
 
 
 def test_a_forked_child_takes_neither_the_locks_nor_the_queue(own_sidecar, own_client):
@@ -182,6 +219,17 @@ def test_a_failing_report_holds_back_only_its_own_job(refusal, proxy, proxied, c
     proxy.refuse = lambda _: None
     assert proxied.flush(PATIENCE)
     assert proxy.passed == ["other", "first", "second"]
+
+
+def test_steps_say_anew_when_each_try_was_sent(proxy, proxied):
+    tries = []
+    proxy.refuse = lambda body: tries.append(body) or (len(tries) == 1 and QUEUE_FULL)
+    proxied.record("chat-1", [{"type": "user", "text": "Hello"}])
+
+    assert proxied.flush(PATIENCE)
+    first, second = tries
+    assert first["steps"] == second["steps"]
+    assert first["sent_at"] < second["sent_at"]
 
 
 def test_a_report_too_large_for_a_proxy_is_dropped_with_a_warning(proxy, proxied, client, caplog):

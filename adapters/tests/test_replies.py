@@ -11,10 +11,10 @@ from agents.models._response_terminal import response_terminal_failure_error
 from openai.types.responses import Response, ResponseError
 
 from cadmas._outage import is_outage
-from cadmas._reply import Reply, classify
+from cadmas._words import asks, awaits_answer, spoken
 
 REPLIES = {
-    Reply.QUESTION: [
+    "question": [
         "Which order is it?",
         "I can help with that. What's your order number? It is on your receipt.",
         "I'm sorry to hear that! **Which item?**",
@@ -27,7 +27,7 @@ REPLIES = {
         "Ποιος είναι ο αριθμός;",  # noqa: RUF001
         "Quel est le numéro ?",
     ],
-    Reply.RESULT: [
+    "result": [
         "4",
         "Refunded. Anything else?",
         "Reembolsado. ¿Algo más?",
@@ -41,20 +41,6 @@ REPLIES = {
         "I have transferred your money to the new account.",
         "Bees make honey from nectar. " * 20 + "Would you like to hear about wasps?",
     ],
-    Reply.REFUSAL: [
-        "Sorry, let me transfer you",
-        "I cannot help with that.",
-        "I\u2019m afraid that is not my department. The refunds team does that.",
-        "Lo siento, no puedo ayudarle.",
-        "抱歉\uff0c我无法处理退款。",
-    ],
-    Reply.REMARK: [
-        "Sure! Let me transfer you to our refunds team.",
-        "One moment, please.",
-        "I have forwarded your request to the refunds team. Thanks for waiting!",
-        "That's one for the refunds team.",
-        "Anything else?",
-    ],
 }
 
 
@@ -62,20 +48,39 @@ REPLIES = {
     ("text", "kind"), [(text, kind) for kind, texts in REPLIES.items() for text in texts]
 )
 def test_a_reply_is_read_for_what_it_is(text, kind):
-    assert classify(text, worked=False) is kind
+    assert awaits_answer(text, acted=False) is (kind == "question")
 
 
 @pytest.mark.parametrize(
     ("text", "kind"),
     [
-        ("Your refund has been processed. Would you like a receipt?", Reply.RESULT),
-        ("I found two orders. Which one do you mean?", Reply.QUESTION),
-        ("Your order was delivered on Monday. Would you like a refund?", Reply.QUESTION),
-        ("The refund comes to $20. Shall I go ahead?", Reply.QUESTION),
+        ("Your refund has been processed. Would you like a receipt?", "result"),
+        ("I found two orders. Which one do you mean?", "question"),
+        ("Your order was delivered on Monday. Would you like a refund?", "question"),
+        ("The refund comes to $20. Shall I go ahead?", "question"),
     ],
 )
 def test_after_a_tool_an_offer_is_told_from_a_question(text, kind):
-    assert classify(text, worked=True) is kind
+    assert awaits_answer(text, acted=True) is (kind == "question")
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("<think>Is it a refund? " + "Hmm. " * 100 + "</think>\nWhich order?", "Which order?"),
+        ("Is it a refund?</think>Refunded.", "Refunded."),
+        ("<think>Cut off, is it?", ""),
+        ("1 < 2", "1 < 2"),
+    ],
+)
+def test_thoughts_are_no_part_of_a_reply(written, said):
+    assert spoken(written) == said
+
+
+def test_a_step_asks_if_it_has_a_question_mark_outside_an_address():
+    texts = ["Done. Anything else?", "还有什么\uff1f", "Done.", "See https://example.com/?a=1"]
+
+    assert [asks(text) for text in texts] == [True, True, False, False]
 
 
 REQUEST = httpx.Request("POST", "http://127.0.0.1/v1")

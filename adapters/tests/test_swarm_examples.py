@@ -81,9 +81,9 @@ def test_an_example_shows_exactly_its_planted_misdelegation(example, model, side
     assert len(client.list_decisions(verdict="misdelegation")) == 1
     assert len(decisions(client)) == example["handoffs"]
     assert len({decision.session for decision in decisions(client)}) == 1
-    [shown] = client.get_routes()["detours"]
-    assert (shown["from"], shown["agent"], shown["better_agent"]) == example["detour"]
-    assert [each["text"] for each in shown["examples"]] == example["user"][:1]
+    [shown] = client.get_routes().detours
+    assert (shown.from_, shown.agent, shown.better_agent) == example["detour"]
+    assert [each.text for each in shown.examples] == example["user"][:1]
 
 
 @needs("jaeger")

@@ -47,7 +47,7 @@ async def test_a_refund_sent_to_sales_is_triages_misdelegation(
     assert all(decision.latency_ms > 0 for decision in path)
     if desk is not desks.OpenAISwarmStreamed:
         assert [decision.cost for decision in path] == [25, 25, 25, 75]
-        assert path[1].outcomes[0]["wasted_cost"] >= 25
+        assert path[1].outcomes[0].wasted_cost >= 25
     assert verdicts(client) == []
     assert warnings_logged() == []
 

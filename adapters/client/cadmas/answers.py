@@ -391,7 +391,7 @@ class Change(Answer):
     ]
 
 
-class CellHistoryRun(Answer):
+class Run(Answer):
     first: AwareDatetime
     last: AwareDatetime
     outcomes: int
@@ -426,25 +426,25 @@ class Advice(Answer):
     ]
 
 
-class ActivityAgent(Work):
+class Agent(Work):
     agent: str
 
 
-class ActivityPeriod(Work):
+class Period(Work):
     start: AwareDatetime
     by_agent: Annotated[
         list[int], Field(description="The outcomes of each of the first 8 `agents`.")
     ]
 
 
-class ActivityChange(Change):
+class Change1(Change):
     agent: str
     skill: str
     context: Context
     cells: Annotated[int, Field(description="How many of the agent's cells it applies to.")]
 
 
-class ActivityShadowDisagreement(Advice):
+class Disagreement(Advice):
     agent: str
     skill: str
     context: Context
@@ -456,8 +456,8 @@ class BeliefPage(Answer):
     next_cursor: str | None = None
 
 
-Agent1 = TypeAliasType(
-    "Agent1",
+Confidence = TypeAliasType(
+    "Confidence",
     Annotated[
         float | None,
         Field(
@@ -469,8 +469,8 @@ Agent1 = TypeAliasType(
 )
 
 
-AgentConfidenceAdditionalProperty = TypeAliasType(
-    "AgentConfidenceAdditionalProperty", Annotated[float, Field(ge=0.0, le=1.0)]
+ConfidenceAdditionalProperty = TypeAliasType(
+    "ConfidenceAdditionalProperty", Annotated[float, Field(ge=0.0, le=1.0)]
 )
 
 
@@ -620,7 +620,7 @@ class Edge(Answer):
     probability: Annotated[float, Field(ge=0.0, le=1.0)]
 
 
-class HealthFleet(Answer):
+class Fleet(Answer):
     lag_seconds: Annotated[
         float,
         Field(
@@ -644,8 +644,7 @@ class Health(Answer):
         dict[str, str] | None, Field(description="What is wrong with each broken part.")
     ] = None
     fleet: Annotated[
-        HealthFleet | None,
-        Field(description="With `--fleet`, how far the sidecar is from the others."),
+        Fleet | None, Field(description="With `--fleet`, how far the sidecar is from the others.")
     ] = None
 
 
@@ -661,14 +660,14 @@ class ResetResponse(Answer):
     cells: Annotated[int, Field(description="How many were forgotten.")]
 
 
-class ImportLearningResponseNamespace(Answer):
+class Namespace1(Answer):
     name: str
     agents: Annotated[int, Field(description="Those in the registry.")]
     cells: int
 
 
 class ImportLearningResponse(Answer):
-    namespaces: list[ImportLearningResponseNamespace]
+    namespaces: list[Namespace1]
 
 
 class GetDashboardSettingsResponse(Answer):
@@ -773,14 +772,14 @@ class Result(Answer):
     ] = None
 
 
-class DelegationSubtask(Decision):
+class Subtask(Decision):
     text: str
 
 
 class Delegation(Answer):
     entry: Decision
     subtasks: Annotated[
-        list[DelegationSubtask],
+        list[Subtask],
         Field(description="In order. A task that does not split is its own one subtask."),
     ]
     degraded: Annotated[
@@ -854,7 +853,7 @@ class AgentEstimate(Estimate):
     last_change: Change | None = None
 
 
-class MatrixColumn(Answer):
+class Column(Answer):
     skill: str
     context: Context
     agents: Annotated[
@@ -868,7 +867,7 @@ class Matrix(Answer):
         list[str], Field(description="The namespace's skills, the busiest first, up to 256.")
     ]
     contexts: Annotated[int, Field(description="How many match the query, shown or not.")]
-    columns: list[MatrixColumn]
+    columns: list[Column]
 
 
 class CellHistory(Belief):
@@ -884,14 +883,14 @@ class CellHistory(Belief):
         ),
     ]
     runs: Annotated[
-        list[CellHistoryRun],
+        list[Run],
         Field(
             description="The cell's outcomes in up to 24 stretches, the oldest first. Kept for a namespace's first 20,000 cells."
         ),
     ]
 
 
-class ActivityShadow(Advice):
+class Shadow(Advice):
     outcomes: int
     success: Annotated[
         Interval | None,
@@ -911,9 +910,7 @@ class ActivityShadow(Advice):
             description="Those for which the sidecar would have explored another agent. The other figures take its best bet instead."
         ),
     ]
-    disagreements: Annotated[
-        list[ActivityShadowDisagreement], Field(description="The 20 with the largest gain.")
-    ]
+    disagreements: Annotated[list[Disagreement], Field(description="The 20 with the largest gain.")]
 
 
 class Activity(Work):
@@ -928,23 +925,23 @@ class Activity(Work):
             description="What has been spent beyond the budget and not yet saved again, in tasks' budgets. It is negative for a saving, and left out without a budget."
         ),
     ] = None
-    agents: Annotated[list[ActivityAgent], Field(description="The busiest first.")]
+    agents: Annotated[list[Agent], Field(description="The busiest first.")]
     step_seconds: float
-    periods: Annotated[list[ActivityPeriod], Field(description="In order, without gaps.")]
+    periods: Annotated[list[Period], Field(description="In order, without gaps.")]
     changes: Annotated[
-        list[ActivityChange],
+        list[Change1],
         Field(
             description="The latest 50 in these periods, the oldest first, each with the cell in which it was noticed."
         ),
     ]
     shadow: Annotated[
-        ActivityShadow | None,
+        Shadow | None,
         Field(description="All scored work that was ever decided in shadow mode, if there is any."),
     ] = None
 
 
-Agent3 = TypeAliasType(
-    "Agent3",
+Confidence1 = TypeAliasType(
+    "Confidence1",
     Annotated[
         list[Claim] | None,
         Field(
@@ -955,7 +952,7 @@ Agent3 = TypeAliasType(
 )
 
 
-class Agent(Answer):
+class Agent1(Answer):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -968,7 +965,7 @@ class Agent(Answer):
     ] = None
     description: Annotated[str | None, Field(max_length=16384)] = None
     confidence: Annotated[
-        Agent1 | dict[str, AgentConfidenceAdditionalProperty] | Agent3 | None,
+        Confidence | dict[str, ConfidenceAdditionalProperty] | Confidence1 | None,
         Field(
             description="The agent's own guess at its chance of success: one number, numbers by skill, or\nclaims about skills and contexts. The claim with most labels applies.\n"
         ),
@@ -1089,7 +1086,7 @@ class TeamPage(Answer):
 
 
 class ListAgentsResponse(Answer):
-    agents: list[Agent]
+    agents: list[Agent1]
 
 
 class ListNamespacesResponse(Answer):
