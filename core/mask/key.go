@@ -26,9 +26,14 @@ func findKeys(text string) []match {
 			found = append(found, match{place[0], place[1], key})
 		}
 	}
-	for start, end := 0, 0; start < len(text); start = end + 1 {
-		for end = start; end < len(text) && isKeyByte(text[end]); {
+	// Any word that is long enough has one of the bytes that this loop stops at.
+	for end := 0; end < len(text); end += minKeyBytes {
+		start := end
+		for isKeyByte(at(text, end)) {
 			end++
+		}
+		for end > start && isKeyByte(at(text, start-1)) {
+			start--
 		}
 		word := strings.TrimRight(text[start:end], ".")
 		if !looksRandom(word) {
@@ -54,5 +59,13 @@ func isSecret(label, word string) bool {
 
 // looksRandom tells a key from a long name, such as sk-learn-compatible-estimator.
 func looksRandom(word string) bool {
-	return len(word) >= minKeyBytes && (strings.ContainsAny(word, "0123456789") || word != strings.ToLower(word))
+	for i, letters := 0, 0; len(word) >= minKeyBytes && i < len(word); i++ {
+		if letters++; !isLetter(word[i]) {
+			letters = 0
+		}
+		if isDigit(word[i]) || letters == 16 {
+			return true
+		}
+	}
+	return false
 }

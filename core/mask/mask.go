@@ -55,17 +55,24 @@ type match struct {
 // Text returns text with its personal data replaced. Mask a text before cutting
 // it, since half of a card number is not recognized.
 func (m Masker) Text(text string) string {
-	plain := strings.Map(plainRune, text)
-	found := slices.Concat(findKeys(plain), findEmails(plain), findNumbers(plain))
-	for _, pattern := range m.patterns {
-		for _, place := range pattern.FindAllStringIndex(plain, -1) {
-			found = append(found, match{place[0], place[1], custom})
-		}
-	}
-	if len(found) == 0 {
-		return text
-	}
-	return replace(text, plain, found)
+	return m.replace(text, func(word, _ string) string { return word })
+}
+
+// Reversibly masks with numbered words, such as [email-2]. The replacer puts back
+// what they stand for, in any text that has been made from the masked one.
+func (m Masker) Reversibly(text string) (string, *strings.Replacer) {
+	var pairs []string
+	masked := m.replace(text, func(word, original string) string {
+		word = fmt.Sprintf("%s-%d]", strings.TrimSuffix(word, "]"), len(pairs)/2+1)
+		pairs = append(pairs, word, original)
+		return word
+	})
+	return masked, strings.NewReplacer(pairs...)
+}
+
+// WasMasked reports whether a text has one of the words that Text puts in.
+func WasMasked(text string) bool {
+	return slices.ContainsFunc([]string{card, iban, email, phone, key, custom}, func(word string) bool { return strings.Contains(text, word) })
 }
 
 // Metadata returns a copy of a decoded JSON object, with its keys and values
@@ -105,30 +112,53 @@ func (m Masker) value(value any) any {
 	return value
 }
 
-// replace applies to text the matches that were found in plain, which has as many
-// runes. Matches that overlap become one.
-func replace(text, plain string, found []match) string {
+// find returns the matches in order. Those that overlap become one.
+func (m Masker) find(plain string) (merged []match) {
+	found := slices.Concat(findKeys(plain), findEmails(plain), findNumbers(plain))
+	for _, pattern := range m.patterns {
+		for _, place := range pattern.FindAllStringIndex(plain, -1) {
+			found = append(found, match{place[0], place[1], custom})
+		}
+	}
 	slices.SortStableFunc(found, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end) })
-	var out strings.Builder
-	done := 0
-	takeUpTo := func(end int) string {
+	for _, next := range found {
+		if last := len(merged) - 1; last >= 0 && next.start < merged[last].end {
+			merged[last].end = max(merged[last].end, next.end)
+		} else {
+			merged = append(merged, next)
+		}
+	}
+	return merged
+}
+
+// replace searches the plain form of a text, which has as many runes.
+func (m Masker) replace(text string, with func(word, original string) string) string {
+	plain, done := plainText(text), 0
+	takeUpTo := func(end int) (taken string) {
 		size := 0
-		for range plain[done:max(done, end)] {
+		for range plain[done:end] {
 			_, n := utf8.DecodeRuneInString(text[size:])
 			size += n
 		}
-		taken := text[:size]
-		text, done = text[size:], max(done, end)
+		taken, text, done = text[:size], text[size:], end
 		return taken
 	}
-	for _, m := range found {
-		if m.start >= done {
-			out.WriteString(takeUpTo(m.start))
-			out.WriteString(m.mask)
-		}
-		takeUpTo(m.end)
+	var out strings.Builder
+	for _, found := range m.find(plain) {
+		out.WriteString(takeUpTo(found.start))
+		out.WriteString(with(found.mask, takeUpTo(found.end)))
 	}
 	return out.String() + text
+}
+
+// plainText passes quickly over the ASCII that a text starts with.
+func plainText(text string) string {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return text[:i] + strings.Map(plainRune, text[i:])
+		}
+	}
+	return text
 }
 
 // plainRune returns the ASCII form of a digit, a space, a dash or a full-width sign.
@@ -140,7 +170,7 @@ func plainRune(r rune) rune {
 		return r - '！' + '!'
 	case r == 'ー' || r == '−': // Japanese keyboards give these for a hyphen
 		return '-'
-	case unicode.IsLetter(r):
+	case r >= '一' && r <= '鿿', unicode.IsLetter(r):
 		return r
 	case unicode.IsDigit(r):
 		// Unicode keeps digits in rows of ten, from zero up.

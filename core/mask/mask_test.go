@@ -66,7 +66,7 @@ func TestOrderNumbersDatesAndAmountsStay(t *testing.T) {
 		"1234 5678 9012 3456", "4111 1111 1111 1112", "1Z999AA10123456784", "DE00 3704 0044", "ISBN 978-0-306-40615-7",
 		"2024-03-15", "03-15-2024 10:30", "call on 15.03.2024", "call me 20240315", "01.02.24-05.02.24", "01/02/2024 - 05/02/2024",
 		"2024-03-15T09:30:00+08:00", "2024年03月15日", "from 09:00-17:30", "1710495000", "1710495000123",
-		"$1,234,567.89", "1 299 000 €", "0.4111111111111111", "12345678+87654321", "192.168.100.200", "v1.20.3",
+		"$1,234,567.89", "1 299 000 €", "0.4111111111111111", "12345678+87654321", "x + 100000000", "192.168.100.200", "v1.20.3",
 		"550e8400-e29b-41d4-a716-446655440000", "sk-learn-compatible-estimators", "react@18.2.0", "@ann see you @ 5.pm",
 	} {
 		if got := (mask.Masker{}).Text(text); got != text {
@@ -144,5 +144,21 @@ func BenchmarkText(b *testing.B) {
 				mask.Masker{}.Text(text)
 			}
 		})
+	}
+}
+
+func TestWhatWasMaskedReversiblyComesBack(t *testing.T) {
+	masked, restore := mask.Masker{}.Reversibly("Mail a@example.com, then b@example.com")
+	if got := restore.Replace("Write to [email-2]"); masked != "Mail [email-1], then [email-2]" || got != "Write to b@example.com" {
+		t.Errorf("got %q and %q", masked, got)
+	}
+}
+
+func TestAKeyIsFoundAtEveryOffset(t *testing.T) {
+	for n := range 45 {
+		lead := strings.Repeat("a ", 30)[:n] + " "
+		if got := (mask.Masker{}).Text(lead + "AKIA" + "IOSFODNN7EXAMPLE b"); got != lead+"[key] b" {
+			t.Errorf("got %q", got)
+		}
 	}
 }

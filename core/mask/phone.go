@@ -43,7 +43,7 @@ func phoneAt(text string, groups []group, digits int) (match, bool) {
 	if at(text, start-1) == '(' && strings.Contains(text[start:end], ")") {
 		start--
 	}
-	if plus := strings.TrimRight(before(text, start), "( "); strings.HasSuffix(plus, "+") && isInternational(text, start, digits) {
+	if plus := strings.TrimRight(before(text, start), "( "); strings.HasSuffix(plus, "+") && isInternational(text, groups, digits) {
 		start = strings.LastIndexByte(text[:start], '+')
 		if at(text, start-1) == '(' && strings.Contains(text[start:end], ")") {
 			start--
@@ -66,11 +66,10 @@ func phoneAt(text string, groups []group, digits int) (match, bool) {
 }
 
 // isInternational tells a country's code from the second term of a sum.
-func isInternational(text string, start, digits int) bool {
+func isInternational(text string, groups []group, digits int) bool {
+	start := groups[0].start
 	lead := strings.TrimRight(before(text, start), "( ")
-	spaced := at(text, start-1) == ' '
-	term := strings.TrimRight(strings.TrimSuffix(lead, "+"), " ")
-	isSum := isDigit(at(lead, len(lead)-2)) || spaced && isDigit(at(term, len(term)-1))
+	isSum := isDigit(at(lead, len(lead)-2)) || at(text, start-1) == ' ' && groups[0].size() > 3
 	return digits >= 8 && text[start] != '0' && !isSum
 }
 
