@@ -11,10 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -97,13 +97,14 @@ func (f *Fleet) start(ctx context.Context) (stop func()) {
 
 // keepRunning runs one session after another until ctx ends.
 func (f *Fleet) keepRunning(ctx context.Context, part string, run func(*session) error) {
-	for pause := minBackoff; ; pause = min(2*pause, maxBackoff) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: minBackoff, MaxInterval: maxBackoff, Multiplier: 2, RandomizationFactor: 0.5}
+	for {
 		started, err := time.Now(), f.Broker.Err()
 		if err == nil {
 			err = f.runSession(ctx, run)
 		}
 		if f.Broker.Err() != nil || time.Since(started) > maxBackoff {
-			pause = minBackoff // only sessions that fail at once are a load on the servers
+			pauses.Reset() // only sessions that fail at once are a load on the servers
 		}
 		if ctx.Err() != nil {
 			return
@@ -114,7 +115,7 @@ func (f *Fleet) keepRunning(ctx context.Context, part string, run func(*session)
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pause/2 + rand.N(pause)):
+		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 }

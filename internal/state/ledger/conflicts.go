@@ -57,7 +57,7 @@ func referenceTo(e event.Event) reference {
 
 // revising returns the reference of a finding in hindsight as a retraction sees it: as its outcome.
 func (r reference) revising(h *event.Hindsight) reference {
-	r.Time, r.ID, r.Agent, r.Source = h.Time, h.ID, h.Agent, contract.FromProgram
+	r.Time, r.ID, r.Agent, r.Source = h.Time, h.ID, h.Agent, cmp.Or(h.Source, contract.FromProgram)
 	return r
 }
 
@@ -112,8 +112,9 @@ func reportSameWork(earlier, later event.Event) bool {
 	return x.Status != contract.Unavailable
 }
 
+// outranks lets an outage replace the success that silence was taken for.
 func outranks(x, y *event.Outcome) bool {
-	return isVerdict(x) && isVerdict(y) && x.Source.Outranks(y.Source)
+	return (isVerdict(x) || x.Status == contract.Unavailable && y.Source == contract.FromSilence) && isVerdict(y) && x.Source.Outranks(y.Source)
 }
 
 func isVerdict(o *event.Outcome) bool { return !o.Interim && o.Status != contract.Unavailable }

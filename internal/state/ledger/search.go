@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -22,6 +23,8 @@ type Search struct {
 	// Field is the JSON name of a field that every wanted outcome has. Events
 	// without it are passed over undecoded.
 	Field string
+	// Contains takes the place of Field, with any JSON that every wanted event has.
+	Contains string
 	// Before, unless it is empty, is where an earlier search ended.
 	Before event.Position
 	// Since, unless it is zero, ends the search.
@@ -39,7 +42,7 @@ func (l *Ledger) Search(s Search, offer func(Entry) (enough bool)) (next event.P
 	if s.Since.Unix() > 0 {
 		oldest = event.JustBefore(s.Since.UnixNano())
 	}
-	field, budget, enough := []byte(`"`+s.Field+`":`), searchBudget, false
+	field, budget, enough := []byte(cmp.Or(s.Contains, `"`+s.Field+`":`)), searchBudget, false
 	err = l.kv.Scan(r, func(key string, value []byte) error {
 		if enough || budget <= 0 {
 			next = last
