@@ -17,6 +17,74 @@ security:
   - bearer: []
 
 paths:
+  /v1/steps:
+    post:
+      operationId: steps
+      summary: Say what happened in a conversation
+      description: Steps may come in any number of requests, late, twice and from several processes. The conversation is read again each time.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Steps"}
+            example:
+              session: chat-17
+              specialists: [sales, refunds]
+              steps:
+                - {type: user, text: I want my money back}
+                - {type: handoff, agent: triage, to: sales}
+                - {type: handoff, agent: sales, to: triage}
+                - {type: handoff, agent: triage, to: refunds}
+                - {type: tool, agent: refunds, name: refund}
+                - {type: reply, agent: refunds}
+      responses:
+        "200":
+          description: The steps are synced to disk, and their findings can be seen.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StepsReceipt"}
+              example: {stored: 6}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sessions/{session}:
+    parameters:
+      - {name: session, in: path, required: true, description: Percent-encoded., schema: {$ref: "#/components/schemas/Name"}}
+      - $ref: "#/components/parameters/Namespace"
+    get:
+      operationId: getSession
+      summary: Read a conversation's steps
+      responses:
+        "200":
+          description: The steps, in the order in which they happened.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Session"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/reviews:
+    post:
+      operationId: review
+      summary: Say whose job a request was
+      description: A person's word is final for the counts, for triage and for later readings.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Review"}
+            example: {decision_id: 019b5658-7a10-7c3e-9a55-3f0c2d7e8b41, agent: refunds}
+      responses:
+        "200":
+          description: The review is synced to disk. This is the decision as it now stands.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Record"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/handoffs:
     post:
       operationId: handoff
@@ -602,6 +670,11 @@ paths:
         - {name: session, in: query, schema: {$ref: "#/components/schemas/OptionalName"}}
         - {name: verdict, in: query, schema: {$ref: "#/components/schemas/Verdict"}}
         - {name: cause, in: query, schema: {$ref: "#/components/schemas/Cause"}}
+        - {name: from, in: query, schema: {$ref: "#/components/schemas/OptionalName"}}
+        - {name: better_agent, in: query, schema: {$ref: "#/components/schemas/OptionalName"}}
+        - {name: redirected, in: query, description: Only those where learned triage overruled the framework's., schema: {type: boolean}}
+        - {name: failed, in: query, description: Only those with a score below 0.5., schema: {type: boolean}}
+        - {name: reviewed, in: query, description: "Only those with a review or, if false, without one.", schema: {type: boolean}}
         - {name: retracted, in: query, description: Only decisions with a retracted outcome., schema: {type: boolean}}
         - {name: trace_id, in: query, schema: {type: string, pattern: "^([0-9a-fA-F]{32})?$"}}
         - {name: since, in: query, schema: {type: string, format: date-time}}
@@ -896,6 +969,90 @@ components:
         skill: {$ref: "#/components/schemas/OptionalName"}
         context: {nullable: true, allOf: [{$ref: "#/components/schemas/Context"}]}
         metadata: {type: object, nullable: true, additionalProperties: true, description: "For taggers and judges, which see up to 64 KiB of it. It is stored only if a judge is configured."}
+        from_agent: {type: boolean, nullable: true, description: "An agent wrote the text, so it is read and not kept."}
+
+    Steps:
+      type: object
+      additionalProperties: false
+      required: [session, steps]
+      properties:
+        namespace: {$ref: "#/components/schemas/OptionalName"}
+        session: {$ref: "#/components/schemas/Name"}
+        specialists: {type: array, nullable: true, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}, description: Those whom the first agent can reach.}
+        steps: {type: array, minItems: 1, maxItems: 10000, items: {$ref: "#/components/schemas/ConversationStep"}}
+        sent_at: {type: string, nullable: true, format: date-time, description: "The sender's clock as it sends, by which the steps' times are corrected."}
+
+    ConversationStep:
+      type: object
+      additionalProperties: false
+      required: [type]
+      description: Without ids and times, the order given holds, and a resend counts again.
+      properties:
+        type:
+          type: string
+          enum: [user, handoff, call, tool, reply, error]
+          description: A `handoff` gives up the conversation. A `call` gives `to` a task, and that agent's `reply` returns to the caller.
+        agent: {allOf: [{$ref: "#/components/schemas/OptionalName"}], description: "Who took the step. For a user's message it is optional, and says who received it."}
+        to: {allOf: [{$ref: "#/components/schemas/OptionalName"}], description: "Who got the handoff or the call."}
+        name: {allOf: [{$ref: "#/components/schemas/OptionalName"}], description: "The tool's name."}
+        text: {type: string, nullable: true, description: "A user's message is masked and kept. An agent's words are read, and not kept."}
+        question: {type: boolean, nullable: true, description: "The reply asked something. It stands in for the reply's text."}
+        error: {type: string, nullable: true, x-extensible-enum: [failed, unavailable, cancelled], description: "Why a step of the type `error` ended the turn, `failed` by default."}
+        specialists: {type: array, nullable: true, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}, description: Those whom `agent` could have chosen.}
+        id: {allOf: [{$ref: "#/components/schemas/OptionalName"}], description: "Unique in the session. It makes a resend harmless."}
+        time: {type: string, nullable: true, format: date-time, description: When the step ended.}
+        after: {allOf: [{$ref: "#/components/schemas/OptionalName"}], description: "The id of the step before. It outranks `time`."}
+        parent: {allOf: [{$ref: "#/components/schemas/OptionalName"}], description: "The id of the call that the step is part of, which keeps parallel calls apart."}
+        gap: {type: boolean, nullable: true, description: Steps may be missing before this one.}
+        cost: {allOf: [{$ref: "#/components/schemas/Amount"}], description: "The money that `agent` spent on the step."}
+        tokens: {$ref: "#/components/schemas/Amount"}
+        latency_ms: {$ref: "#/components/schemas/Amount"}
+        skill: {allOf: [{$ref: "#/components/schemas/OptionalName"}], description: "With `context` and `metadata`, it says more of a user's message, as of a task."}
+        context: {nullable: true, allOf: [{$ref: "#/components/schemas/Context"}]}
+        metadata: {type: object, nullable: true, additionalProperties: true}
+        decision_id: {allOf: [{$ref: "#/components/schemas/OptionalName"}], description: "The answer of learned triage that a handoff or call followed. In an answer, the decision of the job that began here."}
+        pool_decisions: {type: array, nullable: true, maxItems: 500, items: {$ref: "#/components/schemas/Name"}, description: The decisions that chose the member or model that took the step for `agent`.}
+        version: {allOf: [{$ref: "#/components/schemas/OptionalName"}], description: "A hash of the instructions, model and descriptions by which `agent` chose."}
+        trace_id: {type: string, nullable: true, pattern: "^([0-9a-fA-F]{32})?$"}
+        span_id: {type: string, nullable: true, pattern: "^([0-9a-fA-F]{16})?$", description: The span under which a finding on this step belongs.}
+        unsampled: {type: boolean, nullable: true, description: The program's sampler dropped the trace.}
+
+    StepsReceipt:
+      type: object
+      required: [stored]
+      properties:
+        stored: {type: integer, description: The steps that were new.}
+
+    Session:
+      type: object
+      required: [session, steps]
+      properties:
+        session: {type: string}
+        steps: {type: array, items: {$ref: "#/components/schemas/ConversationStep"}}
+
+    Review:
+      type: object
+      additionalProperties: false
+      required: [decision_id]
+      description: It has exactly one of `agent` and `undo`.
+      properties:
+        namespace: {$ref: "#/components/schemas/OptionalName"}
+        decision_id: {$ref: "#/components/schemas/Name"}
+        agent:
+          type: string
+          nullable: true
+          minLength: 1
+          maxLength: 256
+          description: The decision's own agent dismisses a finding, another confirms or corrects it, and null means nobody's.
+        undo: {type: boolean, nullable: true, description: Take the decision's review back.}
+
+    Reviewed:
+      type: object
+      required: [agent, time]
+      properties:
+        agent: {type: string, nullable: true, description: Null means that the request was nobody's job.}
+        time: {type: string, format: date-time}
+        found: {allOf: [{$ref: "#/components/schemas/Finding"}], description: The wrong turn that the sidecar sees there without any review.}
 
     Handoff:
       type: object
@@ -1017,6 +1174,8 @@ components:
         tag: {$ref: "#/components/schemas/Tag"}
         degraded: {type: boolean, description: The tagger failed and the tag is a guess.}
         loop: {type: boolean, description: This session has had the same holder and agent for the same text before.}
+        explore: {type: boolean, description: False if the handoff ruled out exploring.}
+        from_registry: {type: boolean, description: The handoff named no candidates.}
         previous: {type: string}
         specialists: {type: array, items: {type: string}}
         resumed: {type: boolean, description: "This is an earlier decision, whose job goes on with `agent`."}
@@ -1045,11 +1204,13 @@ components:
         sure: {type: boolean, description: "The opinion is one to act on. With a proposal, only another agent can be sure."}
         threshold: {type: number, description: The least confidence at which it could be.}
         words: {type: array, items: {type: string}, description: The words that counted most.}
+        follow_up: {type: boolean, description: The message goes on with the job that `agent` has in the session.}
+        several: {type: boolean, description: "The message seems to hold requests for several specialists, so the opinion is not sure."}
         without_call: {type: string, description: "Where the sidecar only watches, the agent that it would have been sure of with no proposal."}
 
     TriageActivity:
       type: object
-      description: The requests whose resolver is known. The recent ones are the last 250 to 500.
+      description: The users' messages whose resolver is known. The recent ones are those of the span that was asked for.
       required: [total, recent]
       properties:
         total: {$ref: "#/components/schemas/TriageCounts"}
@@ -1057,15 +1218,17 @@ components:
 
     TriageCounts:
       type: object
-      required: [requests, called, triage_wrong, sidecar_wrong, saved, saved_wrong, savable]
+      required: [requests, called, triage_wrong, corrected, saved, saved_wrong, savable, audited, audit_agreed]
       properties:
         requests: {type: integer}
         called: {type: integer, description: Those for which the framework's triage was called.}
-        triage_wrong: {type: integer, description: "Of those, the ones that it got wrong."}
-        sidecar_wrong: {type: integer, description: "Of the same, the ones for which the sidecar's answer was wrong, or would have been."}
+        triage_wrong: {type: integer, description: "Of those, the ones that another agent than its choice resolved."}
+        corrected: {type: integer, description: "Of the same, the ones that the sidecar sent elsewhere."}
         saved: {type: integer, description: Those that the sidecar routed without a call.}
         saved_wrong: {type: integer, description: "Of those, the ones that it got wrong."}
         savable: {type: integer, description: "Calls that it would have saved, had it been asked first."}
+        audited: {type: integer, description: "Those that the sidecar was sure of, and left to the framework's triage all the same."}
+        audit_agreed: {type: integer, description: "Of those, the ones that its own choice resolved."}
 
     Step:
       type: object
@@ -1093,6 +1256,8 @@ components:
         score: {type: number}
         observations: {type: integer}
         cost: {type: number, description: The expected cost of the task.}
+        tokens: {type: number, description: The tokens that it is expected to take.}
+        price: {type: number, description: What its expected cost takes off its score.}
 
     Ineligible:
       type: object
@@ -1123,7 +1288,7 @@ components:
       additionalProperties: false
       description: |
         Names exactly one of `decision_id`, `decision_ids`, `session`, `trace_id`, or `task` with `agent`.
-        Carries exactly one of `success`, `score`, `status` and `result`, or only `cost` and `latency_ms`.
+        Carries exactly one of `success`, `score`, `status` and `result`, or only `cost`, `tokens` and `latency_ms`.
         Those that come before the verdict add up, and the verdict takes their sum unless it has its own.
       properties:
         namespace: {$ref: "#/components/schemas/OptionalName"}
@@ -1143,7 +1308,7 @@ components:
             Jobs that are closed to it are passed over.
         session:
           allOf: [{$ref: "#/components/schemas/OptionalName"}]
-          description: One verdict on a conversation's latest 500 decisions. It goes to the jobs in which an agent worked.
+          description: One verdict on a conversation. It goes to the jobs in which an agent worked, and follows the reading if later steps change that.
         trace_id: {type: string, nullable: true, pattern: "^([0-9a-fA-F]{32})?$", description: "As `session`, for the decisions in a trace."}
         specialists:
           type: array
@@ -1168,7 +1333,8 @@ components:
         success: {type: boolean, nullable: true}
         score: {type: number, nullable: true, minimum: 0, maximum: 1}
         status: {nullable: true, allOf: [{$ref: "#/components/schemas/Status"}]}
-        cost: {$ref: "#/components/schemas/Amount"}
+        cost: {allOf: [{$ref: "#/components/schemas/Amount"}], description: "Money. It is never added to tokens, or compared with them."}
+        tokens: {$ref: "#/components/schemas/Amount"}
         latency_ms: {$ref: "#/components/schemas/Amount"}
         occurred_at: {type: string, nullable: true, format: date-time, description: Dates a late report.}
         result: {nullable: true, allOf: [{$ref: "#/components/schemas/Result"}]}
@@ -1266,7 +1432,7 @@ components:
 
     Verdict:
       type: string
-      x-extensible-enum: [success, misdelegation, exploration, saving, hard_for_everyone, failure, outage, cancelled]
+      x-extensible-enum: [success, misdelegation, possible_misdelegation, exploration, saving, hard_for_everyone, failure, outage, cancelled]
 
     Cause:
       type: string
@@ -1281,8 +1447,13 @@ components:
         better_agent: {type: string}
         probability: {type: number, description: How sure the evidence is that `better_agent` was clearly better.}
         hindsight: {type: boolean, description: Something that came to light later led to this verdict.}
-        resolver: {type: string, description: Who did the work after a detour.}
-        wasted_cost: {type: number, description: What the jobs on a detour cost.}
+        resolver: {type: string, description: Who did the work after a wrong turn.}
+        why:
+          type: string
+          x-extensible-enum: [no_work, repeated_call, repeated_message, misfit, reviewed, shared_message, short_job, unresolved]
+          description: The ground for a wrong turn. docs/reference/conversations.md explains each.
+        wasted_cost: {type: number, description: What the steps cost that a wrong turn wasted.}
+        wasted_tokens: {type: number}
         wasted_ms: {type: number, description: How long they took.}
 
     Credit:
@@ -1310,6 +1481,7 @@ components:
             score: {type: number}
             status: {$ref: "#/components/schemas/Status"}
             cost: {type: number}
+            tokens: {type: number}
             latency_ms: {type: number}
             learned: {type: boolean}
             retracted: {type: boolean}
@@ -1326,6 +1498,9 @@ components:
             judging: {$ref: "#/components/schemas/Judging"}
             state: {type: string, x-extensible-enum: [open, finished, passed, closed], description: How far the job has got.}
             cost: {type: number, description: What the job has cost so far.}
+            tokens: {type: number}
+            version: {type: string, description: The hash of the instructions by which `from` chose.}
+            review: {$ref: "#/components/schemas/Reviewed"}
             latency_ms: {type: number}
             outcomes: {type: array, items: {$ref: "#/components/schemas/Report"}}
             next_attempt: {type: string, description: "The decision whose `after` names this one. Left out of a list."}

@@ -146,9 +146,12 @@ type Decision struct {
 	SuccessValue      float64     `json:"success_value,omitempty"`
 	Tag               Tag         `json:"tag"`
 	Degraded          bool        `json:"degraded,omitempty"`
-	Loop              bool        `json:"loop,omitempty"`
-	Previous          string      `json:"previous,omitempty"`
-	Specialists       []string    `json:"specialists,omitempty"`
+	// Explore is set if the handoff turned that off, and FromRegistry if it named no candidates.
+	Explore      *bool    `json:"explore,omitempty"`
+	FromRegistry bool     `json:"from_registry,omitempty"`
+	Loop         bool     `json:"loop,omitempty"`
+	Previous     string   `json:"previous,omitempty"`
+	Specialists  []string `json:"specialists,omitempty"`
 	// Resumed says that this is an earlier decision, whose job goes on with Agent.
 	// ResumedText is the stored text of its task.
 	Resumed     bool   `json:"resumed,omitempty"`
@@ -185,6 +188,9 @@ type Candidate struct {
 	Score        float64  `json:"score"`
 	Observations int      `json:"observations"`
 	Cost         *float64 `json:"cost,omitzero"`
+	Tokens       *float64 `json:"tokens,omitzero"`
+	// Price is what its expected cost takes off its score.
+	Price float64 `json:"price,omitzero"`
 }
 
 // Step is one attempt in a plan. Chance is given that those before it have failed.

@@ -10,9 +10,13 @@ type Record struct {
 	Outcomes []Report `json:"outcomes"`
 	Judging  *Judging `json:"judging,omitempty"`
 	State    JobState `json:"state"`
-	// Cost and LatencyMS are the job's, as far as they have been reported.
+	// Cost, Tokens and LatencyMS are the job's, as far as they have been reported.
 	Cost      *float64 `json:"cost,omitempty"`
+	Tokens    *float64 `json:"tokens,omitempty"`
 	LatencyMS *float64 `json:"latency_ms,omitempty"`
+	// Version identifies the instructions by which From chose.
+	Version string    `json:"version,omitempty"`
+	Review  *Reviewed `json:"review,omitempty"`
 	// NextAttempt is the decision whose After names this one. It is left out of a
 	// list, and so is Explanation.
 	NextAttempt string   `json:"next_attempt,omitempty"`
@@ -33,18 +37,25 @@ const (
 
 // DecisionQuery selects a page of decisions, the newest first.
 type DecisionQuery struct {
-	Namespace string  `form:"namespace"`
-	Agent     string  `form:"agent"`
-	Skill     string  `form:"skill"`
-	Session   string  `form:"session"`
-	Verdict   Verdict `form:"verdict"`
-	Cause     Cause   `form:"cause"`
-	TraceID   string  `form:"trace_id"`
-	Since     Time    `form:"since"`
-	Until     Time    `form:"until"`
-	Retracted bool    `form:"retracted"`
-	Limit     int     `form:"limit"`
-	Cursor    string  `form:"cursor"`
+	Namespace   string  `form:"namespace"`
+	Agent       string  `form:"agent"`
+	From        string  `form:"from"`
+	BetterAgent string  `form:"better_agent"`
+	Skill       string  `form:"skill"`
+	Session     string  `form:"session"`
+	Verdict     Verdict `form:"verdict"`
+	Cause       Cause   `form:"cause"`
+	TraceID     string  `form:"trace_id"`
+	Since       Time    `form:"since"`
+	Until       Time    `form:"until"`
+	Retracted   bool    `form:"retracted"`
+	// Redirected selects those where learned triage overruled the framework's, and
+	// Failed those with a score below the pass mark.
+	Redirected bool   `form:"redirected"`
+	Failed     bool   `form:"failed"`
+	Reviewed   *bool  `form:"reviewed"`
+	Limit      int    `form:"limit"`
+	Cursor     string `form:"cursor"`
 }
 
 // Validate returns the first problem with the query.
@@ -52,6 +63,8 @@ func (q DecisionQuery) Validate() error {
 	return cmp.Or(
 		checkOptional("namespace", q.Namespace),
 		checkOptional("agent", q.Agent),
+		checkOptional("from", q.From),
+		checkOptional("better_agent", q.BetterAgent),
 		checkOptional("skill", q.Skill),
 		checkOptional("session", q.Session),
 		checkOptional("cursor", q.Cursor),

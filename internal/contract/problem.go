@@ -39,6 +39,7 @@ var (
 	NamespaceNotFound  = Code{"namespace_not_found", http.StatusNotFound}
 	AgentNotFound      = Code{"agent_not_found", http.StatusNotFound}
 	DecisionNotFound   = Code{"decision_not_found", http.StatusNotFound}
+	SessionNotFound    = Code{"session_not_found", http.StatusNotFound}
 	OutcomeNotFound    = Code{"outcome_not_found", http.StatusNotFound}
 	MethodNotAllowed   = Code{"method_not_allowed", http.StatusMethodNotAllowed}
 	RequestConflict    = Code{"request_conflict", http.StatusConflict}

@@ -38,6 +38,10 @@ type ConversationStep struct {
 	// Text is kept only for a user's message.
 	Text     string `json:"text,omitempty"`
 	Question bool   `json:"question,omitempty"`
+	// Skill, Context and Metadata say more of a user's message, as they do of a [Task].
+	Skill    string         `json:"skill,omitempty"`
+	Context  Labels         `json:"context,omitzero"`
+	Metadata map[string]any `json:"metadata,omitempty"`
 	// Error is why a step of the type error ended a turn: failed, unavailable or cancelled.
 	Error string `json:"error,omitempty"`
 
@@ -56,6 +60,11 @@ type ConversationStep struct {
 	SpanID  string `json:"span_id,omitempty"`
 	// Unsampled says that the program's sampler dropped the trace, so the sidecar adds no span to it.
 	Unsampled bool `json:"unsampled,omitempty"`
+}
+
+// Task returns a user's message as a task.
+func (s ConversationStep) Task() Task {
+	return Task{Text: s.Text, Skill: s.Skill, Context: s.Context, Metadata: s.Metadata}
 }
 
 // StepFailed is the error of a step that names none.
@@ -109,7 +118,7 @@ func (s ConversationStep) check() error {
 		checkOptional("decision_id", s.DecisionID), checkOptional("version", s.Version),
 		checkNames("specialists", s.Specialists, MaxAgents), checkNames("pool_decisions", s.PoolDecisions, MaxIDs),
 		checkRange("cost", s.Cost, MaxAmount), checkRange("tokens", s.Tokens, MaxAmount), checkRange("latency_ms", s.LatencyMS, MaxAmount),
-		s.Time.check("time"), checkTraceID(s.TraceID),
+		s.Time.check("time"), checkTraceID(s.TraceID), new(s.Task()).check(),
 	)
 }
 

@@ -25,6 +25,10 @@ type Triage struct {
 	Sure      bool     `json:"sure"`
 	Threshold float64  `json:"threshold"`
 	Words     []string `json:"words,omitempty"`
+	// FollowUp says that the message goes on with the job of Agent, and Several that
+	// it seems to hold requests for more than one specialist.
+	FollowUp bool `json:"follow_up,omitempty"`
+	Several  bool `json:"several,omitempty"`
 	// WithoutCall is the agent that it would have been sure of with no proposal.
 	WithoutCall string `json:"without_call,omitempty"`
 }
@@ -37,11 +41,13 @@ type TriageActivity struct {
 
 // TriageCounts has the meanings that api/openapi.yaml gives.
 type TriageCounts struct {
-	Requests     int `json:"requests"`
-	Called       int `json:"called"`
-	TriageWrong  int `json:"triage_wrong"`
-	SidecarWrong int `json:"sidecar_wrong"`
-	Saved        int `json:"saved"`
-	SavedWrong   int `json:"saved_wrong"`
-	Savable      int `json:"savable"`
+	Requests    int `json:"requests"`
+	Called      int `json:"called"`
+	TriageWrong int `json:"triage_wrong"`
+	Corrected   int `json:"corrected"`
+	Saved       int `json:"saved"`
+	SavedWrong  int `json:"saved_wrong"`
+	Savable     int `json:"savable"`
+	Audited     int `json:"audited"`
+	AuditAgreed int `json:"audit_agreed"`
 }

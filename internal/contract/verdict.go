@@ -3,6 +3,8 @@ package contract
 import (
 	"slices"
 	"strings"
+
+	"cadmas/core/conversation"
 )
 
 // Verdict is what an outcome says about the decision behind it.
@@ -12,6 +14,7 @@ type Verdict string
 const (
 	VerdictSuccess       Verdict = "success"
 	VerdictMisdelegation Verdict = "misdelegation"
+	VerdictPossible      Verdict = "possible_misdelegation"
 	VerdictExploration   Verdict = "exploration"
 	VerdictSaving        Verdict = "saving"
 	VerdictHard          Verdict = "hard_for_everyone"
@@ -22,7 +25,7 @@ const (
 
 func (v Verdict) check() error {
 	all := []string{
-		string(VerdictSuccess), string(VerdictMisdelegation), string(VerdictExploration), string(VerdictSaving),
+		string(VerdictSuccess), string(VerdictMisdelegation), string(VerdictPossible), string(VerdictExploration), string(VerdictSaving),
 		string(VerdictHard), string(VerdictFailure), string(VerdictOutage), string(VerdictCancelled),
 	}
 	if v == "" || slices.Contains(all, string(v)) {
@@ -65,9 +68,14 @@ type Finding struct {
 	Probability float64 `json:"probability,omitempty"`
 	// Hindsight says that something that came to light later led to this verdict.
 	Hindsight bool `json:"hindsight,omitempty"`
-	// Resolver is who did the work after a detour. WastedCost and WastedMS sum the
-	// jobs on the detour, as far as they were reported.
-	Resolver   string   `json:"resolver,omitempty"`
-	WastedCost *float64 `json:"wasted_cost,omitempty"`
-	WastedMS   *float64 `json:"wasted_ms,omitempty"`
+	// Resolver is who did the work after a wrong turn, and Why is its ground. The
+	// rest sums the steps that it wasted, as far as they were reported.
+	Resolver     string           `json:"resolver,omitempty"`
+	Why          conversation.Why `json:"why,omitempty"`
+	WastedTokens *float64         `json:"wasted_tokens,omitempty"`
+	WastedCost   *float64         `json:"wasted_cost,omitempty"`
+	WastedMS     *float64         `json:"wasted_ms,omitempty"`
 }
+
+// WrongTurnID is the id under which a decision lists its wrong turn among its outcomes.
+func WrongTurnID(decision string) string { return "detour-" + decision }

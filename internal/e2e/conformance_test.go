@@ -41,7 +41,7 @@ func overNATS(s *testkit.Sidecar, conn *nats.Conn) transport {
 	return func(t testing.TB, route, body string, headers ...string) testkit.Answer {
 		t.Helper()
 		name := strings.TrimPrefix(route, "POST /v1/")
-		if !slices.Contains([]string{"handoffs", "outcomes", "tasks", "teams"}, name) {
+		if !slices.Contains([]string{"handoffs", "outcomes", "steps", "reviews", "tasks", "teams"}, name) {
 			return s.Call(t, route, body, headers...)
 		}
 		request := nats.NewMsg("cadmas.v1." + name)

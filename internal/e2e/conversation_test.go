@@ -117,7 +117,7 @@ func TestOneSearchInJaegerFindsADetourInItsConversation(t *testing.T) {
 	if len(traces) != 1 || len(traces[0].Spans) < 7 {
 		t.Fatalf("want three handoffs, their work and the detour in one trace; got %+v", traces)
 	}
-	tags := traces[0].Span("cadmas.outcome").Tags
+	tags := traces[0].Span("cadmas.wrong_turn sales").Tags
 	for key, want := range map[string]string{
 		"cadmas.misdelegation": "true", "cadmas.from": "triage", "cadmas.agent": "sales", "cadmas.better_agent": "refunds",
 		"cadmas.resolver": "refunds", "cadmas.wasted.cost": "4", "gen_ai.conversation.id": "chat",

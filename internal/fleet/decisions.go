@@ -49,8 +49,12 @@ type decisionQueue struct {
 func newDecisionQueue(svc *service.Service) *decisionQueue {
 	q := &decisionQueue{subject: "decisions." + rand.Text()[:12], posted: make(chan struct{}, 1)}
 	svc.Subscribe(service.Subscriber{
-		Decision: func(d *history.Entry) { q.add(service.SharedDecision{Decision: d}) },
-		Plan:     func(p *history.Plan) { q.add(service.SharedDecision{Plan: p}) },
+		Decision: func(d *history.Entry) {
+			if !d.FromSteps { // each sidecar makes those itself
+				q.add(service.SharedDecision{Decision: d})
+			}
+		},
+		Plan: func(p *history.Plan) { q.add(service.SharedDecision{Plan: p}) },
 	})
 	return q
 }

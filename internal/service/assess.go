@@ -26,8 +26,6 @@ const (
 // assess gives an outcome its verdict, from the evidence in state.
 func (s *Service) assess(state *fold.State, c *credit) event.Finding {
 	switch {
-	case c.Cause == contract.CauseDetour:
-		return c.Finding // the path shows it, whatever the beliefs
 	case c.Status == contract.Unavailable:
 		return event.Finding{Verdict: contract.VerdictOutage}
 	case c.Status == contract.Cancelled:

@@ -34,7 +34,7 @@ func TestADetourNamesItsCauseAndSparesTheAgent(t *testing.T) {
 	r := newRig(t)
 	wrong := r.observe("triage", "modification", "")
 	r.report(wrong, `"status": "passed", "cost": 2, "latency_ms": 100`)
-	r.report(r.observe("modification", "change", ""), `"status": "declined", "cost": 3, "latency_ms": 50`)
+	r.report(r.observe("modification", "change", ""), `"status": "passed", "cost": 3, "latency_ms": 50`)
 	r.report(r.observe("change", "triage", ""), `"status": "passed", "cost": 7`)
 	last := r.observe("triage", "baggage", "")
 	for range 2 {

@@ -108,9 +108,6 @@ func creditJob(r report, j job.Job, plan *history.Plan) (*credit, error) {
 		return nil, contract.InvalidField.Errorf(
 			"decision %s left the choice to the caller; report it by decision_id, with agent naming who did the work", j.ID)
 	}
-	if r.Status == contract.Declined && (j.Reason == contract.Observed || len(j.Specialists) > 0) {
-		r.Status = contract.Passed // a specialist is right to pass on what is not its job
-	}
 	context, err := core.NewContext(j.Context)
 	c := newCredit(r, core.Cell{Agent: agent, Skill: j.Skill, Context: context})
 	c.job, c.plan, c.Decisions, c.Revision, c.Observer, c.Fallback = j, plan, []string{j.ID}, j.Revisions[agent], j.From, j.Degraded
@@ -131,8 +128,8 @@ func creditJob(r report, j job.Job, plan *history.Plan) (*credit, error) {
 // meanUsage returns what an agent's jobs are known to have cost and taken, each.
 func meanUsage(jobs []job.Job, agent string) (cost, latencyMS *float64) {
 	for _, j := range jobs {
-		c, l := j.Usage(agent)
-		cost, latencyMS = job.Sum(cost, c), job.Sum(latencyMS, l)
+		u := j.Usage(agent)
+		cost, latencyMS = job.Sum(cost, u.Cost), job.Sum(latencyMS, u.LatencyMS)
 	}
 	return divide(cost, len(jobs)), divide(latencyMS, len(jobs))
 }

@@ -72,7 +72,7 @@ func TestSubtasksAreDecidedFromTheEntryAgentsViewInOneTrace(t *testing.T) {
 		if id := span.SpanContext().TraceID().String(); id != d.TraceID {
 			t.Errorf("span %s is in trace %s, not %s", span.Name(), id, d.TraceID)
 		}
-		if span.Name() == "cadmas.handoff" {
+		if strings.HasPrefix(span.Name(), "cadmas.handoff") {
 			decisions++
 		}
 	}

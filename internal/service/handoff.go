@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"cadmas/core"
+	"cadmas/core/triage"
 	"cadmas/internal/contract"
+	"cadmas/internal/service/watch"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
 )
@@ -30,6 +32,8 @@ type question struct {
 	tried, failed []string
 	// unit is that of the attempt before, if it had a group.
 	unit string
+	// turn is where the conversation stands, for a question among specialists.
+	turn triage.Turn
 }
 
 // Handoff decides who takes a task. A valid handoff always gets an answer,
@@ -42,8 +46,8 @@ func (s *Service) Handoff(ctx context.Context, h contract.Handoff) (contract.Dec
 	if h.DryRun {
 		h.ID, h.RequestID = "", ""
 	}
-	if at, _ := contract.TimeOfID(h.ID); at.After(s.now().Add(clockSkew)) {
-		return contract.Decision{}, contract.InvalidField.Errorf("id was made in the future; check the caller's clock")
+	if h.Task != nil {
+		h.Task = new(s.masked(*h.Task))
 	}
 	if name := cmp.Or(h.ID, h.RequestID); name != "" {
 		defer s.locks.lock(lockKey{h.Namespace, "request", name})()
@@ -62,11 +66,16 @@ func (s *Service) Handoff(ctx context.Context, h contract.Handoff) (contract.Dec
 			return contract.Decision{}, err
 		}
 	}
-	ctx, span := s.startHandoffSpan(ctx, h)
-	defer endHandoffSpan(span, h)
+	ctx, endSpan := s.startHandoffSpan(ctx, h)
+	defer endSpan()
 	if h.After == "" {
 		past := s.sessions.recall(h, s.now())
 		q.tag, q.tried = s.tag(ctx, h.Namespace, *h.Task, past.tag), past.tried
+	}
+	if len(h.Specialists) > 1 && h.Session != "" && !h.Observed {
+		if q.turn, err = s.watcher.Turn(watch.Key{Namespace: h.Namespace, Session: h.Session}, h.From); err != nil {
+			s.log.Warn("could not read a conversation, so triage sees its message alone", "error", err)
+		}
 	}
 	entry := s.decide(ctx, q)
 	if h.RequestID != "" {
@@ -98,12 +107,19 @@ func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 		Tag:          q.tag.origin,
 		Degraded:     q.tag.guessed(),
 	}}
-	if at, given := contract.TimeOfID(q.ID); given {
-		e.Time = at
+	if q.ID != "" {
+		e.Time, e.Arrived = s.timeOf(q.Handoff), e.Time
+	}
+	if q.Session == "" && q.Previous != "" {
+		previous, _ := s.history.Get(q.Namespace, q.Previous)
+		e.Follow(previous)
 	}
 	if q.Observed || len(q.Specialists) > 0 {
 		s.triage(ctx, q, e)
 		return e
+	}
+	if e.FromRegistry = q.Candidates == nil; q.Explore != nil && !*q.Explore {
+		e.Explore = q.Explore
 	}
 	breakLoops := *cmp.Or(q.BreakLoops, &s.settings.BreakLoops)
 	predictions := s.planner.Predictions(ctx, q.Task.Text)
@@ -126,6 +142,14 @@ func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 	}
 	e.NoOutcome = q.After != "" && e.Agent == nil
 	return e
+}
+
+// timeOf returns when a handoff happened: now, unless its id says that it was earlier.
+func (s *Service) timeOf(h contract.Handoff) time.Time {
+	if at, given := contract.TimeOfID(h.ID); given && at.Before(s.now()) {
+		return at
+	}
+	return s.now().UTC()
 }
 
 // pick is the sidecar's own choice: the policy's, if it has the standing to choose.
@@ -172,6 +196,7 @@ func answer(d *contract.Decision, pick core.Decision) {
 	for i, r := range pick.Ratings {
 		d.Candidates[i] = contract.Candidate{
 			Agent: r.Agent, Mean: r.Mean(), StdDev: r.StdDev(), Score: r.Score, Observations: r.Observations, Cost: r.Cost,
+			Tokens: r.Tokens, Price: r.Price,
 		}
 	}
 	slices.SortStableFunc(d.Candidates, func(a, b contract.Candidate) int { return cmp.Compare(b.Score, a.Score) })
@@ -195,18 +220,21 @@ func (s *Service) record(ctx context.Context, q question, e *history.Entry) {
 	if err := s.history.Add(e, h.RequestID); err != nil {
 		s.log.Warn("could not record a decision", "id", e.ID, "error", err)
 	}
+	if h.Observed {
+		s.watcher.Touch(watch.KeyOf(e), true)
+	}
 	s.subscribers.decision(e)
 }
 
 // awaitsOutcome reports whether a decision's work is open until it has an outcome.
 // That of a specialist seldom gets one, and would stop it from being explored in a pool.
 func awaitsOutcome(e *history.Entry) bool {
-	return !e.NoOutcome && e.Reason != contract.Observed && len(e.Specialists) == 0
+	return !e.NoOutcome && !e.AmongSpecialists()
 }
 
 // keepTask notes as much of the task in its decision as the settings allow.
 func (s *Service) keepTask(h contract.Handoff, e *history.Entry) {
-	if h.Session != "" && h.Task.Text != "" && len(h.Candidates) > 1 {
+	if h.Task.Text != "" && (h.Session != "" || isHop(e)) {
 		e.TextHash = crc32.ChecksumIEEE([]byte(h.Task.Text))
 	}
 	if !s.settings.StoreText {
@@ -219,4 +247,18 @@ func (s *Service) keepTask(h contract.Handoff, e *history.Entry) {
 			e.Whole.Metadata, _ = json.Marshal(metadata) // it came from JSON
 		}
 	}
+}
+
+// masked returns a task without the personal data that can be recognized in it.
+func (s *Service) masked(t contract.Task) contract.Task {
+	t.Text, t.Metadata = s.masker.Text(t.Text), s.masker.Metadata(t.Metadata)
+	return t
+}
+
+// keptText returns as much of a user's message as the settings let be stored.
+func (s *Service) keptText(text string) string {
+	if !s.settings.StoreText {
+		return ""
+	}
+	return clip(s.masker.Text(text), storedText)
 }

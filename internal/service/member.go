@@ -9,6 +9,7 @@ import (
 	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/service/pending"
+	"cadmas/internal/service/watch"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/ledger"
 	"cadmas/internal/state/store"
@@ -118,6 +119,9 @@ func (m Member) Receive(lines []byte, cursor any) error {
 		return err
 	}
 	for _, e := range fresh {
+		for _, key := range m.s.conversationsOf(e) {
+			m.s.watcher.Touch(key, false)
+		}
 		if e.Outcome != nil {
 			m.s.index(e.Namespace, e.Outcome)
 		} else if e.Deletion != nil {
@@ -163,6 +167,9 @@ func (m Member) Remember(shared SharedDecision) error {
 		}
 	}
 	d.Shared = true
+	if d.Session != "" || isHop(d) {
+		defer m.s.watcher.Touch(watch.KeyOf(d), false)
+	}
 	return m.s.history.Add(d, "")
 }
 

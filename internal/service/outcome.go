@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -22,6 +23,8 @@ type report struct {
 	learningOff bool
 	// grade is set once one of the sidecar's judges has turned a result into a score.
 	grade *grade
+	// implied says that the sidecar made the outcome from what it had been told.
+	implied bool
 }
 
 // Outcome learns how work went. It returns once the outcome is synced to disk.
@@ -30,13 +33,21 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 		return contract.Receipt{}, err
 	}
 	if o.OccurredAt.Value().After(s.ledger.Now().Add(clockSkew)) {
-		return contract.Receipt{}, contract.InvalidField.Errorf("occurred_at is in the future; check its time zone, or leave it out")
+		if o.Task != nil {
+			return contract.Receipt{}, contract.InvalidField.Errorf("occurred_at is in the future; check its time zone, or leave it out")
+		}
+		o.OccurredAt = "" // the caller's clock is ahead, and the decision dates the work well enough
 	}
 	if len(o.Specialists) > 0 && !s.settings.StoreText {
 		return contract.Receipt{}, contract.InvalidField.Errorf("specialists would teach triage the words of the task, and store_text is off; turn it on, or leave them out")
 	}
 	o.Namespace = namespaceOf(o.Namespace)
 	receipt, err := s.take(ctx, report{Outcome: o})
+	if contract.DecisionNotFound.Is(err) && isFeedback(o) && s.inFleet {
+		// Its conversation may be on its way from another sidecar.
+		receipt = contract.Receipt{ID: cmp.Or(o.ID, uuid.NewString()), Pending: true, Score: o.Value(), Credits: []contract.Credit{}}
+		return receipt, s.keepFeedback(report{Outcome: o}, receipt.ID)
+	}
 	if contract.DecisionNotFound.Is(err) {
 		return s.peers.hold(ctx, pending.Outcome{Outcome: o, LearningOff: !s.learning(o.Namespace)}, err)
 	}
@@ -72,13 +83,16 @@ func (s *Service) take(ctx context.Context, r report) (receipt contract.Receipt,
 		}
 	}
 
-	// Learn from the handoffs that led to the work (detour.go). A repeat does so
-	// too, in case a crash came between the commits.
-	unlock()
-	if receipt.ID == "" {
+	// See what it shows of its conversation (feedback.go, handback.go and
+	// conversation.go). A repeat does so too, in case a crash came between the commits.
+	if unlock(); r.implied {
 		return receipt, nil
 	}
-	return receipt, s.followPaths(ctx, r, receipt.ID, about)
+	if isFeedback(r.Outcome) && r.grade == nil && !receipt.Duplicate && (s.inFleet || about.watched) {
+		receipt.ID = cmp.Or(receipt.ID, outcomeID(r.Outcome, about.named))
+		err = s.keepFeedback(r, receipt.ID)
+	}
+	return receipt, cmp.Or(err, s.findHandBacks(ctx, r, about), s.readAfter(ctx, r, about))
 }
 
 // succeeded reports whether the outcome has a score that is a success.

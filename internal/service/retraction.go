@@ -60,6 +60,7 @@ func (s *Service) Retract(ctx context.Context, r contract.Retraction) (contract.
 	if _, err := s.ledger.Append(r.Namespace, event.Event{Retraction: taken.Retraction}); err != nil {
 		return contract.Retracted{}, err
 	}
+	s.rereadAfter(ctx, r)
 	review := func(ctx context.Context) {
 		if !s.ledger.Settled(ctx, r.Namespace) {
 			return

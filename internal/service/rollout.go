@@ -78,7 +78,8 @@ func (s *Service) accountingOf(j job.Job, agent string) *event.Accounting {
 		return nil
 	}
 	a.Continues = j.Previous != ""
-	a.CountedCost, a.CountedMS = j.InterimUsage(agent)
+	counted := j.InterimUsage(agent)
+	a.CountedCost, a.CountedMS = counted.Cost, counted.LatencyMS
 	if a.Assignment == nil || j.After == "" {
 		return &a
 	}

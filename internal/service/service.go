@@ -17,10 +17,12 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"cadmas/core"
+	"cadmas/core/mask"
 	"cadmas/internal/contract"
 	"cadmas/internal/service/job"
 	"cadmas/internal/service/judging"
 	"cadmas/internal/service/query"
+	"cadmas/internal/service/watch"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/ledger"
@@ -60,11 +62,15 @@ type Service struct {
 	fallback sdk.Tagger
 	planner  *planner.Planner
 	embedder *embedder
+	masker   mask.Masker
 	tracer   trace.Tracer
-	metrics  *telemetry.Metrics
-	log      *slog.Logger
-	now      func() time.Time
-	rng      *rand.Rand
+	// tracing says that spans go somewhere.
+	tracing bool
+	inFleet bool
+	metrics *telemetry.Metrics
+	log     *slog.Logger
+	now     func() time.Time
+	rng     *rand.Rand
 
 	ledger      *ledger.Ledger
 	history     *history.History
@@ -73,6 +79,7 @@ type Service struct {
 	locks       *keyLocks
 	subscribers subscribers
 	jobs        job.Index
+	watcher     *watch.Watcher
 	ids         decisionIDs
 	peers       peers
 	results     *judging.Queue
@@ -95,6 +102,7 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		tracer:   cmp.Or[trace.TracerProvider](opts.Tracing, noop.NewTracerProvider()).Tracer("cadmas"),
 		log:      cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		metrics:  opts.Metrics,
+		inFleet:  opts.Fleet,
 		now:      time.Now,
 		rng:      rand.New(&sharedSource{pcg: rand.NewPCG(cmp.Or(opts.Seed, rand.Uint64()), 0)}),
 		sessions: newSessions(),
@@ -103,6 +111,9 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		peers:    noPeers{},
 		reviews:  make(chan func(context.Context), maxReviews),
 	}
+	_, untraced := opts.Tracing.(noop.TracerProvider)
+	s.tracing = opts.Tracing != nil && !untraced
+	s.masker, _ = mask.New(settings.Mask) // they are valid
 	if s.tagger = opts.Tagger; s.tagger == nil {
 		s.tagger = s.fallback
 	}
@@ -143,6 +154,7 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		return nil, err
 	}
 	s.jobs = job.Index{Ledger: s.ledger, History: s.history}
+	s.watcher = s.newWatcher()
 	s.Reader = query.New(s.jobs, s.belief, s.controls)
 	s.publish()
 	return s, nil
@@ -159,6 +171,7 @@ func (s *Service) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
 	loops.Go(func() { s.ledger.Run(ctx) })
+	loops.Go(func() { s.readConversations(ctx) })
 	if s.settings.SilenceIsSuccess > 0 {
 		loops.Go(func() { s.countSilence(ctx) })
 	}

@@ -2,12 +2,10 @@ package service
 
 import (
 	"hash/maphash"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -103,22 +101,4 @@ func (s *sessions) note(h contract.Handoff, t tag, agent string, now time.Time) 
 		found.steps = append(found.steps[max(0, len(found.steps)+1-sessionSteps):], latest)
 	}
 	s.recent.Add(sessionKey{h.Namespace, h.Session}, found)
-}
-
-var pointsBack = regexp.MustCompile(`(?i)\b(it|that|those|them|again|also|too|more|next|same|instead|still|rest|above|previous|continue|proceed|retry|go (on|ahead)|keep going|carry on)\b`)
-
-// followsUp reports whether a text goes on with the task before: it shows no
-// other skill, and it is either a few words or a sentence that points back.
-func followsUp(text, skill, lastSkill string) bool {
-	if skill != generalSkill && skill != lastSkill {
-		return false
-	}
-	text = strings.TrimSpace(text)
-	switch length := utf8.RuneCountInString(text); {
-	case length <= 24 && len(strings.Fields(text)) <= 3:
-		return true
-	case length <= 120:
-		return pointsBack.MatchString(text)
-	}
-	return false
 }

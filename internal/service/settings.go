@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"cadmas/core"
+	"cadmas/core/mask"
 	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
 	"cadmas/internal/team/planner"
@@ -17,6 +18,7 @@ type Settings struct {
 	BreakLoops       bool          `yaml:"break_loops" doc:"Choose another agent rather than repeat a loop in a session."`
 	Retention        time.Duration `yaml:"retention" doc:"How long decisions are kept and outcomes can be retracted; beliefs never expire."`
 	StoreText        bool          `yaml:"store_text" doc:"Keep the first and last 512 bytes of each task's text with its decision."`
+	Mask             []string      `yaml:"mask" doc:"Regular expressions for more personal data to mask, beside cards, IBANs, e-mail addresses, phone numbers and API keys."`
 	TraceText        bool          `yaml:"trace_text" doc:"Put that text in spans too."`
 	SilenceIsSuccess time.Duration `yaml:"silence_is_success" doc:"Count a job as a success if nobody has rated it after this long; 0 never does."`
 	Learning         Learning      `yaml:"learning"`
@@ -68,6 +70,9 @@ func DefaultSettings() Settings {
 func (s Settings) Validate() error {
 	if _, err := s.policy(s.Policy); err != nil {
 		return setting.Errorf("policy", "%v", err)
+	}
+	if _, err := mask.New(s.Mask); err != nil {
+		return setting.Errorf("mask", "%v", err)
 	}
 	const century = 100 * 365 * 24 * time.Hour
 	switch {

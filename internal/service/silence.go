@@ -89,11 +89,7 @@ func (s *Service) isSilent(e *history.Entry) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		for _, next := range later {
-			if next.ID > e.ID {
-				jobs = append(jobs, job.Job{Entry: next})
-			}
-		}
+		jobs = later
 	}
 	return slices.ContainsFunc(job.WorkedOn(jobs, true), func(other job.Job) bool { return other.ID == e.ID }), nil
 }

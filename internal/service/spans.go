@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -20,16 +21,21 @@ import (
 	"cadmas/internal/telemetry"
 )
 
-// The spans that docs/reference/tracing.md describes.
+// The spans that docs/reference/tracing.md describes. The agent's name follows each but the tag's.
 const (
-	handoffSpan = "cadmas.handoff"
-	tagSpan     = "cadmas.tag"
-	outcomeSpan = "cadmas.outcome"
-	// progressSpan is a stretch of a job's work, as long as it took.
-	progressSpan = "cadmas.work"
+	handoffSpan   = "cadmas.handoff"
+	tagSpan       = "cadmas.tag"
+	outcomeSpan   = "cadmas.outcome"
+	wrongTurnSpan = "cadmas.wrong_turn"
+	// workSpan is a stretch of a job's work, under the name that the GenAI conventions give it.
+	workSpan = "invoke_agent"
 	// hindsightSpan is a second, late span for an outcome whose verdict changed.
 	hindsightSpan = "cadmas.hindsight"
+
+	evaluationEvent = "gen_ai.evaluation.result"
 )
+
+func named(operation, subject string) string { return strings.TrimSpace(operation + " " + subject) }
 
 // tracedCandidates bounds the agents that a handoff's span lists.
 const tracedCandidates = 32
@@ -47,17 +53,20 @@ func withTraceParent(ctx context.Context, parent string) context.Context {
 	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{traceParent: parent})
 }
 
-func (s *Service) startHandoffSpan(ctx context.Context, h contract.Handoff) (context.Context, trace.Span) {
+// startHandoffSpan starts it in the caller's trace or, if there is none, in the session's.
+func (s *Service) startHandoffSpan(ctx context.Context, h contract.Handoff) (_ context.Context, end func()) {
 	if h.DryRun {
-		return trace.ContextWithSpan(ctx, noop.Span{}), noop.Span{}
+		return trace.ContextWithSpan(ctx, noop.Span{}), func() {}
 	}
-	at, _ := contract.TimeOfID(h.ID) // an observed handoff is told of later; the zero time means now
-	return s.tracer.Start(ctx, handoffSpan, trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(at))
-}
-
-func endHandoffSpan(span trace.Span, h contract.Handoff) {
-	at, _ := contract.TimeOfID(h.ID)
-	span.End(trace.WithTimestamp(at))
+	if s.tracing && h.Session != "" {
+		ctx = telemetry.WithTraceID(ctx, telemetry.SessionTrace(h.Namespace, h.Session))
+	}
+	began, dated := time.Now(), time.Now()
+	if h.ID != "" { // an observed handoff is told of later
+		dated = s.timeOf(h)
+	}
+	ctx, span := s.tracer.Start(ctx, handoffSpan, trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(dated))
+	return ctx, func() { span.End(trace.WithTimestamp(atLeast(dated, dated.Add(time.Since(began))))) }
 }
 
 // startSpan starts a step of whatever ctx traces, and never a trace of its own.
@@ -93,10 +102,8 @@ func (s *Service) traceDecision(ctx context.Context, e *history.Entry) {
 	for i, factor := range e.ChangedBy {
 		factors[i] = string(factor)
 	}
-	span.SetAttributes(present(append(cellAttributes(e.Skill, e.Context), s.decisionAttributes(e)...),
-		attribute.String("cadmas.namespace", e.Namespace),
-		attribute.String("cadmas.agent", e.Chosen()),
-		attribute.String("gen_ai.agent.name", e.Chosen()),
+	span.SetName(named(handoffSpan, e.Chosen()))
+	span.SetAttributes(present(s.jobAttributes(e, e.Chosen(), "handoff"),
 		attribute.Bool("cadmas.delegated", e.Delegated),
 		attribute.Float64("cadmas.propensity", e.Propensity),
 		attribute.StringSlice("cadmas.changed_by", factors),
@@ -136,7 +143,7 @@ func (s *Service) traceOutcome(ctx context.Context, started time.Time, namespace
 	if c.Hindsight {
 		name = hindsightSpan
 	}
-	_, span := s.tracer.Start(ctx, name, trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(started),
+	_, span := s.tracer.Start(ctx, named(name, c.Agent), trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(started),
 		trace.WithLinks(links...), trace.WithAttributes(telemetry.Misdelegation.Bool(misdelegated)))
 	defer span.End()
 	if !span.IsRecording() {
@@ -152,20 +159,17 @@ func (s *Service) traceOutcome(ctx context.Context, started time.Time, namespace
 		attribute.String("gen_ai.agent.name", c.Agent),
 		attribute.String("gen_ai.agent.version", c.Revision),
 		attribute.String("cadmas.status", string(c.Status)),
-		attribute.String("cadmas.verdict", string(c.Verdict)),
-		attribute.String("cadmas.cause", string(c.Cause)),
-		attribute.String("cadmas.better_agent", c.BetterAgent),
-		attribute.String("cadmas.resolver", c.Resolver),
 		attribute.String("cadmas.source", string(cmp.Or(c.Source, contract.FromProgram))),
-		attribute.Bool("cadmas.hindsight", c.Hindsight),
 		attribute.Bool("cadmas.learned", c.Learned),
 	)...)
-	setAmounts(span, map[string]*float64{
-		"cadmas.score": c.Score, "gen_ai.evaluation.score.value": c.Score, "cadmas.cost": c.Cost, "cadmas.latency_ms": c.LatencyMS,
-		"cadmas.wasted.cost": c.WastedCost, "cadmas.wasted.ms": c.WastedMS,
-	})
-	if c.Probability > 0 {
-		span.SetAttributes(attribute.Float64("cadmas.better_agent.probability", c.Probability))
+	setFinding(span, contract.Finding(c.Finding))
+	setAmounts(span, map[string]*float64{"cadmas.score": c.Score, "cadmas.cost": c.Cost, "cadmas.tokens": c.Tokens, "cadmas.latency_ms": c.LatencyMS})
+	if c.Score != nil {
+		span.AddEvent(evaluationEvent, trace.WithAttributes(
+			attribute.String("gen_ai.evaluation.name", "success"),
+			attribute.Float64("gen_ai.evaluation.score.value", *c.Score),
+			attribute.String("gen_ai.evaluation.score.label", string(c.Verdict)),
+		))
 	}
 	if !c.Hindsight {
 		span.SetAttributes(beliefAttributes("cadmas.belief.before.", c.before)...)
@@ -173,24 +177,45 @@ func (s *Service) traceOutcome(ctx context.Context, started time.Time, namespace
 	}
 }
 
-// traceProgress gives an interim report a span that covers the work it tells of.
-func (s *Service) traceProgress(ctx context.Context, ended time.Time, namespace string, c *credit) {
-	began := ended
-	if c.LatencyMS != nil && *c.LatencyMS < float64(s.settings.Retention.Milliseconds()) {
-		began = ended.Add(-time.Duration(*c.LatencyMS * float64(time.Millisecond)))
+// setFinding puts a verdict and its grounds on a span.
+func setFinding(span trace.Span, f contract.Finding) {
+	span.SetAttributes(present(nil,
+		attribute.String("cadmas.verdict", string(f.Verdict)),
+		attribute.String("cadmas.cause", string(f.Cause)),
+		attribute.String("cadmas.why", string(f.Why)),
+		attribute.String("cadmas.better_agent", f.BetterAgent),
+		attribute.String("cadmas.resolver", f.Resolver),
+		attribute.Bool("cadmas.hindsight", f.Hindsight),
+	)...)
+	setAmounts(span, map[string]*float64{"cadmas.wasted.cost": f.WastedCost, "cadmas.wasted.tokens": f.WastedTokens, "cadmas.wasted.ms": f.WastedMS})
+	if f.Probability > 0 {
+		span.SetAttributes(attribute.Float64("cadmas.better_agent.probability", f.Probability))
 	}
+}
+
+// traceProgress gives an interim report a span that covers the work it tells of, unless its steps have one.
+func (s *Service) traceProgress(ctx context.Context, ended time.Time, _ string, c *credit) {
+	if c.job.Reading != nil && c.job.Reading.Reported {
+		return
+	}
+	began := s.began(ended, c.LatencyMS)
 	ctx, links := joinDecision(ctx, c.job.Entry)
-	_, span := s.tracer.Start(ctx, progressSpan, trace.WithTimestamp(began), trace.WithLinks(links...))
-	defer span.End(trace.WithTimestamp(ended))
+	_, span := s.tracer.Start(ctx, named(workSpan, c.Agent), trace.WithTimestamp(began), trace.WithLinks(links...))
+	defer span.End(trace.WithTimestamp(atLeast(began, ended)))
 	if span.IsRecording() {
-		span.SetAttributes(present(s.decisionAttributes(c.job.Entry),
-			attribute.String("cadmas.namespace", namespace),
-			attribute.String("cadmas.agent", c.Agent),
-			attribute.String("gen_ai.agent.name", c.Agent),
-			attribute.String("cadmas.status", string(c.Status)),
-		)...)
-		setAmounts(span, map[string]*float64{"cadmas.cost": c.Cost, "cadmas.latency_ms": c.LatencyMS})
+		span.SetAttributes(present(s.jobAttributes(c.job.Entry, c.Agent, workSpan), attribute.String("cadmas.status", string(c.Status)))...)
+		setAmounts(span, map[string]*float64{"cadmas.cost": c.Cost, "cadmas.tokens": c.Tokens, "cadmas.latency_ms": c.LatencyMS})
 	}
+}
+
+// jobAttributes describe a decision and the agent that has it.
+func (s *Service) jobAttributes(d *history.Entry, agent, operation string) []attribute.KeyValue {
+	return present(append(cellAttributes(d.Skill, d.Context), s.decisionAttributes(d)...),
+		attribute.String("cadmas.namespace", d.Namespace),
+		attribute.String("cadmas.agent", agent),
+		attribute.String("gen_ai.agent.name", agent),
+		attribute.String("gen_ai.operation.name", operation),
+	)
 }
 
 // setAmounts adds those that are known.
@@ -206,10 +231,10 @@ func setAmounts(span trace.Span, amounts map[string]*float64) {
 // another trace, its span becomes a link.
 func joinDecision(ctx context.Context, d *history.Entry) (context.Context, []trace.Link) {
 	caller := trace.SpanContextFromContext(ctx)
-	if d == nil || d.TraceParent == "" || caller.IsValid() && caller.TraceID().String() == d.TraceID {
+	if d == nil || d.TraceID == "" || caller.IsValid() && caller.TraceID().String() == d.TraceID {
 		return ctx, nil
 	}
-	ctx = withTraceParent(ctx, d.TraceParent)
+	ctx = inTrace(ctx, d.TraceID, d.TraceParent)
 	if !caller.IsValid() {
 		return ctx, nil
 	}

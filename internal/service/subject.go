@@ -21,26 +21,36 @@ type subject struct {
 	plan *history.Plan
 	// named holds the decisions that the outcome names, whether they saw work or not.
 	named []string
+	// watched says that one of those is part of a conversation that the sidecar reads.
+	watched bool
 }
 
 // subjectOf finds an outcome's jobs and locks them, with its id. unlock may be
 // called more than once.
 func (s *Service) subjectOf(ctx context.Context, r report) (about subject, unlock func(), err error) {
 	var entries []*history.Entry
-	conversation := r.Session != "" || r.TraceID != ""
-	if conversation {
+	var plan *history.Plan
+	if r.Session != "" || r.TraceID != "" {
 		entries, err = s.conversation(ctx, r.Outcome)
 	} else {
-		entries, about.plan, err = s.namedDecisions(r.Outcome)
+		entries, plan, err = s.namedDecisions(r.Outcome)
 	}
 	if err != nil {
 		return about, nil, err
 	}
+	about, unlock, err = s.lockJobs(r, entries)
+	about.plan = plan
+	return about, unlock, err
+}
+
+// lockJobs locks and loads the jobs of some decisions. Of a whole conversation's, it keeps those that saw work.
+func (s *Service) lockJobs(r report, entries []*history.Entry) (about subject, unlock func(), err error) {
 	var keys []lockKey
 	if r.ID != "" {
 		keys = append(keys, lockKey{r.Namespace, "outcome", r.ID})
 	}
 	for _, e := range entries {
+		about.watched = about.watched || e.AmongSpecialists()
 		keys, about.named = append(keys, lockKey{r.Namespace, "decision", e.ID}), append(about.named, e.ID)
 	}
 	unlock = sync.OnceFunc(s.locks.lock(keys...))
@@ -52,7 +62,7 @@ func (s *Service) subjectOf(ctx context.Context, r report) (about subject, unloc
 		}
 		about.jobs = append(about.jobs, j)
 	}
-	if conversation {
+	if r.Session != "" || r.TraceID != "" {
 		about.jobs = slices.DeleteFunc(job.WorkedOn(about.jobs, r.succeeded()), func(j job.Job) bool { return r.Agent != "" && j.Worker() != r.Agent })
 	}
 	return about, unlock, nil
@@ -61,7 +71,7 @@ func (s *Service) subjectOf(ctx context.Context, r report) (about subject, unloc
 func (s *Service) conversation(ctx context.Context, o contract.Outcome) (entries []*history.Entry, err error) {
 	q := contract.DecisionQuery{Namespace: o.Namespace, Session: o.Session, TraceID: strings.ToLower(o.TraceID)}
 	err = s.peers.await(ctx, func() error {
-		if entries, err = s.jobs.Conversation(q); len(entries) > 0 || err != nil {
+		if entries, err = s.jobs.Decisions(q); len(entries) > 0 || err != nil {
 			return err
 		}
 		return contract.DecisionNotFound.Errorf("namespace %q has no decision with the session or trace %q, or they have expired; check it and the namespace",

@@ -60,9 +60,13 @@ func (ss *subscribers) plan(p *history.Plan) {
 }
 
 func (ss *subscribers) outcome(namespace string, c *credit) {
+	ss.stored(Stored{namespace, c.Outcome, c.summary()})
+}
+
+func (ss *subscribers) stored(o Stored) {
 	for _, sub := range ss.all() {
 		if sub.Outcome != nil {
-			sub.Outcome(Stored{namespace, c.Outcome, c.summary()})
+			sub.Outcome(o)
 		}
 	}
 }

@@ -51,7 +51,7 @@ func (s *Service) tag(ctx context.Context, namespace string, task contract.Task,
 		skill, t = "", s.routeTag(ctx, namespace, task)
 	} else if skill == "" || task.Context == nil {
 		t = s.askTagger(ctx, namespace, task)
-		if last != nil && (skill == "" || skill == last.skill) && followsUp(task.Text, t.skill, last.skill) {
+		if last != nil && (skill == "" || skill == last.skill) && (t.skill == generalSkill || t.skill == last.skill) && s.followsUp(namespace, task.Text) {
 			t = tag{last.skill, last.context, contract.Tag{Source: contract.TagSession}}
 		}
 	}
@@ -60,6 +60,12 @@ func (s *Service) tag(ctx context.Context, namespace string, task contract.Task,
 		t.context, _ = core.NewContext(task.Context)
 	}
 	return t
+}
+
+// followsUp reports whether a text goes on with the task before it, as triage judges that.
+func (s *Service) followsUp(namespace, text string) (follows bool) {
+	s.ledger.View(namespace, func(state *fold.State) { follows = state.Triage().FollowsUp(clip(text, taggedText)) })
+	return follows
 }
 
 // askTagger falls back on the default rules for a skill if the tagger fails.

@@ -11,7 +11,7 @@ import (
 	"cadmas/core"
 	"cadmas/core/triage"
 	"cadmas/internal/contract"
-	"cadmas/internal/service/job"
+	"cadmas/internal/service/watch"
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
@@ -36,14 +36,18 @@ func (s *Service) features(ctx context.Context, text string) *triage.Features {
 // triage answers a question among specialists: with the framework's own choice,
 // unless the sidecar is sure of another and is free to act.
 func (s *Service) triage(ctx context.Context, q question, e *history.Entry) {
+	var features *triage.Features
 	if len(q.Specialists) > 1 {
-		e.Features = s.features(ctx, q.Task.Text)
+		features = s.features(ctx, q.Task.Text)
 	}
 	s.ledger.View(q.Namespace, func(state *fold.State) {
 		s.assign(ctx, state, q, e)
 		e.Revisions, e.StatedValue = map[string]string{}, e.SuccessValue
-		if e.Features != nil {
-			e.Triage, e.Ineligible = s.opinion(state, q, *e.Features)
+		if features != nil {
+			e.Triage, e.Ineligible = s.opinion(state, q, *features)
+		}
+		if !e.FromSteps && !q.DryRun && s.settings.StoreText {
+			e.Opinion = state.Triage().Opinion(clip(q.Task.Text, storedText))
 		}
 		for _, name := range append([]string{q.From, q.Proposed}, q.Specialists...) {
 			if agent, _ := state.Agent(name); agent.Revision != "" {
@@ -72,14 +76,14 @@ func (s *Service) triage(ctx context.Context, q question, e *history.Entry) {
 		answer(&e.Decision, pick)
 	}
 	e.NoOutcome = e.Agent == nil
-	e.Loop = e.Agent != nil && slices.Contains(q.tried, e.Chosen())
+	e.Loop = e.Agent != nil && e.Chosen() != q.turn.Agent && slices.Contains(q.tried, e.Chosen())
 }
 
 // opinion asks the model. It is never sure of a specialist that cannot take the
 // request, or that has had it from this sender already.
 func (s *Service) opinion(state *fold.State, q question, features triage.Features) (*contract.Triage, []contract.Ineligible) {
 	ask := triage.Question{
-		Request:       triage.Request{Features: features, From: q.From, Specialists: state.Specialists(q.Specialists), Proposed: q.Proposed},
+		Request:       triage.Request{Features: features, From: q.From, Specialists: state.Specialists(q.Specialists), Proposed: q.Proposed, Turn: q.turn},
 		Text:          clip(q.Task.Text, taggedText),
 		MinConfidence: s.settings.Triage.MinConfidence,
 	}
@@ -87,7 +91,7 @@ func (s *Service) opinion(state *fold.State, q question, features triage.Feature
 	if a.Agent == "" {
 		return nil, nil
 	}
-	t := &contract.Triage{Agent: a.Agent, Confidence: a.Confidence, Threshold: a.Threshold, Sure: a.Sure, Words: a.Words}
+	t := &contract.Triage{Agent: a.Agent, Confidence: a.Confidence, Threshold: a.Threshold, Sure: a.Sure, Words: a.Words, FollowUp: a.FollowUp, Several: a.Several}
 	if q.Proposed != "" && (q.Observed || s.controls(state).Mode == contract.Shadow) {
 		// Where the sidecar only watches, it also says whether the call was needed.
 		ask.Proposed, ask.Text = "", ""
@@ -105,7 +109,7 @@ func (s *Service) opinion(state *fold.State, q question, features triage.Feature
 		why = contract.Disabled
 	case !state.OutageEnd(a.Agent, s.ledger.Now()).IsZero():
 		why = contract.InOutage
-	case slices.Contains(q.tried, a.Agent):
+	case slices.Contains(q.tried, a.Agent) && !a.FollowUp: // a user may well say "Yes" twice
 		why = contract.InLoop
 	}
 	if why == "" {
@@ -130,7 +134,7 @@ func (s *Service) routeTag(ctx context.Context, namespace string, task contract.
 	t := tag{skill: generalSkill, origin: contract.Tag{Source: contract.TagTriage}}
 	if features := s.features(ctx, task.Text); features != nil {
 		s.ledger.View(namespace, func(state *fold.State) {
-			a := state.Triage().Decide(triage.Question{Request: triage.Request{Features: *features, Specialists: state.Specialists(state.Resolvers())}})
+			a := state.Triage().Decide(triage.Question{Request: triage.Request{Features: *features, Specialists: state.Specialists(state.Triage().Resolvers())}})
 			if skill := contract.CleanSkill(a.Agent); a.Confidence > 0.5 && skill != contract.AnySkill {
 				t.skill, t.origin.Confidence = skill, a.Confidence
 			}
@@ -151,44 +155,29 @@ func (s *Service) labelAlone(ctx context.Context, r report) *event.Label {
 	return &event.Label{Features: *features, Specialists: r.Specialists, Proposed: r.Proposed, Confirmed: true, Unlearned: !s.learning(r.Namespace)}
 }
 
-// storeLabel teaches triage where a decision's request belonged. A decision has
-// one label, which only an outcome that names the resolver can correct.
-func (s *Service) storeLabel(r report, cause string, turn job.Turn) error {
-	j := turn.Job
-	if j.Features == nil || !slices.Contains(j.Specialists, turn.Right) {
-		return nil
-	}
-	var events []event.Event
-	for _, e := range j.Reports {
-		switch o := e.Outcome; {
-		case o.Label == nil, e.Retracted && o.Because != cause:
-		case e.Retracted, r.Agent == "", o.Agent == turn.Right && (o.Label.Confirmed || r.Source != contract.FromHuman):
-			return nil
-		default:
-			events = append(events, event.Event{Retraction: &event.Retraction{IDs: []string{o.ID}, Since: e.Time}})
+// observe completes the decision of a job that steps told of, as that of an observed handoff.
+func (s *Service) observe(ctx context.Context, e *history.Entry, turn triage.Turn) {
+	e.Policy, e.SuccessValue = s.policy.Name(), s.settings.SuccessValue
+	s.triage(ctx, question{turn: turn, Handoff: contract.Handoff{
+		Namespace: e.Namespace, Session: e.Session, Task: &contract.Task{Text: e.Text},
+		Observed: true, From: e.From, Proposed: e.Proposed, Specialists: e.Specialists,
+	}}, e)
+}
+
+// accountLesson notes whether the namespace learns, and what the figures on triage need of a lesson.
+func (s *Service) accountLesson(key watch.Key, l *event.Lesson) {
+	s.ledger.View(key.Namespace, func(state *fold.State) {
+		if l.Unlearned = !*s.controls(state).Learning; l.Routing == nil {
+			return
 		}
-	}
-	var accounting *event.Accounting
-	if j.Agent != nil {
-		accounting = s.accountingOf(j, turn.Right)
-	}
-	acted := j.Reason == contract.LearnedTriage
-	label := &event.Label{
-		Features: *j.Features, Specialists: j.Specialists, Proposed: j.Proposed,
-		Confirmed: !acted || turn.Right != j.Chosen() || r.Source == contract.FromHuman,
-		Answer:    cmp.Or(j.Recommended, j.Chosen()),
-		Taken:     j.Chosen(),
-		Unlearned: r.learningOff || !s.learning(j.Namespace),
-	}
-	if acted && j.Proposed == "" {
-		label.WithoutCall = j.Chosen()
-	} else if j.Triage != nil {
-		label.WithoutCall = j.Triage.WithoutCall
-	}
-	events = append(events, event.Event{Outcome: &event.Outcome{
-		ID: "label-" + digest([]any{j.ID, turn.Right, label.Confirmed}), Decisions: []string{j.ID}, Cell: core.Cell{Agent: turn.Right}, Observer: j.From,
-		Interim: true, Because: cause, Label: label, Accounting: accounting,
-	}})
-	_, err := s.ledger.Append(j.Namespace, events...)
-	return err
+		var e history.Entry
+		s.assign(context.Background(), state, question{Handoff: contract.Handoff{Namespace: key.Namespace, Session: key.Session}}, &e)
+		if l.Routing.Assignment = assignmentOf(&e); l.Proposed != "" {
+			alone := state.Triage().Decide(triage.Question{
+				Request:       triage.Request{Features: l.Features, From: l.From, Specialists: state.Specialists(l.Specialists), Turn: l.Turn},
+				MinConfidence: s.settings.Triage.MinConfidence,
+			})
+			l.Routing.Savable = alone.Sure && alone.Agent == l.Resolver
+		}
+	})
 }

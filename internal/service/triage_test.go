@@ -61,7 +61,7 @@ func TestTriageLearnsFromWhoResolvedRequests(t *testing.T) {
 		t.Errorf("the route as a skill gave %+v", d)
 	}
 	activity, err := r.Activity(t.Context(), contract.ActivityQuery{})
-	if got := activity.Triage.Total; err != nil || got.Requests != 120 || got.TriageWrong != 60 || got.SidecarWrong > 30 || got.Savable == 0 {
+	if got := activity.Triage.Total; err != nil || got.Requests != 120 || got.TriageWrong != 60 || got.Savable == 0 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 
@@ -96,9 +96,9 @@ func TestAnOutcomeCanNameTheResolverAndBeTakenBackWhole(t *testing.T) {
 	}
 	do(r, r.Retract, `{"ids": [%q]}`, receipt.ID)
 	r.report(d, `"agent": "cash", "success": true`) // a retry
-	activity, err := r.Activity(t.Context(), contract.ActivityQuery{})
-	if err != nil || activity.Triage != nil || slices.ContainsFunc(r.recorded(d).Outcomes, func(o contract.Report) bool { return !o.Retracted }) {
-		t.Errorf("got %+v and %+v, %v", activity, r.recorded(d).Outcomes, err)
+	activity := r.settled()
+	if activity.Triage != nil || slices.ContainsFunc(r.recorded(d).Outcomes, func(o contract.Report) bool { return !o.Retracted }) {
+		t.Errorf("got %+v and %+v", activity, r.recorded(d).Outcomes)
 	}
 }
 

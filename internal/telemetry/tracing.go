@@ -43,6 +43,7 @@ func StartTracing(ctx context.Context, log *slog.Logger) (provider trace.TracerP
 	sdk := sdktrace.NewTracerProvider(
 		sdktrace.WithBatcher(exporter, env.batching()...),
 		sdktrace.WithResource(env.resource(ctx)),
+		sdktrace.WithIDGenerator(ids{}),
 		sdktrace.WithSampler(keepMisdelegations{env.sampler()}),
 	)
 	sometimes := rate.Sometimes{Interval: time.Minute}

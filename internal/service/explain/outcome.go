@@ -4,8 +4,21 @@ import (
 	"fmt"
 	"strings"
 
+	"cadmas/core/conversation"
 	"cadmas/internal/contract"
 )
+
+// grounds says why a wrong turn was found.
+var grounds = map[conversation.Why]string{
+	"no_work":             "AGENT passed the request on without working on it.",
+	"repeated_call":       "AGENT was called, and another agent then got nearly the same task.",
+	"repeated_message":    "AGENT answered, and the user asked again and was served by another agent.",
+	"misfit":              "AGENT soon gave the request up, and earlier requests show that it is another agent's job.",
+	"shared_message":      "AGENT used a tool and passed the message on, which may have held two requests.",
+	"short_job":           "AGENT answered once and the next message went elsewhere, which may have been a new topic.",
+	"unresolved":          "AGENT passed the request on, and nobody has resolved it.",
+	conversation.Reviewed: "A person has said that this was not the job of AGENT.",
+}
 
 func result(o contract.Report) string {
 	switch {
@@ -15,6 +28,8 @@ func result(o contract.Report) string {
 		return "The task was cancelled, and nothing was learned."
 	case o.Status == contract.Declined:
 		return o.Agent + " handed the task back."
+	case o.Why != "":
+		return strings.ReplaceAll(grounds[o.Why], "AGENT", o.Agent)
 	case o.Status == contract.Passed:
 		return o.Agent + " passed the request on without working on it."
 	case o.Source == contract.FromSilence:
@@ -41,6 +56,8 @@ func finding(o contract.Report) string {
 	switch o.Verdict {
 	case contract.VerdictMisdelegation:
 		text = misdelegation(o.Finding)
+	case contract.VerdictPossible:
+		text = " This may have been a wrong turn. Until someone reviews it, it teaches nothing."
 	case contract.VerdictExploration:
 		text = " That is the price of exploring, and no misdelegation."
 	case contract.VerdictSaving:
@@ -80,18 +97,21 @@ func detour(f contract.Finding) (text string) {
 	if f.BetterAgent != "" {
 		text = " It should have gone to " + f.BetterAgent + "."
 	}
-	if f.Resolver != f.BetterAgent {
+	if f.Resolver != f.BetterAgent && f.Resolver != "" {
 		text += " In the end " + f.Resolver + " resolved it."
 	}
 	var wasted []string
 	if f.WastedCost != nil {
 		wasted = append(wasted, fmt.Sprintf("a cost of %.4g", *f.WastedCost))
 	}
+	if f.WastedTokens != nil {
+		wasted = append(wasted, fmt.Sprintf("%.0f tokens", *f.WastedTokens))
+	}
 	if f.WastedMS != nil {
 		wasted = append(wasted, fmt.Sprintf("%.0f ms", *f.WastedMS))
 	}
 	if len(wasted) > 0 {
-		text += " The detour wasted " + list(wasted) + "."
+		text += " The wrong turn wasted " + list(wasted) + "."
 	}
 	return text
 }

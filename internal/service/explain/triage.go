@@ -37,6 +37,9 @@ func opinion(d contract.Decision) (story []string) {
 		return nil
 	}
 	text := fmt.Sprintf("It gave %s a chance of %d%% of being the right specialist", t.Agent, min(int(100*t.Confidence), 99))
+	if t.FollowUp {
+		text += ", since the message seems to go on with that agent's job"
+	}
 	if len(t.Words) > 0 {
 		quoted := make([]string, len(t.Words))
 		for i, word := range t.Words {
@@ -45,6 +48,9 @@ func opinion(d contract.Decision) (story []string) {
 		text += ", mostly for the words " + list(quoted)
 	}
 	story = append(story, text+".")
+	if t.Several {
+		story = append(story, "The message seems to hold requests for several specialists.")
+	}
 	if d.Reason == contract.Observed && d.Recommended != "" {
 		story = append(story, "Had it been asked, it would have sent the request to "+d.Recommended+".")
 	}

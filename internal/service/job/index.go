@@ -1,15 +1,17 @@
 package job
 
 import (
-	"slices"
-
 	"cadmas/internal/contract"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/ledger"
 )
 
-// lookBack bounds the decisions of a session that are searched for an earlier job.
-const lookBack = 64
+const (
+	// lookBack bounds the decisions of a session that are searched for an earlier job.
+	lookBack = 64
+	// maxConversation bounds the decisions that are read as one conversation.
+	maxConversation = 2000
+)
 
 // Index finds jobs. It is safe for concurrent use.
 type Index struct {
@@ -31,32 +33,45 @@ func (x Index) Decision(namespace, id string) (*history.Entry, error) {
 
 // Load returns a decision's job as it stands.
 func (x Index) Load(e *history.Entry) (Job, error) {
-	reports, err := x.Ledger.ByDecision(e.Namespace, e.ID)
-	return Job{e, reports}, err
+	j := Job{Entry: e}
+	var err error
+	if j.Reports, err = x.Ledger.ByDecision(e.Namespace, e.ID); err == nil && (e.Session != "" || e.Root != "" || e.AmongSpecialists()) {
+		j.Reading, err = x.History.Reading(e.Namespace, e.ID)
+	}
+	return j, err
 }
 
 // State says how far a job has got.
 func (x Index) State(j Job) contract.JobState {
 	v := j.Verdict()
 	switch {
-	case j.NoOutcome || v != nil && v.Status != contract.Passed:
+	case j.NoOutcome || v != nil && v.Status != contract.Passed && v.Source != contract.FromSilence:
 		return contract.JobClosed
-	case j.has(contract.Finished) || x.History.Judging(j.Namespace, j.ID) != nil:
+	case j.Has(contract.Finished) || x.History.Judging(j.Namespace, j.ID) != nil:
 		return contract.JobFinished
-	case j.has(contract.Passed):
+	case j.Has(contract.Passed):
 		return contract.JobPassed
+	case j.Reading != nil && (j.Reading.Reported || j.Reading.State == contract.JobPassed):
+		return j.Reading.State
+	case j.IsFollowUp():
+		return contract.JobClosed
 	}
 	return contract.JobOpen
 }
 
-// Conversation returns the latest decisions of a session or a trace, the oldest first.
-func (x Index) Conversation(q contract.DecisionQuery) (entries []*history.Entry, err error) {
-	_, err = x.History.Search(q, func(e *history.Entry) (bool, error) {
-		entries = append(entries, e)
-		return len(entries) == contract.MaxIDs, nil
-	})
-	slices.Reverse(entries)
-	return entries, err
+// Decisions returns the latest decisions of a session or a trace, the oldest first.
+func (x Index) Decisions(q contract.DecisionQuery) ([]*history.Entry, error) {
+	return x.History.Conversation(q, maxConversation)
+}
+
+// Conversation returns the latest jobs of a session or a trace, the oldest first.
+func (x Index) Conversation(q contract.DecisionQuery) ([]Job, error) {
+	entries, err := x.Decisions(q)
+	jobs := make([]Job, len(entries))
+	for i := 0; i < len(entries) && err == nil; i++ {
+		jobs[i], err = x.Load(entries[i])
+	}
+	return jobs, err
 }
 
 // Latest returns a session's last job that fits, of those before the decision

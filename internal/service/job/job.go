@@ -4,7 +4,6 @@
 package job
 
 import (
-	"cmp"
 	"slices"
 
 	"cadmas/internal/contract"
@@ -17,6 +16,8 @@ import (
 type Job struct {
 	*history.Entry
 	Reports []ledger.Entry
+	// Reading is nil unless the job is part of a conversation that has been read.
+	Reading *history.Reading
 }
 
 // counted returns the reports that were neither taken back nor replaced.
@@ -29,7 +30,8 @@ func (j Job) counted() (reports []*event.Outcome) {
 	return reports
 }
 
-func (j Job) has(statuses ...contract.Status) bool {
+// Has reports whether one of the reports that count has one of these statuses.
+func (j Job) Has(statuses ...contract.Status) bool {
 	return slices.ContainsFunc(j.counted(), func(o *event.Outcome) bool { return slices.Contains(statuses, o.Status) })
 }
 
@@ -43,14 +45,40 @@ func (j Job) Verdict() *event.Outcome {
 	return nil
 }
 
-// Detour returns the outcome that says that the decision began one, or nil.
-func (j Job) Detour() *event.Outcome {
-	for _, o := range j.counted() {
+// WrongTurn returns the finding that the sender chose wrongly, or may have, or nil.
+func (j Job) WrongTurn() *contract.Finding {
+	if j.Reading != nil && j.Reading.WrongTurn != nil {
+		return j.Reading.WrongTurn
+	}
+	for _, o := range j.counted() { // as format 1 stored it
 		if o.Cause == contract.CauseDetour {
-			return o
+			return new(contract.Finding(o.Finding))
 		}
 	}
 	return nil
+}
+
+// Derived returns the outcomes in which format 1 kept the job's wrong turn and lesson.
+func (j Job) Derived() (derived []event.Event) {
+	for _, e := range j.Reports {
+		if !e.Retracted && e.Outcome.Because != "" && e.Outcome.Score == nil {
+			derived = append(derived, e.Event)
+		}
+	}
+	return derived
+}
+
+// IsFollowUp reports whether the decision only sent a further message to an agent that was at work.
+func (j Job) IsFollowUp() bool {
+	return j.Reading != nil && j.Reading.Step == "" && j.AmongSpecialists()
+}
+
+// Receiver returns whom the request went to. A specialist that resolved it in another's place did not receive it.
+func (j Job) Receiver() string {
+	if j.AmongSpecialists() && j.Agent != nil {
+		return j.Chosen()
+	}
+	return j.Worker()
 }
 
 // Worker returns who has the job: the chosen agent, unless a report names a stand-in.
@@ -74,81 +102,16 @@ func (j Job) IsCandidate(agent string) bool {
 		slices.ContainsFunc(j.Ineligible, func(out contract.Ineligible) bool { return out.Agent == agent })
 }
 
-// Usage returns what an agent's work on the job has cost and how long it took:
-// the figures of its verdict, or else those of its interim reports. Each is nil
-// if it was never reported.
-func (j Job) Usage(agent string) (cost, latencyMS *float64) {
-	cost, latencyMS = j.InterimUsage(agent)
-	if v := j.Verdict(); v != nil && v.Agent == agent {
-		return cmp.Or(v.Cost, cost), cmp.Or(v.LatencyMS, latencyMS)
-	}
-	return cost, latencyMS
-}
-
-// InterimUsage sums an agent's interim reports.
-func (j Job) InterimUsage(agent string) (cost, latencyMS *float64) {
-	for _, o := range j.counted() {
-		if !o.HasFinding() && o.Agent == agent {
-			cost, latencyMS = Sum(cost, o.Cost), Sum(latencyMS, o.LatencyMS)
-		}
-	}
-	return cost, latencyMS
-}
-
-// Sum adds two amounts, of which nil is unknown.
-func Sum(a, b *float64) *float64 {
-	if a == nil || b == nil {
-		return cmp.Or(a, b)
-	}
-	return new(*a + *b)
-}
-
-// delivered reports whether the agent gave a result, good or bad.
-func (j Job) delivered() bool {
+// Delivered reports whether the agent gave a result, good or bad.
+func (j Job) Delivered() bool {
 	v := j.Verdict()
-	return j.has(contract.Finished) || v != nil && v.Status == ""
+	return j.Has(contract.Finished) || v != nil && v.Status == ""
 }
 
-// idle reports whether the agent is known to have done no work. next is the
-// decision that passed the request on, or nil.
-func (j Job) idle(next *history.Entry) bool {
-	switch {
-	case j.delivered() || j.has(contract.Working):
-		return false
-	case next != nil && next.SenderWorked != nil:
-		return !*next.SenderWorked
+// Resolved reports whether the agent gave a result that is not known to be bad.
+func (j Job) Resolved() bool {
+	if v := j.Verdict(); v != nil {
+		return v.Status == "" && *v.Score >= contract.PassMark
 	}
-	return j.has(contract.Passed, contract.Declined, contract.Cancelled)
-}
-
-// follows reports whether a decision passed on the request of an earlier job.
-func follows(next *history.Entry, earlier Job) bool {
-	if next.Previous != "" {
-		return next.Previous == earlier.ID
-	}
-	return next.From != "" && next.Session == earlier.Session && next.From == earlier.Worker()
-}
-
-// WorkedOn returns the jobs of a conversation, given the oldest first, in which an
-// agent may have worked. With success it leaves out those that a peer had to redo.
-func WorkedOn(conversation []Job, success bool) (jobs []Job) {
-	for i, j := range conversation {
-		later, worker := conversation[i+1:], j.Worker()
-		var next *history.Entry
-		if at := slices.IndexFunc(later, func(other Job) bool { return follows(other.Entry, j) }); at >= 0 {
-			next = later[at].Entry
-		}
-		redone := success && slices.ContainsFunc(later, func(other Job) bool {
-			return j.TextHash != 0 && other.TextHash == j.TextHash && other.Worker() != worker && j.IsCandidate(other.Worker())
-		})
-		if worker != "" && !j.NoOutcome && !j.WasDown(worker) && !j.idle(next) && !redone {
-			jobs = append(jobs, j)
-		}
-	}
-	return jobs
-}
-
-// PassedTo reports whether a later job took over this one's request before it was done.
-func (j Job) PassedTo(later Job) bool {
-	return later.ID > j.ID && !j.delivered() && follows(later.Entry, j)
+	return j.Has(contract.Finished)
 }

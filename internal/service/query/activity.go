@@ -33,6 +33,9 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
 		activity, changes = r.allTime(state), state.Trends.Changes()
 		step, periods = state.Trends.Periods(time.Duration(q.Seconds) * time.Second)
+		if total, recent := state.Trends.TriageCounts(time.Duration(q.Seconds) * time.Second); total.Requests > 0 {
+			activity.Triage = &contract.TriageActivity{Total: contract.TriageCounts(total), Recent: contract.TriageCounts(recent)}
+		}
 	})
 
 	var total fold.Tally
@@ -68,9 +71,6 @@ func (r *Reader) allTime(state *fold.State) contract.Activity {
 	a := contract.Activity{Shadow: r.shadowEstimate(state), Overspend: state.Rollout.Pacer.Debt}
 	if e := state.Trends.Escalations(); e != (fold.Escalations{}) {
 		a.Escalation = &contract.Escalation{First: workOf(e.First), Later: workOf(e.Later)}
-	}
-	if total, recent := state.Trends.TriageCounts(); total.Requests > 0 {
-		a.Triage = &contract.TriageActivity{Total: contract.TriageCounts(total), Recent: contract.TriageCounts(recent)}
 	}
 	for _, w := range Warnings(state) {
 		a.Warnings = append(a.Warnings, w.Message)

@@ -59,13 +59,19 @@ func (r *Reader) Decisions(_ context.Context, q contract.DecisionQuery) (page co
 // matches applies the filters on outcomes to one outcome at a time, so that one
 // agent's outage and another's failure do not add up to a match.
 func matches(q contract.DecisionQuery, r contract.Record) bool {
+	redirected := r.Reason == contract.LearnedTriage && r.Proposed != ""
 	switch {
-	case q.Skill != "" && r.Skill != q.Skill, q.TraceID != "" && r.TraceID != q.TraceID, !inSpan(q, r.Time):
+	case q.Skill != "" && r.Skill != q.Skill, q.TraceID != "" && r.TraceID != q.TraceID, !inSpan(q, r.Time),
+		q.From != "" && r.From != q.From, q.Redirected && !redirected, q.Reviewed != nil && *q.Reviewed != (r.Review != nil):
 		return false
-	case q.Verdict == "" && q.Cause == "" && !q.Retracted && (q.Agent == "" || r.Chosen() == q.Agent):
+	case !asksForFinding(q) && !q.Retracted && (q.Agent == "" || r.Chosen() == q.Agent):
 		return true
 	}
 	return slices.ContainsFunc(r.Outcomes, func(o contract.Report) bool { return matchesOutcome(q, o) })
+}
+
+func asksForFinding(q contract.DecisionQuery) bool {
+	return q.Verdict != "" || q.Cause != "" || q.BetterAgent != "" || q.Failed
 }
 
 func inSpan(q contract.DecisionQuery, t time.Time) bool {
@@ -73,11 +79,15 @@ func inSpan(q contract.DecisionQuery, t time.Time) bool {
 }
 
 func matchesOutcome(q contract.DecisionQuery, o contract.Report) bool {
-	counts := q.Verdict == "" && q.Cause == "" || !o.Retracted && !o.Replaced
+	counts := !asksForFinding(q) || !o.Retracted && !o.Replaced
 	if q.Retracted {
 		counts = o.Retracted
 	}
-	return counts && cmp.Or(q.Agent, o.Agent) == o.Agent && cmp.Or(q.Verdict, o.Verdict) == o.Verdict && cmp.Or(q.Cause, o.Cause) == o.Cause
+	if q.Failed && (o.Score == nil || *o.Score >= contract.PassMark) || asksForFinding(q) && q.Verdict == "" && o.Verdict == contract.VerdictPossible {
+		return false
+	}
+	return counts && cmp.Or(q.BetterAgent, o.BetterAgent) == o.BetterAgent &&
+		cmp.Or(q.Agent, o.Agent) == o.Agent && cmp.Or(q.Verdict, o.Verdict) == o.Verdict && cmp.Or(q.Cause, o.Cause) == o.Cause
 }
 
 func (r *Reader) record(e *history.Entry) (contract.Record, error) {
@@ -85,10 +95,18 @@ func (r *Reader) record(e *history.Entry) (contract.Record, error) {
 	record := contract.Record{
 		Decision: e.Decision, Text: e.Text, Outcomes: []contract.Report{}, Judging: r.history.Judging(e.Namespace, e.ID), State: r.jobs.State(j),
 	}
-	record.Cost, record.LatencyMS = j.Usage(j.Worker())
+	usage := j.Usage(j.Worker())
+	record.Cost, record.Tokens, record.LatencyMS = usage.Cost, usage.Tokens, usage.LatencyMS
 	for _, entry := range j.Reports {
 		if entry.Outcome.HasFinding() {
 			record.Outcomes = append(record.Outcomes, reportOf(entry))
+		}
+	}
+	if read := j.Reading; read != nil {
+		if record.Version, record.Review = read.Version, read.Review; read.WrongTurn != nil {
+			record.Outcomes = append(record.Outcomes, contract.Report{
+				ID: contract.WrongTurnID(e.ID), Time: e.Time, Agent: j.Receiver(), Status: contract.Passed, Source: contract.FromProgram, Finding: *read.WrongTurn,
+			})
 		}
 	}
 	return record, err

@@ -8,7 +8,6 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service/job"
-	"cadmas/internal/state/event"
 	"cadmas/internal/state/history"
 )
 
@@ -33,16 +32,16 @@ func (r *Reader) Routes(_ context.Context, q contract.RouteQuery) (answer contra
 			return answer.Decisions == routeDecisions, nil
 		}
 		j, err := r.jobs.Load(e)
-		pair, detour := [2]string{e.From, j.Worker()}, j.Detour()
-		if detour != nil {
-			pair[1] = detour.Agent
+		pair, detour := [2]string{e.From, j.Receiver()}, j.WrongTurn()
+		if detour != nil && detour.Verdict != contract.VerdictMisdelegation {
+			detour = nil
 		}
-		if pair[1] != "" && pair[0] != pair[1] {
+		if !j.IsFollowUp() && pair[1] != "" && pair[0] != pair[1] {
 			routes[pair] = cmp.Or(routes[pair], &contract.Route{From: pair[0], Agent: pair[1]})
 			routes[pair].Handoffs++
 			if detour != nil {
 				routes[pair].Detours++
-				addDetour(detours, e, detour)
+				addDetour(detours, e, pair[1], detour)
 			}
 		}
 		return answer.Decisions == routeDecisions, err
@@ -55,9 +54,9 @@ func (r *Reader) Routes(_ context.Context, q contract.RouteQuery) (answer contra
 	return answer, err
 }
 
-func addDetour(detours map[[3]string]*contract.Detour, e *history.Entry, o *event.Outcome) {
-	key := [3]string{e.From, o.Agent, o.BetterAgent}
-	d := cmp.Or(detours[key], &contract.Detour{From: e.From, Agent: o.Agent, BetterAgent: o.BetterAgent})
+func addDetour(detours map[[3]string]*contract.Detour, e *history.Entry, agent string, o *contract.Finding) {
+	key := [3]string{e.From, agent, o.BetterAgent}
+	d := cmp.Or(detours[key], &contract.Detour{From: e.From, Agent: agent, BetterAgent: o.BetterAgent})
 	d.Count, d.WastedCost, d.WastedMS = d.Count+1, job.Sum(d.WastedCost, o.WastedCost), job.Sum(d.WastedMS, o.WastedMS)
 	if len(d.Examples) < maxExamples && !slices.ContainsFunc(d.Examples, func(x contract.Example) bool { return x.Text != "" && x.Text == e.Text }) {
 		d.Examples = append(d.Examples, contract.Example{ID: e.ID, Session: e.Session, Text: e.Text})

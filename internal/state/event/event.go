@@ -34,6 +34,10 @@ type Event struct {
 	Reset      *Reset      `json:"reset,omitempty"`
 	Sessions   *Sessions   `json:"sessions,omitempty"`
 	Deletion   *Deletion   `json:"deletion,omitempty"`
+	Steps      *Steps      `json:"steps,omitempty"`
+	Review     *Review     `json:"review,omitempty"`
+	Feedback   *Feedback   `json:"feedback,omitempty"`
+	Reading    *Reading    `json:"reading,omitempty"`
 }
 
 // Payload is what an event says. To add a kind, add its field above and its case
@@ -51,6 +55,10 @@ func (*Hindsight) payload()  {}
 func (*Sessions) payload()   {}
 func (*Reset) payload()      {}
 func (*Deletion) payload()   {}
+func (*Steps) payload()      {}
+func (*Review) payload()     {}
+func (*Feedback) payload()   {}
+func (*Reading) payload()    {}
 
 // Payload returns nil for an event of a later version, which is passed over.
 func (e Event) Payload() Payload {
@@ -73,6 +81,14 @@ func (e Event) Payload() Payload {
 		return e.Reset
 	case e.Deletion != nil:
 		return e.Deletion
+	case e.Steps != nil:
+		return e.Steps
+	case e.Review != nil:
+		return e.Review
+	case e.Feedback != nil:
+		return e.Feedback
+	case e.Reading != nil:
+		return e.Reading
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package event
 
 import (
 	"cadmas/core"
+	"cadmas/core/conversation"
 	"cadmas/core/triage"
 	"cadmas/internal/contract"
 )
@@ -84,14 +85,16 @@ type Team struct {
 
 // Finding is a verdict with its grounds.
 type Finding struct {
-	Verdict     contract.Verdict `json:"verdict"`
-	Cause       contract.Cause   `json:"cause,omitempty"`
-	BetterAgent string           `json:"better_agent,omitempty"`
-	Probability float64          `json:"probability,omitempty"`
-	Hindsight   bool             `json:"hindsight,omitempty"`
-	Resolver    string           `json:"resolver,omitempty"`
-	WastedCost  *float64         `json:"wasted_cost,omitempty"`
-	WastedMS    *float64         `json:"wasted_ms,omitempty"`
+	Verdict      contract.Verdict `json:"verdict"`
+	Cause        contract.Cause   `json:"cause,omitempty"`
+	BetterAgent  string           `json:"better_agent,omitempty"`
+	Probability  float64          `json:"probability,omitempty"`
+	Hindsight    bool             `json:"hindsight,omitempty"`
+	Resolver     string           `json:"resolver,omitempty"`
+	Why          conversation.Why `json:"why,omitempty"`
+	WastedTokens *float64         `json:"wasted_tokens,omitempty"`
+	WastedCost   *float64         `json:"wasted_cost,omitempty"`
+	WastedMS     *float64         `json:"wasted_ms,omitempty"`
 }
 
 // Label is a request among specialists, and how it was first routed.

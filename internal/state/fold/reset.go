@@ -38,7 +38,6 @@ func (t *Trends) forget(agent string, pooled *core.Evidence) {
 			delete(t.histories, c)
 		}
 	}
-	delete(t.triage.Resolved, agent)
 	maps.DeleteFunc(t.buckets, func(_ Bucket, outcomes int) bool { return outcomes == 0 })
 	t.changes = slices.DeleteFunc(t.changes, func(d CellDetection) bool { return d.Agent == agent })
 	for i, line := range t.timelines {

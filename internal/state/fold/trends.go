@@ -112,7 +112,7 @@ func (t *Trends) encode(write func(trendsRecord)) {
 	if t.escalations != (Escalations{}) {
 		write(trendsRecord{Escalations: &t.escalations})
 	}
-	if t.triage.Resolved != nil {
+	if t.triage.Total.Requests > 0 {
 		write(trendsRecord{Triage: &t.triage})
 	}
 	write(trendsRecord{Shadow: &t.shadow.total})

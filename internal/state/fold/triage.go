@@ -1,9 +1,10 @@
 package fold
 
 import (
-	"maps"
 	"slices"
+	"time"
 
+	"cadmas/core"
 	"cadmas/core/triage"
 	"cadmas/internal/state/event"
 )
@@ -22,85 +23,110 @@ func (s *State) Specialists(names []string) []triage.Specialist {
 	return specialists
 }
 
-// Resolvers returns, in order, the agents that have resolved a request.
-func (s *State) Resolvers() []string { return slices.Sorted(maps.Keys(s.Trends.triage.Resolved)) }
-
-func (s *State) applyLabel(o *event.Outcome) {
-	if !s.CanTrack(o.Agent) {
+func (s *State) applyReading(at int64, r *event.Reading) {
+	if r.WrongTurn != nil {
+		s.Trends.count(at, r.WrongTurn.Agent, Tally{Misdelegations: 1})
+	}
+	l := r.Lesson
+	if l == nil {
 		return
 	}
-	s.Seen[o.Agent] = true
-	s.Trends.triage.add(o.Agent, o.Label)
-	if !o.Label.Unlearned {
-		request := triage.Request{Features: o.Label.Features, From: o.Observer, Specialists: s.Specialists(o.Label.Specialists), Proposed: o.Label.Proposed}
-		s.triage.Learn(triage.Example{Request: request, Resolver: o.Agent, Confirmed: o.Label.Confirmed})
+	s.learn(at, r.Session, l)
+	if l.Routing != nil && l.Routing.Assignment != nil {
+		s.Rollout.observe(at, *l.Routing.Assignment, core.JobReport{WrongTurn: new(l.Routing.Taken != l.Resolver), Retry: true})
 	}
 }
 
-// triageWindow is how many requests make a period. The recent ones are the last
-// whole period and the one under way.
-const triageWindow = 250
+// applyLabel learns from an outcome that names the resolver of a request.
+func (s *State) applyLabel(at int64, o *event.Outcome) {
+	l := o.Label
+	lesson := &event.Lesson{Features: l.Features, Unlearned: l.Unlearned, Label: triage.Label{
+		From: o.Observer, Specialists: l.Specialists, Proposed: l.Proposed, Resolver: o.Agent, Confirmed: l.Confirmed,
+	}}
+	if l.Taken != "" { // format 1 stored a conversation's lessons this way too
+		lesson.Routing = &event.Routing{Taken: l.Taken, Savable: l.WithoutCall != ""}
+	}
+	s.learn(at, "", lesson)
+}
 
-// TriageCounts counts resolved requests that had a decision.
+func (s *State) learn(at int64, session string, l *event.Lesson) {
+	s.Trends.triage.add(at, l)
+	if !l.Unlearned {
+		request := triage.Request{Features: l.Features, From: l.From, Specialists: s.Specialists(l.Specialists), Proposed: l.Proposed, Turn: l.Turn}
+		s.triage.Learn(triage.Example{Request: request, Resolver: l.Resolver, Confirmed: l.Confirmed, Session: triage.SessionOf(session)})
+	}
+}
+
+// TriageCounts counts the messages whose resolver is known. api/openapi.yaml explains each.
 type TriageCounts struct {
-	Requests int `json:"requests"`
-	// Of those for which the framework's triage was called, it got TriageWrong
-	// wrong, and the sidecar's answer was or would have been wrong for SidecarWrong.
-	Called       int `json:"called"`
-	TriageWrong  int `json:"triage_wrong"`
-	SidecarWrong int `json:"sidecar_wrong"`
-	// Saved needed no call, and Savable had one that was not needed.
-	Saved      int `json:"saved"`
-	SavedWrong int `json:"saved_wrong"`
-	Savable    int `json:"savable"`
+	Requests    int `json:"requests"`
+	Called      int `json:"called"`
+	TriageWrong int `json:"triage_wrong"`
+	Corrected   int `json:"corrected"`
+	Saved       int `json:"saved"`
+	SavedWrong  int `json:"saved_wrong"`
+	Savable     int `json:"savable"`
+	Audited     int `json:"audited"`
+	AuditAgreed int `json:"audit_agreed"`
 }
 
-func (c *TriageCounts) add(resolver string, l *event.Label) {
-	count := func(n *int, holds bool) {
-		if holds {
-			*n++
-		}
+func countsOf(l *event.Lesson) TriageCounts {
+	one := map[bool]int{true: 1}
+	r, called := l.Routing, l.Proposed != ""
+	return TriageCounts{
+		Requests: 1, Called: one[called], TriageWrong: one[called && l.Proposed != l.Resolver], Corrected: one[called && r.Taken != l.Proposed],
+		Saved: one[!called], SavedWrong: one[!called && r.Taken != l.Resolver], Savable: one[called && r.Savable],
+		Audited: one[r.Audit != ""], AuditAgreed: one[r.Audit == l.Resolver],
 	}
-	called := l.Proposed != ""
-	c.Requests++
-	count(&c.Called, called)
-	count(&c.TriageWrong, called && l.Proposed != resolver)
-	count(&c.SidecarWrong, called && l.Answer != resolver)
-	count(&c.Saved, !called && l.WithoutCall != "")
-	count(&c.SavedWrong, !called && l.WithoutCall != "" && l.WithoutCall != resolver)
-	count(&c.Savable, called && l.WithoutCall != "")
 }
 
 func (c TriageCounts) plus(d TriageCounts) TriageCounts {
 	return TriageCounts{
-		c.Requests + d.Requests, c.Called + d.Called, c.TriageWrong + d.TriageWrong, c.SidecarWrong + d.SidecarWrong,
-		c.Saved + d.Saved, c.SavedWrong + d.SavedWrong, c.Savable + d.Savable,
+		c.Requests + d.Requests, c.Called + d.Called, c.TriageWrong + d.TriageWrong, c.Corrected + d.Corrected,
+		c.Saved + d.Saved, c.SavedWrong + d.SavedWrong, c.Savable + d.Savable, c.Audited + d.Audited, c.AuditAgreed + d.AuditAgreed,
 	}
 }
 
 type triageTrend struct {
-	Total    TriageCounts   `json:"total"`
-	Last     TriageCounts   `json:"last"`
-	Current  TriageCounts   `json:"current"`
-	Resolved map[string]int `json:"resolved"`
+	Total TriageCounts `json:"total"`
+	// Periods are in order. Each is a second long, or up to a periodsPerAge-th of its age.
+	Periods []triagePeriod `json:"periods,omitempty"`
 }
 
-func (t *triageTrend) add(resolver string, l *event.Label) {
-	if t.Resolved == nil {
-		t.Resolved = map[string]int{}
-	}
-	t.Resolved[resolver]++
-	if l.Answer == "" {
-		return // it was taught from a log, so the sidecar had no say
-	}
-	if t.Current.Requests == triageWindow {
-		t.Last, t.Current = t.Current, TriageCounts{}
-	}
-	t.Total.add(resolver, l)
-	t.Current.add(resolver, l)
+type triagePeriod struct {
+	Start int64 `json:"start"`
+	TriageCounts
 }
 
-// TriageCounts returns those of all requests, and of the last 250 to 500.
-func (t *Trends) TriageCounts() (total, recent TriageCounts) {
-	return t.triage.Total, t.triage.Last.plus(t.triage.Current)
+const periodsPerAge = 32
+
+func (t *triageTrend) add(at int64, l *event.Lesson) {
+	if l.Routing == nil {
+		return
+	}
+	if n := len(t.Periods); n == 0 || at-t.Periods[n-1].Start >= int64(time.Second) {
+		t.Periods = append(t.Periods, triagePeriod{Start: at})
+		for i := n - 2; i >= 0; i-- {
+			if p := &t.Periods[i]; i+2 < len(t.Periods) && (t.Periods[i+2].Start-p.Start) < (at-p.Start)/periodsPerAge {
+				p.TriageCounts = p.plus(t.Periods[i+1].TriageCounts)
+				t.Periods = slices.Delete(t.Periods, i+1, i+2)
+			}
+		}
+	}
+	counts, latest := countsOf(l), &t.Periods[len(t.Periods)-1]
+	t.Total, latest.TriageCounts = t.Total.plus(counts), latest.plus(counts)
+}
+
+// TriageCounts returns those of all messages, and of a span of time that ends with
+// the latest. A span of zero is all time.
+func (t *Trends) TriageCounts(span time.Duration) (total, recent TriageCounts) {
+	if span == 0 {
+		return t.triage.Total, t.triage.Total
+	}
+	for _, p := range t.triage.Periods {
+		if p.Start > t.triage.Periods[len(t.triage.Periods)-1].Start-int64(span) {
+			recent = recent.plus(p.TriageCounts)
+		}
+	}
+	return t.triage.Total, recent
 }

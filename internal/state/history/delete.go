@@ -27,7 +27,7 @@ func (h *History) DeleteUntil(namespace string, t time.Time) error {
 }
 
 func (h *History) deleteUnless(namespace string, spare func(key string) bool) error {
-	for _, kind := range []string{"d/", "s/", "x/", "v/", "q/", "j/", "a/", "team/"} {
+	for _, kind := range []string{"d/", "s/", "x/", "v/", "q/", "j/", "r/", "a/", "team/"} {
 		for r := (store.Range{Prefix: kind + namespace + "\x00"}); ; {
 			var keys []store.Change
 			err := h.kv.Scan(r, func(key string, _ []byte) error {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -26,8 +27,14 @@ type Entry struct {
 	TraceParent string
 	// SenderWorked is what the handoff said of the job that it ended.
 	SenderWorked *bool
-	// Features are what triage will learn from, once it is known who resolved the request.
-	Features *triage.Features
+	// Opinion is what triage made of the text, for a decision among specialists.
+	Opinion triage.Opinion
+	// Root names the conversation of a decision that has no session, but follows another.
+	Root string
+	// Arrived is when an observed handoff came, if the caller dated it.
+	Arrived time.Time
+	// FromSteps says that a reading made the decision, as it does on every sidecar.
+	FromSteps bool
 	// Unit is the conversation by which Group was assigned, at this Share. Both are
 	// empty if all sessions were routed.
 	Unit  string
@@ -40,6 +47,30 @@ type Entry struct {
 	// Shared says that another sidecar of the fleet made the decision.
 	Shared bool
 }
+
+// chainMark and a decision's id name the conversation that began with it, if it
+// had no session. No session's name has a control character.
+const chainMark = "\x01"
+
+// Conversation names the one that the decision is part of: its session or, without
+// one, its chain of previous decisions.
+func (e *Entry) Conversation() string { return cmp.Or(e.Session, e.Root, chainMark+e.ID) }
+
+// Follow puts a decision without a session in the conversation of its previous
+// one, which is nil if it is not known.
+func (e *Entry) Follow(previous *Entry) {
+	if e.Root = chainMark + e.Previous; previous != nil {
+		e.Root = previous.Conversation()
+	}
+}
+
+// AmongSpecialists reports whether the decision handed a request on, and so is no pool's choice.
+func (e *Entry) AmongSpecialists() bool {
+	return e.Reason == contract.Observed || len(e.Specialists) > 0
+}
+
+// Arrival returns when the sidecar heard of the decision.
+func (e *Entry) Arrival() time.Time { return cmp.Or(e.Arrived, e.Time) }
 
 // Task is the text of a task, and its metadata as JSON.
 type Task struct {
@@ -72,6 +103,8 @@ type decisionRecord struct {
 	SuccessValue      float64            `json:"success_value,omitempty"`
 	Tag               tagRecord          `json:"tag"`
 	Degraded          bool               `json:"degraded,omitempty"`
+	Explore           *bool              `json:"explore,omitempty"`
+	FromRegistry      bool               `json:"from_registry,omitempty"`
 	Loop              bool               `json:"loop,omitempty"`
 	Previous          string             `json:"previous,omitempty"`
 	Specialists       []string           `json:"specialists,omitempty"`
@@ -91,7 +124,10 @@ type decisionRecord struct {
 	Revisions    map[string]string `json:"revisions,omitempty"`
 	TraceParent  string            `json:"traceparent,omitempty"`
 	SenderWorked *bool             `json:"sender_worked,omitempty"`
-	Features     *triage.Features  `json:"features,omitempty"`
+	Opinion      triage.Opinion    `json:"opinion,omitzero"`
+	Root         string            `json:"root,omitempty"`
+	Arrived      time.Time         `json:"arrived,omitzero"`
+	FromSteps    bool              `json:"from_steps,omitempty"`
 	Unit         string            `json:"unit,omitempty"`
 	Share        float64           `json:"share,omitempty"`
 	StatedValue  float64           `json:"stated_value,omitempty"`
@@ -114,6 +150,8 @@ type candidateRecord struct {
 	Score        float64  `json:"score" cbor:"4,keyasint"`
 	Observations int      `json:"observations" cbor:"5,keyasint"`
 	Cost         *float64 `json:"cost,omitzero" cbor:"6,keyasint,omitzero"`
+	Tokens       *float64 `json:"tokens,omitzero" cbor:"7,keyasint,omitzero"`
+	Price        float64  `json:"price,omitzero" cbor:"8,keyasint,omitzero"`
 }
 
 type stepRecord struct {
@@ -128,6 +166,8 @@ type triageRecord struct {
 	Sure        bool     `json:"sure"`
 	Threshold   float64  `json:"threshold"`
 	Words       []string `json:"words,omitempty"`
+	FollowUp    bool     `json:"follow_up,omitempty"`
+	Several     bool     `json:"several,omitempty"`
 	WithoutCall string   `json:"without_call,omitempty"`
 }
 
@@ -142,14 +182,14 @@ func recordOf(e *Entry) *decisionRecord {
 		Skill: e.Skill, Context: e.Context, Policy: e.Policy, Mode: e.Mode, Propensity: e.Propensity, TraceID: e.TraceID,
 		Recommended: e.Recommended, RecommendedReason: e.RecommendedReason, From: e.From, Proposed: e.Proposed, Session: e.Session,
 		SuccessValue: e.SuccessValue, Tag: tagRecord(e.Tag), Degraded: e.Degraded, Loop: e.Loop, Previous: e.Previous, Specialists: e.Specialists,
-		Group: e.Group, Attempts: e.Attempts, After: e.After, Failed: e.Failed, Fallback: e.Fallback, Triage: (*triageRecord)(e.Triage),
+		Explore: e.Explore, FromRegistry: e.FromRegistry, Group: e.Group, Attempts: e.Attempts, After: e.After, Failed: e.Failed, Fallback: e.Fallback, Triage: (*triageRecord)(e.Triage),
 		Plan:       convert(e.Plan, func(s contract.Step) stepRecord { return stepRecord(s) }),
 		Candidates: convert(e.Candidates, func(c contract.Candidate) candidateRecord { return candidateRecord(c) }),
 		Ineligible: convert(e.Ineligible, func(i contract.Ineligible) ineligibleRecord { return ineligibleRecord(i) }),
 
 		Text: e.Text, Whole: e.Whole, TextHash: e.TextHash, Digest: e.Digest, Revisions: e.Revisions, TraceParent: e.TraceParent,
 		SenderWorked: e.SenderWorked, Unit: e.Unit, Share: e.Share, StatedValue: e.StatedValue, Paced: e.Paced,
-		Features: e.Features, NoOutcome: e.NoOutcome, Shared: e.Shared,
+		Opinion: e.Opinion, Root: e.Root, Arrived: e.Arrived, FromSteps: e.FromSteps, NoOutcome: e.NoOutcome, Shared: e.Shared,
 	}
 }
 
@@ -160,14 +200,14 @@ func (r *decisionRecord) entry() *Entry {
 			Skill: r.Skill, Context: r.Context, Policy: r.Policy, Mode: r.Mode, Propensity: r.Propensity, TraceID: r.TraceID,
 			Recommended: r.Recommended, RecommendedReason: r.RecommendedReason, From: r.From, Proposed: r.Proposed, Session: r.Session,
 			SuccessValue: r.SuccessValue, Tag: contract.Tag(r.Tag), Degraded: r.Degraded, Loop: r.Loop, Previous: r.Previous, Specialists: r.Specialists,
-			Group: r.Group, Attempts: r.Attempts, After: r.After, Failed: r.Failed, Fallback: r.Fallback, Triage: (*contract.Triage)(r.Triage),
+			Explore: r.Explore, FromRegistry: r.FromRegistry, Group: r.Group, Attempts: r.Attempts, After: r.After, Failed: r.Failed, Fallback: r.Fallback, Triage: (*contract.Triage)(r.Triage),
 			Plan:       convert(r.Plan, func(s stepRecord) contract.Step { return contract.Step(s) }),
 			Candidates: convert(r.Candidates, func(c candidateRecord) contract.Candidate { return contract.Candidate(c) }),
 			Ineligible: convert(r.Ineligible, func(i ineligibleRecord) contract.Ineligible { return contract.Ineligible(i) }),
 		},
 		Text: r.Text, Whole: r.Whole, TextHash: r.TextHash, Digest: r.Digest, Revisions: r.Revisions, TraceParent: r.TraceParent,
 		SenderWorked: r.SenderWorked, Unit: r.Unit, Share: r.Share, StatedValue: r.StatedValue, Paced: r.Paced,
-		Features: r.Features, NoOutcome: r.NoOutcome, Shared: r.Shared,
+		Opinion: r.Opinion, Root: r.Root, Arrived: r.Arrived, FromSteps: r.FromSteps, NoOutcome: r.NoOutcome, Shared: r.Shared,
 	}
 }
 

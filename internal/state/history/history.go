@@ -69,8 +69,8 @@ func (h *History) Add(e *Entry, requestID string) error {
 	if requestID != "" {
 		changes = append(changes, h.change(requestKey(e.Namespace, requestID), []byte(e.ID)))
 	}
-	if e.Session != "" {
-		changes = append(changes, h.change(sessionPrefix(e.Namespace, e.Session)+e.ID, []byte{}))
+	if e.Session != "" || e.Root != "" {
+		changes = append(changes, h.change(sessionPrefix(e.Namespace, e.Conversation())+e.ID, []byte{}))
 	}
 	if e.TraceID != "" {
 		changes = append(changes, h.change(tracePrefix(e.Namespace, e.TraceID)+e.ID, []byte{}))

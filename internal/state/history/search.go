@@ -3,6 +3,8 @@ package history
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"cadmas/internal/contract"
@@ -44,6 +46,22 @@ func (h *History) Search(q contract.DecisionQuery, offer func(*Entry) (enough bo
 		return err
 	})
 	return cursor, err
+}
+
+// Conversation returns up to limit of the latest decisions of a session or a trace, the oldest first.
+func (h *History) Conversation(q contract.DecisionQuery, limit int) (entries []*Entry, err error) {
+	_, err = h.Search(q, func(e *Entry) (bool, error) {
+		entries = append(entries, e)
+		return len(entries) == limit, nil
+	})
+	if id, isChain := strings.CutPrefix(q.Session, chainMark); isChain && err == nil {
+		var root *Entry
+		if root, err = h.Get(q.Namespace, id); root != nil {
+			entries = append(entries, root)
+		}
+	}
+	slices.Reverse(entries)
+	return entries, err
 }
 
 // attemptBudget bounds the decisions between two attempts that NextAttempt can link.
@@ -94,10 +112,10 @@ func rangeOf(q contract.DecisionQuery) store.Range {
 		r.Prefix = sessionPrefix(q.Namespace, q.Session)
 	case q.TraceID != "":
 		r.Prefix = tracePrefix(q.Namespace, q.TraceID)
-	case q.Cause != "":
-		r.Prefix = verdictPrefix(q.Namespace, contract.VerdictMisdelegation)
 	case q.Verdict != "" && q.Verdict != contract.VerdictSuccess:
 		r.Prefix = verdictPrefix(q.Namespace, q.Verdict)
+	case q.Cause != "" || q.BetterAgent != "":
+		r.Prefix = verdictPrefix(q.Namespace, contract.VerdictMisdelegation)
 	}
 	if q.Cursor != "" {
 		r.Past = r.Prefix + q.Cursor

@@ -78,6 +78,11 @@ func conflictBetween(a, b event.Event) (c conflict, found bool) {
 	switch {
 	case !reportSameWork(a, b):
 		return c, false
+	case a.Reading != nil && (a.Seq != b.Seq || a.Origin != b.Origin):
+		// The reading that saw the most wins, and otherwise the later.
+		if c.Kind = replaced; b.Reading.Seen >= a.Reading.Seen {
+			a, b = b, a
+		}
 	case first == nil:
 	case outranks(first, second):
 		c.Kind = replaced
@@ -93,6 +98,9 @@ func conflictBetween(a, b event.Event) (c conflict, found bool) {
 func reportSameWork(earlier, later event.Event) bool {
 	if earlier.Origin == later.Origin && earlier.Seq == later.Seq && earlier.Recorded == later.Recorded {
 		return true // it is one event, which the outbox has moved
+	}
+	if earlier.Reading != nil {
+		return true
 	}
 	if x, y := earlier.Hindsight, later.Hindsight; x != nil {
 		return earlier.Origin != later.Origin && x.Cell == y.Cell && x.Verdict == y.Verdict && x.Cause == y.Cause
@@ -122,8 +130,11 @@ func isVerdict(o *event.Outcome) bool { return !o.Interim && o.Status != contrac
 // related returns the stored and staged events that share an index key with one that is neither.
 func (l *Ledger) related(b *batch, e event.Event) (related []event.Event) {
 	keys, seen := indexKeys(e), map[string]bool{}
-	if e.Outcome != nil && e.Outcome.Interim {
-		keys = keys[:1] // only its id can conflict, and a long job has many such reports
+	switch {
+	case e.Reading != nil, e.Outcome != nil && e.Outcome.Interim:
+		keys = keys[:1] // only its own key can conflict, and a long job or session has many events
+	case e.Session() != "":
+		return nil // a reading passes over what is repeated
 	}
 	for _, key := range keys {
 		list := b.get(key)

@@ -27,6 +27,13 @@ func decisionKey(namespace, id string) string { return "d/" + namespace + "\x00"
 // hindsightKey holds in the same way the later verdicts on an outcome.
 func hindsightKey(namespace, id string) string { return "h/" + namespace + "\x00" + id }
 
+// sessionKey holds in the same way the events of a conversation, and readingKey
+// those that read one thing in it.
+func sessionKey(namespace, session string) string { return "s/" + namespace + "\x00" + session }
+func readingKey(namespace string, r *event.Reading) string {
+	return sessionKey(namespace, r.Session) + "\x00" + r.Key
+}
+
 // headerKey holds the header of a namespace's checkpoint or snapshot.
 func headerKey(namespace, kind string) string { return "i/" + namespace + "\x00" + kind }
 
@@ -35,6 +42,12 @@ func chunkPrefix(namespace string) string { return "c/" + namespace + "\x00" }
 
 // indexKeys returns the keys under which an event can be found.
 func indexKeys(e event.Event) []string {
+	if e.Reading != nil {
+		return []string{readingKey(e.Namespace, e.Reading), sessionKey(e.Namespace, e.Session())}
+	}
+	if session := e.Session(); session != "" {
+		return []string{sessionKey(e.Namespace, session)}
+	}
 	if e.Hindsight != nil {
 		return []string{hindsightKey(e.Namespace, e.Hindsight.ID)}
 	}

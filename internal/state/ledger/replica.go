@@ -51,7 +51,7 @@ func (r Replica) Receive(lines []byte, cursor any) (fresh []event.Event, err err
 		}
 		fresh = b.events
 		for _, e := range fresh {
-			if e.Outcome == nil && e.Hindsight == nil && e.Sessions == nil { // an operator's change is worth a refold at once
+			if e.Outcome == nil && e.Hindsight == nil && e.Sessions == nil && e.Session() == "" { // an operator's change is worth a refold at once
 				l.refoldNow(l.namespace(e.Namespace))
 			}
 		}

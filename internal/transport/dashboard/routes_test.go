@@ -56,7 +56,7 @@ func TestLearnedTriageShowsItsWordsAndItsErrors(t *testing.T) {
 	counts := do(r, r.Activity, contract.ActivityQuery{}).Triage.Recent
 
 	p := open(t, r.URL+"/#/routes")
-	p.see("#triage", "Without Cadmas50.0%", fmt.Sprintf("With Cadmas%.1f%%", 100*float64(counts.SidecarWrong)/60))
+	p.see("#triage", "Without Cadmas50.0%", fmt.Sprint(counts.Called))
 	p.see("#saved", fmt.Sprint(counts.Savable))
 	p.visit("decision?id=" + d.ID)
 	p.see("#opinion", "refunds", "reimburse")

@@ -52,6 +52,9 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 
 	v1 := guarded.Group("/v1", shed(), bounded())
 	v1.POST("/handoffs", withBody(s.Handoff))
+	v1.POST("/steps", withBody(s.Steps))
+	v1.POST("/reviews", withBody(s.Review))
+	v1.GET("/sessions/*name", named(s.Session))
 	v1.POST("/outcomes", withBody(s.Outcome))
 	v1.POST("/tasks", withBody(s.Delegate))
 	v1.POST("/retractions", withBody(s.Retract))

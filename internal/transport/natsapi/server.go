@@ -30,6 +30,8 @@ func operations(s *service.Service) map[string]operation {
 	return map[string]operation{
 		"handoffs": withBody(s.Handoff),
 		"outcomes": withBody(s.Outcome),
+		"steps":    withBody(s.Steps),
+		"reviews":  withBody(s.Review),
 		"tasks":    withBody(s.Delegate),
 		"teams":    withBody(s.PlanTeam),
 	}

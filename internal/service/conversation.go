@@ -1,0 +1,229 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"cadmas/core"
+	"cadmas/core/conversation"
+	"cadmas/internal/contract"
+	"cadmas/internal/service/watch"
+	"cadmas/internal/state/event"
+	"cadmas/internal/state/history"
+	"cadmas/internal/telemetry"
+)
+
+// readEvery is how often the conversations that have changed are looked for.
+const readEvery = 50 * time.Millisecond
+
+func (s *Service) newWatcher() *watch.Watcher {
+	return watch.New(watch.Host{
+		Jobs: s.jobs, Retention: s.settings.Retention, Now: s.now,
+		Lock:     func(k watch.Key) func() { return s.locks.lock(lockKey{k.Namespace, "session", k.Session}) },
+		Keep:     s.keptText,
+		Features: s.features,
+		Tag: func(ctx context.Context, namespace string, task contract.Task) event.Tag {
+			// Its span would be one more for each message, and the job's has the tag.
+			t := s.tag(trace.ContextWithSpanContext(ctx, trace.SpanContext{}), namespace, s.masked(task), nil)
+			return event.Tag{Skill: t.skill, Context: t.context.Labels(), Source: t.origin.Source}
+		},
+		Observe: s.observe,
+		Account: s.accountLesson,
+	})
+}
+
+// Steps stores what happened in a conversation, and reads it again. It returns
+// once the steps are synced to disk and their findings can be seen.
+func (s *Service) Steps(ctx context.Context, in contract.Steps) (contract.StepsReceipt, error) {
+	if err := in.Validate(); err != nil {
+		return contract.StepsReceipt{}, err
+	}
+	defer s.metrics.Took("steps", time.Now())
+	in.Namespace = namespaceOf(in.Namespace)
+	s.placeInTrace(ctx, &in)
+	change, err := s.watcher.Add(ctx, in)
+	if err != nil {
+		return contract.StepsReceipt{}, err
+	}
+	s.act(ctx, change)
+	return contract.StepsReceipt{Stored: len(change.Steps)}, nil
+}
+
+// placeInTrace puts the steps that name no trace in the caller's or, if it has none, in the session's.
+func (s *Service) placeInTrace(ctx context.Context, in *contract.Steps) {
+	var traceID, spanID string
+	caller := trace.SpanContextFromContext(ctx)
+	if caller.IsValid() && !in.Traced {
+		traceID, spanID = caller.TraceID().String(), caller.SpanID().String()
+	} else if s.tracing {
+		traceID = telemetry.SessionTrace(in.Namespace, in.Session).String()
+	}
+	in.Steps = slices.Clone(in.Steps)
+	for i := range in.Steps {
+		if step := &in.Steps[i]; step.TraceID == "" {
+			step.TraceID, step.SpanID, step.Unsampled = traceID, spanID, spanID != "" && !caller.IsSampled()
+		}
+	}
+}
+
+// Review stores a person's word on whose job a request was, and returns its decision as it then stands.
+func (s *Service) Review(ctx context.Context, r contract.Review) (contract.Record, error) {
+	if err := r.Validate(); err != nil {
+		return contract.Record{}, err
+	}
+	r.Namespace = namespaceOf(r.Namespace)
+	var change watch.Change
+	err := s.peers.await(ctx, func() (err error) {
+		change, err = s.watcher.Review(ctx, r)
+		return err
+	})
+	if err != nil {
+		return contract.Record{}, err
+	}
+	s.act(ctx, change)
+	// Triage should have unlearned a false lesson before it answers again.
+	soon, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
+	s.ledger.Settled(soon, r.Namespace)
+	return s.Decision(ctx, r.Namespace, r.DecisionID)
+}
+
+// reviewTimeout is how long a review's answer waits for triage to show it.
+const reviewTimeout = 500 * time.Millisecond
+
+// Session returns a conversation's steps.
+func (s *Service) Session(_ context.Context, namespace, session string) (contract.Session, error) {
+	if err := contract.CheckName("session", session); err != nil {
+		return contract.Session{}, err
+	}
+	return s.watcher.Session(watch.Key{Namespace: namespaceOf(namespace), Session: session})
+}
+
+// readConversations reads those that have changed, until ctx ends.
+func (s *Service) readConversations(ctx context.Context) {
+	if err := s.watcher.Recover(); err != nil {
+		s.log.Warn("could not look for conversations that a crash left unread", "error", err)
+	}
+	for tick := time.Tick(readEvery); ctx.Err() == nil; {
+		by := time.Now()
+		select {
+		case <-ctx.Done():
+			by = by.Add(time.Hour) // nothing is left unread
+		case <-tick:
+		}
+		for _, key := range s.watcher.Due(by) {
+			if err := s.read(context.WithoutCancel(ctx), key); err != nil {
+				s.log.Warn("could not read a conversation", "namespace", key.Namespace, "error", err)
+			}
+		}
+	}
+}
+
+func (s *Service) read(ctx context.Context, key watch.Key) error {
+	change, err := s.watcher.Read(ctx, key)
+	if err == nil {
+		s.act(ctx, change)
+	}
+	return err
+}
+
+// readAfter has the conversations of an outcome's jobs read again: at once if it
+// may have resolved a request, so that whoever reported it sees the findings.
+func (s *Service) readAfter(ctx context.Context, r report, about subject) (err error) {
+	var keys []watch.Key
+	for _, j := range about.jobs {
+		if key := watch.KeyOf(j.Entry); isHop(j.Entry) && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	for _, key := range keys {
+		if s.watcher.Touch(key, true); r.Status == contract.Finished || r.Value() != nil {
+			err = cmp.Or(err, s.read(ctx, key))
+		}
+	}
+	return err
+}
+
+// isHop reports whether a decision and its reports can be a spelling of steps.
+func isHop(e *history.Entry) bool {
+	return !e.FromSteps && (e.AmongSpecialists() || e.From != "" && (e.Session != "" || e.Root != ""))
+}
+
+// act does what a reading calls for beyond the conversation itself. The steps are
+// stored by then, so a failure here is no reason to send them again.
+func (s *Service) act(ctx context.Context, change watch.Change) {
+	for _, w := range change.Work {
+		if w.Began && w.FromSteps {
+			s.metrics.Decision(&w.Decision)
+			s.newSessions.add(w.Entry)
+			s.subscribers.decision(w.Entry)
+		}
+		if !change.Traced { // the program's own trace has its work
+			s.traceWork(ctx, w)
+		}
+	}
+	for _, w := range change.WrongTurns {
+		s.announceWrongTurn(ctx, w)
+	}
+	var err error
+	for _, o := range impliedOutcomes(change) {
+		if _, failure := s.take(ctx, report{Outcome: o, implied: true}); !contract.IsRefusal(failure) {
+			err = cmp.Or(err, failure)
+		}
+	}
+	for _, f := range change.Feedback {
+		err = cmp.Or(err, s.recredit(ctx, change.Key, f))
+	}
+	if err != nil {
+		s.log.Warn("could not learn all that a conversation's steps show", "namespace", change.Namespace, "error", err)
+	}
+}
+
+// impliedOutcomes returns those that new steps stand for: each error and, for the
+// comparison with a control group, their usage. A pool reports its own.
+func impliedOutcomes(change watch.Change) (outcomes []contract.Outcome) {
+	for _, w := range change.Work {
+		for _, step := range w.Steps {
+			if step.Type != conversation.Failure || len(step.Pool) > 0 || step.Error == string(contract.Cancelled) {
+				continue
+			}
+			o := contract.Outcome{Namespace: w.Namespace, ID: "step-" + digest([]string{w.ID, step.ID}), DecisionID: w.ID, Status: contract.Unavailable}
+			if step.Error == contract.StepFailed {
+				o.Status, o.Success = "", new(false)
+			}
+			outcomes = append(outcomes, o)
+		}
+	}
+	if len(change.Work) == 0 || change.Work[0].Share == 0 {
+		return outcomes
+	}
+	var usage core.Usage
+	ids := []string{change.Session}
+	for _, step := range change.Steps {
+		if ids = append(ids, step.ID); len(step.Pool) == 0 {
+			usage = usage.Plus(watch.UsageOf(step))
+		}
+	}
+	if usage == (core.Usage{}) {
+		return outcomes
+	}
+	return append(outcomes, contract.Outcome{
+		Namespace: change.Namespace, ID: "steps-" + digest(ids), DecisionID: change.Work[0].ID, Cost: usage.Cost, Tokens: usage.Tokens, LatencyMS: usage.LatencyMS,
+	})
+}
+
+// announceWrongTurn tells traces, metrics and subscribers of a sure one.
+func (s *Service) announceWrongTurn(ctx context.Context, w watch.Work) {
+	f, agent := *w.Reading.WrongTurn, cmp.Or(w.Chosen(), w.Proposed)
+	s.traceWrongTurn(ctx, w.Entry, f)
+	s.metrics.Verdict(w.Namespace, agent, f)
+	s.subscribers.stored(Stored{
+		Namespace: w.Namespace,
+		Outcome:   event.Outcome{ID: contract.WrongTurnID(w.ID), Decisions: []string{w.ID}, Observer: w.From, Status: contract.Passed},
+		Credit:    contract.Credit{Agent: agent, Skill: w.Skill, Context: w.Context, Finding: f},
+	})
+}
