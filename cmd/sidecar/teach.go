@@ -8,24 +8,26 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"cadmas/core/mask"
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
+	"cadmas/internal/spelling"
 )
 
 // taught is what a run of teach did.
 type taught struct {
 	Namespace string `json:"namespace"`
 	Outcomes  int    `json:"outcomes"`
-	// Duplicates were known already, and Unlearned were stored while learning was off.
-	Duplicates int      `json:"duplicates"`
-	Unlearned  int      `json:"unlearned"`
-	Agents     []string `json:"agents"`
-	Notes      []string `json:"notes,omitempty"`
+	// Duplicates were learned before. Unlearned were refused, and Reasons counts those by cause.
+	Duplicates int            `json:"duplicates"`
+	Unlearned  int            `json:"unlearned"`
+	Reasons    map[string]int `json:"reasons,omitempty"`
+	Agents     []string       `json:"agents"`
+	Notes      []string       `json:"notes,omitempty"`
 }
 
 // logged is an outcome and the line that it came from.
@@ -71,10 +73,14 @@ had already count once. docs/guides/replay.md describes the columns.`,
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
 		if result.Notes = notes; *asJSON {
-			return printJSON(cmd, result)
+			err = printJSON(cmd, result)
+		} else {
+			result.print(cmd)
 		}
-		result.print(cmd)
-		return nil
+		if err == nil && result.Unlearned > 0 {
+			err = fmt.Errorf("%s: %d of %d outcomes were not learned", args[0], result.Unlearned, len(outcomes))
+		}
+		return err
 	}
 	return cmd
 }
@@ -97,20 +103,38 @@ func readOutcomes(path, namespace string) (outcomes []logged, notes []string, er
 	if outcomes[0].OccurredAt == "" {
 		notes = append(notes, "No column says when, so every row counts as happening now, in the file's order. Name one occurred_at.")
 	}
+	shift := zoneShift(outcomes[len(outcomes)-1].OccurredAt.Value(), log.Zoneless)
+	if shift > 0 {
+		notes = append(notes, fmt.Sprintf("Its times name no zone and are ahead of UTC, so took them for UTC+%g.", shift.Hours()))
+	}
 	repeats := map[[sha256.Size]byte]int{}
 	for i := range outcomes {
 		o := &outcomes[i]
+		written := o.OccurredAt
+		if shift > 0 {
+			o.OccurredAt = contract.TimeOf(written.Value().Add(-shift))
+		}
 		if err := o.check(); err != nil {
 			return nil, nil, fmt.Errorf("%s: line %d: %w", path, o.line, err)
 		}
 		// The id follows from the row and not from its place, so that it is the same
 		// in a log that has grown or been sorted. Equal rows are numbered.
-		content, _ := json.Marshal([]any{o.ID, o.Task.Text, o.Task.Skill, o.Task.Context, o.Agent, o.Score, o.From, o.OccurredAt}) // check has passed it
+		content, _ := json.Marshal([]any{o.ID, mask.Masker{}.Text(o.Task.Text), o.Task.Skill, o.Task.Context, o.Agent, o.Score, o.From, written}) // check has passed it
 		sum := sha256.Sum256(content)
 		repeats[sum]++
-		o.Namespace, o.ID = namespace, fmt.Sprintf("teach-%x-%d", sum[:16], repeats[sum])
+		o.Namespace, o.ID = namespace, fmt.Sprintf("%s%x-%d", contract.TaughtPrefix, sum[:16], repeats[sum])
 	}
 	return outcomes, notes, nil
+}
+
+// zoneShift returns the least number of hours by which a log's zone must be east
+// of UTC for its newest time to be past. The rows keep their order either way.
+func zoneShift(newest time.Time, zoneless bool) time.Duration {
+	const farthestEast = 14 * time.Hour
+	if ahead := time.Until(newest); zoneless && ahead > 0 && ahead < farthestEast {
+		return ahead.Truncate(time.Hour) + time.Hour
+	}
+	return 0
 }
 
 // check finds what the sidecar would refuse. The id is still the log's own.
@@ -119,8 +143,8 @@ func (o logged) check() error {
 	if body, err := json.Marshal(o.Outcome); err != nil || len(body) > contract.MaxRequestBytes-2*contract.MaxNameBytes {
 		return cmp.Or(err, fmt.Errorf("is larger than the limit of %d bytes; shorten its text", contract.MaxRequestBytes))
 	}
-	if time.Until(o.OccurredAt.Value()) > 24*time.Hour {
-		return fmt.Errorf("happened in the future, at %s; check the order of day and month", o.OccurredAt)
+	if time.Until(o.OccurredAt.Value()) > time.Minute {
+		return fmt.Errorf("happened in the future, at %s; check its zone, and the order of day and month", o.OccurredAt)
 	}
 	return o.Validate()
 }
@@ -174,16 +198,21 @@ func messageOutcomes(messages []dataset.Message) (outcomes []logged, notes []str
 	return outcomes, notes
 }
 
-// checkSpelling refuses a name that only its letter case sets apart from an
-// agent's. What it taught would never be used.
-func checkSpelling(outcomes []logged, agents []contract.Agent) error {
-	known, byLowerCase := map[string]bool{}, map[string]string{}
+// respell gives each agent the Unicode form under which the sidecar knows it. It
+// refuses a name that differs in another small way, since what it taught would never be used.
+func respell(outcomes []logged, agents []contract.Agent) error {
+	same, alike := map[string]string{}, map[string]string{}
 	for _, a := range agents {
-		known[a.Name], byLowerCase[strings.ToLower(a.Name)] = true, a.Name
+		same[spelling.Name(a.Name)], alike[spelling.Key(a.Name)] = a.Name, a.Name
 	}
-	for _, o := range outcomes {
-		if name, alike := byLowerCase[strings.ToLower(o.Agent)]; alike && !known[o.Agent] {
-			return fmt.Errorf("line %d: the sidecar knows %q as %q; spell it so in the file, since letter case tells agents apart", o.line, o.Agent, name)
+	for i := range outcomes {
+		o := &outcomes[i]
+		if name := alike[spelling.Key(o.Agent)]; name != "" && same[o.Agent] == "" {
+			return fmt.Errorf("line %d: the sidecar knows %q as %q; spell it so in the file", o.line, o.Agent, name)
+		}
+		o.Agent, o.From, o.Proposed = cmp.Or(same[o.Agent], o.Agent), cmp.Or(same[o.From], o.From), cmp.Or(same[o.Proposed], o.Proposed)
+		for k, name := range o.Specialists {
+			o.Specialists[k] = cmp.Or(same[name], name)
 		}
 	}
 	return nil
@@ -195,25 +224,26 @@ func teach(cmd *cobra.Command, remote *remote, outcomes []logged) (taught, error
 	defer sidecar.Close()
 	registry, err := sidecar.Agents(cmd.Context(), remote.namespace)
 	if err == nil {
-		err = checkSpelling(outcomes, registry.Agents)
+		err = respell(outcomes, registry.Agents)
 	}
 	if err != nil {
 		return taught{}, err
 	}
 	step, done := progress("teaching", len(outcomes))
 	defer done()
-	result, agents := taught{Namespace: cmp.Or(remote.namespace, contract.DefaultNamespace)}, map[string]bool{}
+	result, agents := taught{Namespace: cmp.Or(remote.namespace, contract.DefaultNamespace), Reasons: map[string]int{}}, map[string]bool{}
 	for i, o := range outcomes {
 		receipt, err := sidecar.Outcome(cmd.Context(), o.Outcome)
 		switch {
+		case contract.BeyondHorizon.Is(err) || contract.OutcomeConflict.Is(err):
+			result.Unlearned++
+			result.Reasons[err.Error()]++
 		case err != nil && i == 0:
 			return result, fmt.Errorf("line %d: %w", o.line, err)
 		case err != nil:
 			return result, fmt.Errorf("line %d, after %s: %w. Run the command again to send the rest", o.line, counted(i, "outcome"), err)
 		case receipt.Duplicate:
 			result.Duplicates++
-		case o.Score != nil && !slices.ContainsFunc(receipt.Credits, func(c contract.Credit) bool { return c.Learned }):
-			result.Unlearned++
 		default:
 			result.Outcomes++
 		}
@@ -230,8 +260,8 @@ func (t taught) print(cmd *cobra.Command) {
 	if t.Duplicates > 0 {
 		fmt.Fprintf(out, "It already had %s.\n", counted(t.Duplicates, "outcome"))
 	}
-	if t.Unlearned > 0 {
-		fmt.Fprintf(out, "It stored %s without learning, as it does while learning is off.\n", counted(t.Unlearned, "outcome"))
+	for _, reason := range slices.Sorted(maps.Keys(t.Reasons)) {
+		fmt.Fprintf(out, "It did not learn %s: %s.\n", counted(t.Reasons[reason], "outcome"), reason)
 	}
 	fmt.Fprintf(out, "Your program must use the same names, such as %q.\n", t.Agents[0])
 }

@@ -42,6 +42,100 @@ func TestTeachLearnsAnOldLogOnceAndInOrder(t *testing.T) {
 	})
 }
 
+// runs returns a log of an agent's 40 runs, an hour apart. A layout of "" leaves out their times.
+func runs(t *testing.T, newest time.Time, layout string) string {
+	t.Helper()
+	rows := []string{"id,text,skill,agent,success,timestamp"}
+	for i := range 40 {
+		rows = append(rows, fmt.Sprintf("%d,Fix it,code,ada,%v,%s", i, i%4 > 0, newest.Add(time.Duration(i-39)*time.Hour).Format(layout)))
+	}
+	return testkit.WriteFile(t, "log.csv", strings.Join(rows, "\n"))
+}
+
+func wantObservations(t *testing.T, url, namespace string, want int) {
+	t.Helper()
+	api := client.New(url, "")
+	defer api.Close()
+	testkit.Eventually(t, fmt.Sprint(want, " observations in ", namespace), func() bool {
+		beliefs, _ := api.AllBeliefs(t.Context(), contract.BeliefQuery{Namespace: namespace})
+		return len(beliefs) == 1 && int(beliefs[0].Observations) == want
+	})
+}
+
+func TestALogIsLearnedOnceWhateverCameBetween(t *testing.T) {
+	url, now := testkit.Start(t, testkit.Serve{}).URL, time.Now().UTC()
+	for name, log := range map[string]string{
+		"undated": runs(t, now, ""),
+		"old":     runs(t, now.AddDate(-1, 0, 0), time.RFC3339),
+		"tokyo":   runs(t, now.Add(9*time.Hour), time.DateTime),
+	} {
+		do := func(want, namespace string, args ...string) {
+			t.Helper()
+			wantOutput(t, want, append(args, "--url", url, "-n", namespace)...)
+		}
+		do("", name, "brake", "pull", "--only", "learning")
+		do("line 2: learning is off", name, "teach", log)
+		do("", name, "brake", "release")
+		for _, reset := range [][]string{nil, {"reset", "--all"}, {"reset", "--agent", "ada"}} {
+			if reset != nil {
+				do("", name, reset...)
+			}
+			do("40 new outcomes", name, "teach", log)
+			do("already had 40", name, "teach", log)
+			wantObservations(t, url, name, 40)
+		}
+		export := filepath.Join(t.TempDir(), "export.jsonl")
+		do("", name, "export", export)
+		do("", name+"-copy", "import", export)
+		do("already had 40", name+"-copy", "teach", log)
+		wantObservations(t, url, name+"-copy", 40)
+	}
+}
+
+func TestALogIsRememberedPastTheRetentionAndARestart(t *testing.T) {
+	first := testkit.Start(t, testkit.Serve{Config: "retention: 1s"})
+	logs := []string{runs(t, time.Now(), ""), tickets(t, 40)}
+	for _, log := range logs {
+		wantOutput(t, "40 new outcomes", "teach", "--url", first.URL, log)
+	}
+	time.Sleep(2500 * time.Millisecond)
+	if err := first.Stop(); err != nil {
+		t.Fatal(err)
+	}
+	url := testkit.Start(t, testkit.Serve{Config: "retention: 1s", Data: first.Data}).URL
+	for _, log := range logs {
+		wantOutput(t, "already had 40", "teach", "--url", url, log)
+	}
+	wantObservations(t, url, "", 40)
+}
+
+func TestTeachSaysWhatItCannotLearn(t *testing.T) {
+	url, export := testkit.Start(t, testkit.Serve{}).URL, filepath.Join(t.TempDir(), "export.jsonl")
+	recent := runs(t, time.Now(), time.RFC3339)
+	wantOutput(t, "40 new outcomes", "teach", "--url", url, recent)
+	wantOutput(t, "", "export", "--url", url, export)
+	wantOutput(t, "", "import", "--url", url, export, "-n", "copy")
+	wantOutput(t, "0 new outcomes about 1 agent.\nIt did not learn 40 outcomes: the namespace has later evidence",
+		"teach", "--url", url, "-n", "copy", runs(t, time.Now().AddDate(0, 0, -3), time.RFC3339))
+	wantObservations(t, url, "copy", 40)
+
+	api := client.New(url, "")
+	defer api.Close()
+	rows, _ := testkit.Command(t, "teach", recent, "--dry-run").Output()
+	var first contract.Outcome
+	_ = json.NewDecoder(strings.NewReader(string(rows))).Decode(&first)
+	if _, err := api.Retract(t.Context(), contract.Retraction{IDs: []string{first.ID}}); err != nil {
+		t.Fatal(err)
+	}
+	wantObservations(t, url, "", 39)
+	wantOutput(t, "did not learn 1 outcome: it was taught before and then retracted", "teach", "--url", url, recent)
+	wantOutput(t, "line 40: happened in the future", "teach", "--url", url, "-n", "new", runs(t, time.Now().Add(90*time.Minute), time.RFC3339))
+	wantOutput(t, "40 new outcomes", "teach", "--url", url, "-n", "new", recent)
+	delhi := runs(t, time.Now().UTC().Add(330*time.Minute), "2 Jan 2006 15:04")
+	wantOutput(t, "took them for UTC+6", "teach", "--url", url, "-n", "delhi", delhi)
+	wantObservations(t, url, "delhi", 40)
+}
+
 func TestTeachSendsNothingFromALogWithABadRow(t *testing.T) {
 	url := testkit.Start(t, testkit.Serve{}).URL
 	good := "text,skill,agent,score\nFix it,code,ada,1\n"

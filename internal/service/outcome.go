@@ -42,6 +42,9 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 		return contract.Receipt{}, contract.InvalidField.Errorf("specialists would teach triage the words of the task, and store_text is off; turn it on, or leave them out")
 	}
 	o.Namespace = namespaceOf(o.Namespace)
+	if o.IsTaught() {
+		return s.teach(ctx, o)
+	}
 	receipt, err := s.take(ctx, report{Outcome: o})
 	if contract.DecisionNotFound.Is(err) && isFeedback(o) && s.inFleet {
 		// Its conversation may be on its way from another sidecar.

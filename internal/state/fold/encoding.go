@@ -19,12 +19,13 @@ const (
 	TeamsRecord    = 'b' // of one backbone
 	TriageRecord   = 'r'
 	RolloutRecord  = 'l'
+	TaughtRecord   = 'g' // the rows of logs
 )
 
 // ExportedRecords gives the name in an export of each kind of record but the summary.
 var ExportedRecords = map[byte]string{
 	AgentRecord: "agent", TrendsRecord: "trend", ObserverRecord: "observer", EvidenceRecord: "evidence", TriageRecord: "triage",
-	RolloutRecord: "rollout", TeamsRecord: "teams",
+	RolloutRecord: "rollout", TeamsRecord: "teams", TaughtRecord: "taught",
 }
 
 // Encode passes on every record of the state but its summary.
@@ -33,6 +34,7 @@ func (s *State) Encode(write func(kind byte, record any)) (err error) {
 		write(AgentRecord, s.agents[name])
 	}
 	s.Trends.encode(func(record trendsRecord) { write(TrendsRecord, record) })
+	s.Taught.encode(func(record taughtRecord) { write(TaughtRecord, record) })
 	if s.Rollout != (Rollout{}) {
 		write(RolloutRecord, &s.Rollout)
 	}
@@ -74,6 +76,8 @@ func (d *Decoder) Decode(kind byte, data []byte) error {
 		return d.State.triage.Decode(data)
 	case RolloutRecord:
 		return json.Unmarshal(data, &d.State.Rollout)
+	case TaughtRecord:
+		return d.State.Taught.decode(data)
 	case TeamsRecord:
 		return d.State.Teams.decode(data)
 	case ObserverRecord:

@@ -33,6 +33,7 @@ type State struct {
 	Trends   Trends
 	Rollout  Rollout
 	Teams    Teams
+	Taught   Taught
 }
 
 // Summary is the small part of a state.
@@ -113,6 +114,7 @@ type Effect struct {
 // Apply folds the next event.
 func (s *State) Apply(e event.Event) Effect {
 	s.Head = max(s.Head, e.Position())
+	s.Taught.apply(e)
 	switch p := e.Payload().(type) {
 	case *event.Outcome:
 		return s.applyOutcome(e.At().UnixNano(), p)

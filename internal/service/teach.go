@@ -1,0 +1,56 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"cadmas/core"
+	"cadmas/internal/contract"
+	"cadmas/internal/state/fold"
+	"cadmas/internal/state/ledger"
+)
+
+// teach learns a row of a log once. It refuses one that would be stored and not learned.
+func (s *Service) teach(ctx context.Context, o contract.Outcome) (contract.Receipt, error) {
+	var (
+		known, full bool
+		reset       int64
+	)
+	s.ledger.View(o.Namespace, func(state *fold.State) {
+		known, full, reset = state.Taught.Has(o.Agent, o.ID), state.Taught.Len() >= contract.MaxTaught, state.Taught.LastReset(o.Agent)
+	})
+	switch {
+	case known:
+		return contract.Receipt{ID: o.ID, Duplicate: true, Score: o.Value(), Status: o.Status, Credits: []contract.Credit{}}, nil
+	case full:
+		return contract.Receipt{}, contract.LimitExceeded.Errorf("the namespace has been taught %d rows, which is the limit; teach another", contract.MaxTaught)
+	case !s.learning(o.Namespace):
+		return contract.Receipt{}, contract.InvalidField.Errorf("learning is off in namespace %q; turn it on with `sidecar brake release`, and teach the log again", o.Namespace)
+	}
+
+	// A reset keeps the ids before it, and covers all that happened before it.
+	// Whoever teaches a log afterwards wants it learned, so it follows the reset.
+	if reset != 0 {
+		o.ID = fmt.Sprint(o.ID, "@", reset)
+		if first := time.Unix(0, reset+1); o.OccurredAt != "" && o.OccurredAt.Value().Before(first) {
+			o.OccurredAt = contract.TimeOf(first)
+		}
+	}
+	stored, err := s.ledger.ByID(o.Namespace, o.ID)
+	if err != nil {
+		return contract.Receipt{}, err
+	}
+	if slices.ContainsFunc(stored, func(e ledger.Entry) bool { return e.Retracted }) {
+		return contract.Receipt{}, contract.OutcomeConflict.Errorf("it was taught before and then retracted; give the row a new id to teach it again")
+	}
+	if o.Value() != nil && o.OccurredAt != "" && s.ledger.HasCheckpointAfter(o.Namespace, o.OccurredAt.Value()) {
+		tag := s.tag(ctx, o.Namespace, *o.Task, nil)
+		if s.ledger.TooLate(o.Namespace, core.Cell{Agent: o.Agent, Skill: tag.skill, Context: tag.context}, o.OccurredAt.Value().UnixNano()) {
+			return contract.Receipt{}, contract.BeyondHorizon.Errorf(
+				"the namespace has later evidence about that agent, from an import or past the retention, and an older outcome would pass for a change; reset the agent first, or teach a new namespace")
+		}
+	}
+	return s.take(ctx, report{Outcome: o})
+}
