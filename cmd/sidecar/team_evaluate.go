@@ -115,8 +115,7 @@ func (e *evaluating) priors(ctx context.Context) (*evaluation.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	priors := planner.Settings{PriorStrength: settings.Teams.PriorStrength, Encoder: e.choices.encoder}
-	return e.study.Priors(ctx, priors, func(p *planner.Planner, seed uint64) (episode.Router, error) {
+	return e.study.Priors(ctx, e.choices.encoder, func(p *planner.Planner, seed uint64) (episode.Router, error) {
 		return service.InMemory(settings.Service, service.Options{Planner: p, Seed: seed})
 	})
 }

@@ -13,9 +13,9 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/training/trainingtest"
-	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/testkit"
+	"cadmas/internal/testkit/llmtest"
 	"cadmas/internal/transport/client"
 )
 
@@ -26,7 +26,7 @@ func scriptedBackbones(t *testing.T) string {
 	for _, task := range trainingtest.Tasks() {
 		tasks[task.Text] = task
 	}
-	return backbonetest.Chat(t, func(c backbonetest.Call) (string, error) {
+	return llmtest.Chat(t, func(c llmtest.Call) (string, error) {
 		text, _, _ := strings.Cut(c.Question, "\n")
 		score, known := tasks[text].Outcomes[c.Model]
 		if !known {
@@ -81,7 +81,7 @@ func TestFromProbesToARunningTeam(t *testing.T) {
 	}
 
 	run := []string{"team", "run", trainingtest.Hard, "--backbone", trainingtest.Weak, "--endpoint", endpoint, "--expected", "4"}
-	ran := fmt.Sprintf("--- summarizer.*took %d tokens.*scored 0", backbonetest.Tokens*len(team.Roles))
+	ran := fmt.Sprintf("--- summarizer.*took %d tokens.*scored 0", llmtest.Tokens*len(team.Roles))
 	printsThat(t, ran, append(run, "--url", running.URL)...)
 	saved, _ := json.Marshal(team)
 	printsThat(t, ran, append(run, "--plan", testkit.WriteFile(t, "plan.json", string(saved)))...)
@@ -101,18 +101,18 @@ func TestAPlanAndWhatItTaughtOutlastARestart(t *testing.T) {
 	api := client.New(testkit.Start(t, testkit.Serve{Data: first.Data}).URL, "")
 	defer api.Close()
 	page, err := api.Teams(t.Context(), contract.TeamQuery{})
-	if err != nil || len(page.Teams) != 1 || len(page.Teams[0].Outcomes) != 1 || *page.Teams[0].Outcomes[0].Cost != 3*backbonetest.Tokens {
+	if err != nil || len(page.Teams) != 1 || len(page.Teams[0].Outcomes) != 1 || *page.Teams[0].Outcomes[0].Cost != 3*llmtest.Tokens {
 		t.Errorf("got %+v, error %v", page, err)
 	}
 	next, err := api.PlanTeam(t.Context(), contract.TeamRequest{Task: &contract.Task{Text: "Say it"}, Backbone: "m"})
-	if err != nil || len(next.Candidates) != 2 || next.Candidates[1].Observations != 1 || *next.Candidates[1].Cost != 3*backbonetest.Tokens {
+	if err != nil || len(next.Candidates) != 2 || next.Candidates[1].Observations != 1 || *next.Candidates[1].Cost != 3*llmtest.Tokens {
 		t.Errorf("got %+v, error %v", next, err)
 	}
 }
 
 func TestTeamRunGivesTheTeamWhatFailsAlone(t *testing.T) {
 	// Only a role that has heard another gets it right.
-	endpoint := backbonetest.Chat(t, func(c backbonetest.Call) (string, error) {
+	endpoint := llmtest.Chat(t, func(c llmtest.Call) (string, error) {
 		if strings.Contains(c.Question, " said:") {
 			return "Answer: together", nil
 		}
@@ -125,7 +125,7 @@ func TestTeamRunGivesTheTeamWhatFailsAlone(t *testing.T) {
 }
 
 func TestCollectGradesWithAJudgePlugin(t *testing.T) {
-	endpoint := backbonetest.Chat(t, func(c backbonetest.Call) (string, error) { return "```sh\nexit " + c.Question + "\n```", nil })
+	endpoint := llmtest.Chat(t, func(c llmtest.Call) (string, error) { return "```sh\nexit " + c.Question + "\n```", nil })
 	out := filepath.Join(t.TempDir(), "outcomes.jsonl")
 	printsThat(t, "2 tasks", "collect", testkit.WriteFile(t, "tasks.jsonl", `{"text": "0"} {"text": "1"}`), "--out", out, "--trials", "1",
 		"--backbone", "m="+endpoint, "--judge", "shell", "--config", testkit.WriteFile(t, "cadmas.yaml",
@@ -146,7 +146,7 @@ func backboneOutcomes(t *testing.T) string {
 func TestFingerprintsSaveTheRouterPoints(t *testing.T) {
 	output, err := testkit.Run(t, "team", "evaluate", "priors", backboneOutcomes(t), "--splits", "1")
 	var without, with float64
-	figures := regexp.MustCompile(`(?s)no prior +(\S+).*fingerprint, worth 40 +(\S+)`).FindStringSubmatch(output)
+	figures := regexp.MustCompile(`(?s)no prior +(\S+).*fingerprint +(\S+)`).FindStringSubmatch(output)
 	if err != nil || figures == nil {
 		t.Fatalf("error %v:\n%s", err, output)
 	}

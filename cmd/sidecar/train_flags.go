@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/config/setting"
+	"cadmas/internal/encoder"
 	"cadmas/internal/lab/execution"
 	"cadmas/internal/lab/training"
-	"cadmas/internal/team/planner"
 	"cadmas/internal/team/roles"
 )
 
@@ -21,11 +20,11 @@ type trainingChoices struct {
 	training.Options
 	domains []string
 	roles   string
-	encoder planner.EncoderSettings
+	encoder encoder.Settings
 }
 
 func trainingFlags(cmd *cobra.Command) *trainingChoices {
-	c := trainingChoices{encoder: planner.EncoderSettings{Timeout: 5 * time.Minute}}
+	var c trainingChoices
 	flags := cmd.Flags()
 	flags.Uint64Var(&c.Seed, "seed", 1, "seed of every random choice")
 	flags.StringArrayVar(&c.domains, "domain", nil, "`NAME=SKILL,SKILL`, up to four times; by default skills are grouped by their outcomes")

@@ -1,72 +1,44 @@
 package service
 
 import (
+	"cmp"
 	"context"
-	"log/slog"
-	"sync"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-
 	"cadmas/core/triage"
-	"cadmas/internal/team/encoder"
-	"cadmas/internal/team/planner"
+	"cadmas/internal/config/setting"
+	"cadmas/internal/encoder"
 )
 
-const (
-	// cachedEmbeddings spares a second call when a request is asked about again with a proposal.
-	cachedEmbeddings = 1024
-	// embeddingPause is how long an endpoint that failed is left alone.
-	embeddingPause = 10 * time.Second
-)
-
-// embedder gets the embeddings that learned triage can use beside a text's terms.
-type embedder struct {
-	encoder encoder.Encoder
-	timeout time.Duration
-	log     *slog.Logger
-
-	mu      sync.Mutex
-	cache   *simplelru.LRU[string, []byte]
-	retryAt time.Time
+// Embeddings names the endpoint whose embeddings learned triage can use beside a text's terms.
+type Embeddings struct {
+	encoder.Settings `yaml:",inline"`
+	Timeout          time.Duration `yaml:"timeout" doc:"How long a request waits for an embedding before it goes on without."`
 }
 
-// newEmbedder returns nil if the settings name no endpoint.
-func newEmbedder(settings planner.EncoderSettings, log *slog.Logger) *embedder {
-	if settings.URL == "" {
-		return nil
+// Validate returns the first wrong setting.
+func (e Embeddings) Validate() error {
+	if e.Timeout <= 0 {
+		return setting.Errorf("timeout", "is %v; use a time such as 150ms", e.Timeout)
 	}
-	cache, _ := simplelru.NewLRU[string, []byte](cachedEmbeddings, nil) // it fails only for a size of 0
-	return &embedder{encoder: settings.Encoder(), timeout: settings.Timeout, log: log, cache: cache}
+	return e.Settings.Validate()
 }
 
-// embed returns a text's embedding as features hold it, or nil if the endpoint
-// gives none in time.
-func (e *embedder) embed(ctx context.Context, text string, now time.Time) []byte {
-	key := digest(text)
-	e.mu.Lock()
-	embedding, cached := e.cache.Get(key)
-	paused := now.Before(e.retryAt)
-	e.mu.Unlock()
-	if cached || paused {
-		return embedding
-	}
-	limited, cancel := context.WithTimeout(ctx, e.timeout)
-	defer cancel()
-	vectors, err := e.encoder.Encode(limited, text)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if err != nil {
-		// A caller that gave up has lost its answer to the endpoint too.
-		e.retryAt = now.Add(embeddingPause)
-		e.log.Warn("triage goes on without embeddings for a while", "error", err)
+// EmbeddingsErr says why embeddings are not arriving, for triage or for the team model.
+func (s *Service) EmbeddingsErr() error { return cmp.Or(s.embedder.Err(), s.planner.EncoderErr()) }
+
+// embed returns a text's embedding as features hold it, or nil if there is no
+// endpoint or it gives none in time.
+func (s *Service) embed(ctx context.Context, text string) []byte {
+	if s.settings.Triage.Encoder.URL == "" {
 		return nil
 	}
-	values := make([]float32, len(vectors[0]))
-	for i, feature := range vectors[0] {
-		values[i] = feature.Value
+	var values []float32
+	for _, feature := range s.embedder.Vector(ctx, text) {
+		values = append(values, feature.Value)
 	}
-	embedding = triage.Features{}.WithEmbedding(values).Embedding
-	e.cache.Add(key, embedding)
-	return embedding
+	if values == nil {
+		return nil
+	}
+	return triage.Features{}.WithEmbedding(values).Embedding
 }

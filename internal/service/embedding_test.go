@@ -5,8 +5,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
-	"cadmas/internal/team/backbone/backbonetest"
+	"cadmas/internal/testkit/llmtest"
 )
 
 func TestEmbeddingsHelpTriageAndTheirLossCostsNoAnswer(t *testing.T) {
@@ -14,7 +15,7 @@ func TestEmbeddingsHelpTriageAndTheirLossCostsNoAnswer(t *testing.T) {
 		calls atomic.Int64
 		down  atomic.Bool
 	)
-	url := backbonetest.Embeddings(t, func(text string) ([]float64, error) {
+	url := llmtest.Embeddings(t, func(text string) ([]float64, error) {
 		if calls.Add(1); down.Load() {
 			return nil, errors.New("down")
 		}
@@ -24,7 +25,7 @@ func TestEmbeddingsHelpTriageAndTheirLossCostsNoAnswer(t *testing.T) {
 		return []float64{-1, 1}, nil
 	})
 	r := newRig(t, func(s *Settings, _ *Options) {
-		s.Triage.Encoder.URL, s.Triage.Encoder.Model, s.Triage.Encoder.Timeout = url, "small", embeddingPause
+		s.Triage.Encoder.URL, s.Triage.Encoder.Model, s.Triage.Encoder.Timeout = url, "small", time.Minute
 	})
 	for range 10 {
 		for text, desk := range map[string]string{"the atm is empty": "cash", "my pin is blocked": "cards"} {

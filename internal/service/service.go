@@ -19,6 +19,7 @@ import (
 	"cadmas/core"
 	"cadmas/core/mask"
 	"cadmas/internal/contract"
+	"cadmas/internal/encoder"
 	"cadmas/internal/service/job"
 	"cadmas/internal/service/judging"
 	"cadmas/internal/service/query"
@@ -61,8 +62,8 @@ type Service struct {
 	tagger   sdk.Tagger
 	fallback sdk.Tagger
 	planner  *planner.Planner
-	embedder *embedder
 	masker   mask.Masker
+	embedder *encoder.Live
 	tracer   trace.Tracer
 	// tracing says that spans go somewhere.
 	tracing bool
@@ -123,7 +124,7 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 	if opts.Now != nil {
 		s.now = opts.Now
 	}
-	s.embedder = newEmbedder(settings.Triage.Encoder, s.log)
+	s.embedder = encoder.NewLive(settings.Triage.Encoder.Settings, settings.Triage.Encoder.Timeout, s.log)
 	s.history = history.New(decisions, settings.Retention, s.now)
 
 	var err error

@@ -7,7 +7,6 @@ import (
 	"cadmas/core/mask"
 	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
-	"cadmas/internal/team/planner"
 )
 
 // Settings shape routing and learning.
@@ -38,8 +37,8 @@ type Learning struct {
 
 // Triage shapes the choice among specialists.
 type Triage struct {
-	MinConfidence float64                 `yaml:"min_confidence" doc:"The confidence at which learned triage acts; at 0, it acts where it is likelier to be right than the framework's triage has been."`
-	Encoder       planner.EncoderSettings `yaml:"encoder" doc:"An embeddings endpoint that helps triage with new wordings, if any."`
+	MinConfidence float64    `yaml:"min_confidence" doc:"The confidence at which learned triage acts; at 0, it acts where it is likelier to be right than the framework's triage has been."`
+	Encoder       Embeddings `yaml:"encoder" doc:"An embeddings endpoint that helps triage with new wordings, if any."`
 }
 
 // Outage says how long an agent that was reported unavailable is left out.
@@ -61,7 +60,7 @@ func DefaultSettings() Settings {
 		Retention: 7 * 24 * time.Hour,
 		StoreText: true,
 		Learning:  Learning{Gamma: 0.5, Delta: 0.05, Kappa: 2, Transfer: 2, Confidence: 0.5, Beliefs: sharedBeliefs},
-		Triage:    Triage{Encoder: planner.EncoderSettings{Timeout: 150 * time.Millisecond}},
+		Triage:    Triage{Encoder: Embeddings{Timeout: 150 * time.Millisecond}},
 		Outage:    Outage{First: 10 * time.Second, Longest: 5 * time.Minute},
 	}
 }

@@ -27,9 +27,7 @@ func (s *Service) features(ctx context.Context, text string) *triage.Features {
 	if len(f.Terms) == 0 {
 		return nil
 	}
-	if s.embedder != nil {
-		f.Embedding = s.embedder.embed(ctx, text, s.now())
-	}
+	f.Embedding = s.embed(ctx, text)
 	return &f
 }
 

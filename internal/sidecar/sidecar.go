@@ -65,12 +65,13 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	defer background(svc.RunJudges)()
 
 	health := checks{
-		"disk":      dir.Err,
-		"events":    svc.Err,
-		"clock":     svc.ClockErr,
-		"decisions": func() error { _, err := decisions.Status(); return err },
-		"tagger":    running(tagger.Healthy),
-		"judges":    svc.JudgesErr,
+		"disk":       dir.Err,
+		"events":     svc.Err,
+		"clock":      svc.ClockErr,
+		"decisions":  func() error { _, err := decisions.Status(); return err },
+		"tagger":     running(tagger.Healthy),
+		"judges":     svc.JudgesErr,
+		"embeddings": svc.EmbeddingsErr,
 	}
 	nats, err := startNATS(s, svc, decisions, health, metrics, log)
 	if err != nil {

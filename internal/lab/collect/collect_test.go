@@ -17,14 +17,14 @@ import (
 	"cadmas/internal/lab/collect"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/grade"
-	"cadmas/internal/team/backbone/backbonetest"
+	"cadmas/internal/testkit/llmtest"
 	"cadmas/plugins/llm"
 )
 
 // job runs ten tasks, whose answer is their text, twice each on the backbone a.
-func job(t *testing.T, reply func(backbonetest.Call) (string, error)) collect.Job {
+func job(t *testing.T, reply func(llmtest.Call) (string, error)) collect.Job {
 	j := collect.Job{
-		Chats:  map[string]*llm.Chat{"a": {Endpoint: llm.Endpoint{URL: backbonetest.Chat(t, reply), Quote: true}, Model: "a"}},
+		Chats:  map[string]*llm.Chat{"a": {Endpoint: llm.Endpoint{URL: llmtest.Chat(t, reply), Quote: true}, Model: "a"}},
 		Trials: 2, Parallel: 1, Grade: grade.Expected, Journal: filepath.Join(t.TempDir(), "trials"), Progress: func(collect.Tally) {},
 	}
 	for i := range 10 {
@@ -33,11 +33,11 @@ func job(t *testing.T, reply func(backbonetest.Call) (string, error)) collect.Jo
 	return j
 }
 
-func echo(c backbonetest.Call) (string, error) { return "Answer: " + c.Question, nil }
+func echo(c llmtest.Call) (string, error) { return "Answer: " + c.Question, nil }
 
 func TestAnOutcomeIsTheMeanOfItsTrials(t *testing.T) {
 	var threes atomic.Int32
-	j := job(t, func(c backbonetest.Call) (string, error) {
+	j := job(t, func(c llmtest.Call) (string, error) {
 		if c.Question == "3" && threes.Add(1) == 1 {
 			return "No idea", nil
 		}
@@ -99,7 +99,7 @@ func TestOnlyWhatChangedIsRunAgain(t *testing.T) {
 }
 
 func TestARefusedTaskIsMissingAndNotWrong(t *testing.T) {
-	results, tally, err := collect.Run(t.Context(), job(t, func(c backbonetest.Call) (string, error) {
+	results, tally, err := collect.Run(t.Context(), job(t, func(c llmtest.Call) (string, error) {
 		if c.Question == "3" {
 			return "", errors.New("too long")
 		}
@@ -140,7 +140,7 @@ func TestAReplyThatTheEndpointWithheldIsMissingAndNotWrong(t *testing.T) {
 }
 
 func TestABrokenEndpointStopsTheRunEarly(t *testing.T) {
-	_, tally, err := collect.Run(t.Context(), job(t, func(backbonetest.Call) (string, error) { return "", errors.New("no such model") }))
+	_, tally, err := collect.Run(t.Context(), job(t, func(llmtest.Call) (string, error) { return "", errors.New("no such model") }))
 	if err == nil || !strings.Contains(err.Error(), "no such model") || tally.Failed != 5 {
 		t.Errorf("got %+v, error %v", tally, err)
 	}

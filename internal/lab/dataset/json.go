@@ -137,7 +137,7 @@ func decodeTask(in *json.Decoder) (Task, error) {
 	if task.Verdicts, err = numbers(given.Verdicts, "verdict", decimalPoint.score); err != nil {
 		return Task{}, err
 	}
-	return task, task.validate()
+	return task, validate(task)
 }
 
 func texts(given map[string]scalar) map[string]string {

@@ -25,7 +25,7 @@ func FuzzWhatIsReadIsValidAndCanBeWrittenBack(f *testing.F) {
 			t.Fatalf("%d tasks came back as %d: %v", len(tasks), len(again), err)
 		}
 		for i, task := range tasks {
-			if err := task.validate(); err != nil || !maps.Equal(task.Outcomes, again[i].Outcomes) {
+			if err := validate(task); err != nil || !maps.Equal(task.Outcomes, again[i].Outcomes) {
 				t.Errorf("%+v came back as %+v: %v", task, again[i], err)
 			}
 		}

@@ -43,7 +43,7 @@ func parseSheet(text []byte) (File, error) {
 		case s.long && key == "":
 			err = errors.New("names no task; repeat the task's id or text in each of its rows")
 		case s.long && seen:
-			err = file.Tasks[at].merge(r.task)
+			err = merge(&file.Tasks[at], r.task)
 		default:
 			position[key] = len(file.Tasks)
 			file.Tasks = append(file.Tasks, r.task)
@@ -107,7 +107,7 @@ func (t *table) scoredRows() (s sheet, rows []scoredRow, err error) {
 			unscored = append(unscored, r.line) // a remark, or a run that has not happened
 			continue
 		}
-		if err = cmp.Or(err, task.validate()); err != nil {
+		if err = cmp.Or(err, validate(task)); err != nil {
 			return s, nil, fmt.Errorf("line %d: %w", r.line, err)
 		}
 		rows = append(rows, scoredRow{r, task})
@@ -203,7 +203,7 @@ func (s *sheet) taskOf(r row) (Task, error) {
 }
 
 // merge adds another row of a long sheet to its task.
-func (t *Task) merge(more Task) error {
+func merge(t *Task, more Task) error {
 	if more.Text != "" && t.Text != "" && more.Text != t.Text {
 		return fmt.Errorf("the id %q was used above for another text; give each task its own id", t.ID)
 	}

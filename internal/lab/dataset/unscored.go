@@ -29,7 +29,7 @@ func ReadUnscored(path string) ([]Task, error) {
 		if strings.TrimSpace(task.Text) == "" {
 			return nil, fmt.Errorf("%s: task %q has no text; add one, or remove the task", path, tasks[i].ID)
 		}
-		if err := task.validate(); err != nil {
+		if err := validate(task); err != nil {
 			return nil, fmt.Errorf("%s: task %q: %w", path, tasks[i].ID, err)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"cadmas/internal/encoder"
 	"cadmas/internal/team/competence"
-	"cadmas/internal/team/encoder"
 	"cadmas/internal/team/neural"
 	"cadmas/internal/team/probe"
 )

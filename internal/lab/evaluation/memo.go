@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"cadmas/internal/team/encoder"
+	"cadmas/internal/encoder"
 )
 
 // memo encodes each text once for all splits, since an endpoint may charge for

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/encoder"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/episode"
 	"cadmas/internal/team/planner"
@@ -24,29 +26,17 @@ const (
 type StartRouter func(priors *planner.Planner, seed uint64) (episode.Router, error)
 
 // Priors replays the first tasks of a team of unseen backbones, and counts the
-// points of success that the router loses to the best of them. settings gives
-// the encoder and the strength of the priors.
-func (s Study) Priors(ctx context.Context, settings planner.Settings, start StartRouter) (*Table, error) {
+// points of success that the router loses to the best of them.
+func (s Study) Priors(ctx context.Context, encoding encoder.Settings, start StartRouter) (*Table, error) {
 	table := &Table{Title: fmt.Sprintf("Points lost to the best backbone in the first %d tasks, on unseen queries and backbones", firstTasks), shared: overSplits}
-	const weak = 2 // κ, the strength of a declared confidence
-	variants := []struct {
-		name, source string
-		strength     float64
-	}{
-		{"no prior", planner.NoPrior, weak},
-		{fmt.Sprintf("fingerprint, worth %d", weak), planner.FromFingerprint, weak},
-		{fmt.Sprintf("fingerprint, worth %g", settings.PriorStrength), planner.FromFingerprint, settings.PriorStrength},
-		{fmt.Sprintf("prediction, worth %g", settings.PriorStrength), planner.FromPrediction, settings.PriorStrength},
-	}
 	return table, s.each(ctx, func(p *split) error {
 		model := p.corpus.Model(p.stageOne)
 		model.Fingerprints = p.prints
 		strength := probe.Strengths(s.Tasks)
 		best := slices.MaxFunc(p.unseen, func(a, b string) int { return cmp.Compare(strength[a], strength[b]) })
 		played := p.episodes()
-		for _, v := range variants {
-			settings.Prior, settings.PriorStrength = v.source, v.strength
-			priors, err := planner.Open(settings, slog.Default())
+		for _, source := range []string{planner.NoPrior, planner.FromFingerprint, planner.FromPrediction} {
+			priors, err := planner.Open(planner.Settings{Prior: source, Encoder: encoding}, slog.Default())
 			if err == nil {
 				err = priors.Use(model)
 			}
@@ -57,7 +47,7 @@ func (s Study) Priors(ctx context.Context, settings planner.Settings, start Star
 			if err != nil {
 				return err
 			}
-			table.add(v.name, column{"points lost", 2}, lost)
+			table.add(strings.Replace(source, planner.NoPrior, "no prior", 1), column{"points lost", 2}, lost)
 		}
 		return nil
 	})

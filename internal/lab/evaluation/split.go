@@ -9,10 +9,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"cadmas/internal/encoder"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/training"
 	"cadmas/internal/team/competence"
-	"cadmas/internal/team/encoder"
 	"cadmas/internal/team/probe"
 )
 

@@ -11,7 +11,7 @@ import (
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/execution"
 	"cadmas/internal/lab/grade"
-	"cadmas/internal/team/backbone/backbonetest"
+	"cadmas/internal/testkit/llmtest"
 	"cadmas/plugins/llm"
 )
 
@@ -19,7 +19,7 @@ var prompts = map[string]string{"a": "A", "b": "B", "sum": "S"}
 
 func TestEachRoleHearsOnlyItsEdgesAndItself(t *testing.T) {
 	var calls []string
-	url := backbonetest.Chat(t, func(c backbonetest.Call) (string, error) {
+	url := llmtest.Chat(t, func(c llmtest.Call) (string, error) {
 		calls = append(calls, c.System[:1]+" "+c.Question)
 		return fmt.Sprintf("so\nAnswer: %d", len(calls)), nil
 	})
@@ -30,7 +30,7 @@ func TestEachRoleHearsOnlyItsEdgesAndItself(t *testing.T) {
 	}
 	live := execution.Live{Chats: map[string]*llm.Chat{"m": {Endpoint: llm.Endpoint{URL: url}}}, Prompts: prompts, Grade: grade.Expected}
 	got, err := live.Run(t.Context(), team, "m", dataset.Task{Text: "Q", Expected: "5"})
-	if want := (execution.Result{Score: 1, Tokens: 5 * backbonetest.Tokens}); got != want || err != nil {
+	if want := (execution.Result{Score: 1, Tokens: 5 * llmtest.Tokens}); got != want || err != nil {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 	want := []string{
@@ -46,7 +46,7 @@ func TestEachRoleHearsOnlyItsEdgesAndItself(t *testing.T) {
 func TestOnlyTheGivenKeyIsSentAndARefusalNamesTheRole(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "meant-for-another-server")
 	var sent string
-	url := backbonetest.Chat(t, func(c backbonetest.Call) (string, error) {
+	url := llmtest.Chat(t, func(c llmtest.Call) (string, error) {
 		sent = c.Authorization
 		return "", errors.New("context is full")
 	})

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	"cadmas/internal/encoder"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/execution"
 	"cadmas/internal/team/competence"
-	"cadmas/internal/team/encoder"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/team/probe"
 	"cadmas/internal/team/roles"

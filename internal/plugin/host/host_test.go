@@ -14,8 +14,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"cadmas/internal/plugin/host"
-	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/testkit"
+	"cadmas/internal/testkit/llmtest"
 	"cadmas/plugins/sdk"
 )
 
@@ -124,7 +124,7 @@ func TestAJudgeThatHangsIsRestarted(t *testing.T) {
 }
 
 func TestTheNameLLMMeansAJudgeAmongJudges(t *testing.T) {
-	url := backbonetest.Chat(t, func(c backbonetest.Call) (string, error) {
+	url := llmtest.Chat(t, func(c llmtest.Call) (string, error) {
 		if !strings.Contains(c.Question, `{"role":"assistant","name":"bo","content":"41"}`) {
 			return `{"reason": "Too little.", "verdict": "cannot_tell"}`, nil
 		}

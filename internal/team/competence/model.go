@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"cadmas/internal/team/encoder"
+	"cadmas/internal/encoder"
 	"cadmas/internal/team/neural"
 	"cadmas/internal/team/probe"
 )

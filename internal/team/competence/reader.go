@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"cadmas/internal/team/encoder"
+	"cadmas/internal/encoder"
 )
 
 // reader is the first, linear step of the task projection: it reduces an

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"cadmas/internal/team/encoder"
+	"cadmas/internal/encoder"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"cadmas/internal/team/encoder"
+	"cadmas/internal/encoder"
 	"cadmas/internal/team/neural"
 	"cadmas/internal/team/probe"
 )

@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 
-	"cadmas/internal/lab/dataset"
+	"cadmas/internal/contract"
+	"cadmas/internal/encoder"
 	"cadmas/internal/team/competence"
-	"cadmas/internal/team/encoder"
 	"cadmas/internal/team/probe"
 	"cadmas/internal/team/topology"
 )
@@ -89,7 +89,7 @@ func (m *Model) Inherit(earlier *Model) (lost []string) {
 	if earlier == nil {
 		return nil
 	}
-	same := slices.EqualFunc(m.Probes.Tasks(), earlier.Probes.Tasks(), func(a, b dataset.Task) bool { return a.Text == b.Text })
+	same := slices.EqualFunc(m.Probes.Tasks(), earlier.Probes.Tasks(), func(a, b contract.RecordedTask) bool { return a.Text == b.Text })
 	for _, name := range slices.Sorted(maps.Keys(earlier.Fingerprints)) {
 		switch fingerprint := earlier.Fingerprints[name]; {
 		case m.Fingerprints[name] != nil:
@@ -108,7 +108,7 @@ func (m *Model) Write(path string) error { return writeJSON(path, m) }
 
 // Register adds a backbone's fingerprint to a model file, from its results on
 // the file's probes. It keeps the fields that a later version may have added.
-func Register(path, backbone string, results []dataset.Task) (probe.Fingerprint, error) {
+func Register(path, backbone string, results []contract.RecordedTask) (probe.Fingerprint, error) {
 	m, err := ReadModel(path)
 	if err != nil {
 		return nil, err

@@ -10,18 +10,22 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"cadmas/core"
 	"cadmas/internal/contract"
-	"cadmas/internal/team/encoder"
+	"cadmas/internal/encoder"
 	"cadmas/internal/team/roles"
 	"cadmas/internal/team/topology"
 )
 
+// encoderWait is how long a request waits for an embedding before it goes on without.
+const encoderWait = time.Second
+
 // Planner is safe for concurrent use.
 type Planner struct {
 	settings Settings
-	encoder  encoder.Encoder
+	encoder  *encoder.Live
 	log      *slog.Logger
 	current  atomic.Pointer[state]
 	// loaded describes the model file as it was last read.
@@ -49,14 +53,13 @@ func newState(model *Model, pool roles.Pool) *state {
 
 // Untrained returns a planner with the built-in roles and no model.
 func Untrained() *Planner {
-	p := &Planner{settings: DefaultSettings()}
-	p.current.Store(newState(nil, roles.Default()))
+	p, _ := Open(DefaultSettings(), slog.Default()) // it reads no file
 	return p
 }
 
 // Open returns a planner for the files that the settings name.
 func Open(settings Settings, log *slog.Logger) (*Planner, error) {
-	p := &Planner{settings: settings, encoder: settings.Encoder.Encoder(), log: log}
+	p := &Planner{settings: settings, encoder: encoder.NewLive(settings.Encoder, encoderWait, log), log: log}
 	if settings.Model != "" {
 		return p, p.load()
 	}
@@ -153,22 +156,16 @@ func nearestLast(team []core.Role) []core.Role {
 	return slices.Concat(team[:nearest], team[nearest+1:], team[nearest:nearest+1])
 }
 
-// encode returns nil, and logs why, if the encoder fails.
+// encode returns nil if the encoder fails.
 func (p *Planner) encode(ctx context.Context, model *Model, text string) encoder.Vector {
-	_, remote := p.encoder.(encoder.Remote)
-	if remote {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, p.settings.Encoder.Timeout)
-		defer cancel()
-	}
-	vectors, err := p.encoder.Encode(ctx, text)
+	vector := p.encoder.Vector(ctx, text)
 	// Some servers answer with whichever model they hold, under any name.
-	if err == nil && remote && len(vectors[0]) != len(model.RoleVectors[0]) {
-		err = fmt.Errorf("the endpoint gives %d dimensions, and the model was trained on %d", len(vectors[0]), len(model.RoleVectors[0]))
-	}
-	if err != nil {
-		p.log.WarnContext(ctx, "going on without the team model's encoder", "error", err)
+	if vector != nil && p.settings.Encoder.URL != "" && len(vector) != len(model.RoleVectors[0]) {
+		p.log.WarnContext(ctx, "the endpoint's embeddings are not the team model's", "dimensions", len(vector), "trained_on", len(model.RoleVectors[0]))
 		return nil
 	}
-	return vectors[0]
+	return vector
 }
+
+// EncoderErr says why embeddings are not arriving.
+func (p *Planner) EncoderErr() error { return p.encoder.Err() }

@@ -18,9 +18,9 @@ import (
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/training"
 	"cadmas/internal/lab/training/trainingtest"
-	"cadmas/internal/team/backbone/backbonetest"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/testkit"
+	"cadmas/internal/testkit/llmtest"
 )
 
 var trained = sync.OnceValues(func() (*planner.Model, error) {
@@ -68,12 +68,11 @@ func TestAStrongBackboneOnAnEasyQueryWorksAloneAndAWeakOneOnAHardQueryGetsATeam(
 func TestTheHeuristicSaysWhyItWasUsed(t *testing.T) {
 	remote := func(embed func(string) ([]float64, error)) planner.Settings {
 		settings := withModel(t)
-		settings.Encoder.URL, settings.Encoder.Model = backbonetest.Embeddings(t, embed), "mini"
+		settings.Encoder.URL, settings.Encoder.Model = llmtest.Embeddings(t, embed), "mini"
 		edit(t, settings.Model, `"ngrams-1"`, `"embeddings:mini"`)
 		return settings
 	}
 	stalled := remote(func(string) ([]float64, error) { <-t.Context().Done(); return nil, nil })
-	stalled.Encoder.Timeout = 20 * time.Millisecond
 	for _, tt := range []struct {
 		name           string
 		settings       planner.Settings

@@ -6,6 +6,10 @@ import (
 	"cadmas/core"
 )
 
+// priorStrength is how many outcomes a prior is worth: a little fewer than the
+// probes that it rests on, since those are not the user's tasks.
+const priorStrength = 40
+
 // Prior returns the prior of an agent with this backbone, if it has a
 // fingerprint: the plain mean of its probes.
 func (p *Planner) Prior(backbone string) (core.Prior, bool) {
@@ -13,7 +17,7 @@ func (p *Planner) Prior(backbone string) (core.Prior, bool) {
 	if model == nil || p.settings.Prior == NoPrior || model.Fingerprints[backbone] == nil {
 		return core.Prior{}, false
 	}
-	return core.Prior{Confidence: model.Fingerprints[backbone].Mean(), Strength: p.settings.PriorStrength}, true
+	return core.Prior{Confidence: model.Fingerprints[backbone].Mean(), Strength: priorStrength}, true
 }
 
 // Priors gives the prior of an agent with this backbone on one query. It never blocks.
@@ -36,6 +40,6 @@ func (p *Planner) Predictions(ctx context.Context, query string) Priors {
 		if fingerprint == nil {
 			return core.Prior{}, false
 		}
-		return core.Prior{Confidence: model.Competence.Estimate(read, fingerprint).Success, Strength: p.settings.PriorStrength}, true
+		return core.Prior{Confidence: model.Competence.Estimate(read, fingerprint).Success, Strength: priorStrength}, true
 	}
 }

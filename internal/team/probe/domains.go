@@ -9,18 +9,18 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"cadmas/internal/lab/dataset"
+	"cadmas/internal/contract"
 )
 
 // domains checks the user's map from domains to skills, or makes one.
-func domains(tasks []dataset.Task, given map[string][]string) ([]Domain, error) {
-	bySkill := map[string][]dataset.Task{}
+func domains(tasks []contract.RecordedTask, given map[string][]string) ([]Domain, error) {
+	bySkill := map[string][]contract.RecordedTask{}
 	for _, task := range tasks {
 		skill := cleanSkill(task.Skill)
 		bySkill[skill] = append(bySkill[skill], task)
 	}
 	if len(given) == 0 {
-		return group(bySkill, dataset.Agents(tasks)), nil
+		return group(bySkill, slices.Sorted(maps.Keys(Strengths(tasks)))), nil
 	}
 	if len(given) > MaxDomains {
 		return nil, fmt.Errorf("%d domains are named, and the limit is %d; merge some", len(given), MaxDomains)
@@ -45,11 +45,11 @@ func domains(tasks []dataset.Task, given map[string][]string) ([]Domain, error) 
 // cluster is some skills, and each backbone's mean score on their tasks.
 type cluster struct {
 	skills  []string
-	tasks   []dataset.Task
+	tasks   []contract.RecordedTask
 	profile []float64
 }
 
-func newCluster(skills []string, tasks []dataset.Task, backbones []string) cluster {
+func newCluster(skills []string, tasks []contract.RecordedTask, backbones []string) cluster {
 	c, strength := cluster{skills: skills, tasks: tasks}, Strengths(tasks)
 	for _, backbone := range backbones {
 		c.profile = append(c.profile, strength[backbone])
@@ -59,7 +59,7 @@ func newCluster(skills []string, tasks []dataset.Task, backbones []string) clust
 
 // group merges the skills at which the same backbones are good, by Ward's
 // method, until there are few enough and none is too small to give its probes.
-func group(bySkill map[string][]dataset.Task, backbones []string) []Domain {
+func group(bySkill map[string][]contract.RecordedTask, backbones []string) []Domain {
 	var clusters []cluster
 	for _, skill := range slices.Sorted(maps.Keys(bySkill)) {
 		clusters = append(clusters, newCluster([]string{skill}, bySkill[skill], backbones))

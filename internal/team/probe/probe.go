@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"cadmas/internal/lab/dataset"
+	"cadmas/internal/contract"
 )
 
 const (
@@ -31,7 +31,7 @@ type Domain struct {
 	Name   string   `json:"name"`
 	Skills []string `json:"skills"`
 	// Probes run from easy to hard.
-	Probes []dataset.Task `json:"probes"`
+	Probes []contract.RecordedTask `json:"probes"`
 }
 
 // Fingerprint is the paper's V_m (Eq. 1): a backbone's score on each probe,
@@ -48,8 +48,8 @@ func (f Fingerprint) Mean() float64 {
 }
 
 // Tasks returns the probes, domain by domain.
-func (s Set) Tasks() []dataset.Task {
-	var tasks []dataset.Task
+func (s Set) Tasks() []contract.RecordedTask {
+	var tasks []contract.RecordedTask
 	for _, domain := range s.Domains {
 		tasks = append(tasks, domain.Probes...)
 	}
@@ -58,10 +58,10 @@ func (s Set) Tasks() []dataset.Task {
 
 // Fingerprints returns the fingerprint of each backbone that has a score on
 // every probe among results.
-func (s Set) Fingerprints(results []dataset.Task) map[string]Fingerprint {
+func (s Set) Fingerprints(results []contract.RecordedTask) map[string]Fingerprint {
 	scores := map[string][]float64{}
 	for _, probe := range s.Tasks() {
-		if at := slices.IndexFunc(results, func(t dataset.Task) bool { return t.ID == probe.ID && t.Text == probe.Text }); at >= 0 {
+		if at := slices.IndexFunc(results, func(t contract.RecordedTask) bool { return t.ID == probe.ID && t.Text == probe.Text }); at >= 0 {
 			for backbone, score := range results[at].Outcomes {
 				scores[backbone] = append(scores[backbone], score)
 			}
@@ -82,12 +82,12 @@ func (s Set) Fits(f Fingerprint) bool {
 }
 
 // Without returns the tasks that are not probes.
-func (s Set) Without(tasks []dataset.Task) []dataset.Task {
+func (s Set) Without(tasks []contract.RecordedTask) []contract.RecordedTask {
 	probes := map[string]bool{}
 	for _, probe := range s.Tasks() {
 		probes[probe.Text] = true
 	}
-	return slices.DeleteFunc(slices.Clone(tasks), func(t dataset.Task) bool { return probes[t.Text] })
+	return slices.DeleteFunc(slices.Clone(tasks), func(t contract.RecordedTask) bool { return probes[t.Text] })
 }
 
 // DomainOf returns the index of the domain that holds skill, or -1.

@@ -3,9 +3,10 @@ package probe
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
-	"cadmas/internal/lab/dataset"
+	"cadmas/internal/contract"
 )
 
 // Options are the user's choices. What is left empty is worked out from the outcomes.
@@ -18,7 +19,7 @@ type Options struct {
 
 // Select picks probes from tasks, which should be distinct and in random order.
 // The notes name each cell that was short.
-func Select(tasks []dataset.Task, options Options) (set Set, notes []string, err error) {
+func Select(tasks []contract.RecordedTask, options Options) (set Set, notes []string, err error) {
 	if set.Anchors, err = anchors(tasks, options.Anchors); err != nil {
 		return Set{}, nil, err
 	}
@@ -28,7 +29,7 @@ func Select(tasks []dataset.Task, options Options) (set Set, notes []string, err
 	perCell := Count / Levels / len(set.Domains)
 	for d := range set.Domains {
 		domain := &set.Domains[d]
-		own := slices.DeleteFunc(slices.Clone(tasks), func(t dataset.Task) bool { return set.DomainOf(t.Skill) != d })
+		own := slices.DeleteFunc(slices.Clone(tasks), func(t contract.RecordedTask) bool { return set.DomainOf(t.Skill) != d })
 		cells := cellsOf(own, set.Anchors)
 		if usable := len(slices.Concat(cells[:]...)); usable < perCell*Levels {
 			return Set{}, nil, fmt.Errorf("the domain %q needs %d probes, but only %d of its %d tasks are solved by the strongest anchor and "+
@@ -50,8 +51,9 @@ func Select(tasks []dataset.Task, options Options) (set Set, notes []string, err
 }
 
 // anchors returns the given backbones, or four spread evenly by rank, weakest first.
-func anchors(tasks []dataset.Task, given []string) ([]string, error) {
-	ranked, strength := dataset.Agents(tasks), Strengths(tasks)
+func anchors(tasks []contract.RecordedTask, given []string) ([]string, error) {
+	strength := Strengths(tasks)
+	ranked := slices.Sorted(maps.Keys(strength))
 	if len(ranked) < Levels {
 		return nil, fmt.Errorf("probes are graded by %d backbones of different strength, and there are outcomes of %d; collect more", Levels, len(ranked))
 	}
@@ -73,7 +75,7 @@ func anchors(tasks []dataset.Task, given []string) ([]string, error) {
 }
 
 // Strengths returns each backbone's mean score over the tasks that it ran.
-func Strengths(tasks []dataset.Task) map[string]float64 {
+func Strengths(tasks []contract.RecordedTask) map[string]float64 {
 	means, counts := map[string]float64{}, map[string]float64{}
 	for _, task := range tasks {
 		for backbone, score := range task.Outcomes {
@@ -86,8 +88,8 @@ func Strengths(tasks []dataset.Task) map[string]float64 {
 
 // cellsOf sorts one domain's tasks into levels. The tasks that most backbones
 // ran come first, since a backbone needs every probe to have a fingerprint.
-func cellsOf(tasks []dataset.Task, anchors []string) (cells [Levels][]dataset.Task) {
-	slices.SortStableFunc(tasks, func(a, b dataset.Task) int { return cmp.Compare(len(b.Outcomes), len(a.Outcomes)) })
+func cellsOf(tasks []contract.RecordedTask, anchors []string) (cells [Levels][]contract.RecordedTask) {
+	slices.SortStableFunc(tasks, func(a, b contract.RecordedTask) int { return cmp.Compare(len(b.Outcomes), len(a.Outcomes)) })
 	for _, task := range tasks {
 		if level, ok := levelOf(task, anchors); ok {
 			cells[level] = append(cells[level], task)
@@ -98,7 +100,7 @@ func cellsOf(tasks []dataset.Task, anchors []string) (cells [Levels][]dataset.Ta
 
 // levelOf counts the anchors that fail a task, if its pattern (Eq. 19) is
 // monotone and not all failures.
-func levelOf(task dataset.Task, anchors []string) (level int, ok bool) {
+func levelOf(task contract.RecordedTask, anchors []string) (level int, ok bool) {
 	for i, anchor := range anchors {
 		score, ran := task.Outcomes[anchor]
 		switch {
@@ -113,8 +115,8 @@ func levelOf(task dataset.Task, anchors []string) (level int, ok bool) {
 
 // draw takes perCell tasks for each level, from its own cell first and then
 // from ever farther ones. The cells must hold enough between them.
-func draw(cells [Levels][]dataset.Task, perCell int) []dataset.Task {
-	var taken [Levels][]dataset.Task
+func draw(cells [Levels][]contract.RecordedTask, perCell int) []contract.RecordedTask {
+	var taken [Levels][]contract.RecordedTask
 	for _, offset := range []int{0, -1, 1, -2, 2, -3, 3} {
 		for level := range taken {
 			if from := level + offset; from >= 0 && from < Levels {

@@ -16,7 +16,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/team/encoder"
+	"cadmas/internal/encoder"
 )
 
 // maxRoles bounds the work of a plan, which grows with the square of the pool.

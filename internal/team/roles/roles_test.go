@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"cadmas/internal/team/encoder"
+	"cadmas/internal/encoder"
 	"cadmas/internal/team/roles"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"cadmas/internal/encoder"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/training"
-	"cadmas/internal/team/encoder"
 	"cadmas/internal/team/neural"
 	"cadmas/internal/team/roles"
 )

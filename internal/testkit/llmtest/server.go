@@ -1,5 +1,5 @@
-// Package backbonetest serves scripted model replies over the real protocol.
-package backbonetest
+// Package llmtest serves scripted model replies over the real protocol.
+package llmtest
 
 import (
 	"encoding/json"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"cadmas/internal/team/backbone/backbonetest"
-	"cadmas/internal/team/encoder"
+	"cadmas/internal/encoder"
+	"cadmas/internal/testkit/llmtest"
 	"cadmas/plugins/llm"
 )
 
@@ -45,7 +45,7 @@ func TestNGramFeaturesAreFixedForTheirName(t *testing.T) {
 }
 
 func TestRemoteKeepsOrderAcrossBatchesAndNormalizes(t *testing.T) {
-	url := backbonetest.Embeddings(t, func(text string) ([]float64, error) {
+	url := llmtest.Embeddings(t, func(text string) ([]float64, error) {
 		if text == "odd" {
 			return []float64{3, 4}, nil
 		}
@@ -63,7 +63,7 @@ func TestRemoteKeepsOrderAcrossBatchesAndNormalizes(t *testing.T) {
 }
 
 func TestRemoteFitsDenseTextIntoASmallModel(t *testing.T) {
-	url := backbonetest.Embeddings(t, func(text string) ([]float64, error) {
+	url := llmtest.Embeddings(t, func(text string) ([]float64, error) {
 		// Each symbol is a token, and the server adds one at either end.
 		if len(text)+2 > 512 || !strings.HasPrefix(text, "<") || !strings.HasSuffix(text, ">") {
 			return nil, fmt.Errorf("got %d bytes: %s", len(text), text)
