@@ -1,4 +1,5 @@
 import asyncio
+import json
 import threading
 
 import pytest
@@ -17,9 +18,9 @@ from agents import (
 )
 from pydantic import BaseModel
 
-from cadmas.agents import Run, route_handoffs, watch
-from desks import decisions
-from programs import CELL, sdk_agent
+from cadmas.agents import Run, pool_tool, route_handoffs, watch
+from desks import decisions, verdicts
+from programs import CELL, IMAGE, sdk_agent
 from scripted import calling
 from sidecar import PATIENCE, favour, outcomes
 
@@ -213,3 +214,104 @@ async def test_an_agent_that_a_judge_asks_is_no_part_of_the_conversation(model, 
 
     assert [decision.agent for decision in decisions(client)] == ["triage", "ada"]
     assert outcomes(client) == [("ada", 1)]
+
+
+def ask(tool, *tasks):
+    calls = [calling(tool, arguments=json.dumps({"input": task})) for task in tasks]
+    return {"content": None, "tool_calls": [call["tool_calls"][0] for call in calls]}
+
+
+def told(client, session="chat-1"):
+    return client.get_session(session).steps
+
+
+async def test_calls_side_by_side_and_within_calls_are_one_conversation(model, client):
+    both_at_work = threading.Barrier(2, timeout=PATIENCE)
+    clerk = sdk_agent(model, "clerk")
+    lead = sdk_agent(model, "lead", tools=[clerk.as_tool("ask_clerk", "Files")])
+    boss = sdk_agent(model, "boss", tools=[lead.as_tool("ask_lead", "Leads")])
+    model.replies |= {
+        "boss": [ask("ask_lead", "one", "two"), "Done"],
+        "lead": [lambda r: "Filed" if len(r["messages"]) > 1 else ask("ask_clerk", "File it")],
+        "clerk": [lambda _: f"Filed as {both_at_work.wait()}"],
+    }
+    with watch(client=client, session="chat-1"):
+        await Runner.run(boss, "Go")
+
+    def inside(parent):
+        return [
+            (step.type, step.agent, *([inside(step.id)] if step.type == "call" else []))
+            for step in steps
+            if step.parent == parent
+        ]
+
+    steps = told(client)
+    call = ("call", "boss", [("call", "lead", [("reply", "clerk")]), ("reply", "lead")])
+    assert inside(None) == [("user", "boss"), call, call, ("reply", "boss")]
+    assert sum(step.tokens or 0 for step in steps) == 25 * len(model.requests)
+    assert {decision.session for decision in decisions(client)} == {"chat-1"}
+
+
+async def test_a_pool_can_be_a_tool(model, client, warnings_logged):
+    favour(client, "bo", ["ada"])
+    judged = []
+    members = [sdk_agent(model, name) for name in ("ada", "bo")]
+    options = {"client": client, "judge": lambda work: judged.append(work) or True, **CELL}
+    tool = pool_tool(members, name="solver", description="Solves", **options)
+    model.replies["boss"] = [ask("solver", "Patient 7 has a cough", "two"), "Done"]
+    with watch(client=client, session="chat-1"):
+        await Runner.run(sdk_agent(model, "boss", tools=[tool]), "Go")
+
+    assert model.speakers == ["boss", "bo", "bo", "boss"]
+    assert sorted((work.task, work.answer) for work in judged) == [
+        ("Patient 7 has a cough", "bo did it"),
+        ("two", "bo did it"),
+    ]
+    assert [step.to for step in told(client) if step.type == "call"] == ["solver"] * 2
+    assert verdicts(client) == [("bo", 1)] * 2
+    assert b"Patient" not in client.export_learning()
+    assert warnings_logged() == []
+
+
+async def test_a_lone_agent_is_watched_and_its_guardrails_are_no_agents(model, client):
+    async def check(*_):
+        await Runner.run(sdk_agent(model, "guard"), "Is this about bees?")
+        return GuardrailFunctionOutput(None, tripwire_triggered=False)
+
+    guards = {"input_guardrails": [InputGuardrail(check)]}
+    lone = sdk_agent(model, "lone", output_guardrails=[OutputGuardrail(check)], **guards)
+    with watch(client=client, session="chat-1"):
+        await Runner.run(lone, "Hello")
+
+    assert model.speakers.count("guard") == 2
+    assert [(step.type, step.agent) for step in told(client)] == [
+        ("user", "lone"),
+        ("reply", "lone"),
+    ]
+    assert [(d.session, d.agent) for d in decisions(client)] == [("chat-1", "lone")]
+
+
+async def test_a_wordless_message_has_no_text(model, client):
+    photo = {"role": "user", "content": [{"type": "input_image", "image_url": IMAGE}]}
+    ada = sdk_agent(model, "ada")
+    with watch(client=client, session="chat-1"):
+        first = await Runner.run(ada, "Please refund the kettle")
+        await Runner.run(ada, [*first.to_input_list(), photo])
+
+    texts = [step.text for step in told(client) if step.type == "user"]
+    assert texts == ["Please refund the kettle", None]
+
+
+async def test_a_choice_has_the_version_of_what_it_was_made_by(model, client):
+    async def run(instructions="Route well", description="Pays"):
+        ada = sdk_agent(model, "ada", handoff_description=description)
+        await Runner.run(
+            sdk_agent(model, "triage", instructions=instructions, handoffs=[ada]), "Hi"
+        )
+
+    with watch(client=client, session="chat-1"):
+        for changes in ({}, {}, {"instructions": "Route better"}, {"description": "Refunds"}):
+            await run(**changes)
+
+    versions = [step.version for step in told(client) if step.type == "handoff"]
+    assert [versions.index(version) for version in versions] == [0, 0, 2, 3]
