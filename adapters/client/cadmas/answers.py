@@ -391,7 +391,7 @@ class Change(Answer):
     ]
 
 
-class Run(Answer):
+class CellHistoryRun(Answer):
     first: AwareDatetime
     last: AwareDatetime
     outcomes: int
@@ -426,25 +426,25 @@ class Advice(Answer):
     ]
 
 
-class Agent(Work):
+class ActivityAgent(Work):
     agent: str
 
 
-class Period(Work):
+class ActivityPeriod(Work):
     start: AwareDatetime
     by_agent: Annotated[
         list[int], Field(description="The outcomes of each of the first 8 `agents`.")
     ]
 
 
-class Change1(Change):
+class ActivityChange(Change):
     agent: str
     skill: str
     context: Context
     cells: Annotated[int, Field(description="How many of the agent's cells it applies to.")]
 
 
-class Disagreement(Advice):
+class ActivityShadowDisagreement(Advice):
     agent: str
     skill: str
     context: Context
@@ -456,8 +456,8 @@ class BeliefPage(Answer):
     next_cursor: str | None = None
 
 
-Confidence = TypeAliasType(
-    "Confidence",
+Agent1 = TypeAliasType(
+    "Agent1",
     Annotated[
         float | None,
         Field(
@@ -469,8 +469,8 @@ Confidence = TypeAliasType(
 )
 
 
-ConfidenceAdditionalProperty = TypeAliasType(
-    "ConfidenceAdditionalProperty", Annotated[float, Field(ge=0.0, le=1.0)]
+AgentConfidenceAdditionalProperty = TypeAliasType(
+    "AgentConfidenceAdditionalProperty", Annotated[float, Field(ge=0.0, le=1.0)]
 )
 
 
@@ -620,7 +620,7 @@ class Edge(Answer):
     probability: Annotated[float, Field(ge=0.0, le=1.0)]
 
 
-class Fleet(Answer):
+class HealthFleet(Answer):
     lag_seconds: Annotated[
         float,
         Field(
@@ -644,7 +644,8 @@ class Health(Answer):
         dict[str, str] | None, Field(description="What is wrong with each broken part.")
     ] = None
     fleet: Annotated[
-        Fleet | None, Field(description="With `--fleet`, how far the sidecar is from the others.")
+        HealthFleet | None,
+        Field(description="With `--fleet`, how far the sidecar is from the others."),
     ] = None
 
 
@@ -660,14 +661,14 @@ class ResetResponse(Answer):
     cells: Annotated[int, Field(description="How many were forgotten.")]
 
 
-class Namespace1(Answer):
+class ImportLearningResponseNamespace(Answer):
     name: str
     agents: Annotated[int, Field(description="Those in the registry.")]
     cells: int
 
 
 class ImportLearningResponse(Answer):
-    namespaces: list[Namespace1]
+    namespaces: list[ImportLearningResponseNamespace]
 
 
 class GetDashboardSettingsResponse(Answer):
@@ -772,14 +773,14 @@ class Result(Answer):
     ] = None
 
 
-class Subtask(Decision):
+class DelegationSubtask(Decision):
     text: str
 
 
 class Delegation(Answer):
     entry: Decision
     subtasks: Annotated[
-        list[Subtask],
+        list[DelegationSubtask],
         Field(description="In order. A task that does not split is its own one subtask."),
     ]
     degraded: Annotated[
@@ -853,7 +854,7 @@ class AgentEstimate(Estimate):
     last_change: Change | None = None
 
 
-class Column(Answer):
+class MatrixColumn(Answer):
     skill: str
     context: Context
     agents: Annotated[
@@ -867,7 +868,7 @@ class Matrix(Answer):
         list[str], Field(description="The namespace's skills, the busiest first, up to 256.")
     ]
     contexts: Annotated[int, Field(description="How many match the query, shown or not.")]
-    columns: list[Column]
+    columns: list[MatrixColumn]
 
 
 class CellHistory(Belief):
@@ -883,14 +884,14 @@ class CellHistory(Belief):
         ),
     ]
     runs: Annotated[
-        list[Run],
+        list[CellHistoryRun],
         Field(
             description="The cell's outcomes in up to 24 stretches, the oldest first. Kept for a namespace's first 20,000 cells."
         ),
     ]
 
 
-class Shadow(Advice):
+class ActivityShadow(Advice):
     outcomes: int
     success: Annotated[
         Interval | None,
@@ -910,7 +911,9 @@ class Shadow(Advice):
             description="Those for which the sidecar would have explored another agent. The other figures take its best bet instead."
         ),
     ]
-    disagreements: Annotated[list[Disagreement], Field(description="The 20 with the largest gain.")]
+    disagreements: Annotated[
+        list[ActivityShadowDisagreement], Field(description="The 20 with the largest gain.")
+    ]
 
 
 class Activity(Work):
@@ -925,23 +928,23 @@ class Activity(Work):
             description="What has been spent beyond the budget and not yet saved again, in tasks' budgets. It is negative for a saving, and left out without a budget."
         ),
     ] = None
-    agents: Annotated[list[Agent], Field(description="The busiest first.")]
+    agents: Annotated[list[ActivityAgent], Field(description="The busiest first.")]
     step_seconds: float
-    periods: Annotated[list[Period], Field(description="In order, without gaps.")]
+    periods: Annotated[list[ActivityPeriod], Field(description="In order, without gaps.")]
     changes: Annotated[
-        list[Change1],
+        list[ActivityChange],
         Field(
             description="The latest 50 in these periods, the oldest first, each with the cell in which it was noticed."
         ),
     ]
     shadow: Annotated[
-        Shadow | None,
+        ActivityShadow | None,
         Field(description="All scored work that was ever decided in shadow mode, if there is any."),
     ] = None
 
 
-Confidence1 = TypeAliasType(
-    "Confidence1",
+Agent3 = TypeAliasType(
+    "Agent3",
     Annotated[
         list[Claim] | None,
         Field(
@@ -952,7 +955,7 @@ Confidence1 = TypeAliasType(
 )
 
 
-class Agent1(Answer):
+class Agent(Answer):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -965,7 +968,7 @@ class Agent1(Answer):
     ] = None
     description: Annotated[str | None, Field(max_length=16384)] = None
     confidence: Annotated[
-        Confidence | dict[str, ConfidenceAdditionalProperty] | Confidence1 | None,
+        Agent1 | dict[str, AgentConfidenceAdditionalProperty] | Agent3 | None,
         Field(
             description="The agent's own guess at its chance of success: one number, numbers by skill, or\nclaims about skills and contexts. The claim with most labels applies.\n"
         ),
@@ -1086,7 +1089,7 @@ class TeamPage(Answer):
 
 
 class ListAgentsResponse(Answer):
-    agents: list[Agent1]
+    agents: list[Agent]
 
 
 class ListNamespacesResponse(Answer):
