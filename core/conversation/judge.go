@@ -14,7 +14,7 @@ const (
 
 // The leads in triage's opinion, as log odds, from which a message is one agent's and not another's.
 const (
-	misfitLead = 2.5
+	misfitLead = 2.0
 	fitLead    = 1.0
 )
 
@@ -103,7 +103,7 @@ func (r *reader) handedOn(h *hop, next *option, better string) Why {
 		return NoWork
 	case own.senderBusy:
 		return ""
-	case lead >= misfitLead:
+	case lead >= misfitLead && !r.steps[h.message].Opinion.Several:
 		return Misfit
 	case own.replied || lead <= -fitLead:
 		return ""

@@ -33,7 +33,7 @@ type Answer struct {
 	Threshold float64
 	// FollowUp says that Agent spoke last, and that the message goes on with its job.
 	FollowUp bool
-	// Several says that a part of the text is a request for another agent. Such an answer is never sure.
+	// Several says that the text may also hold a request for another agent. Such an answer is never sure.
 	Several bool
 	// Words are those that spoke most for Agent over the runner-up, strongest first.
 	Words []string
@@ -42,14 +42,14 @@ type Answer struct {
 const (
 	// minSkip is the least confidence that saves a call by default, however poor the
 	// triage: below it, the two together do much better than either.
-	minSkip = 0.85
+	minSkip = 0.78
 	// By default a proposal is overruled by an agent that is overruleOdds times as
 	// likely, once the proposal and the triage's record have been weighed.
 	overruleOdds = 1.2
 	// A message stays with the last agent unasked from a probability of minFollowUp,
 	// and leaves it unasked up to one of maxFollowUp. A triage that sees the whole
 	// conversation seldom mistakes a follow-up, so both are strict.
-	minFollowUp, maxFollowUp = 0.97, 0.05
+	minFollowUp, maxFollowUp = 0.98, 0.05
 	// minFamiliarity is the part of the usual familiarity below which a request
 	// may well be nobody's job.
 	minFamiliarity = 0.25
@@ -73,36 +73,41 @@ func (m *Model) Decide(q Question) Answer {
 	if last >= 0 {
 		stays = s.stays(m.follow.signals(read, p, last, q.Turn.Asked))
 	}
+	if stays >= 0.5 {
+		a := Answer{Agent: q.Turn.Agent, Confidence: stays, Threshold: max(q.MinConfidence, minFollowUp), FollowUp: true}
+		a.Sure = stays >= a.Threshold && last != proposed && m.follow.seen >= minFollowUps
+		return a
+	}
+	a := m.decideRequest(q, s, read, p)
+	// A message that may be a follow-up leaves its agent only on the triage's word.
+	a.Sure = a.Sure && (stays <= maxFollowUp || (proposed >= 0 && proposed != last))
+	return a
+}
+
+// decideRequest answers for a new request, given each specialist's probability without a proposal.
+func (m *Model) decideRequest(q Question, s *source, read reading, p []float64) Answer {
+	proposed := q.position(q.Proposed)
 	if proposed >= 0 {
 		m.advise(read, proposed)
 		p = s.Advised.predict(read.signals)
 	}
 	best := bestBut(p, -1)
-	var a Answer
-	switch {
-	case stays >= 0.5:
-		a = Answer{Agent: q.Turn.Agent, Confidence: stays, Threshold: max(q.MinConfidence, minFollowUp), FollowUp: true}
-		a.Sure, best = last != proposed && m.follow.seen >= minFollowUps, last
-	case proposed < 0:
-		a = Answer{Agent: q.Specialists[best].Name, Confidence: p[best], Threshold: cmp.Or(q.MinConfidence, max(minSkip, s.accuracy()))}
-		a.Sure = stays <= maxFollowUp && !slices.ContainsFunc(read.ids, m.isNew) && read.familiarity(best) > minFamiliarity*s.Familiarity
-	default:
-		a = Answer{Agent: q.Specialists[best].Name, Confidence: p[best], Threshold: cmp.Or(q.MinConfidence, min(overruleOdds*p[proposed], 1))}
-		a.Sure = best != proposed && (proposed != last || stays <= maxFollowUp) &&
-			!m.isNew(read.ids[proposed]) && read.familiarity(best) > minFamiliarityToOverrule*s.Familiarity
+	a := Answer{Agent: q.Specialists[best].Name, Confidence: p[best]}
+	if proposed < 0 {
+		a.Threshold = cmp.Or(q.MinConfidence, max(minSkip, s.accuracy()))
+		a.Sure = !slices.ContainsFunc(read.ids, m.isNew) && read.familiarity(best) > minFamiliarity*s.Familiarity
+	} else {
+		a.Threshold = cmp.Or(q.MinConfidence, min(overruleOdds*p[proposed], 1))
+		a.Sure = best != proposed && !m.isNew(read.ids[proposed]) && read.familiarity(best) > minFamiliarityToOverrule*s.Familiarity
 	}
-	a.Sure = a.Sure && a.Confidence >= a.Threshold
 	if second := bestBut(p, best); q.Text != "" && second >= 0 {
 		letters := normalize(q.Text)
 		credit := read.credit(letters, read.ids[best], read.ids[second])
-		if !a.FollowUp {
-			a.Words = words(letters, credit)
-			other := m.otherRequest(s, q.Specialists, letters, credit, best)
-			// A proposal that serves neither request can still be overruled.
-			a.Several = other != nil && (proposed < 0 || bestBut(other, -1) == proposed)
-			a.Sure = a.Sure && !a.Several
-		}
+		a.Words = words(letters, credit)
+		// A proposal that serves neither request can still be overruled.
+		a.Several = (proposed < 0 || proposed == second) && s.holdsSeveral(read, best, letters, credit)
 	}
+	a.Sure = a.Sure && a.Confidence >= a.Threshold && !a.Several
 	return a
 }
 

@@ -183,6 +183,7 @@ func (m *Model) learnRequest(s *source, read reading, e Example, strength float6
 	repeated := m.index.repeated(read.similar, r.Resolver)
 	if !repeated {
 		stratum := s.count(slices.Max(s.Alone.predict(read.signals)), read.familiarity(resolver))
+		s.Lengths.add(len(read.terms))
 		s.Alone.learn(&resolverPrior, read.signals, resolver, strength)
 		if proposed >= 0 {
 			m.advise(read, proposed)

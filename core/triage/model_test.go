@@ -126,16 +126,15 @@ func TestItLearnsInAnyScript(t *testing.T) {
 }
 
 func TestARestoredModelGoesOnAsTheOriginal(t *testing.T) {
-	w, original, restored := newWorld(2, 4, latin), new(triage.Model), new(triage.Model)
+	w, original := newWorld(2, 4, latin), new(triage.Model)
 	w.teach(original, 200, 0.8)
-	for _, record := range encode(t, original) {
-		if err := restored.Decode(record); err != nil || len(record) > 100_000 {
-			t.Fatalf("a record of %d bytes: %v", len(record), err)
-		}
+	w.chat(original, "", 10, 2)
+	again := restored(t, original)
+	for _, m := range []*triage.Model{original, again} {
+		newWorld(3, 5, latin).teach(m, 100, 0.8)
+		newWorld(3, 5, latin).chat(m, "", 10, 2)
 	}
-	newWorld(3, 5, latin).teach(original, 100, 0.8)
-	newWorld(3, 5, latin).teach(restored, 100, 0.8)
-	if !bytes.Equal(bytes.Join(encode(t, original), nil), bytes.Join(encode(t, restored), nil)) {
+	if !bytes.Equal(bytes.Join(encode(t, original), nil), bytes.Join(encode(t, again), nil)) {
 		t.Error("the models differ")
 	}
 }
@@ -144,7 +143,8 @@ func TestARestoredModelGoesOnAsTheOriginal(t *testing.T) {
 func TestTheFoldGivesTheSameBytesEverywhere(t *testing.T) {
 	m := new(triage.Model)
 	newWorld(4, 4, latin).teach(m, 150, 0.8)
-	if got := fmt.Sprintf("%x", sha256.Sum256(bytes.Join(encode(t, m), nil)))[:16]; got != "0b78ef26662841ef" {
+	newWorld(4, 4, latin).chat(m, "", 10, 2)
+	if got := fmt.Sprintf("%x", sha256.Sum256(bytes.Join(encode(t, m), nil)))[:16]; got != "3b87b91279497f56" {
 		t.Errorf("got the sum %s", got)
 	}
 }
@@ -305,24 +305,23 @@ func TestDescriptionsAndEmbeddingsGiveAStart(t *testing.T) {
 }
 
 // BenchmarkDecide extracts a text's features and decides among 20 described
-// specialists, with a full index.
+// specialists, with a full index, at the start of a conversation and in the middle.
 func BenchmarkDecide(b *testing.B) {
 	w, m := newWorld(1, 20, latin), new(triage.Model)
 	for i, s := range w.specialists {
 		w.specialists[i] = triage.Describe(s.Name, w.text(w.kinds[3*i]))
 	}
+	w.chat(m, "", 100, 2)
 	w.teach(m, 4096, 0.88)
 	texts := make([]string, 1000)
 	for i := range texts {
 		texts[i] = w.text(w.anyKind())
 	}
-	for _, words := range []bool{false, true} {
-		b.Run(fmt.Sprint("words=", words), func(b *testing.B) {
+	for _, last := range []string{"", "desk-0"} {
+		b.Run("after="+last, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
-				q := triage.Question{Request: w.request(texts[i%len(texts)])}
-				if words {
-					q.Text = texts[i%len(texts)]
-				}
+				q := triage.Question{Request: w.request(texts[i%len(texts)]), Text: texts[i%len(texts)]}
+				q.Turn.Agent = last
 				m.Decide(q)
 			}
 		})

@@ -7,9 +7,11 @@ type Opinion struct {
 	// Fit has, for each agent that the model knows well, the log odds that the text is
 	// its job and not that of the likeliest agent.
 	Fit map[string]float32 `json:"fit,omitempty"`
+	// Several says that the text may hold more than one request.
+	Several bool `json:"several,omitempty"`
 }
 
-// Lead returns the log odds that the text is one agent's job and not at all another's.
+// Lead returns the log odds that the text is one agent's job and not another's.
 // It is 0 unless the model knew both.
 func (o Opinion) Lead(agent, other string) float64 {
 	a, knowsAgent := o.Fit[agent]
@@ -33,14 +35,10 @@ func (m *Model) Opinion(text string) Opinion {
 	s, read, letters := m.busiestSource(), m.read(r), normalize(text)
 	p := s.Alone.predict(read.signals)
 	best := bestBut(p, -1)
-	other := m.otherRequest(s, known, letters, read.credit(letters, read.ids[best], read.ids[bestBut(p, best)]), best)
 	o := Opinion{Fit: make(map[string]float32, len(known))}
+	o.Several = s.holdsSeveral(read, best, letters, read.credit(letters, read.ids[best], read.ids[bestBut(p, best)]))
 	for k, a := range known {
-		odds := p[k] / p[best]
-		if other != nil {
-			odds = max(odds, other[k])
-		}
-		o.Fit[a.Name] = float32(math.Round(10*log(odds)) / 10)
+		o.Fit[a.Name] = float32(math.Round(10*log(p[k]/p[best])) / 10)
 	}
 	return o
 }

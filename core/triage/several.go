@@ -1,44 +1,62 @@
 package triage
 
-const (
-	minDeficit        = 0.3
-	minPartConfidence = 0.9
-	minPartWords      = 3
+import (
+	"math"
+	"unicode"
 )
 
-// otherRequest looks for a second request at the start or the end of a text, given
-// each letter's credit for the best agent. If it finds one, it returns the
-// probability that this part is each specialist's job.
-func (m *Model) otherRequest(s *source, specialists []Specialist, letters []rune, credit []float64, best int) []float64 {
-	part, deficit := weakestEnd(letters, credit)
-	if deficit < minDeficit {
-		return nil
-	}
-	read := m.read(Request{Features: Extract(string(letters[part.start:part.end])), Specialists: specialists})
-	p := s.Alone.predict(read.signals)
-	if other := bestBut(p, best); p[other] < minPartConfidence || read.familiarity(other) < minFamiliarity*s.Familiarity {
-		return nil
-	}
-	return p
+// holdsSeveral reports whether a text may hold a second request, for the runner-up.
+// Such a text is long for its kind, and its start or its end speaks against the best
+// agent, above all where that is a sentence. The coefficients are those of a logistic
+// regression that tells single public requests from pairs of them.
+func (s *source) holdsSeveral(read reading, best int, letters []rune, credit []float64) bool {
+	anywhere, atStop := deficits(letters, credit)
+	return 3.4*anywhere+2.2*atStop+2*s.Lengths.deviation(len(read.terms))-2.7*read.scores[best] > 2.6
 }
 
-// weakestEnd returns the start or the end of a text that has the least credit, and how far below 0 that is.
-func weakestEnd(letters []rune, credit []float64) (part span, deficit float64) {
-	words, _ := split(letters)
-	total, before, at := 0.0, 0.0, 0
+// deficits returns how far below 0 the credit of a text's start or end falls, if the
+// text is cut anywhere and if it is cut at a punctuation mark.
+func deficits(letters []rune, credit []float64) (anywhere, atStop float64) {
+	total, before := 0.0, 0.0
 	for _, c := range credit {
 		total += c
 	}
-	for i := minPartWords; i <= len(words)-minPartWords; i++ {
-		for ; at < words[i].start; at++ {
-			before += credit[at]
-		}
-		if -before > deficit {
-			part, deficit = span{0, at}, -before
-		}
-		if before-total > deficit {
-			part, deficit = span{at, len(letters)}, before-total
+	for i, c := range credit {
+		before += c
+		deficit := max(-before, before-total)
+		anywhere = max(anywhere, deficit)
+		if unicode.Is(unicode.Terminal_Punctuation, letters[i]) {
+			atStop = max(atStop, deficit)
 		}
 	}
-	return part, deficit
+	return anywhere, atStop
+}
+
+// lengths has the running mean and variance of the logarithm of the number of a request's terms.
+type lengths struct {
+	Count    int     `json:"count"`
+	Mean     float64 `json:"mean"`
+	Variance float64 `json:"variance"`
+}
+
+const (
+	minLengths         = 10
+	minLengthVariance  = 0.1
+	maxLengthDeviation = 2.5
+)
+
+func (l *lengths) add(terms int) {
+	l.Count = min(l.Count+1, accuracyWindow)
+	x := log(float64(max(terms, 1)))
+	d := x - l.Mean
+	l.Mean += d / float64(l.Count)
+	l.Variance += (mul(d, x-l.Mean) - l.Variance) / float64(l.Count)
+}
+
+// deviation returns by how many standard deviations a text is longer than the usual request.
+func (l *lengths) deviation(terms int) float64 {
+	if l.Count < minLengths {
+		return 0
+	}
+	return min((log(float64(max(terms, 1)))-l.Mean)/math.Sqrt(max(l.Variance, minLengthVariance)), maxLengthDeviation)
 }

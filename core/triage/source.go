@@ -19,6 +19,7 @@ type source struct {
 	Strata [2]stratum `json:"strata"`
 	// Familiarity is the running mean of that of the resolved requests.
 	Familiarity float64 `json:"familiarity"`
+	Lengths     lengths `json:"lengths,omitzero"`
 	Examples    int     `json:"examples"`
 	// Used is the model's count of examples when this source last had one.
 	Used int `json:"used"`
