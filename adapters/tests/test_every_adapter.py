@@ -33,7 +33,8 @@ async def test_the_better_agent_works_and_is_credited(program, model, client):
     assert outcomes(client) == [("bo", 1)]
     [outcome] = client.list_decisions()[0].outcomes
     assert outcome.latency_ms > 0
-    assert outcome.cost == (None if program is programs.openai_swarm_streamed else 25)
+    assert outcome.tokens == 25 or program is programs.openai_swarm_streamed
+    assert (outcome.tokens > 0, outcome.cost) == (True, None)
     assert [agent.backbone for agent in client.list_agents()] == ["ada", "bo"]
 
 

@@ -67,7 +67,7 @@ async def test_a_question_its_answer_and_the_refund_are_one_job(
     assert said == ["Refund me", ASK, "REF-1", "pay({})", "paid", DONE]
     [outcome] = decision.outcomes
     assert (outcome.agent, outcome.score, outcome.source) == ("bo", 1, "judge")
-    assert outcome.cost == (None if desk is desks.OpenAISwarmStreamed else 75)
+    assert outcome.tokens == 75 or desk is desks.OpenAISwarmStreamed
     assert warnings_logged() == []
 
 
@@ -90,7 +90,7 @@ async def test_a_job_survives_a_change_of_process(desk, model, client, warnings_
     assert (work.task, work.answer) == ("Refund me", DONE)
     assert {ASK, "REF-1"} < {message["content"] for message in work.transcript}
     assert verdicts(client) == [("bo", 1)]
-    assert decision.outcomes[0].cost == (None if desk is desks.OpenAISwarmStreamed else 75)
+    assert decision.outcomes[0].tokens == 75 or desk is desks.OpenAISwarmStreamed
     assert warnings_logged() == []
 
 
@@ -215,7 +215,7 @@ async def test_a_thumbs_down_from_another_process_replaces_the_judges_verdict(
     declined, judged = decisions(client)
     assert [outcome.status for outcome in declined.outcomes] == ["declined"]
     [standing] = [outcome for outcome in judged.outcomes if not outcome.replaced]
-    assert (standing.score, standing.source, standing.cost) == (0, "human", 25)
+    assert (standing.score, standing.source, standing.tokens) == (0, "human", 25)
     assert standing.latency_ms > 0
     until(lambda: counts(client)["bo"] == 9)
 

@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 import cadmas
 import desks
-from cadmas import Run, _trace
+from cadmas import Run, _recorder
 from desks import AIRLINE, SHOP, decisions, detours, to, verdicts
 from scripted import calling
 from sidecar import ROOT, outcomes
@@ -46,8 +46,8 @@ async def test_a_refund_sent_to_sales_is_triages_misdelegation(
     assert path[1].specialists == ["refunds", "sales"]
     assert all(decision.latency_ms > 0 for decision in path)
     if desk is not desks.OpenAISwarmStreamed:
-        assert [decision.cost for decision in path] == [25, 25, 25, 75]
-        assert path[1].outcomes[0].wasted_cost >= 25
+        assert [decision.tokens for decision in path] == [25, 25, 25, 75]
+        assert path[1].outcomes[0].wasted_tokens >= 25
     assert verdicts(client) == []
     assert warnings_logged() == []
 
@@ -189,7 +189,7 @@ async def test_a_span_is_opened_only_where_the_program_has_none(
 ):
     provider, exported = TracerProvider(), InMemorySpanExporter()
     provider.add_span_processor(SimpleSpanProcessor(exported))
-    monkeypatch.setattr(_trace, "_tracer", provider.get_tracer("cadmas"))
+    monkeypatch.setattr(_recorder, "_tracer", provider.get_tracer("cadmas"))
     wrong_turn(model)
     chat = desk(model, SHOP, watch={"client": client})
 

@@ -19,10 +19,11 @@ class AgentsSDK:
     def __init__(self, provider, prefix, watch):
         self.transfers, self.history = [], []
         triage, *others = (sdk_agent(provider, prefix + name).clone(name=name) for name in NAMES)
-        triage.handoffs = [
-            agents.handoff(agent, on_handoff=lambda _, name=agent.name: self.transfers.append(name))
-            for agent in others
-        ]
+
+        def handoff(agent):
+            return agents.handoff(agent, on_handoff=lambda _: self.transfers.append(agent.name))
+
+        triage.handoffs = [handoff(agent) for agent in others]
         self.triage = triage
         cadmas.agents.watch(**watch)
 

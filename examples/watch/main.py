@@ -29,7 +29,7 @@ CHATS: list[tuple[list[str], list[scripted.Json]]] = [
         ["I bought a hive last week and want my money back", "It is order 1042"],
         [
             calling("transfer_to_sales"),
-            calling("transfer_to_triage", content="Sorry, let me transfer you."),
+            calling("transfer_to_triage", content="I'll get you over to the right team!"),
             calling("transfer_to_refunds"),
             {"content": "Which order is it?"},
             calling("refund", arguments='{"order": "1042"}'),
@@ -84,10 +84,10 @@ async def main() -> None:
     client = cadmas.shared_client()
     if not client.flush():
         sys.exit("The chats ran, but no sidecar recorded them. Start one with: sidecar serve")
-    for turn in client.get_routes()["detours"]:
+    for turn in client.get_routes().detours:
         print(
-            f"Wrong turn: {turn['from']} sent {turn['examples'][0]['text']!r} to {turn['agent']}."
-            f" It was for {turn['better_agent']}."
+            f"Wrong turn: {turn.from_} sent {turn.examples[0].text!r} to {turn.agent}."
+            f" It was for {turn.better_agent}."
         )
 
 

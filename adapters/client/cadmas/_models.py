@@ -123,6 +123,11 @@ class OutcomeFilters(TypedDict, total=False):
 class DecisionFilters(OutcomeFilters, total=False):
     session: str | None
     cause: str | None
+    from_: str | None
+    better_agent: str | None
+    redirected: bool
+    failed: bool
+    reviewed: bool
     trace_id: str | None
 
 

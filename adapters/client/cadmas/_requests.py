@@ -30,13 +30,13 @@ def path(collection: str, name: str) -> str:
 
 def query_of(fields: Mapping[str, Any]) -> Body:
     """Return keyword arguments as a query takes them."""
-    return {name: _as_text(value) for name, value in wire(fields).items() if value is not False}
+    return {name: _as_text(value) for name, value in wire(fields).items()}
 
 
 def _as_text(value: Any) -> Any:
     if isinstance(value, datetime):  # one without a zone is local, as elsewhere in Python
         return value.astimezone(timezone.utc).isoformat()
-    return "true" if value is True else value
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 def whole_task(task: str | Task) -> Task:
