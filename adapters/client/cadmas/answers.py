@@ -55,6 +55,130 @@ class Task(Answer):
             description="For taggers and judges, which see up to 64 KiB of it. It is stored only if a judge is configured."
         ),
     ] = None
+    from_agent: Annotated[
+        bool | None, Field(description="An agent wrote the text, so it is read and not kept.")
+    ] = None
+
+
+class ConversationStep(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    type: Annotated[
+        str,
+        Field(
+            description="A `handoff` gives up the conversation. A `call` gives `to` a task, and that agent's `reply` returns to the caller."
+        ),
+    ]
+    agent: Annotated[
+        OptionalName | None,
+        Field(
+            description="Who took the step. For a user's message it is optional, and says who received it."
+        ),
+    ] = None
+    to: Annotated[OptionalName | None, Field(description="Who got the handoff or the call.")] = None
+    name: Annotated[OptionalName | None, Field(description="The tool's name.")] = None
+    text: Annotated[
+        str | None,
+        Field(
+            description="A user's message is masked and kept. An agent's words are read, and not kept."
+        ),
+    ] = None
+    question: Annotated[
+        bool | None,
+        Field(description="The reply asked something. It stands in for the reply's text."),
+    ] = None
+    error: Annotated[
+        str | None,
+        Field(description="Why a step of the type `error` ended the turn, `failed` by default."),
+    ] = None
+    specialists: Annotated[
+        list[Name] | None,
+        Field(description="Those whom `agent` could have chosen.", max_length=1000),
+    ] = None
+    id: Annotated[
+        OptionalName | None, Field(description="Unique in the session. It makes a resend harmless.")
+    ] = None
+    time: Annotated[AwareDatetime | None, Field(description="When the step ended.")] = None
+    after: Annotated[
+        OptionalName | None, Field(description="The id of the step before. It outranks `time`.")
+    ] = None
+    parent: Annotated[
+        OptionalName | None,
+        Field(
+            description="The id of the call that the step is part of, which keeps parallel calls apart."
+        ),
+    ] = None
+    gap: Annotated[bool | None, Field(description="Steps may be missing before this one.")] = None
+    cost: Annotated[
+        Amount | None, Field(description="The money that `agent` spent on the step.")
+    ] = None
+    tokens: Amount | None = None
+    latency_ms: Amount | None = None
+    skill: Annotated[
+        OptionalName | None,
+        Field(
+            description="With `context` and `metadata`, it says more of a user's message, as of a task."
+        ),
+    ] = None
+    context: Context | None = None
+    metadata: dict[str, Any] | None = None
+    decision_id: Annotated[
+        OptionalName | None,
+        Field(
+            description="The answer of learned triage that a handoff or call followed. In an answer, the decision of the job that began here."
+        ),
+    ] = None
+    pool_decisions: Annotated[
+        list[Name] | None,
+        Field(
+            description="The decisions that chose the member or model that took the step for `agent`.",
+            max_length=500,
+        ),
+    ] = None
+    version: Annotated[
+        OptionalName | None,
+        Field(
+            description="A hash of the instructions, model and descriptions by which `agent` chose."
+        ),
+    ] = None
+    trace_id: Annotated[str | None, Field(pattern="^([0-9a-fA-F]{32})?$")] = None
+    span_id: Annotated[
+        str | None,
+        Field(
+            description="The span under which a finding on this step belongs.",
+            pattern="^([0-9a-fA-F]{16})?$",
+        ),
+    ] = None
+    unsampled: Annotated[
+        bool | None, Field(description="The program's sampler dropped the trace.")
+    ] = None
+
+
+class StepsReceipt(Answer):
+    stored: Annotated[int, Field(description="The steps that were new.")]
+
+
+class Session(Answer):
+    session: str
+    steps: list[ConversationStep]
+
+
+class Review(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    namespace: OptionalName | None = None
+    decision_id: Name
+    agent: Annotated[
+        str | None,
+        Field(
+            description="The decision's own agent dismisses a finding, another confirms or corrects it, and null means nobody's.",
+            max_length=256,
+            min_length=1,
+        ),
+    ] = None
+    undo: Annotated[bool | None, Field(description="Take the decision's review back.")] = None
 
 
 class Handoff(Answer):
@@ -182,6 +306,16 @@ class Triage(Answer):
     ]
     threshold: Annotated[float, Field(description="The least confidence at which it could be.")]
     words: Annotated[list[str] | None, Field(description="The words that counted most.")] = None
+    follow_up: Annotated[
+        bool | None,
+        Field(description="The message goes on with the job that `agent` has in the session."),
+    ] = None
+    several: Annotated[
+        bool | None,
+        Field(
+            description="The message seems to hold requests for several specialists, so the opinion is not sure."
+        ),
+    ] = None
     without_call: Annotated[
         str | None,
         Field(
@@ -193,17 +327,25 @@ class Triage(Answer):
 class TriageCounts(Answer):
     requests: int
     called: Annotated[int, Field(description="Those for which the framework's triage was called.")]
-    triage_wrong: Annotated[int, Field(description="Of those, the ones that it got wrong.")]
-    sidecar_wrong: Annotated[
-        int,
-        Field(
-            description="Of the same, the ones for which the sidecar's answer was wrong, or would have been."
-        ),
+    triage_wrong: Annotated[
+        int, Field(description="Of those, the ones that another agent than its choice resolved.")
+    ]
+    corrected: Annotated[
+        int, Field(description="Of the same, the ones that the sidecar sent elsewhere.")
     ]
     saved: Annotated[int, Field(description="Those that the sidecar routed without a call.")]
     saved_wrong: Annotated[int, Field(description="Of those, the ones that it got wrong.")]
     savable: Annotated[
         int, Field(description="Calls that it would have saved, had it been asked first.")
+    ]
+    audited: Annotated[
+        int,
+        Field(
+            description="Those that the sidecar was sure of, and left to the framework's triage all the same."
+        ),
+    ]
+    audit_agreed: Annotated[
+        int, Field(description="Of those, the ones that its own choice resolved.")
     ]
 
 
@@ -228,6 +370,12 @@ class Candidate(Answer):
     score: float
     observations: int
     cost: Annotated[float | None, Field(description="The expected cost of the task.")] = None
+    tokens: Annotated[
+        float | None, Field(description="The tokens that it is expected to take.")
+    ] = None
+    price: Annotated[
+        float | None, Field(description="What its expected cost takes off its score.")
+    ] = None
 
 
 class Ineligible(Answer):
@@ -310,10 +458,19 @@ class Finding(Answer):
     hindsight: Annotated[
         bool | None, Field(description="Something that came to light later led to this verdict.")
     ] = None
-    resolver: Annotated[str | None, Field(description="Who did the work after a detour.")] = None
-    wasted_cost: Annotated[float | None, Field(description="What the jobs on a detour cost.")] = (
+    resolver: Annotated[str | None, Field(description="Who did the work after a wrong turn.")] = (
         None
     )
+    why: Annotated[
+        str | None,
+        Field(
+            description="The ground for a wrong turn. docs/reference/conversations.md explains each."
+        ),
+    ] = None
+    wasted_cost: Annotated[
+        float | None, Field(description="What the steps cost that a wrong turn wasted.")
+    ] = None
+    wasted_tokens: float | None = None
     wasted_ms: Annotated[float | None, Field(description="How long they took.")] = None
 
 
@@ -324,6 +481,7 @@ class Report(Finding):
     score: float | None = None
     status: Status | None = None
     cost: float | None = None
+    tokens: float | None = None
     latency_ms: float | None = None
     learned: bool
     retracted: bool | None = None
@@ -675,6 +833,34 @@ class GetDashboardSettingsResponse(Answer):
     jaeger_url: Annotated[str, Field(description="Where Jaeger's UI is, or empty.")]
 
 
+class Steps(Answer):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    namespace: OptionalName | None = None
+    session: Name
+    specialists: Annotated[
+        list[Name] | None,
+        Field(description="Those whom the first agent can reach.", max_length=1000),
+    ] = None
+    steps: Annotated[list[ConversationStep], Field(max_length=10000, min_length=1)]
+    sent_at: Annotated[
+        AwareDatetime | None,
+        Field(
+            description="The sender's clock as it sends, by which the steps' times are corrected."
+        ),
+    ] = None
+
+
+class Reviewed(Answer):
+    agent: Annotated[str | None, Field(description="Null means that the request was nobody's job.")]
+    time: AwareDatetime
+    found: Annotated[
+        Finding | None,
+        Field(description="The wrong turn that the sidecar sees there without any review."),
+    ] = None
+
+
 class Decision(Choice):
     id: Annotated[str | None, Field(description="Missing only after a dry run.")] = None
     namespace: str
@@ -721,6 +907,12 @@ class Decision(Choice):
             description="This session has had the same holder and agent for the same text before."
         ),
     ] = None
+    explore: Annotated[
+        bool | None, Field(description="False if the handoff ruled out exploring.")
+    ] = None
+    from_registry: Annotated[bool | None, Field(description="The handoff named no candidates.")] = (
+        None
+    )
     previous: str | None = None
     specialists: list[str] | None = None
     resumed: Annotated[
@@ -807,6 +999,11 @@ class Record(Decision):
     judging: Judging | None = None
     state: Annotated[str | None, Field(description="How far the job has got.")] = None
     cost: Annotated[float | None, Field(description="What the job has cost so far.")] = None
+    tokens: float | None = None
+    version: Annotated[
+        str | None, Field(description="The hash of the instructions by which `from` chose.")
+    ] = None
+    review: Reviewed | None = None
     latency_ms: float | None = None
     outcomes: list[Report]
     next_attempt: Annotated[
@@ -1117,7 +1314,7 @@ class Outcome(Answer):
     session: Annotated[
         OptionalName | None,
         Field(
-            description="One verdict on a conversation's latest 500 decisions. It goes to the jobs in which an agent worked."
+            description="One verdict on a conversation. It goes to the jobs in which an agent worked, and follows the reading if later steps change that."
         ),
     ] = None
     trace_id: Annotated[
@@ -1157,7 +1354,11 @@ class Outcome(Answer):
     success: bool | None = None
     score: Annotated[float | None, Field(ge=0.0, le=1.0)] = None
     status: Status | None = None
-    cost: Amount | None = None
+    cost: Annotated[
+        Amount | None,
+        Field(description="Money. It is never added to tokens, or compared with them."),
+    ] = None
+    tokens: Amount | None = None
     latency_ms: Amount | None = None
     occurred_at: Annotated[AwareDatetime | None, Field(description="Dates a late report.")] = None
     result: Result | None = None
