@@ -1,12 +1,16 @@
 """A LiteLLM Router in this process. test_litellm_proxy.py has the proxy."""
 
+import itertools
+
 import litellm
 import pytest
+from litellm.router import CustomRoutingStrategyBase
 
 import cadmas
 from cadmas.litellm import decision_id, route
 from scripted import calling
 from sidecar import favour, outcomes
+from strict_provider import Provider
 
 ASK = [{"role": "user", "content": "Do it"}]
 TOOLS = [{"type": "function", "function": {"name": "lookup", "parameters": {"type": "object"}}}]
@@ -113,21 +117,105 @@ async def test_a_peer_stands_in_and_gets_the_rating(routed, model, client, way):
 
 
 async def test_a_fallback_to_another_group_is_nobodys_work(routed, deployment, model, client):
-    model.replies["bo"] = [503]
+    model.replies = {"ada": [503], "bo": [503]}
     deployments = deployment("ada"), deployment("bo"), deployment("cy", "spare")
     reply = await send(routed(*deployments, settings={"fallbacks": [{"chat": ["spare"]}]}), "async")
 
     assert reply.choices[0].message.content == "cy did it"
     assert decision_id(reply) is None
-    assert verdicts(client) == [("bo", "cancelled")]
+    assert verdicts(client) == [("bo", "unavailable"), ("ada", "unavailable")]
+
+
+@every_way
+async def test_a_healthy_peer_comes_before_retries_and_fallbacks(
+    routed, deployment, model, client, way
+):
+    model.replies["bo"] = [503]
+    deployments = deployment("ada"), deployment("bo"), deployment("cy", "spare")
+    settings = {"num_retries": 2, "fallbacks": [{"chat": ["spare"]}]}
+    await send(routed(*deployments, settings=settings, judge=lambda _: True), way)
+
+    assert model.speakers == ["bo", "ada"]
+    assert verdicts(client) == [("bo", "unavailable"), ("ada", 1)]
+
+
+async def test_litellms_own_retries_follow_when_every_model_has_failed(routed, model, client):
+    model.replies = {"ada": [503, "At last."], "bo": [503]}
+    router = routed(settings={"num_retries": 1, "disable_cooldowns": True}, judge=lambda _: True)
+    await send(router, "async")
+
+    assert model.speakers == ["bo", "ada", "ada"]
+    assert verdicts(client)[-1] == ("ada", 1)
+
+
+@pytest.mark.parametrize("way", ["sync", "async"])
+async def test_one_deployment_that_is_down_is_no_outage_of_its_model(
+    routed, deployment, model, client, way
+):
+    model.replies["east"] = [503]
+    east = deployment("east", info={"cadmas_name": "bo"}, weight=1)
+    await send(routed(deployment("ada"), east, deployment("bo"), judge=lambda _: True), way)
+
+    assert model.speakers == ["east", "bo"]
+    assert verdicts(client) == [("bo", 1)]
+
+
+@pytest.mark.parametrize("way", ["sync", "async"])
+async def test_a_deployment_with_no_weight_gets_no_request(routed, deployment, model, way):
+    await send(routed(deployment("ada", weight=1), deployment("bo", weight=0)), way)
+
+    assert model.speakers == ["ada"]
+
+
+@pytest.mark.parametrize("way", ["sync", "async"])
+@pytest.mark.parametrize("set_first", [True, False])
+async def test_a_routers_own_strategy_is_left_alone(deployment, model, client, way, set_first):
+    router = litellm.Router([deployment("ada"), deployment("bo")])
+    turns = itertools.cycle(router.model_list)
+
+    class InTurn(CustomRoutingStrategyBase):
+        def get_available_deployment(self, **_):
+            return next(turns)
+
+        async def async_get_available_deployment(self, **_):
+            return next(turns)
+
+    steps = [
+        lambda: router.set_custom_routing_strategy(InTurn()),
+        lambda: route(router, client=client),
+    ]
+    for step in steps if set_first else reversed(steps):
+        step()
+    for _ in range(3):
+        await send(router, way)
+
+    assert model.speakers == ["ada", "bo", "ada"]
+    assert [key for request in model.requests for key in request if key.startswith("_")] == []
+
+
+async def test_a_previous_response_goes_to_the_deployment_that_keeps_it(routed, deployment):
+    with Provider() as provider:
+        reach = {"api_base": provider.url}
+        router = routed(deployment("ada", weight=1, **reach), deployment("bo", **reach))
+        first = await router.aresponses(model="chat", input="One")
+        await router.aresponses(model="chat", input="Two", previous_response_id=first.id)
+
+    assert provider.log == [("bo", "ok")] * 2
+
+
+async def test_prices_come_before_litellms_own(routed, client):
+    reply = await send(routed(prices={"bo": (1e6, 2e6)}), "async")
+
+    assert client.flush()
+    assert client.get_decision(decision_id(reply)).cost == 20 + 2 * 5
 
 
 async def test_a_callers_bad_request_is_not_held_against_the_model(routed, model, client):
-    model.replies["bo"] = [400]
+    model.replies = {"ada": [400], "bo": [400]}
     with pytest.raises(litellm.BadRequestError):
         await send(routed(), "async")
 
-    assert verdicts(client) == [("bo", "cancelled")]
+    assert [status for _, status in verdicts(client)] == ["cancelled"]
 
 
 async def test_a_stream_that_is_closed_early_teaches_nothing(routed, client):
@@ -213,7 +301,6 @@ async def test_litellm_chooses_while_the_sidecar_is_down(
     [
         ({"groups": "chat"}, "a list of model names"),
         ({"attempts": 2}, "attempts cannot be used"),
-        ({"prices": {"ada": (1, 1)}}, "prices cannot be used"),
         ({"juge": "tests"}, "unknown option"),
     ],
 )

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 import cadmas
-from cadmas import _model_call, _sessions
+from cadmas import _conversations, _model_call
 from model_pools import POOLS
 from scripted import calling
 from sidecar import counts, favour, outcomes
@@ -54,8 +54,8 @@ def turn_against_bo(client):
 
 
 def forget_this_process(monkeypatch):
-    monkeypatch.setattr(_model_call, "_open", _sessions._Table())
-    monkeypatch.setattr(_model_call, "_ended", _sessions._Table())
+    monkeypatch.setattr(_model_call, "_open", _conversations.Table())
+    monkeypatch.setattr(_model_call, "_ended", _conversations.Table())
 
 
 def passes(work):
@@ -165,12 +165,14 @@ async def test_the_error_comes_through_when_every_model_is_down(pool, model, cli
     assert sorted(verdicts(client)) == [(name, "unavailable") for name in ("ada", "bo", "cy")]
 
 
-async def test_a_refused_request_is_a_failure_and_gets_no_stand_in(pool, model, client):
-    model.replies["bo"] = [400]
+async def test_a_request_that_every_model_refuses_teaches_nothing(pool, model, client):
+    model.replies = {name: [400, "A good answer."] for name in ("ada", "bo", "cy")}
     with pytest.raises(Exception, match="scripted"):
         await pool(judge=passes).ask("Do it")
+    await pool(judge=passes).ask("Do it")
 
-    assert verdicts(client) == [("bo", 0)]
+    assert model.speakers == ["bo", "ada", "cy", "bo"]
+    assert [score for _, score in verdicts(client)] == ["cancelled", 1]
 
 
 @both_ways

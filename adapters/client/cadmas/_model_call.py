@@ -1,263 +1,328 @@
 """One call of a pool of models, told to the job that it belongs to.
 
-A pool sees nothing but such calls. So each is a short run of a conversation of its own,
-which the next call finds again by the end of its history.
+A pool sees nothing but such calls. So each leaves its conversation in a table, where the next
+finds it by the end of its history.
 """
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 from uuid import uuid4
 
-from cadmas._attempts import Attempts
-from cadmas._conversation import Ask, Conversation, active
-from cadmas._floor import judging
-from cadmas._job import Job
-from cadmas._options import never_raises
+from cadmas._async import off_loop
+from cadmas._conversations import Key, Table
+from cadmas._model_limits import Limits, amended, is_bad_output, is_final, limits_of
+from cadmas._model_prompt import Attempt, Completion, Prompt, ToolCall, Translation
+from cadmas._model_usage import Spend, Usage, estimate_usage, spend_of
+from cadmas._options import never_raises, warn_once
 from cadmas._outage import is_outage
-from cadmas._reply import Reply, classify, is_transfer
+from cadmas._pool_job import History, Job, State, checking, standing
+from cadmas._pool_jobs import Jobs
+from cadmas._recorder import current, current_turn
 from cadmas._router import Router
 from cadmas._run import Run, current_run
-from cadmas._sessions import History, Key, _Table
+from cadmas._specialists import is_transfer
+from cadmas._words import awaits_answer
 
 T = TypeVar("T")
 
-Ability = Literal["tools", "images", "structured_output"]
-
 _UNROUTED = "a model call was not routed"
 
-# Apart, so that the many conversations that are over do not push out the few with an open job.
-_open, _ended = _Table(), _Table()
 
+@dataclass
+class _Conversation:
+    """What a pool remembers of a conversation from one call to the next."""
 
-@dataclass(frozen=True)
-class Prompt:
-    """What a model is asked. `session` is the framework's name for the conversation."""
-
-    history: History
-    needs: Collection[Ability] = ()
-    session: str | None = None
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    id: str
-    name: str
-    arguments: str = ""
-
-
-@dataclass(frozen=True)
-class Completion:
-    """What a model answered. `acted` says that its provider ran a tool, or stored the reply."""
-
-    text: str = ""
-    calls: Sequence[ToolCall] = ()
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    acted: bool = False
-    cost: float | None = None
-    """What the framework says that it cost, which then counts in place of the tokens."""
-
-
-class _Chat(Conversation):
+    session: str
+    jobs: Jobs | None = None
+    request: str = ""
     # The tool calls whose results the next prompt should bring.
     awaited: Sequence[ToolCall] = ()
+    # The models whose private state may be in the history, and in its current turn. "" is unknown.
+    authors: set[str] = field(default_factory=set)
+    turn_authors: set[str] = field(default_factory=set)
+    refused_by: set[str] = field(default_factory=set)
+
+
+# Apart, so that the many conversations that are over do not push out the few with an open job.
+_open: Table[_Conversation] = Table()
+_ended: Table[_Conversation] = Table()
 
 
 class ModelCall(Generic[T]):
-    """Follows one call through its stand-ins and attempts. T is the framework's reply.
+    """Follows one call through its stand-ins and retries. T is the framework's reply.
 
-    After `choose`, call `model` and tell `answered` or `failed`. Unless a stand-in has taken
-    over, ask `retry` whether to go again. `end` then gives the reply that stands.
+    After `choose`, make the `attempt`, and tell `answered` or `failed`. Unless that has brought
+    another attempt, ask `retry` for one. `end` then gives the reply that stands.
     """
 
-    def __init__(self, router: Router, able: Sequence[str], prompt: Prompt) -> None:
-        self._router, self._able, self._prompt = router, able, prompt
-        run, outer = current_run.get(), active.get()
-        outer = outer if outer and outer.running else None
-        watched = outer.session if outer else None
-        shared = watched if outer and outer.shared else None
+    def __init__(
+        self, router: Router, listed: Mapping[str, object], prompt: Prompt, *, rated: bool = False
+    ) -> None:
+        """`listed` has the models that can take the prompt, each with its name in price lists."""
+        self._router, self._listed, self._prompt = router, listed, prompt
+        self.first = next(iter(listed))
+        run, self._outer, self._turn = current_run.get(), current(), current_turn()
+        watched = self._outer.session if self._outer else None
+        shared = watched if self._outer and self._outer.jobs.named else None
         self._named = run.session if run and run._named else shared or prompt.session
         self._session = self._named or watched
         # A named session can be reported on without a Run.
         self._run = run or (Run(self._named) if self._named else None)
-        self._chat = _Chat(self._session or (run.session if run else uuid4().hex))
+        self._rated = rated or bool(self._run)
+        self._conversation = _Conversation(self._session or (run.session if run else uuid4().hex))
+        self._failures: dict[str, Exception] = {}
+        self._resumes = False
+        self._answers: dict[Job | None, tuple[T, Completion, Attempt]] = {}
         # Without a job, as for a judge that asks the same pool, the first model answers.
         self.job: Job | None = None
-        self._attempts: Attempts[tuple[T, Completion]] | None = None
-        self._latest: tuple[T, Completion] | None = None
-        self._down: set[str] = set()
-
-    @property
-    def model(self) -> str:
-        return (self.job and self.job.agent) or self._able[0]
-
-    @property
-    def retryable(self) -> bool:
-        """Whether another attempt's reply may stand in place of this one."""
-        return bool(self.job and self.job.retryable)
+        self.give_to(self.first)
 
     def choose(self) -> None:
         """Find the call's job, or ask the sidecar for a new one. It blocks."""
-        if not judging.get():
+        if not checking.get():
             with never_raises(_UNROUTED):
-                self._find(turn_over=False).floor.judge()
-                ask = self._ask()
-                self._begin(self._chat.route(ask))
+                if job := self._find():
+                    job.judge()
+                self._route()
 
     async def choose_async(self) -> None:
-        if not judging.get():
+        if not checking.get():
             with never_raises(_UNROUTED):
-                await self._find(turn_over=False).floor.judge_async()
-                ask = self._ask()
-                self._begin(await self._chat.route_async(ask))
+                if job := self._find():
+                    await job.judge_async()
+                await off_loop(self._route)
 
     async def conclude_async(self) -> None:
         """In place of a call, take the tool results that end the history for the job's result."""
-        with never_raises():
-            await self._find(turn_over=True).floor.judge_async()
+        if job := self._find():
+            job.conclude()
+            await job.judge_async()
+
+    def give_to(self, model: str) -> None:
+        """Make a model the next to be asked, and give it the job."""
+        job, conversation, limits = self.job, self._conversation, self._limits(model)
+        if job and job.state is not State.JUDGED:
+            if job.agent != model or job.state is State.CLOSED:
+                job.pause()
+                job.stand_in(model)
+            job.start()
+        extent, messages = Translation.NONE, self._prompt.messages
+        if conversation.authors - {model}:
+            in_turn = conversation.turn_authors - {model}
+            extent = Translation.ALL if in_turn else Translation.EARLIER_TURNS
+            with never_raises("a history was not translated"):
+                messages = self._prompt.translated(extent, limits.placeholder)
+        asks, held = self._prompt.lacks_usage and limits.gives_usage, bool(job and job.retryable)
+        self.attempt = Attempt(model, messages, extent, limits.placeholder, asks, held)
 
     def answered(self, reply: T, completion: Completion | None) -> None:
-        """Take the model's reply, with what it amounts to if that could be read."""
-        self._latest = reply, completion or Completion()
-        if job := self.job:
-            with never_raises():
-                if completion:
-                    self._note(job, completion)
-                else:
-                    job.cancel()
+        """Take a reply, with what it amounts to if that could be read."""
+        self._answers[self.job] = reply, completion or Completion(), self.attempt
+        with never_raises():
+            if completion:
+                self._learn_limits()
+                self._note(completion)
+            else:
+                self.cancel()
+
+    def is_void(self, completion: Completion) -> bool:
+        """Say whether a reply holds nothing at all, like a gateway's error with a status of 200."""
+        given = completion.text or completion.calls or completion.usage or self.attempt.usage
+        return not (given or completion.acted or _trailing(self._prompt.history, "tool"))
 
     def failed(self, error: Exception) -> bool:
-        """Take the model's error, and say whether a stand-in has taken over.
+        """Take the model's error, and say whether there is another attempt to make.
 
         That repeats nothing, since the history holds the results of the job's tools.
         """
-        self._latest, job = None, self.job
-        if not (job and job.decision):
-            return False
-        self._down.add(self.model)
-        with self._chat.trace.current():
-            job.failed(error)
-        spent = {*self._down, *job.decision.failed}
-        peers = [m for m in self._router.order(job.decision) if m in self._able and m not in spent]
-        if not (peers and is_outage(error)):
-            return False
-        self._chat.stand_in(job, peers[0])
-        job.start()
-        return True
+        with never_raises("no other model stood in"):
+            self.report(error)
+            if self.job and self.job.wants_retry and is_bad_output(error):
+                return False
+            if _is_unscored(error) and (again := amended(self.attempt, self._prompt, error)):
+                self.attempt = again
+                return True
+            self._failures[self.attempt.model] = error
+            if peer := next((m for m in self._stand_ins(error) if m not in self._failures), None):
+                self.give_to(peer)
+                return True
+        return False
+
+    def report(self, error: BaseException) -> None:
+        """Tell the job of an outage or of a bad output. No other error says anything of a model."""
+        if self.job and not _is_unscored(error):
+            self.job.failed(error)
 
     def retry(self) -> bool:
         """Have the reply judged, and say whether another model is to try. It blocks."""
-        self._chat.floor.judge()
-        return self._go_on(self._attempts.next(self._latest) if self._attempts else None)
+        if self.job:
+            self.job.judge()
+        with never_raises("a failed answer was not retried"):
+            if job := self.job and self.job.retry():
+                self._begin(job, job.agent or self.first)
+                return True
+        return False
 
     async def retry_async(self) -> bool:
-        await self._chat.floor.judge_async()
-        job = await self._attempts.next_async(self._latest) if self._attempts else None
-        return self._go_on(job)
+        if self.job:
+            await self.job.judge_async()
+        return bool(self.job and self.job.wants_retry) and await off_loop(self.retry)
 
     def end(self) -> T | None:
         """Return the reply that stands, or None if every model raised."""
-        standing = self._latest
-        if self._attempts:
-            self.job, standing = self._attempts.standing()
-        if standing and self.job:
+        if self.job not in self._answers:
+            self.cancel()
+        job = self.job and standing(self.job, [job for job in self._answers if job])
+        if job not in self._answers:
+            return None
+        reply, completion, attempt = self._answers[job]
+        if job:
             with never_raises():
-                self._chat.end(interrupted=True)
-                self._keep(self.job, standing[1])
-        return standing[0] if standing else None
-
-    def reassign(self, model: str) -> None:
-        """Give the job to the model that the framework called in place of the chosen one."""
-        if self.job and self.job.agent != model:
-            self._chat.stand_in(self.job, model)
+                job.pause()
+                self._keep(job, completion, attempt)
+        return reply
 
     def cancel(self) -> None:
         """End the job, with nothing learned."""
-        if self.job and self.job.open:
+        if self.job:
             self.job.cancel()
 
     def break_off(self, error: BaseException) -> None:
-        self._chat.end(error)
+        """End a call whose reply was cut short."""
+        self.report(error)
+        self.cancel()
 
-    def _find(self, *, turn_over: bool) -> _Chat:
-        """Take up the conversation that the history continues, and tell it the tools' results."""
+    def _limits(self, model: str) -> Limits:
+        return limits_of(self._router.settings.client, model)
+
+    def _find(self) -> Job | None:
+        """Take up the conversation that the history continues, and return its open job."""
         history, keys = self._prompt.history, list(self._keys())
-        found = next(filter(None, map(_open.take, keys)), None)
-        if not isinstance(found, _Chat):
-            before = next(filter(None, map(_ended.take, keys)), None)
-            if before and not self._session:
-                self._chat = _Chat(before.session)
-            self._chat.shared = bool(self._named and not before and _is_unfinished(history))
-            return self._chat
-        self._chat, found.shared = found, False
-        if job := found.held(self._router):
+        taken = (table.take(key) for table in (_open, _ended) for key in keys)
+        if found := next(filter(None, taken), None):
+            self._conversation = found
+        elif any(message["role"] != "user" for message in history):
+            self._conversation.authors = {self.first}  # as it would be without the pool
+        self._resumes = bool(self._named and not found and _is_unfinished(history))
+        job = found.jobs.held(self._router) if found and found.jobs else None
+        if job and found:
             outputs = {message.get("call"): message["content"] for message in history}
             for call in found.awaited:
                 job.called(call.name, call.arguments, outputs.get(call.id, ""))
-            if found.awaited and (turn_over or history[-1]["role"] == "user"):
-                found.floor.conclude(job)  # its agent passed on the tools' output as the answer
-        return found
+            if found.awaited and history[-1]["role"] == "user":
+                job.conclude()  # its agent passed on the tools' output as the answer
+        return job
 
-    def _ask(self) -> Ask:
-        history, held = self._prompt.history, self._chat.held(self._router)
-        if held and held.agent not in self._able:
+    def _route(self) -> None:
+        conversation, prompt, router = self._conversation, self._prompt, self._router
+        jobs = conversation.jobs
+        held = jobs.held(router) if jobs else None
+        if held and held.agent not in self._listed:
             held.cancel()  # the rest of the job is no measure of it
-            held = None
-        if not (held or self._chat.shared):
-            self._chat = _Chat(self._session or self._chat.session)
-        chat = self._chat
-        chat.run, chat.history, chat.running = self._run, history, True
-        chat.trace.start(open_span=False)
-        if said := _trailing(history, "user"):
-            chat.user_said("\n".join(filter(None, (m["content"] for m in reversed(said)))))
-        chat.request = chat.request or _request(history)
-        barred = [name for name in self._router.names if name not in self._able]
-        return Ask(self._router, chat.request, None, held.agent if held else self._able[0], barred)
+        if not (jobs and held and held.open):
+            conversation.session = self._session or conversation.session
+            jobs, held = Jobs(conversation.session), None
+        conversation.jobs = jobs
+        jobs.begin(self._run, prompt.history, named=self._resumes, rated=self._rated)
+        if said := _trailing(prompt.history, "user"):
+            conversation.request = "\n".join(filter(None, (m["content"] for m in reversed(said))))
+            conversation.turn_authors = set()
+            jobs.heard(conversation.request)
+        elif not conversation.request:  # a summary may have replaced it
+            watched = self._outer.request if self._outer else ""
+            conversation.request = jobs.message = _request(prompt.history) or watched
+        # Only the user's own words are stored. In a team, other agents write in the user's role.
+        if self._outer:
+            jobs.message = self._outer.jobs.message
+        elif any(message["name"] not in ("", "user") for message in said):
+            jobs.message = ""
+        willing = [
+            model
+            for model in self._listed
+            if model not in conversation.refused_by and not self._limits(model).spares(prompt)
+        ] or [self.first]
+        barred = [name for name in router.names if name not in willing]
+        proposed = held.agent if held else willing[0]
+        chosen = jobs.route(router, conversation.request, {"proposed": proposed}, barred)
+        if job := jobs.held(router):
+            self._begin(job, chosen if chosen and chosen in willing else willing[0])
 
-    def _begin(self, chosen: str | None) -> None:
-        self.job = self._chat.begin(chosen if chosen and chosen in self._able else self._able[0])
-        self._attempts = Attempts(self._chat, self.job)
-        self.job.start()
+    def _begin(self, job: Job, model: str) -> None:
+        self.job, job.agent = job, job.agent or model
+        if self._conversation.jobs:
+            self._conversation.jobs.add(job)
+        self.give_to(model)
 
-    def _go_on(self, attempt: Job | None) -> bool:
-        if attempt:
-            self.job = attempt
-            attempt.start()
-        return bool(attempt)
+    def _stand_ins(self, error: Exception) -> list[str]:
+        """Return who may take over, in order. After a refusal the program's own model is first."""
+        if not self.job:
+            return []
+        decision, first = self.job.decision, [self.first]
+        peers = [model for model in self._router.order(decision) if model in self._listed]
+        if not is_outage(error):
+            authors = self._conversation.authors
+            own = [model for model in peers if model in authors or not is_final(error)]
+            peers = first + own if self.first in peers else own
+        return [model for model in peers + first if model not in (decision.failed or ())]
 
-    def _note(self, job: Job, completion: Completion) -> None:
+    def _learn_limits(self) -> None:
+        self._limits(self.attempt.model).took(self._prompt, self.attempt)
+        for model, error in self._failures.items():
+            if _is_unscored(error):
+                warn_once(
+                    f"{model} refused a request ({type(error).__name__}), so another answered."
+                )
+                self._limits(model).refused(self._prompt, error)
+                self._conversation.refused_by.add(model)
+
+    def _note(self, completion: Completion) -> None:
+        job, spend = self.job, self._spend(completion)
+        if self._turn:
+            self._turn.spent(spend, job.decision.id if job else None)
+        if not (job and job.open):
+            return
         job.stop()
-        if completion.cost is None:
-            job.used(completion.prompt_tokens, completion.completion_tokens)
-        else:
-            job.spent(completion.cost)
+        job.spent(spend)
         job.acted |= completion.acted
-        floor, text = self._chat.floor, completion.text
         if not completion.calls:
-            (job.gave if "structured_output" in self._prompt.needs else job.said)(text)
-            floor.replied(job)
-            if job.reply() in (Reply.TOOL_OUTPUT, Reply.REFUSAL) and job.open:
-                floor.conclude(job)
+            typed = "structured_output" in self._prompt.needs
+            job.replied(completion.text, result=typed or None)
+            if job.ends_with_tool:
+                job.conclude()
         elif not _work(completion.calls):
             # A job that has given nothing goes on, if the next agent has the same pool.
-            words = classify(text, worked=job.acted) if text.strip() else Reply.REMARK
-            if words is Reply.RESULT or (job.acted and words is not Reply.QUESTION):
-                job.said(text)
-                floor.conclude(job)
+            job.handed_on(completion.text)
 
-    def _keep(self, job: Job, completion: Completion) -> None:
-        history, chat = self._prompt.history, self._chat
+    def _spend(self, completion: Completion) -> Spend:
+        if completion.cached:
+            return Spend()
+        model, prices = self.attempt.model, self._router.settings.prices or {}
+        written = [completion.text, *(call.name + call.arguments for call in completion.calls)]
+        usage = self.attempt.usage or completion.usage
+        usage = usage or Usage(self._prompt.tokens, estimate_usage("", written).output)
+        if completion.cost and model not in prices:
+            return Spend(completion.cost, usage.input + usage.output)
+        return spend_of(usage, self._listed.get(model) or model, prices, model)
+
+    def _keep(self, job: Job, completion: Completion, attempt: Attempt) -> None:
+        history, conversation = self._prompt.history, self._conversation
+        # What had to be translated for this call has to be for the next.
+        conversation.authors |= {attempt.model, "" if attempt.translation else attempt.model}
+        whole = attempt.translation is Translation.ALL
+        conversation.turn_authors |= {attempt.model, "" if whole else attempt.model}
+        conversation.awaited = _work(completion.calls)
         if completion.calls:
             key = self._key(history, completion.calls[0].id)
         else:
             key = self._key(history, (_request(history), completion.text.strip()))
-        if job.open:
-            chat.awaited, chat.run, chat.history = _work(completion.calls), None, ()
-            _open.put(key, chat)
+        if job.open and conversation.jobs:
+            conversation.jobs.begin(None, (), named=False)
+            _open.put(key, conversation)
         else:
-            _ended.put(key, _Chat(chat.session))
+            conversation.jobs = None
+            _ended.put(key, conversation)
 
     def _keys(self) -> Iterator[Key]:
         """Yield what the pool's last reply may have been kept under."""
@@ -269,9 +334,13 @@ class ModelCall(Generic[T]):
             yield self._key(earlier, (_request(earlier), earlier[-1]["content"].strip()))
 
     def _key(self, history: History, reply: Hashable) -> Key:
-        pool = self._router.settings.client, self._router.names
         # Some servers number their tool calls, so that an id alone tells no chats apart.
-        return Key((pool, self._named, hash(reply)), frozenset([hash(_request(history))]))
+        marks = frozenset([hash(_request(history))])
+        return Key((self._router.key, self._named, hash(reply)), marks)
+
+
+def _is_unscored(error: BaseException) -> bool:
+    return not (is_outage(error) or is_bad_output(error))
 
 
 def _work(calls: Sequence[ToolCall]) -> list[ToolCall]:
@@ -290,6 +359,4 @@ def _request(history: History) -> str:
 def _is_unfinished(history: History) -> bool:
     """Say whether a history shows a job under way, which another process may have begun."""
     last = next((m for m in reversed(history) if m["role"] != "user"), None)
-    return last is not None and (
-        last["role"] == "tool" or classify(last["content"], worked=False) is Reply.QUESTION
-    )
+    return bool(last and (last["role"] == "tool" or awaits_answer(last["content"], acted=False)))

@@ -1,4 +1,4 @@
-"""A pool of models behind one agent. An adapter only translates one call of a model."""
+"""A pool of models behind one agent. An adapter only makes one attempt, and reads its reply."""
 
 from collections.abc import (
     AsyncGenerator,
@@ -7,36 +7,21 @@ from collections.abc import (
     Callable,
     Collection,
     Generator,
-    Iterable,
     Iterator,
     Mapping,
     Sequence,
 )
-from contextlib import aclosing, closing, nullcontext
+from contextlib import AbstractAsyncContextManager, aclosing, closing, nullcontext
 from typing import Any, Generic, TypeVar, cast, get_args
 
-from cadmas._model_call import Ability, Completion, ModelCall, Prompt, ToolCall
+from cadmas._model_call import ModelCall
+from cadmas._model_prompt import Ability, Attempt, Completion, Prompt
 from cadmas._options import RetryOptions, never_raises, warn_once
 from cadmas._router import Member, Router
-from cadmas._text import text_of, transcript_of
-
-__all__ = [
-    "Ability",
-    "Completion",
-    "ModelOptions",
-    "ModelRouter",
-    "Prompt",
-    "ToolCall",
-    "by_name",
-    "history_of",
-    "needs_of",
-]
 
 T = TypeVar("T")
 
 Lacks = Mapping[str, Collection[Ability]]
-
-_IMAGE_PARTS = ("image_url", "input_image", "image")
 
 
 class ModelOptions(RetryOptions, total=False):
@@ -58,113 +43,83 @@ def by_name(models: Sequence[T] | Mapping[str, T], name_of: Callable[[T], object
     return named
 
 
-def history_of(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, str]]:
-    """Return the text of OpenAI-style messages, with the tools' results even if they are empty."""
-    history = []
-    for message in messages:
-        if call := message.get("tool_call_id") or ("output" in message and message.get("call_id")):
-            output = text_of(message.get("content") or message.get("output"))
-            history.append({"role": "tool", "name": "", "content": output, "call": str(call)})
-        elif "call_id" not in message:
-            history += transcript_of([message])
-    return history
-
-
-def needs_of(
-    messages: Iterable[Mapping[str, Any]], *, tools: object = None, structured: object = None
-) -> set[Ability]:
-    """Return what a request with OpenAI-style messages asks of a model."""
-    contents = (message.get("content") or message.get("output") for message in messages)
-    parts = (part for content in contents if isinstance(content, list) for part in content)
-    images = any(isinstance(part, Mapping) and part.get("type") in _IMAGE_PARTS for part in parts)
-    asked: dict[Ability, object] = {
-        "tools": tools,
-        "images": images,
-        "structured_output": structured,
-    }
-    return {ability for ability, wanted in asked.items() if wanted}
+def closing_if_possible(stream: AsyncIterator[Any]) -> AbstractAsyncContextManager[object]:
+    return aclosing(stream) if isinstance(stream, AsyncGenerator) else nullcontext()
 
 
 class ModelRouter:
     """Makes each call with the model that has the job.
 
-    `invoke` calls the model of that name, and is called again for a stand-in or another
-    attempt. `read` says what its reply amounts to.
+    `invoke` makes an attempt, and is called again for each further one. `read` says what its
+    reply amounts to. An error in `passes` is the framework's own, and goes straight through.
     """
 
     def __init__(
-        self, names: Sequence[str], options: ModelOptions, lacks: Lacks | None = None
+        self,
+        listed: Mapping[str, object],
+        options: ModelOptions,
+        lacks: Lacks | None = None,
+        passes: tuple[type[Exception], ...] = (),
     ) -> None:
-        declared = _checked(options.get("lacks") or {}, names)
+        """`listed` has the pool's models, each with its name in price lists."""
+        declared = _checked(options.get("lacks") or {}, list(listed))
         shared = cast("RetryOptions", {k: v for k, v in options.items() if k != "lacks"})
-        self._router = Router([Member(name, model=name) for name in names], shared, retries=True)
-        self._lacks = {n: {*(lacks or {}).get(n, ()), *declared.get(n, ())} for n in names}
+        self._router = Router([Member(name, model=name) for name in listed], shared, retries=True)
+        self._listed, self._passes = listed, passes
+        self._lacks = {n: {*(lacks or {}).get(n, ()), *declared.get(n, ())} for n in listed}
 
-    def able(self, needs: Collection[Ability]) -> list[str]:
-        """Return the models that have these abilities."""
+    def able(self, needs: Collection[str]) -> list[str]:
+        """Return the models that are not known to lack any of these."""
         return [name for name, lacks in self._lacks.items() if lacks.isdisjoint(needs)]
 
-    def start(self, prompt: Prompt, among: Sequence[str] = ()) -> ModelCall[Any]:
+    def start(self, prompt: Prompt, *, rated: bool = False) -> ModelCall[Any]:
         """Return a call for the adapter to drive. The methods below drive their own.
 
-        `among` lists the models that the framework allows this call, with its own choice first.
+        `rated` says that the program can give a verdict without a Run.
         """
-        among, capable = among or self._router.names, self.able(prompt.needs)
+        among, capable = prompt.among or self._router.names, self.able(prompt.needs)
         if not (able := [name for name in among if name in capable]):
-            needs = sorted(prompt.needs)
+            needs = [ability for ability in get_args(Ability) if ability in prompt.needs]
             warn_once(f"no model of {sorted(among)} has all of {needs}, so one is asked anyway.")
-        return ModelCall(self._router, able or among[:1], prompt)
+        listed = {name: self._listed[name] for name in able or among[:1]}
+        return ModelCall(self._router, listed, prompt, rated=rated)
 
     def call(
-        self,
-        prompt: Prompt,
-        invoke: Callable[[str], T],
-        read: Callable[[T], Completion],
-        held: Callable[[str], T] | None = None,
+        self, prompt: Prompt, invoke: Callable[[Attempt], T], read: Callable[[T], Completion]
     ) -> T:
-        """Return a whole reply. `held` replaces `invoke` where the reply may yet be discarded."""
-        call: ModelCall[list[T]] = self.start(prompt)
-
-        def whole(model: str) -> Iterator[T]:
-            return iter([(held if held and call.retryable else invoke)(model)])
-
-        [reply] = _Chunks(call, lambda chunks: read(chunks[0]), _never).stream(whole)
+        [reply] = self.stream(prompt, lambda a: iter([invoke(a)]), lambda r: read(r[0]), _never)
         return reply
 
     async def call_async(
         self,
         prompt: Prompt,
-        invoke: Callable[[str], Awaitable[T]],
+        invoke: Callable[[Attempt], Awaitable[T]],
         read: Callable[[T], Completion],
-        held: Callable[[str], Awaitable[T]] | None = None,
     ) -> T:
-        call: ModelCall[list[T]] = self.start(prompt)
+        async def whole(attempt: Attempt) -> AsyncIterator[T]:
+            yield await invoke(attempt)
 
-        async def whole(model: str) -> AsyncIterator[T]:
-            yield await (held if held and call.retryable else invoke)(model)
-
-        stream = _Chunks(call, lambda chunks: read(chunks[0]), _never).stream_async(whole)
-        [reply] = [chunk async for chunk in stream]
+        [reply] = [r async for r in self.stream_async(prompt, whole, lambda r: read(r[0]), _never)]
         return reply
 
     def stream(
         self,
         prompt: Prompt,
-        invoke: Callable[[str], Iterator[T]],
+        invoke: Callable[[Attempt], Iterator[T]],
         read: Callable[[list[T]], Completion],
-        shows: Callable[[T], bool] = lambda _: True,
+        shows: Callable[[T], bool],
     ) -> Generator[T, None, None]:
         """Pass on a reply's chunks. Those before the first that `shows` content are held back."""
-        return _Chunks(self.start(prompt), read, shows).stream(invoke)
+        return _Chunks(self.start(prompt), read, shows, self._passes).stream(invoke)
 
     def stream_async(
         self,
         prompt: Prompt,
-        invoke: Callable[[str], AsyncIterator[T]],
+        invoke: Callable[[Attempt], AsyncIterator[T]],
         read: Callable[[list[T]], Completion],
-        shows: Callable[[T], bool] = lambda _: True,
+        shows: Callable[[T], bool],
     ) -> AsyncGenerator[T, None]:
-        return _Chunks(self.start(prompt), read, shows).stream_async(invoke)
+        return _Chunks(self.start(prompt), read, shows, self._passes).stream_async(invoke)
 
 
 class _Chunks(Generic[T]):
@@ -175,57 +130,53 @@ class _Chunks(Generic[T]):
         call: ModelCall[list[T]],
         read: Callable[[list[T]], Completion],
         shows: Callable[[T], bool],
+        passes: tuple[type[Exception], ...],
     ) -> None:
-        self._call, self._read, self._shows = call, read, shows
+        self._call, self._read, self._shows, self._passes = call, read, shows, passes
         self._chunks: list[T] = []
         self._shown = False
-        self._error: Exception | None = None
+        self._errors: dict[str, Exception] = {}
 
-    def stream(self, invoke: Callable[[str], Iterator[T]]) -> Generator[T, None, None]:
+    def stream(self, invoke: Callable[[Attempt], Iterator[T]]) -> Generator[T, None, None]:
         call, again = self._call, True
         try:
             call.choose()
             while again:
                 try:
-                    stream = invoke(call.model)
+                    stream = invoke(call.attempt)
                     with closing(stream) if isinstance(stream, Generator) else nullcontext():
                         for chunk in stream:
                             yield from self._add(chunk)
                 except Exception as error:
                     again = self._failed(error) or call.retry()
                 else:
-                    self._complete()
-                    again = call.retry()
-            rest = self._rest()
+                    again = self._complete() or call.retry()
         except BaseException as error:
             call.break_off(error)
             raise
-        yield from rest
+        yield from self._rest()
 
     async def stream_async(
-        self, invoke: Callable[[str], AsyncIterator[T]]
+        self, invoke: Callable[[Attempt], AsyncIterator[T]]
     ) -> AsyncGenerator[T, None]:
         call, again = self._call, True
         try:
             await call.choose_async()
             while again:
                 try:
-                    stream = invoke(call.model)
-                    closes = isinstance(stream, AsyncGenerator)
-                    async with aclosing(cast("Any", stream)) if closes else nullcontext():
+                    stream = invoke(call.attempt)
+                    async with closing_if_possible(stream):
                         async for chunk in stream:
                             for due in self._add(chunk):
                                 yield due
                 except Exception as error:
                     again = self._failed(error) or await call.retry_async()
                 else:
-                    self._complete()
-                    again = await call.retry_async()
-            rest = self._rest()
+                    again = self._complete() or await call.retry_async()
         except BaseException as error:
             call.break_off(error)
             raise
-        for due in rest:
+        for due in self._rest():
             yield due
 
     def _add(self, chunk: T) -> list[T]:
@@ -233,28 +184,32 @@ class _Chunks(Generic[T]):
         self._chunks.append(chunk)
         if self._shown:
             return [chunk]
-        self._shown = not self._call.retryable and self._shows(chunk)
+        self._shown = not self._call.attempt.held and self._shows(chunk)
         return list(self._chunks) if self._shown else []
 
-    def _complete(self) -> None:
+    def _complete(self) -> bool:
+        """Say whether the reply was void, and another model has taken over."""
         chunks, self._chunks, completion = self._chunks, [], None
         with never_raises():
             completion = self._read(chunks)
+        void = not self._shown and completion and self._call.is_void(completion)
+        if void and self._call.failed(ConnectionError("the provider sent no reply")):
+            return True
         self._call.answered(chunks, completion)
+        return False
 
     def _failed(self, error: Exception) -> bool:
-        """Say whether a stand-in has taken over. None can finish a reply that has begun to show."""
-        if self._shown:
+        """Say whether there is another attempt. None can finish a reply that has begun to show."""
+        if self._shown or isinstance(error, self._passes):
             raise error
-        self._chunks, self._error = [], error
+        self._chunks, self._errors[self._call.attempt.model] = [], error
         return self._call.failed(error)
 
     def _rest(self) -> list[T]:
-        """Return what is still due of the reply that stands, or raise the last error."""
+        """Return what is still due of the reply that stands, or raise as the program's model did."""
         chunks = self._call.end()
         if chunks is None:
-            assert self._error
-            raise self._error
+            raise self._errors.get(self._call.first) or list(self._errors.values())[-1]
         return [] if self._shown else chunks
 
 

@@ -1,16 +1,105 @@
-"""Reads the replies of OpenAI's Chat Completions API, as its client and LiteLLM give them."""
+"""Reads and translates messages in the forms of OpenAI's Chat Completions and Responses APIs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from cadmas._model_call import Completion, ToolCall
-from cadmas._text import text_of
+from cadmas._model_prompt import Completion, Placeholder, ToolCall
+from cadmas._model_usage import read_usage
+from cadmas._text import text_of, transcript_of
+
+# What Gemini takes in place of the signature of a call that it did not write.
+_SIGNATURE = "skip_thought_signature_validator"
+# Items that only led to a message. Any other, such as a compacted history, must not be lost.
+_DROPPED = ("reasoning", "web_search_call", "file_search_call")
+_PRIVATE = {
+    *("reasoning", "reasoning_content", "reasoning_details", "reasoning_items", "thinking_blocks"),
+    *("extra_content", "provider_data", "provider_specific_fields"),
+}
+_IMAGE_PARTS = {"image_url", "input_image", "image"}
+
+
+def history_of(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, str]]:
+    """Return the messages' text, with the tools' results even if they are empty."""
+    history = []
+    for message in messages:
+        if call := message.get("tool_call_id") or ("output" in message and message.get("call_id")):
+            output = text_of(message.get("content") or message.get("output"))
+            history.append({"role": "tool", "name": "", "content": output, "call": str(call)})
+        elif "call_id" not in message:
+            history += transcript_of([message])
+    return history
+
+
+def needs_of(
+    contents: Iterable[object], *, tools: object = None, structured: object = None
+) -> set[str]:
+    """Return what a request asks of a model: abilities, each tool, and each kind of part."""
+    parts = (part for content in contents if isinstance(content, list) for part in content)
+    kinds = {str(part.get("type")) for part in parts if isinstance(part, Mapping)}
+    listed = tools if isinstance(tools, list | tuple) else [tools]
+    named = {f"tool {_name_of(tool)}" for tool in listed if tool}
+    asked = {"tools": named, "images": kinds & _IMAGE_PARTS, "structured_output": structured}
+    return {*named, *kinds, *(ability for ability, wanted in asked.items() if wanted)}
+
+
+def contents_of(messages: Iterable[Mapping[str, Any]]) -> list[object]:
+    return [m.get("content") or m.get("output") for m in messages if m.get("role") != "assistant"]
+
+
+def translate(messages: Sequence[Any], placeholder: Placeholder | None) -> list[Any]:
+    """Return the messages without any provider's private state."""
+    plain: list[Any] = []
+    for message in messages:
+        kind = message.get("type")
+        if kind == "function_call":
+            call = _without(message, {"id", *_PRIVATE})
+            if placeholder == "thought_signature":
+                call["provider_data"] = {placeholder: _SIGNATURE}
+            elif placeholder and not (plain and plain[-1].get("type") == kind):
+                summary = [{"type": "summary_text", "text": " "}]
+                plain.append({"type": "reasoning", "id": "rs_0", "summary": summary})
+            plain.append(call)
+        elif kind == "message" and message.get("role") == "assistant":
+            plain.append({"role": "assistant", "content": text_of(message.get("content"))})
+        elif message.get("role") == "assistant":
+            plain.append(_plain_reply(message, placeholder))
+        elif kind not in _DROPPED:
+            plain.append(message)
+    return plain
+
+
+def _plain_reply(message: Mapping[str, Any], placeholder: Placeholder | None) -> dict[str, Any]:
+    reply = _without(message, _PRIVATE)
+    if calls := [_without(dict(call), _PRIVATE) for call in message.get("tool_calls") or ()]:
+        reply["tool_calls"] = calls
+        if placeholder == "thought_signature":
+            calls[0]["extra_content"] = {"google": {placeholder: _SIGNATURE}}
+        elif placeholder:
+            reply[placeholder] = " "
+    return reply
 
 
 def read_completion(completion: Any) -> Completion:
+    if not completion.choices:
+        return Completion()
     message = completion.choices[0].message
     calls = [_call(call) for call in message.tool_calls or ()]
-    return Completion(text_of(message.content), calls, *_tokens(completion))
+    return Completion(
+        text_of(message.content), calls, read_usage(getattr(completion, "usage", None))
+    )
+
+
+def read_output(items: Sequence[Any]) -> tuple[str, list[ToolCall]]:
+    """Return the text and the tool calls of a response's items."""
+    output = [
+        item if isinstance(item, Mapping) else item.model_dump(warnings=False) for item in items
+    ]
+    calls = [
+        ToolCall(item["call_id"], item.get("name") or item["type"], item.get("arguments") or "")
+        for item in output
+        if item.get("call_id")
+    ]
+    return text_of([item.get("content") for item in output if item["type"] == "message"]), calls
 
 
 def read_chunks(chunks: Sequence[Any]) -> Completion:
@@ -24,19 +113,24 @@ def read_chunks(chunks: Sequence[Any]) -> Completion:
         for some in parts.values()
     ]
     text = "".join(delta.content or "" for delta in deltas)
-    return Completion(text_of(text), calls, *_tokens(chunks[-1]))
+    return Completion(text_of(text), calls, read_usage(chunks[-1].usage) if chunks else None)
 
 
 def shows_content(chunk: Any) -> bool:
-    return any(choice.delta.content or choice.delta.tool_calls for choice in chunk.choices)
+    return any(choice.delta.content or choice.delta.tool_calls for choice in chunk.choices or ())
+
+
+def _without(message: Mapping[str, Any], fields: set[str]) -> dict[str, Any]:
+    return {key: value for key, value in message.items() if key not in fields}
+
+
+def _name_of(tool: Any) -> object:
+    if isinstance(tool, Mapping):
+        return (tool.get("function") or tool).get("name") or tool.get("type")
+    return getattr(tool, "name", None) or getattr(tool, "__name__", type(tool).__name__)
 
 
 def _call(call: Any) -> ToolCall:
     function = getattr(call, "function", None)
     name, arguments = getattr(function, "name", ""), getattr(function, "arguments", "")
     return ToolCall(call.id or "", name or "", arguments or "")
-
-
-def _tokens(reply: Any) -> tuple[int | None, int | None]:
-    usage = getattr(reply, "usage", None)
-    return (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)

@@ -1,36 +1,33 @@
 """Several models, presented to an agent of the OpenAI Agents SDK as one."""
 
+import threading
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
+from uuid import uuid4
 
 from agents import (
     AgentOutputSchemaBase,
     Handoff,
-    ItemHelpers,
     Model,
     ModelResponse,
     ModelSettings,
     MultiProvider,
+    OpenAIResponsesModel,
     Tool,
     TResponseInputItem,
 )
 from agents.items import TResponseStreamEvent
-from agents.models.default_models import get_default_model_settings
+from agents.models import get_default_model_settings
 from agents.retry import ModelRetryAdvice, ModelRetryAdviceRequest
 from typing_extensions import Unpack
 
-from cadmas._model_pool import (
-    Completion,
-    ModelOptions,
-    ModelRouter,
-    Prompt,
-    ToolCall,
-    by_name,
-    history_of,
-    needs_of,
-)
-from cadmas._text import text_of
+from cadmas._model_pool import ModelOptions, ModelRouter, by_name, closing_if_possible
+from cadmas._model_prompt import Attempt, Completion, Prompt
+from cadmas._model_usage import read_usage
+from cadmas._openai import contents_of, history_of, needs_of, read_output, translate
 
 # Calls that the provider makes itself, and that may change something.
 _HOSTED_ACTIONS = {"code_interpreter_call", "mcp_call", "shell_call_output"}
@@ -39,11 +36,47 @@ _SILENT_EVENTS = {
     "response.created",
     "response.queued",
     "response.in_progress",
+    "response.completed",
     "response.failed",
     "response.error",
     "error",
 }
-_MAX_STORED = 2000
+# The id of every streamed reply that no provider keeps.
+_NO_ID = "__fake_id__"
+_MAX_STORED_CHARS = 16_000_000
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """A history that the program may continue by naming its last response."""
+
+    items: list[Any]
+    holder: str | None
+    """The model whose provider keeps it, if any does."""
+    whole: bool
+    """False if it began in another process."""
+    chars: int
+
+
+class _Store:
+    """The latest such histories, so that another model than their holder can take them."""
+
+    def __init__(self) -> None:
+        self.histories: OrderedDict[str, _Stored] = OrderedDict()
+        # The pools whose programs have been seen to continue a history in this way.
+        self.users: set[tuple[str, ...]] = set()
+        self._chars, self._lock = 0, threading.Lock()
+
+    def put(self, key: str, stored: _Stored) -> None:
+        with self._lock:
+            replaced = self.histories.pop(key, None)
+            self.histories[key] = stored
+            self._chars += stored.chars - (replaced.chars if replaced else 0)
+            while self._chars > _MAX_STORED_CHARS:
+                self._chars -= self.histories.popitem(last=False)[1].chars
+
+
+_store = _Store()
 
 
 class ModelPool(Model):
@@ -58,31 +91,25 @@ class ModelPool(Model):
         models: Sequence[Model | str] | Mapping[str, Model | str],
         **options: Unpack[ModelOptions],
     ) -> None:
-        self._given = by_name(models, lambda model: getattr(model, "model", model))
+        self._given = by_name(models, _name_of)
         for model in self._given.values():
             if not isinstance(model, Model | str):
                 raise TypeError(f"a pool's members must be models or their names, not {model!r}")
-        self._router = ModelRouter(list(self._given), options)
+        self._router = ModelRouter({n: _name_of(m) for n, m in self._given.items()}, options)
         self._provider = MultiProvider()
         # Names are resolved on first use, when the program has set its key and default client.
         self._models = {name: m for name, m in self._given.items() if isinstance(m, Model)}
-        # The last exchange of each chat whose history the provider keeps.
-        self._stored: OrderedDict[str, list[dict[str, str]]] = OrderedDict()
 
     async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
         request = _Request(self, *args, **kwargs)
-        return await self._router.call_async(
-            request.prompt,
-            lambda name: self._model(name).get_response(**request.arguments(self._given[name])),
-            lambda reply: request.read(reply.response_id, reply.output, reply.usage),
-        )
+        return await self._router.call_async(request.prompt, request.send, request.read)
 
     def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[TResponseStreamEvent]:
         request = _Request(self, *args, **kwargs)
         return self._router.stream_async(
-            request.prompt,
-            lambda name: self._model(name).stream_response(**request.arguments(self._given[name])),
-            request.read_events,
+            replace(request.prompt, lacks_usage=request.settings.include_usage is None),
+            request.stream,
+            lambda events: request.read(next(e.response for e in events if _is_last(e))),
             shows=lambda event: event.type not in _SILENT_EVENTS,
         )
 
@@ -107,6 +134,12 @@ class ModelPool(Model):
             self._models[name] = self._provider.get_model(str(self._given[name]))
         return self._models[name]
 
+    def _stores(self, name: str) -> bool:
+        """Say whether a model's provider keeps histories. The others ignore their ids."""
+        with suppress(Exception):  # one that cannot be resolved fails when it is called
+            return isinstance(self._model(name), OpenAIResponsesModel)
+        return False
+
 
 class _Request:
     """The arguments of one call, which the SDK passes by position or by name."""
@@ -123,11 +156,10 @@ class _Request:
         tracing: object,
         **rest: Any,
     ) -> None:
-        self._stored = pool._stored
+        self._pool, self.settings = pool, model_settings
         self._arguments = {
             "system_instructions": system_instructions,
             "input": input,
-            "model_settings": model_settings,
             "tools": tools,
             "output_schema": output_schema,
             "handoffs": handoffs,
@@ -135,40 +167,95 @@ class _Request:
             **rest,
         }
         given: Any = [{"role": "user", "content": input}] if isinstance(input, str) else input
-        items = [item for item in given if isinstance(item, Mapping)]
-        structured = output_schema and not output_schema.is_plain_text()
+        names = tuple(pool._given)
         self._conversation: str | None = rest.get("conversation_id")
-        earlier = self._stored.get(self._conversation or rest.get("previous_response_id") or "", [])
+        key = self._conversation or rest.get("previous_response_id")
+        self._earlier = earlier = _store.histories.get(key or "")
+        items = [*(earlier.items if earlier else ()), *given]
+        readable = [item for item in items if isinstance(item, Mapping)]
+        self._whole = not key or bool(earlier and earlier.whole and not self._conversation)
+        self._stores = pool._stores(names[0]) and model_settings.store is not False
+        if key and self._stores:
+            _store.users.add(names)
+        # The next message may reach another process, which only a provider can tell the history.
+        storing = (
+            [names[0], *filter(pool._stores, names[1:])] if key or names in _store.users else ()
+        )
+        holder = earlier.holder if earlier and not self._whole else None
+        structured = output_schema and not output_schema.is_plain_text()
+        needs = needs_of(contents_of(readable), tools=[*tools, *handoffs], structured=structured)
         self.prompt = Prompt(
-            [*earlier, *history_of(items)],
-            needs_of(items, tools=tools or handoffs, structured=structured),
+            history_of(readable),
+            needs if self._whole else {*needs, "a history that a provider keeps"},
             self._conversation,
+            among=[holder] if holder in names else storing,
+            messages=items,
+            translate=translate if self._whole and len(readable) == len(items) else None,
+            instructions=system_instructions,
         )
 
-    def arguments(self, model: Model | str) -> dict[str, Any]:
-        """Return the arguments, with the settings that the SDK gives a model which it names."""
-        if isinstance(model, str) and self._arguments["model_settings"] == ModelSettings():
-            return self._arguments | {"model_settings": get_default_model_settings(model)}
-        return self._arguments
+    async def send(self, attempt: Attempt) -> ModelResponse:
+        model = self._pool._model(attempt.model)
+        reply = await model.get_response(**self._arguments_for(attempt))
+        reply.response_id = self._keep(attempt, reply.response_id, reply.output)
+        return reply
 
-    def read(self, response_id: str | None, output: Sequence[Any], usage: Any) -> Completion:
-        text = text_of([ItemHelpers.extract_text(item) for item in output])
-        if key := self._conversation or response_id:
-            asked = [message for message in self.prompt.history if message["role"] == "user"][-1:]
-            self._stored[key] = [*asked, {"role": "assistant", "name": "", "content": text}]
-            if len(self._stored) > _MAX_STORED:
-                self._stored.popitem(last=False)
-        calls = [
-            ToolCall(item.call_id, getattr(item, "name", item.type), getattr(item, "arguments", ""))
-            for item in output
-            if getattr(item, "call_id", None)
-        ]
+    async def stream(self, attempt: Attempt) -> AsyncIterator[TResponseStreamEvent]:
+        model, done = self._pool._model(attempt.model), []
+        # The SDK asks OpenAI for the usage itself, and the Responses API always has it.
+        attempt.asks_usage &= _streams_without_usage(model)
+        events = model.stream_response(**self._arguments_for(attempt))
+        async with closing_if_possible(events):
+            async for event in events:
+                if event.type == "response.output_item.done":
+                    done.append(event.item)
+                elif _is_last(event):
+                    reply = event.response
+                    reply.output = reply.output or done
+                    reply.id = self._keep(attempt, reply.id, reply.output)
+                    if attempt.asks_usage:
+                        attempt.usage, reply.usage = read_usage(reply.usage), None
+                yield event
+
+    def read(self, reply: Any) -> Completion:
         # A stored conversation keeps every reply, so a failed one could not be taken back.
-        acted = bool(self._conversation) or any(item.type in _HOSTED_ACTIONS for item in output)
-        read, written = (usage.input_tokens, usage.output_tokens) if usage else (None, None)
-        return Completion(text, calls, read, written, acted=acted)
+        acted = bool(self._conversation) or any(i.type in _HOSTED_ACTIONS for i in reply.output)
+        return Completion(*read_output(reply.output), read_usage(reply.usage), acted=acted)
 
-    def read_events(self, events: Sequence[Any]) -> Completion:
-        response = next(event.response for event in events if event.type == "response.completed")
-        done = [event.item for event in events if event.type == "response.output_item.done"]
-        return self.read(response.id, response.output or done, response.usage)
+    def _arguments_for(self, attempt: Attempt) -> dict[str, Any]:
+        model, settings = self._pool._given[attempt.model], self.settings
+        if isinstance(model, str) and settings == ModelSettings():
+            settings = get_default_model_settings(
+                model
+            )  # as the SDK does for a model that it names
+        if attempt.asks_usage:
+            settings = replace(settings, include_usage=True)
+        arguments = self._arguments | {"model_settings": settings}
+        elsewhere = self._earlier and self._earlier.holder != attempt.model
+        if self._whole and (elsewhere or list(attempt.messages) != self.prompt.messages):
+            arguments |= {"input": list(attempt.messages), "previous_response_id": None}
+        return arguments
+
+    def _keep(self, attempt: Attempt, reply_id: Any, output: Sequence[Any]) -> Any:
+        """Remember the history, and return the id for the program to continue it by."""
+        if not self._stores:
+            return reply_id
+        holder = None if reply_id in (None, _NO_ID) else attempt.model
+        reply_id = reply_id if holder else f"resp_cadmas_{uuid4().hex}"
+        items = [*self.prompt.messages, *(item.model_dump(exclude_unset=True) for item in output)]
+        stored = _Stored(items, holder, self._whole, len(str(items)))
+        _store.put(self._conversation or reply_id, stored)
+        return reply_id
+
+
+def _name_of(model: Model | str) -> object:
+    return getattr(model, "model", model)
+
+
+def _is_last(event: Any) -> bool:
+    return bool(event.type == "response.completed")
+
+
+def _streams_without_usage(model: Model) -> bool:
+    url = str(getattr(getattr(model, "_client", None), "base_url", ""))
+    return not (isinstance(model, OpenAIResponsesModel) or url.startswith("https://api.openai.com"))

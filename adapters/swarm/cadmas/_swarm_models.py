@@ -1,21 +1,22 @@
 """Several models, presented to a Swarm agent as the name of one."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
-import swarm
 from typing_extensions import Self, Unpack
 
-from cadmas._model_pool import (
-    ModelOptions,
-    ModelRouter,
-    Prompt,
-    by_name,
+from cadmas._model_pool import ModelOptions, ModelRouter, by_name
+from cadmas._model_prompt import Attempt, Prompt
+from cadmas._openai import (
+    contents_of,
     history_of,
     needs_of,
+    read_chunks,
+    read_completion,
+    shows_content,
+    translate,
 )
-from cadmas._openai import read_chunks, read_completion, shows_content
+from cadmas._patches import Patches
 
 
 class ModelPool(str):
@@ -29,10 +30,10 @@ class ModelPool(str):
     def __new__(cls, models: Sequence[str], **options: Unpack[ModelOptions]) -> Self:
         if not (isinstance(models, list | tuple) and all(isinstance(m, str) for m in models)):
             raise TypeError(f"pass a list of the models' names, not {models!r}")
-        router = ModelRouter(list(by_name(models, str)), options)
+        router = ModelRouter(by_name(models, str), options)
         pool = super().__new__(cls, models[0])
         pool._router = router
-        _instrument()
+        PATCHES.apply()
         return pool
 
     def __copy__(self) -> Self:
@@ -42,18 +43,16 @@ class ModelPool(str):
         return self
 
 
-@functools.cache
-def _instrument() -> None:
-    """Make every client ask the pool, where an agent has one."""
-    build, complete = swarm.Agent.__init__, swarm.Swarm.get_chat_completion
-
-    @functools.wraps(build)
+def _wrap_init(build: Any) -> Any:
     def build_with_pool(self: Any, **fields: Any) -> None:
         build(self, **fields)
         if isinstance(fields.get("model"), ModelPool):  # validation has made it a plain string
             self.model = fields["model"]
 
-    @functools.wraps(complete)
+    return build_with_pool
+
+
+def _wrap_completion(complete: Any) -> Any:
     def pooled(
         self: Any,
         agent: Any,
@@ -63,16 +62,30 @@ def _instrument() -> None:
         stream: bool,
         debug: bool,
     ) -> Any:
-        def invoke(model: str | None) -> Any:
-            return complete(self, agent, history, context_variables, model, stream, debug)
-
         pool = model_override or agent.model
         if not isinstance(pool, ModelPool):
-            return invoke(model_override)
+            return complete(self, agent, history, context_variables, model_override, stream, debug)
+
+        def invoke(attempt: Attempt) -> Any:
+            said = list(attempt.messages) if attempt.translation else history
+            return complete(self, agent, said, context_variables, attempt.model, stream, debug)
+
         messages = [dict(message) for message in history]
-        prompt = Prompt(history_of(messages), needs_of(messages, tools=agent.functions))
+        prompt = Prompt(
+            history_of(messages),
+            needs_of(contents_of(messages), tools=agent.functions),
+            messages=messages,
+            translate=translate,
+            instructions=agent.instructions,
+        )
         if stream:
             return pool._router.stream(prompt, invoke, read_chunks, shows_content)
         return pool._router.call(prompt, invoke, read_completion)
 
-    swarm.Agent.__init__, swarm.Swarm.get_chat_completion = build_with_pool, pooled
+    return pooled
+
+
+PATCHES = Patches(
+    "Swarm",
+    wraps={"swarm:Agent.__init__": _wrap_init, "swarm:Swarm.get_chat_completion": _wrap_completion},
+)

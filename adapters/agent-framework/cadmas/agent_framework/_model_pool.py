@@ -10,19 +10,15 @@ from agent_framework import (
     BaseChatClient,
     ChatMiddlewareLayer,
     ChatResponse,
+    Content,
     FunctionInvocationLayer,
     Message,
     SupportsChatGetResponse,
 )
-from cadmas._model_pool import (
-    Ability,
-    Completion,
-    ModelOptions,
-    ModelRouter,
-    Prompt,
-    ToolCall,
-    by_name,
-)
+from cadmas._model_pool import ModelOptions, ModelRouter, by_name
+from cadmas._model_prompt import Attempt, Completion, Prompt, ToolCall
+from cadmas._model_usage import read_usage
+from cadmas._openai import needs_of
 from cadmas.agent_framework._messages import arguments_of, contents_of, history_of, is_hosted_call
 from cadmas.agent_framework._streams import Items, items_of, reply_of
 
@@ -43,7 +39,8 @@ class ModelPool(FunctionInvocationLayer[Any], ChatMiddlewareLayer[Any], BaseChat
     ) -> None:
         self._models = by_name(models, lambda client: getattr(client, "model", None))
         _check(self._models)
-        self._router = ModelRouter(list(self._models), options)
+        listed = {name: getattr(client, "model", None) for name, client in self._models.items()}
+        self._router = ModelRouter(listed, options)
         self._opened = AsyncExitStack()
         first = next(iter(self._models.values()))
         super().__init__(
@@ -65,13 +62,22 @@ class ModelPool(FunctionInvocationLayer[Any], ChatMiddlewareLayer[Any], BaseChat
     def _inner_get_response(
         self, *, messages: Sequence[Message], stream: bool, options: Mapping[str, Any], **rest: Any
     ) -> Any:
-        async def invoke(name: str) -> Items:
-            reply = _call_once(self._models[name], messages, stream, options, rest)
+        async def invoke(attempt: Attempt) -> Items:
+            reply = _call_once(self._models[attempt.model], attempt.messages, stream, options, rest)
             async with aclosing(items_of(reply)) as items:
                 async for item in items:
                     yield item
 
-        prompt = Prompt(history_of(messages), _needs(messages, options))
+        # A history that the program has its provider keep is out of any other's reach.
+        stored = options.get("store") or options.get("conversation_id")
+        prompt = Prompt(
+            history_of(messages),
+            _needs(messages, options),
+            among=list(self._models)[:1] if stored else (),
+            messages=messages,
+            translate=lambda said, _: list(filter(None, map(_translated, said))),
+            instructions=options.get("instructions"),
+        )
         items = self._router.stream_async(prompt, invoke, _read, _shows)
         return reply_of(items, stream=stream, kind=ChatResponse)
 
@@ -104,14 +110,27 @@ def _call_once(
     return client.get_response(list(messages), stream=stream, options=options, client_kwargs=rest)
 
 
-def _needs(messages: Sequence[Message], options: Mapping[str, Any]) -> set[Ability]:
-    kinds = (content.media_type or "" for content in contents_of(messages))
-    asked: dict[Ability, object] = {
-        "tools": options.get("tools"),
-        "images": any(kind.startswith("image") for kind in kinds),
-        "structured_output": options.get("response_format"),
-    }
-    return {ability for ability, wanted in asked.items() if wanted}
+def _needs(messages: Sequence[Message], options: Mapping[str, Any]) -> set[str]:
+    media = [
+        {"type": c.media_type.partition("/")[0]} for c in contents_of(messages) if c.media_type
+    ]
+    return needs_of([media], tools=options.get("tools"), structured=options.get("response_format"))
+
+
+def _translated(message: Message) -> Message | None:
+    private = (c.type == "text_reasoning" or c.additional_properties for c in message.contents)
+    if message.role != "assistant" or not any(private):
+        return message
+    contents = [_plain(content) for content in message.contents if content.type != "text_reasoning"]
+    return Message("assistant", contents, author_name=message.author_name) if contents else None
+
+
+def _plain(content: Content) -> Content:
+    if content.type == "function_call" and content.call_id and content.name:
+        return Content.from_function_call(
+            content.call_id, content.name, arguments=content.arguments
+        )
+    return Content.from_text(content.text or "") if content.type == "text" else content
 
 
 def _shows(item: Any) -> bool:
@@ -124,12 +143,11 @@ def _read(items: list[Any]) -> Completion:
     response = items[-1]
     if not isinstance(response, ChatResponse):  # the stream broke off
         response = ChatResponse.from_updates(items)
-    contents, usage = list(contents_of(response.messages)), response.usage_details or {}
+    contents = list(contents_of(response.messages))
     calls = [content for content in contents if content.type == "function_call"]
     return Completion(
         response.text,
         [ToolCall(call.call_id or "", call.name or "", arguments_of(call)) for call in calls],
-        usage.get("input_token_count"),
-        usage.get("output_token_count"),
+        read_usage(response.usage_details),
         acted=any(map(is_hosted_call, contents)),
     )

@@ -1,13 +1,13 @@
 """Several models, presented to an agent as one model client."""
 
-import functools
 from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.base import TaskResult
-from autogen_agentchat.teams import BaseGroupChat, Swarm
+from autogen_agentchat.teams import Swarm
 from autogen_core import ComponentModel, Image
 from autogen_core.models import (
     AssistantMessage,
@@ -22,17 +22,12 @@ from autogen_core.models import (
 )
 from typing_extensions import Unpack
 
-from cadmas._model_pool import (
-    Ability,
-    Completion,
-    ModelOptions,
-    ModelRouter,
-    Prompt,
-    ToolCall,
-    by_name,
-    needs_of,
-)
+from cadmas._model_pool import ModelOptions, ModelRouter, by_name
+from cadmas._model_prompt import Ability, Attempt, Completion, Prompt, ToolCall
+from cadmas._model_usage import read_usage
+from cadmas._openai import needs_of
 from cadmas._options import never_raises, warn_once
+from cadmas._patches import Patches
 from cadmas._text import text_of
 
 _ABILITIES: dict[str, Ability] = {
@@ -40,6 +35,8 @@ _ABILITIES: dict[str, Ability] = {
     "vision": "images",
     "structured_output": "structured_output",
 }
+_ASK_USAGE: dict[str, Any] = {"include_usage": True}
+_USAGE_OPTIONS = {"include_usage", "stream_options"}
 
 
 class ModelPool(ChatCompletionClient):
@@ -59,23 +56,35 @@ class ModelPool(ChatCompletionClient):
             if not isinstance(client, ChatCompletionClient):
                 raise TypeError(f"a pool's members must be model clients, not {client!r}")
         lacks = {name: list(_lacks(client)) for name, client in self._clients.items()}
-        self._router = ModelRouter(list(self._clients), options, lacks)
+        listed = {name: _model_of(client) for name, client in self._clients.items()}
+        self._router = ModelRouter(listed, options, lacks)
         self._first = next(iter(self._clients.values()))
-        _instrument()
+        self._among = list(listed) if PATCHES.apply() else list(listed)[:1]
 
     async def create(self, messages: Sequence[LLMMessage], **arguments: Any) -> CreateResult:
         return await self._router.call_async(
             self._prompt(messages, arguments),
-            lambda name: self._clients[name].create(messages, **arguments),
+            lambda attempt: self._clients[attempt.model].create(messages, **arguments),
             _completion,
         )
 
     def create_stream(
         self, messages: Sequence[LLMMessage], **arguments: Any
     ) -> AsyncGenerator[str | CreateResult, None]:
+        async def invoke(attempt: Attempt) -> AsyncGenerator[str | CreateResult, None]:
+            client = self._clients[attempt.model]
+            asks = attempt.asks_usage = attempt.asks_usage and _streams_without_usage(client)
+            stream = client.create_stream(messages, **arguments, **_ASK_USAGE if asks else {})
+            async with aclosing(stream):
+                async for chunk in stream:
+                    if asks and isinstance(chunk, CreateResult):  # a limit on tokens would see it
+                        attempt.usage, chunk.usage = read_usage(chunk.usage), RequestUsage(0, 0)
+                    yield chunk
+
+        chosen = {*arguments, *arguments.get("extra_create_args", ())} & _USAGE_OPTIONS
         return self._router.stream_async(
-            self._prompt(messages, arguments),
-            lambda name: self._clients[name].create_stream(messages, **arguments),
+            replace(self._prompt(messages, arguments), lacks_usage=not chosen),
+            invoke,
             lambda chunks: _completion(next(c for c in chunks if isinstance(c, CreateResult))),
             shows=lambda chunk: isinstance(chunk, str) and bool(chunk),
         )
@@ -120,13 +129,19 @@ class ModelPool(ChatCompletionClient):
         parts = (part for m in messages if isinstance(m.content, list) for part in m.content)
         if any(isinstance(part, Image) for part in parts):
             needs.add("images")
-        return Prompt(list(_history(messages)), needs)
+        return Prompt(list(_history(messages)), needs, among=self._among, messages=messages)
 
 
 def _model_of(client: object) -> object:
     # AutoGen has no public way to read a client's model. A cache keeps its client in `client`.
     inner = getattr(client, "client", client)
     return getattr(inner, "_create_args", {}).get("model") or getattr(inner, "_model_name", None)
+
+
+def _streams_without_usage(client: object) -> bool:
+    """Say whether a client is one of OpenAI's, and the program has not chosen for it."""
+    openai = any(cls.__name__ == "BaseOpenAIChatCompletionClient" for cls in type(client).__mro__)
+    return openai and "stream_options" not in getattr(client, "_create_args", ())
 
 
 def _lacks(client: ChatCompletionClient) -> Iterator[Ability]:
@@ -158,43 +173,50 @@ def _history(messages: Iterable[LLMMessage]) -> Iterator[dict[str, str]]:
 
 
 def _completion(result: CreateResult) -> Completion:
-    tokens = (
-        (0, 0) if result.cached else (result.usage.prompt_tokens, result.usage.completion_tokens)
-    )
-    if isinstance(result.content, str):
-        return Completion(text_of(result.content), (), *tokens)
-    calls = [ToolCall(call.id, call.name, call.arguments) for call in result.content]
-    return Completion(text_of(result.thought), calls, *tokens)
+    text, calls = result.content, []
+    if not isinstance(result.content, str):
+        text, calls = (
+            result.thought or "",
+            [ToolCall(c.id, c.name, c.arguments) for c in result.content],
+        )
+    return Completion(text_of(text), calls, read_usage(result.usage), cached=result.cached)
 
 
-@functools.cache
-def _instrument() -> None:
-    """Tell pools of the end of a run.
+# By default an agent answers with its tool's output, and never calls its model again.
+# So pools are told of the end of a run.
 
-    By default an agent answers with its tool's output, and never calls its model again.
-    """
-    agent: Any = AssistantAgent
-    team: Any = BaseGroupChat
-    run = agent.run
 
-    @functools.wraps(run)
-    async def followed_run(self: AssistantAgent, **arguments: Any) -> Any:
+def _wrap_run(run: Any) -> Any:
+    async def concluded(self: AssistantAgent, **arguments: Any) -> Any:
         result = await run(self, **arguments)
         await _conclude([self])
         return result
 
-    def followed(run_stream: Any) -> Any:
-        @functools.wraps(run_stream)
-        def followed_stream(self: Any, **arguments: Any) -> Any:
-            stream = run_stream(self, **arguments)
-            # In a Swarm, an agent that has called a tool was about to speak again.
-            agents = [] if isinstance(self, Swarm) else getattr(self, "_participants", [self])
-            return _concluding(stream, agents) if any(map(_pool_of, agents)) else stream
+    return concluded
 
-        return followed_stream
 
-    agent.run = followed_run
-    agent.run_stream, team.run_stream = followed(agent.run_stream), followed(team.run_stream)
+def _wrap_run_stream(run_stream: Any) -> Any:
+    def concluded(self: Any, **arguments: Any) -> Any:
+        stream = run_stream(self, **arguments)
+        # In a Swarm, an agent that has called a tool was about to speak again.
+        agents = [] if isinstance(self, Swarm) else getattr(self, "_participants", [self])
+        return _concluding(stream, agents) if any(map(_pool_of, agents)) else stream
+
+    return concluded
+
+
+PATCHES = Patches(
+    "AutoGen",
+    wraps={
+        "autogen_agentchat.agents:AssistantAgent.run": _wrap_run,
+        "autogen_agentchat.agents:AssistantAgent.run_stream": _wrap_run_stream,
+        "autogen_agentchat.teams:BaseGroupChat.run_stream": _wrap_run_stream,
+    },
+    needs=[
+        "autogen_agentchat.agents:AssistantAgent._model_client",
+        "autogen_agentchat.teams:BaseGroupChat._participants",
+    ],
+)
 
 
 def _pool_of(agent: object) -> ModelPool | None:

@@ -1,13 +1,14 @@
 """Reads and marks LiteLLM's replies: chat completions and responses, whole or streamed."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import litellm
 
-from cadmas._model_pool import Completion, ToolCall
-from cadmas._openai import read_completion
-from cadmas._text import text_of
+from cadmas._model_prompt import Completion
+from cadmas._model_usage import read_usage
+from cadmas._openai import read_completion, read_output
 
 HEADER = "x-cadmas-decision-id"
 
@@ -32,31 +33,22 @@ def is_stream(reply: object) -> bool:
     return hasattr(reply, "__anext__") or hasattr(reply, "__next__")
 
 
-def whole(reply: Any, chunks: Sequence[Any]) -> tuple[Any, float | None]:
-    """Return a reply in one piece, with what LiteLLM says that it cost."""
-    if not is_stream(reply):
-        return reply, hidden(reply).get("response_cost")
-    ends = [c.response for c in chunks if getattr(c, "type", None) == "response.completed"]
-    log = reply.logging_obj
-    # The stream's own list has the chunk with the usage, which a caller gets only on request.
-    answer = (
-        ends[-1]
-        if ends
-        else litellm.stream_chunk_builder(list(reply.chunks or chunks), log.messages)
-    )
-    return answer, log._response_cost_calculator(result=answer)
-
-
-def read(answer: Any) -> Completion:
-    if not isinstance(answer, litellm.ResponsesAPIResponse):
-        return read_completion(answer)
-    items = answer.model_dump(warnings=False)["output"]
-    calls = [
-        ToolCall(item["call_id"], item.get("name") or item["type"], item.get("arguments") or "")
-        for item in items
-        if item.get("call_id")
-    ]
-    return Completion(text_of([i.get("content") for i in items if i["type"] == "message"]), calls)
+def read(reply: Any, chunks: Sequence[Any]) -> Completion:
+    """Return what a reply amounts to, with what LiteLLM says that it cost."""
+    answer, cost = reply, hidden(reply).get("response_cost")
+    if is_stream(reply):
+        ends = [c.response for c in chunks if getattr(c, "type", None) == "response.completed"]
+        log = reply.logging_obj
+        # The stream's own list has the chunk with the usage, which a caller gets only on request.
+        answer = (
+            ends[-1]
+            if ends
+            else litellm.stream_chunk_builder(list(reply.chunks or chunks), log.messages)
+        )
+        cost = log._response_cost_calculator(result=answer)
+    if isinstance(answer, litellm.ResponsesAPIResponse):
+        return Completion(*read_output(answer.output), read_usage(answer.usage), cost=cost)
+    return replace(read_completion(answer), cost=cost)
 
 
 def follow(

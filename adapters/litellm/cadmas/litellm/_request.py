@@ -2,173 +2,221 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from contextvars import ContextVar
 from typing import Any
 
-from litellm.exceptions import ContentPolicyViolationError, ContextWindowExceededError
+import openai
 from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from cadmas._async import off_loop
 from cadmas._model_call import ModelCall
-from cadmas._model_pool import ModelRouter, Prompt, history_of, needs_of
+from cadmas._model_pool import ModelRouter
+from cadmas._model_prompt import Prompt
+from cadmas._openai import contents_of, history_of, needs_of, translate
 from cadmas._options import never_raises
 from cadmas._outage import is_outage
-from cadmas._run import Run, current_run
-from cadmas.litellm._replies import follow, hidden, is_stream, read, sign, whole
+from cadmas.litellm._replies import follow, hidden, is_stream, read, sign
 
-# LiteLLM passes over these deployments, unless that would leave it none.
-SKIPPED = "_retry_skipped_deployment_ids"
+UNROUTED = "a request to LiteLLM was not routed"
 
 # How long a stand-in's reply waits for the sidecar to hear whose it is, before it can be rated.
 _STAND_IN_TIMEOUT = 0.5
 
+Deployment = Mapping[str, Any]
 
-def model_of(deployment: Mapping[str, Any]) -> str:
+current: ContextVar["Request | None"] = ContextVar("cadmas_litellm_request", default=None)
+
+
+def model_of(deployment: Deployment) -> str:
     """Return the name that the sidecar knows a deployment's model by."""
     info = deployment["model_info"]
     name = info.get("cadmas_name") or info.get("base_model")
     return str(name or deployment["litellm_params"]["model"])
 
 
-def prompt_of(arguments: Mapping[str, Any]) -> tuple[Prompt, trace.Span]:
-    """Return what a chat completion or a response asks, and the span that it belongs under."""
-    given = arguments.get("messages") or arguments.get("input") or []
-    if isinstance(given, str):
-        given = [{"role": "user", "content": given}]
-    messages = [m if isinstance(m, Mapping) else m.model_dump() for m in given]
-    form = arguments.get("response_format") or (arguments.get("text") or {}).get("format")
-    structured = form.get("type") == "json_schema" if isinstance(form, Mapping) else form
-    needs = needs_of(messages, tools=arguments.get("tools"), structured=structured)
-    metadata = arguments.get("litellm_metadata") or arguments.get("metadata") or {}
-    session = arguments.get("litellm_session_id") or metadata.get("session_id")
-    headers = (arguments.get("proxy_server_request") or {}).get("headers") or {}
-    callers = trace.get_current_span(TraceContextTextMapPropagator().extract(headers))
-    span = metadata.get("litellm_parent_otel_span") or callers
-    return Prompt(history_of(messages), needs, str(session) if session else None), span
+@contextmanager
+def serving(request: "Request | None") -> Iterator["Request | None"]:
+    """Make a request the one that the router's methods see, and end its job if it fails."""
+    token = current.set(request)
+    try:
+        yield request
+    except BaseException:
+        if request and request.call:
+            request.call.cancel()
+        raise
+    finally:
+        current.reset(token)
 
 
 class Request:
     """Sends a request to the model that has its job, or to a stand-in."""
 
-    _call: ModelCall[Any]
+    def __init__(self, router: Any, pool: ModelRouter, holder: str | None, blocking: bool) -> None:
+        """`holder` is the deployment that keeps the history which the request continues."""
+        self._router, self._pool, self._holder, self._blocking = router, pool, holder, blocking
+        self.begun = False
+        self.call: ModelCall[Any] | None = None
+        # What LiteLLM last found healthy, and the model of each deployment that it may use, by id.
+        self._healthy: list[Deployment] = []
+        self._offered: dict[str, str] = {}
+        # The deployments that this try is narrowed to, and a blocking request's pick among them.
+        self._wanted: set[str] = set()
+        self._pick: Deployment | None = None
 
-    def __init__(
-        self,
-        pool: ModelRouter,
-        asked: tuple[Prompt, trace.Span],
-        offered: Sequence[str],
-        deployments: Sequence[Any],
-    ) -> None:
-        self._pool, self._offered = pool, offered
-        self._prompt, self._span = asked
-        self._models = {str(d["model_info"]["id"]): model_of(d) for d in deployments}
+    def narrow(self, healthy: list[Deployment]) -> list[Deployment]:
+        self._healthy = healthy
+        return [d for d in healthy if _id(d) in self._wanted] or healthy
 
-    def send(self, invoke: Callable[..., Any]) -> Any:
-        with self._starting():
-            self._call.choose()
+    def take_pick(self) -> Deployment | None:
+        pick, self._pick = self._pick, None
+        return pick
+
+    async def first_try(
+        self, send: Callable[..., Awaitable[Any]], arguments: dict[str, Any]
+    ) -> Any:
+        """Ask the job's model, and its stand-ins until one answers."""
+        self.begun = True
+        with never_raises(UNROUTED):
+            await self._choose(arguments)
+        call = self.call
+        if not (call and call.job and call.job.decision.id):
+            return await send()  # without the sidecar, LiteLLM chooses as it did before
+        down: set[str] = set()
+        field = "messages" if "messages" in arguments else "input"
         while True:
-            with self._trying():
-                reply = invoke(**self._narrowing())
-                break
-        if not self._taken(reply):
-            return reply
-        if is_stream(reply):
-            return follow(reply, self._end, self._end_async, self._call.break_off)
-        self._end(reply)
+            attempt = call.attempt
+            twins = {key for key, model in self._offered.items() if model == attempt.model} - down
+            self._wanted = twins
+            try:
+                self._pick = await self._own_pick(arguments) if self._blocking else None
+                return await send(**{field: list(attempt.messages)} if attempt.translation else {})
+            except openai.APIError as error:  # as providers' errors are, unlike a guardrail's
+                tried = twins & {(_metadata(arguments).get("model_info") or {}).get("id")}
+                if not call.job.live:
+                    call.report(error)
+                    raise
+                if is_outage(error) and tried and twins - tried:
+                    down |= tried  # the model has another deployment
+                elif not call.failed(error):
+                    raise
+            finally:
+                self._wanted, self._pick = set(), None
+
+    def finish(self, reply: Any) -> Any:
+        if self._follows(reply):
+            self._end(reply)
         return reply
 
-    async def send_async(self, invoke: Callable[..., Awaitable[Any]]) -> Any:
-        with self._starting():
-            await self._call.choose_async()
-        while True:
-            with self._trying():
-                reply = await invoke(**self._narrowing())
-                break
-        if not self._taken(reply):
-            return reply
-        if is_stream(reply):
-            return follow(reply, self._end, self._end_async, self._call.break_off)
-        await self._end_async(reply)
+    async def finish_async(self, reply: Any) -> Any:
+        if self._follows(reply):
+            await self._end_async(reply)
         return reply
 
-    @contextmanager
-    def _starting(self) -> Iterator[None]:
-        # A reply can be rated by its id, so the lack of a Run deserves no warning.
-        with nullcontext() if current_run.get() else Run():
-            self._call = self._pool.start(self._prompt, self._offered)
-        own = trace.get_current_span().get_span_context().is_valid
-        with nullcontext() if own else trace.use_span(self._span, record_exception=False):
-            yield
-
-    @contextmanager
-    def _trying(self) -> Iterator[None]:
-        """Swallow an error that a stand-in takes over from."""
+    async def _own_pick(self, arguments: Mapping[str, Any]) -> Deployment | None:
+        """Return the deployment that LiteLLM would pick."""
+        # A copy, since LiteLLM writes into it, and without the log that would record a refusal.
+        request = {k: v for k, v in arguments.items() if k != "litellm_logging_obj"}
+        for key in request.keys() & {"metadata", "litellm_metadata"}:
+            request[key] = {**(request[key] or {})}
+        asked = {key: request.pop(key, None) for key in ("model", "messages", "input")}
         try:
-            yield
-        except BaseException as error:
-            too_much = ContextWindowExceededError, ContentPolicyViolationError
-            # Any other error is likely a caller's bad request, which says nothing of the model.
-            telling = isinstance(error, too_much) or is_outage(error)
-            if not (telling and self._is_routed() and isinstance(error, Exception)):
-                self._call.cancel()
-                raise
-            if not self._call.failed(error):
-                raise
+            pick = self._router.async_get_available_deployment(**asked, request_kwargs=request)
+            return dict(await pick)
+        except Exception:  # the request itself will meet the same refusal, or a fallback
+            return None
 
-    def _is_routed(self) -> bool:
-        """Say whether the sidecar answered. If not, LiteLLM chooses as it did before."""
-        job = self._call.job
-        return bool(job and job.decision and job.decision.id)
+    async def _choose(self, arguments: Mapping[str, Any]) -> None:
+        if not ((own := await self._own_pick(arguments)) and self._healthy):
+            return
+        allowed = [own, *(d for d in self._healthy if d["litellm_params"].get("weight") != 0)]
+        if self._holder:
+            allowed = [d for d in self._healthy if _id(d) == self._holder]
+        self._offered = {_id(deployment): model_of(deployment) for deployment in allowed}
+        if not self._offered:
+            return
+        prompt = _prompt(arguments, among=list(dict.fromkeys(self._offered.values())))
+        self.call = self._pool.start(prompt, rated=True)  # by its reply's id
+        traced = trace.get_current_span().get_span_context().is_valid
+        with nullcontext() if traced else trace.use_span(_span(arguments), record_exception=False):
+            await self.call.choose_async()
 
-    def _narrowing(self) -> dict[str, Any]:
-        others = (key for key, model in self._models.items() if model != self._call.model)
-        return {SKIPPED: tuple(others) if self._is_routed() else ()}
+    def _model_behind(self, reply: object) -> str | None:
+        return self._offered.get(str(hidden(reply).get("model_id")))
 
-    def _taken(self, reply: Any) -> bool:
-        """Note whose reply it is, and say whether it is the work of one of the pool's models."""
-        job = self._call.job
+    def _follows(self, reply: Any) -> bool:
+        """Sign a reply that is the work of one of the pool's models, and say whether it is whole."""
+        if not (call := self.call):
+            return False
         with never_raises():
-            model = self._models.get(str(hidden(reply).get("model_id")))
-            if job and job.decision and job.decision.id and model and not _is_cached(reply):
-                self._call.reassign(model)
-                sign(reply, job.decision.id)
-                return True
-        self._call.cancel()
+            model, decision = self._model_behind(reply), call.job and call.job.decision.id
+            if decision and model and not _is_cached(reply):
+                if not (call.job and call.job.open and model == call.attempt.model):
+                    call.give_to(model)  # one of LiteLLM's own retries was answered
+                sign(reply, decision)
+                if is_stream(reply):
+                    follow(reply, self._end, self._end_async, call.break_off)
+                return not is_stream(reply)
+        call.cancel()
         return False
 
-    def _note(self, reply: Any, chunks: Sequence[Any]) -> None:
+    def _note(self, reply: Any, chunks: Sequence[Any]) -> ModelCall[Any]:
+        assert self.call
         completion = None
         with never_raises():
             # A stream that broke before its first word may have gone on in a fallback.
-            if self._models.get(str(hidden(reply).get("model_id"))) == self._call.model:
-                answer, cost = whole(reply, chunks)
-                completion = replace(read(answer), cost=cost or 0)
-        self._call.answered(reply, completion)
+            if self._model_behind(reply) == self.call.attempt.model:
+                completion = read(reply, chunks)
+        self.call.answered(reply, completion)
+        return self.call
 
     def _end(self, reply: Any, chunks: Sequence[Any] = ()) -> None:
-        self._note(reply, chunks)
-        self._call.retry()
-        self._call.end()
-        self._deliver()
+        call = self._note(reply, chunks)
+        call.retry()
+        call.end()
+        if (job := call.job) and job.agent != job.decision.agent:
+            job.client.flush(_STAND_IN_TIMEOUT)
 
     async def _end_async(self, reply: Any, chunks: Sequence[Any] = ()) -> None:
-        self._note(reply, chunks)
-        await self._call.retry_async()
-        self._call.end()
-        if self._stood_in():
-            await off_loop(self._deliver)
-        else:
-            self._deliver()
+        call = self._note(reply, chunks)
+        await call.retry_async()
+        call.end()
+        if (job := call.job) and job.agent != job.decision.agent:
+            await off_loop(job.client.flush, _STAND_IN_TIMEOUT)
 
-    def _stood_in(self) -> bool:
-        job = self._call.job
-        return bool(job and job.decision and job.agent != job.decision.agent)
 
-    def _deliver(self) -> None:
-        """Send the job's cost at once, since one that comes after the verdict is not learned."""
-        if self._call.job and self._call.job.client:
-            self._call.job.client.flush(_STAND_IN_TIMEOUT if self._stood_in() else 0)
+def _prompt(arguments: Mapping[str, Any], among: Sequence[str]) -> Prompt:
+    """Return what a chat completion or a response asks."""
+    given = arguments.get("messages") or arguments.get("input") or []
+    if isinstance(given, str):
+        given = [{"role": "user", "content": given}]
+    messages = [m if isinstance(m, Mapping) else m.model_dump(exclude_none=True) for m in given]
+    form = arguments.get("response_format") or (arguments.get("text") or {}).get("format")
+    structured = form.get("type") == "json_schema" if isinstance(form, Mapping) else form
+    session = arguments.get("litellm_session_id") or _metadata(arguments).get("session_id")
+    return Prompt(
+        history_of(messages),
+        needs_of(contents_of(messages), tools=arguments.get("tools"), structured=structured),
+        str(session) if session else None,
+        among,
+        messages,
+        translate,
+    )
+
+
+def _span(arguments: Mapping[str, Any]) -> trace.Span:
+    """Return the span that a proxy's request belongs under."""
+    headers = (arguments.get("proxy_server_request") or {}).get("headers") or {}
+    callers = trace.get_current_span(TraceContextTextMapPropagator().extract(headers))
+    return _metadata(arguments).get("litellm_parent_otel_span") or callers
+
+
+def _metadata(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+    return {**(arguments.get("metadata") or {}), **(arguments.get("litellm_metadata") or {})}
+
+
+def _id(deployment: Deployment) -> str:
+    return str(deployment["model_info"]["id"])
 
 
 def _is_cached(reply: Any) -> bool:

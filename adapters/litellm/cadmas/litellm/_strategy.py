@@ -1,34 +1,49 @@
 """Chooses a model within a model group, and leaves the choice of its deployment to LiteLLM.
 
-LiteLLM's own hook for a strategy would replace its cooldowns, limits and access checks too.
-So this wraps a router's entry points, and names the deployments that it should pass over.
+LiteLLM's hook for a strategy would replace its cooldowns, limits and access checks too. So this
+wraps a router's public methods, and narrows the deployments that LiteLLM has found healthy.
 """
 
+import asyncio
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, TypeVar, cast
 
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
-from litellm.litellm_core_utils.asyncify import run_async_function
 from litellm.router import Router
 from typing_extensions import Unpack
 
-from cadmas._model_pool import Ability, ModelOptions, ModelRouter
+from cadmas._model_pool import ModelOptions, ModelRouter
+from cadmas._model_prompt import Ability
 from cadmas._options import Options, Settings, never_raises
-from cadmas.litellm._request import SKIPPED, Request, model_of, prompt_of
+from cadmas._patches import Patches
+from cadmas.litellm._request import UNROUTED, Request, current, model_of, serving
 
 R = TypeVar("R")
 
-_UNROUTED = "a request to LiteLLM was not routed"
 _MAX_POOLS = 256
 _ABILITIES: dict[str, Ability] = {
     "supports_function_calling": "tools",
     "supports_vision": "images",
     "supports_response_schema": "structured_output",
 }
-# With these the caller has chosen where a request goes, or it has been routed already.
-_DECIDED = (SKIPPED, "specific_deployment", "api_key", "api_base", "previous_response_id")
+# With these the caller has chosen where a request goes.
+_DECIDED = ("specific_deployment", "api_key", "api_base")
+
+PATCHES = Patches(
+    "LiteLLM",
+    needs=[
+        "litellm.router:Router.make_call",
+        "litellm.router:Router.get_available_deployment",
+        "litellm.router:Router.async_get_available_deployment",
+        "litellm.router:Router.async_get_healthy_deployments",
+        "litellm.litellm_core_utils.litellm_logging:Logging._response_cost_calculator",
+        "litellm.responses.utils:ResponsesAPIRequestUtils.get_model_id_from_response_id",
+    ],
+)
 
 
 def route(router: R, *, groups: Collection[str] | None = None, **options: Unpack[Options]) -> R:
@@ -51,8 +66,6 @@ class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
             isinstance(groups, list | tuple | set) and all(isinstance(g, str) for g in groups)
         ):
             raise TypeError(f"groups must be a list of model names, not {groups!r}")
-        if options.get("prices"):
-            raise TypeError("prices cannot be used here; give LiteLLM the prices in model_info")
         if not Settings(options, Options).judge and not options.get("is_result"):
             # Any reply may be rated by its id, and a job takes one verdict.
             options["is_result"] = lambda _: True
@@ -61,7 +74,7 @@ class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
 
     async def async_pre_call_hook(self, *_: Any, **__: Any) -> None:
         # A proxy builds its router after its callbacks, and may later replace it.
-        with never_raises(_UNROUTED):
+        with never_raises(UNROUTED):
             from litellm.proxy.proxy_server import llm_router
 
             if llm_router and not _is_routed(llm_router):
@@ -73,48 +86,59 @@ class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
             raise TypeError(f"route takes a litellm.Router, not {type(router).__name__}")
         if _is_routed(router):
             raise ValueError("this router is routed already")
-        entries: Any = router
-        entries.acompletion = self._wrap_async(router, router.acompletion)
-        entries.aresponses = self._wrap_async(router, router.aresponses)
-        entries.completion = self._wrap(router, router.completion)
-        entries.acompletion._cadmas = True
+        if PATCHES.apply():
+            for name, wrap in {
+                "completion": functools.partial(self._wrap, router),
+                "acompletion": functools.partial(self._wrap_async, router),
+                "aresponses": functools.partial(self._wrap_async, router),
+                "make_call": _wrap_make_call,
+                "async_get_healthy_deployments": _wrap_healthy,
+                "get_available_deployment": _wrap_blocking_pick,
+            }.items():
+                plain = getattr(router, name)
+                setattr(router, name, functools.wraps(plain)(wrap(plain)))
+            router.acompletion.__dict__["_cadmas"] = True
 
     def _wrap_async(self, router: Any, entry: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(entry)
         async def routed(*args: Any, **kwargs: Any) -> Any:
-            request = await self._request(router, _named(args, kwargs))
-            call = functools.partial(entry, *args, **kwargs)
-            return await (request.send_async(call) if request else call())
+            with serving(self._request(router, args, kwargs, blocking=False)) as request:
+                reply = await entry(*args, **kwargs)
+            return await request.finish_async(reply) if request else reply
 
         return routed
 
     def _wrap(self, router: Any, entry: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(entry)
         def routed(*args: Any, **kwargs: Any) -> Any:
-            request = run_async_function(self._request, router, _named(args, kwargs))  # type: ignore[no-untyped-call]
-            call = functools.partial(entry, *args, **kwargs)
-            return request.send(call) if request else call()
+            with serving(self._request(router, args, kwargs, blocking=True)) as request:
+                send = functools.partial(entry, *args, **kwargs)
+                reply = _off_any_loop(send) if request else send()
+            return request.finish(reply) if request else reply
 
         return routed
 
-    async def _request(self, router: Any, arguments: dict[str, Any]) -> Request | None:
+    def _request(
+        self, router: Any, args: Sequence[Any], kwargs: Mapping[str, Any], *, blocking: bool
+    ) -> Request | None:
         """Return None for a request that LiteLLM routes alone."""
-        group = arguments.get("model")
-        if any(arguments.get(key) is not None for key in _DECIDED):
-            return None
-        with never_raises(_UNROUTED):
+        with never_raises(UNROUTED):
+            group = args[0] if args else kwargs.get("model")
+            own_strategy = "async_get_available_deployment" in vars(router)
+            if own_strategy or any(kwargs.get(key) is not None for key in _DECIDED):
+                return None
             if self._groups is not None and group not in self._groups:
                 return None
             deployments = router.get_model_list(model_name=group) or []
-            if len({model_of(deployment) for deployment in deployments}) < 2:
-                return None
-            if offered := await _offered(router, arguments):
-                prompt = prompt_of(arguments)
-                return Request(self._pool(_abilities(deployments)), prompt, offered, deployments)
+            lacks = {model_of(d): frozenset(_lacks(d)) for d in deployments}
+            if len(lacks) > 1:
+                holder = PATCHES["get_model_id_from_response_id"](
+                    kwargs.get("previous_response_id")
+                )
+                if holder or not kwargs.get("previous_response_id"):
+                    return Request(router, self._pool(tuple(lacks.items())), holder, blocking)
         return None
 
     def _new_pool(self, lacks: tuple[tuple[str, frozenset[Ability]], ...]) -> ModelRouter:
-        names, options = [name for name, _ in lacks], {**self._options}
+        names, options = {name: name for name, _ in lacks}, {**self._options}
         if isinstance(revision := options.get("revision"), Mapping):
             options["revision"] = {name: revision[name] for name in names if name in revision}
         return ModelRouter(names, cast("ModelOptions", options), dict(lacks))
@@ -124,34 +148,44 @@ def _is_routed(router: Any) -> bool:
     return hasattr(router.acompletion, "_cadmas")
 
 
-def _named(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    return {**dict(zip(("model", "messages", "stream"), args, strict=False)), **kwargs}
+def _wrap_make_call(make_call: Any) -> Any:
+    """Route a request's first try. LiteLLM's retries and fallbacks come after, and are its own."""
+
+    async def tried(function: Any, *args: Any, **kwargs: Any) -> Any:
+        request, send = current.get(), functools.partial(make_call, function, *args, **kwargs)
+        return await (request.first_try(send, kwargs) if request and not request.begun else send())
+
+    return tried
 
 
-async def _offered(router: Any, arguments: Mapping[str, Any]) -> list[str]:
-    """Return the models that LiteLLM would allow a request, with its own choice first."""
+def _wrap_healthy(healthy: Any) -> Any:
+    async def narrowed(*args: Any, **kwargs: Any) -> Any:
+        request, found = current.get(), await healthy(*args, **kwargs)
+        return request.narrow(found) if request and isinstance(found, list) else found
 
-    def question() -> dict[str, Any]:
-        # A copy, since LiteLLM writes into it, and without the log that would record a refusal.
-        request = {k: v for k, v in arguments.items() if k != "litellm_logging_obj"}
-        for key in request.keys() & {"metadata", "litellm_metadata"}:
-            request[key] = {**(request[key] or {})}
-        asked = {key: request.pop(key, None) for key in ("model", "messages", "input")}
-        return {**asked, "request_kwargs": request}
+    return narrowed
 
+
+def _wrap_blocking_pick(pick: Any) -> Any:
+    """The blocking pick has no step to narrow, so the request has made its own beforehand."""
+
+    def picked(*args: Any, **kwargs: Any) -> Any:
+        request, own = current.get(), pick(*args, **kwargs)
+        return (request and request.take_pick()) or own
+
+    return picked
+
+
+def _off_any_loop(send: Callable[[], R]) -> R:
+    """Under an event loop LiteLLM moves a blocking call to a thread, and loses its context."""
     try:
-        own = await router.async_get_available_deployment(**question())
-    except Exception:  # the request itself will meet the same refusal, or a fallback
-        return []
-    healthy = await router.async_get_healthy_deployments(**question())
-    if not isinstance(healthy, list):
-        return []
-    return list(dict.fromkeys(map(model_of, [own, *healthy])))
-
-
-def _abilities(deployments: Sequence[Any]) -> tuple[tuple[str, frozenset[Ability]], ...]:
-    """Return each model of a group with what it cannot do."""
-    return tuple({model_of(d): frozenset(_lacks(d)) for d in deployments}.items())
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(copy_context().run, send).result()
+    return send()
 
 
 def _lacks(deployment: Mapping[str, Any]) -> list[Ability]:
