@@ -1,48 +1,50 @@
-"""Reads an agent that create_agent or create_react_agent has built."""
+"""Reads what a function refers to, and what a prebuilt agent was created with."""
 
+import inspect
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 from langchain_core.tools import BaseTool
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.prebuilt import ToolNode
+
+from cadmas._router import Router
 
 # The metadata that names the target of a handoff tool of langgraph-swarm or -supervisor.
 DESTINATION = "__handoff_destination"
 
-_MODEL_NODES = {"model": "langchain.agents.", "agent": "langgraph.prebuilt."}
+
+def function_of(runnable: object) -> Any:
+    """Return the function of a node or a tool, if it has one."""
+    found = (getattr(runnable, name, None) for name in ("func", "afunc", "coroutine"))
+    return next((inspect.unwrap(function) for function in found if function), None)
 
 
-def model_node(agent: object) -> str | None:
-    """Return the name of the node that calls a prebuilt agent's model."""
-    if isinstance(agent, CompiledStateGraph):
-        for name, package in _MODEL_NODES.items():
-            function = getattr(getattr(agent.nodes.get(name), "bound", None), "func", None)
-            if getattr(function, "__module__", "").startswith(package):
-                return name
-    return None
+def variables_of(function: Any) -> dict[str, Any]:
+    """Return what a function's code can name: its closure, its globals, and a method's fields."""
+    if not hasattr(function, "__code__"):
+        return {}
+    code, variables = function.__code__, {}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it was never set
+            variables[name] = cell.cell_contents
+    for scope in (function.__globals__, getattr(getattr(function, "__self__", 0), "__dict__", {})):
+        variables |= {name: scope[name] for name in code.co_names if name in scope}
+    return variables
 
 
-def is_prebuilt(agent: object) -> bool:
-    """Say whether an agent is known to act only through tools, whose calls are seen."""
-    return model_node(agent) is not None
+def settings_of(model_node: object) -> dict[str, Any]:
+    """Return what a prebuilt agent was created with, which only its closures keep."""
+    own = variables_of(function_of(model_node))
+    inner = (variables_of(value) for value in own.values() if isinstance(value, FunctionType))
+    return {name: value for variables in (*inner, own) for name, value in variables.items()}
 
 
-def tools_of(agent: Any) -> list[BaseTool]:
-    node = getattr(agent.nodes.get("tools"), "bound", None)
-    return list(node.tools_by_name.values()) if isinstance(node, ToolNode) else []
-
-
-def is_plain(agent: Any) -> bool:
-    """Say whether an agent has no middleware, hook or hosted tool, which may guard its calls."""
-    settings = _settings_of(agent)
-    return not (
-        agent.builder.nodes.keys() - {model_node(agent), "tools"}
-        or settings.get("wrap_model_call_handler")
-        or any(isinstance(tool, dict) for tool in settings.get("default_tools", ()))
-    )
+def router_of(value: object) -> Router | None:
+    """Return the router of a Pool, or of one of its methods."""
+    pool = value.__self__ if inspect.ismethod(value) else value
+    return inspect.getattr_static(pool, "_cadmas_router", None)  # type: ignore[no-any-return]
 
 
 def target_of(tool: BaseTool, nodes: Collection[str]) -> str | None:
@@ -57,18 +59,3 @@ def target_of(tool: BaseTool, nodes: Collection[str]) -> str | None:
 def model_name(model: object) -> str | None:
     names = (getattr(model, field, None) for field in ("model_name", "model", "model_id"))
     return next((name for name in names if isinstance(name, str)), None)
-
-
-def model_name_in(agent: object) -> str | None:
-    return model_name(_settings_of(agent).get("model"))
-
-
-def _settings_of(agent: Any) -> dict[str, Any]:
-    """Return what the agent was created with, which only its model node's closure keeps."""
-    settings = {}
-    if name := model_node(agent):
-        function = agent.nodes[name].bound.func
-        for variable, cell in zip(function.__code__.co_freevars, function.__closure__, strict=True):
-            with suppress(ValueError):  # it was never set
-                settings[variable] = cell.cell_contents
-    return settings

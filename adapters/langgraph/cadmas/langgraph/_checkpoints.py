@@ -10,12 +10,9 @@ from itertools import count
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 
+from cadmas.langgraph._graphs import PATCHES
+
 AGENT_KEY = "cadmas_agent"
-
-
-def is_resumed(config: RunnableConfig) -> bool:
-    """Say whether a node is being run again, after an interrupt or an error."""
-    return bool(config.get("configurable", {}).get("__pregel_resuming"))
 
 
 class Checkpoints:
@@ -23,7 +20,8 @@ class Checkpoints:
 
     def __init__(self, config: RunnableConfig, members: Collection[str]) -> None:
         self._given = config.get("configurable", {})
-        self._saver = self._given.get("__pregel_checkpointer") if is_resumed(config) else None
+        resumed = self._given.get(PATCHES["CONFIG_KEY_RESUMING"])
+        self._saver = self._given.get(PATCHES["CONFIG_KEY_CHECKPOINTER"]) if resumed else None
         self._members = members
 
     def interrupted(self) -> str | None:
@@ -55,5 +53,5 @@ class Checkpoints:
         agents = [agent for agent in named if agent in self._members]
         for agent in agents:
             if agent != agents[-1]:  # an attempt that failed, and is not made again
-                self._given["__pregel_scratchpad"].subgraph_counter()
+                self._given[PATCHES["CONFIG_KEY_SCRATCHPAD"]].subgraph_counter()
         return agents[-1] if agents else None

@@ -1,123 +1,98 @@
-"""Follows the runs of graphs that are watched, or that have a pool.
+"""Follows the runs of graphs that are watched or have a pool, and of the graphs inside them.
 
-A node sees neither the other nodes nor the end of a run. So this wraps Pregel's `stream` and
-`astream`, which every other way to run a graph goes through, and each node of such a graph.
-Every other graph is left alone.
+A callback can neither change a handoff nor tell a pool of its run. So this wraps Pregel's
+`stream` and `astream`, which every way to run a graph goes through, and each node of such a
+graph. Every other graph is left alone.
 """
 
-import functools
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, closing, contextmanager
+from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
-from langchain_core.runnables import Runnable, RunnableConfig
-from langgraph.errors import ParentCommand
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.pregel import Pregel
-from langgraph.pregel._read import PregelNode
-from langgraph.pregel._utils import get_function_nonlocals
 from typing_extensions import Unpack
 
+from cadmas._async import within
 from cadmas._options import Settings, WatchOptions, never_raises
-from cadmas._router import Router
-from cadmas.langgraph._agents import model_node
-from cadmas.langgraph._chat import Chat, running
-from cadmas.langgraph._layout import Graph, Layout
-from cadmas.langgraph._triage import ModelCall, commands_of
-from cadmas.langgraph._turn import Turn
+from cadmas._patches import Patches
+from cadmas.langgraph._layout import Graph, Layout, layout_of, name_of
+from cadmas.langgraph._run import GraphRun
+from cadmas.langgraph._triage import triaged
+from cadmas.langgraph._turn import NodeRun, current
 
 G = TypeVar("G", bound=Graph)
 
 _END = object()
+_running: ContextVar[GraphRun | None] = ContextVar("cadmas_langgraph_run", default=None)
 
 
 def watch(graph: G, **options: Unpack[WatchOptions]) -> G:
-    """Record the compiled graph's runs, and return it. It changes nothing in them."""
+    """Record the runs of a compiled graph or an agent, and return it."""
     if not isinstance(graph, CompiledStateGraph):
         raise TypeError(f"watch takes what StateGraph.compile returns, not {type(graph).__name__}")
     settings = Settings(options, WatchOptions)
-    instrument()
-    layout = _layout_of(graph) or _follow(graph, {})
-    layout.watch = settings
-    for agent in layout.subgraphs.values():
-        if name := model_node(agent):
-            _run_through(agent.nodes[name], ModelCall(agent, agent.nodes[name].bound))
+    with never_raises("a graph is not watched"):
+        if PATCHES.apply() and (layout := layout_of(graph)):
+            layout.watch = settings
     return graph
 
 
-@functools.cache
-def instrument() -> None:
-    """Wrap the methods of every graph. Only a graph that is followed notices."""
-    base: Any = Pregel
-    stream, astream = base.stream, base.astream
-
-    @functools.wraps(stream)
-    def followed_stream(self: Graph, input: Any, *more: Any, **options: Any) -> Any:  # noqa: A002
-        chunks, layout = stream(self, input, *more, **options), _layout_of(self)
-        return _followed(Chat(layout, input), chunks) if layout else chunks
-
-    @functools.wraps(astream)
-    def followed_astream(self: Graph, input: Any, *more: Any, **options: Any) -> Any:  # noqa: A002
-        chunks, layout = astream(self, input, *more, **options), _layout_of(self)
-        return _followed_async(Chat(layout, input), chunks) if layout else chunks
-
-    base.stream, base.astream = followed_stream, followed_astream
-
-
-def _layout_of(graph: Graph) -> Layout | None:
-    """Return the layout of a graph that is followed. A copy of a graph shares its nodes."""
-    if not isinstance(graph, CompiledStateGraph):
-        return None
-    known = vars(next(iter(graph.nodes.values())))
-    if "_cadmas" not in known:
-        layout = None
+def _following(follow: Any, stream: Any) -> Any:
+    def followed(graph: Graph, input: Any, *more: Any, **options: Any) -> Any:  # noqa: A002
+        chunks = stream(graph, input, *more, **options)
         with never_raises():
-            found = {name: _pool_in(node.bound) for name, node in graph.nodes.items()}
-            if pools := {name: router for name, router in found.items() if router}:
-                layout = _follow(graph, pools)
-        known.setdefault("_cadmas", layout)
-    return known["_cadmas"]  # type: ignore[no-any-return]
+            if run := _run_of(graph, input):
+                return follow(run, chunks)
+        return chunks
+
+    return followed
 
 
-def _pool_in(node: object) -> Router | None:
-    """Return the pool that a node is, or that its function refers to."""
-    function = getattr(node, "func", None) or getattr(node, "afunc", None)
-    for value in (node, *(get_function_nonlocals(function) if function else ())):
-        if isinstance(
-            router := getattr(getattr(value, "__self__", value), "_cadmas_router", None), Router
-        ):
-            return router
+def _run_of(graph: Graph, given: object) -> GraphRun | None:
+    """Return the run of a graph, unless it is left alone or is only part of one agent's turn."""
+    layout, host = layout_of(graph), current.get()
+    if not layout:
+        return None
+    name, watch = name_of(graph), host.run.recorder.watch if host else None
+    tool = host.tool_running(ensure_config()) if host else None
+    if host and not (tool or host.serving) and (watch or not layout.watch):
+        if layout.is_team and not (host.turn and host.turn.job):
+            return GraphRun(_wrap(graph, layout), given, host.run.agent_of(host.name), host)
+        if watch and watch.acts:
+            _wrap(graph, layout)
+        return None
+    if watch or layout.watch or layout.pools:
+        return GraphRun(_wrap(graph, layout), given, name or (tool.name if tool else "agent"))
     return None
 
 
-def _follow(graph: Graph, pools: dict[str, Router]) -> Layout:
-    layout = Layout(graph, pools)
-    for name in layout.names:
-        _run_through(graph.nodes[name], _Node(layout, name, graph.nodes[name].bound))
-    vars(next(iter(graph.nodes.values())))["_cadmas"] = layout
+def _wrap(graph: Graph, layout: Layout) -> Layout:
+    """Change only what is run. Drawing the graph, or reading its state, finds what it did."""
+    for name in () if layout.followed else layout.names:
+        node = graph.nodes[name]
+        vars(node)["node"] = node.copy({"bound": _Node(layout, name, node.bound)}).node
+    layout.followed = True
     return layout
 
 
-def _run_through(node: PregelNode, wrapper: Runnable[Any, Any]) -> None:
-    """Change only what is run. Drawing the graph, or reading its state, finds what it did."""
-    vars(node)["node"] = node.copy({"bound": wrapper}).node
-
-
 @contextmanager
-def _inside(chat: Chat) -> Iterator[None]:
-    token = running.set(chat)
+def _inside(run: GraphRun) -> Iterator[None]:
+    token = _running.set(run)
     try:
         yield
     finally:
-        running.reset(token)
+        _running.reset(token)
 
 
-def _followed(chat: Chat, chunks: Any) -> Iterator[Any]:
+def _follow(run: GraphRun, chunks: Any) -> Iterator[Any]:
     error = None
     try:
         with closing(chunks):
             while True:
-                with _inside(chat):  # not across the yield, where the caller's code runs
+                with _inside(run):  # not across the yield, where the caller's code runs
                     chunk = next(chunks, _END)
                 if chunk is _END:
                     return
@@ -126,81 +101,73 @@ def _followed(chat: Chat, chunks: Any) -> Iterator[Any]:
         error = raised
         raise
     finally:
-        chat.end(error)
-        chat.judge()
+        run.end(error)
+        run.judge()
 
 
-async def _followed_async(chat: Chat, chunks: Any) -> AsyncIterator[Any]:
+async def _follow_async(run: GraphRun, chunks: Any) -> AsyncIterator[Any]:
     error = None
     try:
-        async with aclosing(chunks):
-            while True:
-                with _inside(chat):
-                    chunk = await anext(chunks, _END)
-                if chunk is _END:
-                    return
+        async with aclosing(within(partial(_inside, run), chunks)) as inside:
+            async for chunk in inside:
                 yield chunk
     except BaseException as raised:
         error = raised
         raise
     finally:
-        chat.end(error)
-        await chat.judge_async()
+        run.end(error)
+        await run.judge_async()
 
 
 class _Node(Runnable[Any, Any]):
-    """Runs a node as a turn of the chat that is running."""
+    """Runs a node as part of its graph's run, or else of the turn of the agent that its graph is."""
 
     def __init__(self, layout: Layout, name: str, inner: Runnable[Any, Any]) -> None:
         self._layout, self._node, self._inner = layout, name, inner
 
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
-        if not (config and (turn := self._enter(input, config))):
-            return self._inner.invoke(input, config, **options)
-        with self._taking(turn, config):
-            if commands := commands_of(turn, config):
-                returned = commands.run(self._inner, config, **options)
-            else:
-                returned = self._inner.invoke(input, config, **options)
-        self._leave(turn, returned)
-        turn.chat.judge()
-        return returned
+    def invoke(self, input: Any, config: Any = None, **options: Any) -> Any:  # noqa: A002
+        node, inner = self._enter(input, config)
+        if not node:
+            return inner.invoke(input, config, **options)
+        with node.running(config):
+            node.returned = inner.invoke(input, config, **options)
+        node.run.judge()
+        return node.result()
 
-    async def ainvoke(
-        self,
-        input: Any,  # noqa: A002
-        config: RunnableConfig | None = None,
-        **options: Any,
-    ) -> Any:
-        if not (config and (turn := self._enter(input, config))):
-            return await self._inner.ainvoke(input, config, **options)
-        with self._taking(turn, config):
-            if commands := commands_of(turn, config):
-                returned = await commands.run_async(self._inner, config, **options)
-            else:
-                returned = await self._inner.ainvoke(input, config, **options)
-        self._leave(turn, returned)
-        await turn.chat.judge_async()
-        return returned
+    async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> Any:  # noqa: A002
+        node, inner = self._enter(input, config)
+        if not node:
+            return await inner.ainvoke(input, config, **options)
+        with node.running(config):
+            node.returned = await inner.ainvoke(input, config, **options)
+        await node.run.judge_async()
+        return node.result()
 
-    def _enter(self, state: object, config: RunnableConfig) -> Turn | None:
-        if (chat := running.get()) and chat.layout is self._layout:
-            with never_raises():
-                return chat.enter(self._node, state, config)
-        return None
+    def _enter(
+        self, state: object, config: RunnableConfig
+    ) -> tuple[NodeRun | None, Runnable[Any, Any]]:
+        run, node, inner = _running.get(), None, self._inner
+        with never_raises():
+            if run and run.layout is self._layout:
+                node = run.enter(self._node, state, config)
+            inner = triaged(node or current.get(), self._layout, self._node, inner)
+        return node, inner
 
-    @contextmanager
-    def _taking(self, turn: Turn, config: RunnableConfig) -> Iterator[None]:
-        try:
-            with turn.listening(config):
-                yield
-        except ParentCommand as command:  # a handoff from inside a subgraph
-            self._leave(turn, command)
-            raise
-        except BaseException as error:
-            turn.chat.stopped(turn.job, error)
-            raise
 
-    def _leave(self, turn: Turn, returned: object) -> None:
-        with never_raises(), turn.chat.lock:
-            turn.chat.leave(turn, turn.finish(returned))
+PATCHES = Patches(
+    "LangGraph",
+    wraps={
+        "langgraph.pregel:Pregel.stream": partial(_following, _follow),
+        "langgraph.pregel:Pregel.astream": partial(_following, _follow_async),
+    },
+    needs=[
+        "langgraph.pregel._read:PregelNode.bound",
+        "langgraph.pregel._read:PregelNode.copy",
+        "langgraph.pregel._read:PregelNode.node",
+        "langgraph.pregel._read:PregelNode.subgraphs",
+        "langgraph._internal._constants:CONFIG_KEY_CHECKPOINTER",
+        "langgraph._internal._constants:CONFIG_KEY_RESUMING",
+        "langgraph._internal._constants:CONFIG_KEY_SCRATCHPAD",
+        "langgraph._internal._scratchpad:PregelScratchpad.subgraph_counter",
+    ],
+)

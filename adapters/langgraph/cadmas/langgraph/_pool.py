@@ -7,24 +7,21 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.graph import Graph
-from langgraph._internal._runnable import coerce_to_runnable
-from langgraph.errors import GraphBubbleUp, ParentCommand
+from langgraph.errors import GraphBubbleUp
+from langgraph.graph import MessagesState, StateGraph
 from typing_extensions import Unpack
 
-from cadmas._attempts import Attempts
-from cadmas._conversation import Ask
-from cadmas._job import Job
+from cadmas._async import off_loop
 from cadmas._options import RetryOptions, never_raises
-from cadmas._outage import is_outage
-from cadmas._reply import Reply
+from cadmas._pool_attempts import Attempts
 from cadmas._router import Member, Router
-from cadmas.langgraph._agents import is_prebuilt, model_name_in
-from cadmas.langgraph._chat import Chat
+from cadmas._turn import Turn
 from cadmas.langgraph._checkpoints import AGENT_KEY, Checkpoints
-from cadmas.langgraph._graphs import instrument
-from cadmas.langgraph._layout import Layout
-from cadmas.langgraph._state import Output, awaits_tools, request_in
-from cadmas.langgraph._turn import Turn, current, outside_the_graph, unstreamed
+from cadmas.langgraph._graphs import PATCHES
+from cadmas.langgraph._layout import Layout, layout_of
+from cadmas.langgraph._run import GraphRun
+from cadmas.langgraph._state import Output, request_in
+from cadmas.langgraph._turn import NodeRun, current, outside_the_graph, unstreamed
 
 Node = Runnable[Any, Any] | Callable[..., Any]
 
@@ -47,18 +44,19 @@ class Pool(RunnableLambda[Any, Any]):
     ) -> None:
         named = agents.items() if isinstance(agents, Mapping) else [(None, a) for a in agents]
         members = [_member(*entry) for entry in named]
-        described = [Member(own, model=model_name_in(agent)) for own, agent in members]
-        self._cadmas_router = Router(described, options, retries=True)
-        self._agents = dict(members)
-        settings = self._cadmas_router.settings
-        opaque = [own for own, agent in members if not is_prebuilt(agent)]
+        self._agents, self._routes = dict(members), PATCHES.apply()
+        layouts = {own: layout_of(agent) for own, agent in members if self._routes}
+        # The members that act only through tools, whose calls are seen, each with its model.
+        self._prebuilt = {n: a.brief("")[0] for n, a in layouts.items() if a and a.model_node}
+        described = [Member(own, model=self._prebuilt.get(own)) for own, _ in members]
+        self._cadmas_router = Router(described, options, retries=True, name=name)
+        settings, opaque = self._cadmas_router.settings, layouts.keys() - self._prebuilt.keys()
         if opaque and settings.attempts > 1 and not settings.repeat_actions:
             raise ValueError(
-                f"{opaque[0]!r} is not from create_agent, so it could act unseen, and another attempt"
+                f"{min(opaque)!r} is not from create_agent, so it could act unseen, and another attempt"
                 " would then act again. If its work is safe to repeat, pass repeat_actions=True"
             )
         super().__init__(self._run, self._run_async, name=name)
-        instrument()
 
     @property
     def deps(self) -> list[Runnable[Any, Any]]:
@@ -70,34 +68,35 @@ class Pool(RunnableLambda[Any, Any]):
         return self.deps[0].get_graph(config)
 
     def _run(self, state: Any, config: RunnableConfig, **options: Any) -> Any:
+        if not self._routes:
+            return self.deps[0].invoke(state, config, **options)
         call = _Call(self, state, config)
         try:
             with outside_the_graph():
-                call.begin(call.choose())
-            while call.job:
-                with call.attempt() as (agent, given, tagged):
-                    call.finish(agent.invoke(given, tagged, **options))
-                call.chat.judge()
-                call.job = call.stand_in() or call.attempts.next(call.outcome)
+                for turn in call.begin(call.checkpoints.interrupted()):
+                    with call.attempt(turn) as (node, agent, given, tagged):
+                        node.returned = agent.invoke(given, tagged, **options)
             return call.standing()
         finally:
-            if call.end():
-                call.chat.judge()
+            call.end()
+            call.run.judge()
 
     async def _run_async(self, state: Any, config: RunnableConfig, **options: Any) -> Any:
+        if not self._routes:
+            return await self.deps[0].ainvoke(state, config, **options)
         call = _Call(self, state, config)
         try:
             with outside_the_graph():
-                call.begin(await call.choose_async())
-            while call.job:
-                with call.attempt() as (agent, given, tagged):
-                    call.finish(await agent.ainvoke(given, tagged, **options))
-                await call.chat.judge_async()
-                call.job = call.stand_in() or await call.attempts.next_async(call.outcome)
+                call.run.recorder.jobs.take_back(self._cadmas_router)
+                await call.run.judge_async()
+                resumed = await call.checkpoints.interrupted_async()
+                async for turn in await off_loop(call.begin, resumed):
+                    with call.attempt(turn) as (node, agent, given, tagged):
+                        node.returned = await agent.ainvoke(given, tagged, **options)
             return call.standing()
         finally:
-            if call.end():
-                await call.chat.judge_async()
+            call.end()
+            await call.run.judge_async()
 
 
 def _member(name: str | None, agent: Node) -> tuple[str, Runnable[Any, Any]]:
@@ -106,156 +105,98 @@ def _member(name: str | None, agent: Node) -> tuple[str, Runnable[Any, Any]]:
             "a pool's members must be compiled graphs, runnables or functions,"
             f" not {type(agent).__name__}"
         )
-    runnable = coerce_to_runnable(agent, name=name, trace=False)
-    name = name or runnable.name
-    if name in (None, "LangGraph"):
+    name = name or getattr(agent, "name", None) or getattr(agent, "__name__", None)
+    if name in (None, "LangGraph", "<lambda>"):
         raise ValueError("a pool's members need names: give each a name=, or pass a dict of them")
-    return str(name), runnable
+    # A builder makes of a function the runnable that passes it the config, store and runtime.
+    builder: Any = StateGraph(MessagesState)
+    return str(name), builder.add_node("member", agent).nodes["member"].runnable
 
 
 class _Call:
     """One call of a pool, with its stand-ins and its attempts."""
 
-    # What each attempt returned, or the command that it raised for the parent graph.
-    attempts: Attempts[tuple[object]]
+    _attempts: Attempts[NodeRun]
 
     def __init__(self, pool: Pool, state: object, config: RunnableConfig) -> None:
-        self._pool, self._state, self._config = pool, state, config
-        self._router = pool._cadmas_router
-        self._checkpoints = Checkpoints(config, self._router.names)
-        node = current.get()
-        # The turn of the node that the pool is. A pool that a tool or a member calls has none.
-        self._node = node if node and node.can_host() else None
-        if self._node and self._node.chat.admits(self._router.names):
-            self.chat = self._node.chat
+        self._pool, self._router = pool, pool._cadmas_router
+        self._state, self._config = state, config
+        self.checkpoints = Checkpoints(config, self._router.names)
+        # A pool that a tool or an agent calls is no node, and has a run of its own.
+        host = current.get()
+        if not host or host.tools or (host.turn and not (host.serving or host.reported)):
+            host = GraphRun(Layout(), state).enter("", state, config)
+        self._host, self.run = host, host.run
+        with host.run.lock:
+            self._sender = host.run.arrive(host.name, self._router.label)
+            if self._router.key in host.run.pools:
+                self.run = host.run.branch()
+            host.run.pools.add(self._router.key)
+
+    def begin(self, resumed: str | None) -> Attempts[NodeRun]:
+        """Choose the member, unless one was interrupted. It blocks."""
+        recorder, router = self.run.recorder, self._router
+        if resumed:
+            recorder.recall(router)
         else:
-            self._node, self.chat = None, Chat(Layout(), state)
-            self.chat.start(state, config)
-        self.job: Job | None = None
-        self.outcome: tuple[object] | None = None
-        self._error: BaseException | None = None
-        self._tried: set[str | None] = set()
-
-    def choose(self) -> str:
-        conversation = self.chat.conversation
-        if agent := self._checkpoints.interrupted():
-            conversation.recall(self._router)
-            return agent
-        if self._node and (specialists := self.chat.specialists()):
-            conversation.triage.correct(self._node.node, specialists)
-        return conversation.route(self._ask()) or self._router.names[0]
-
-    async def choose_async(self) -> str:
-        conversation = self.chat.conversation
-        if agent := await self._checkpoints.interrupted_async():
-            await conversation.recall_async(self._router)
-            return agent
-        if self._node and (specialists := self.chat.specialists()):
-            await conversation.triage.correct_async(self._node.node, specialists)
-        return await conversation.route_async(self._ask()) or self._router.names[0]
-
-    def _ask(self) -> Ask:
-        conversation, names = self.chat.conversation, self._router.names
-        with self.chat.lock:
-            self.chat.hand_over(names)
-            held, holder = conversation.held(self._router), conversation.floor.holder
-        text = request_in(self._state, self.chat.names) or conversation.request
-        sender = holder.agent if holder and holder.agent not in names else None
-        return Ask(self._router, text, sender, (held and held.agent) or names[0])
-
-    def begin(self, agent: str) -> None:
-        with self.chat.lock:
-            self.job = self.chat.give_floor(agent)
-        self.attempts = Attempts(self.chat.conversation, self.job)
+            held = recorder.jobs.held(router)
+            text = request_in(self._state, self._host.run.layout.names) or recorder.request
+            proposed = (held and held.agent) or router.names[0]
+            resumed = recorder.route(router, text, sender=self._sender, proposed=proposed)
+        self._attempts = Attempts(recorder, recorder.turn(resumed or router.names[0], pool=router))
+        return self._attempts
 
     @contextmanager
-    def attempt(self) -> Iterator[tuple[Runnable[Any, Any], object, RunnableConfig]]:
-        """Run the job's agent. An error that a peer may make up for is kept, and not raised."""
-        job = self.job
-        assert job
-        assert job.agent
-        agent, state, config = self._pool._agents[job.agent], self._state, self._config.copy()
-        config["metadata"] = {**config.get("metadata", {}), AGENT_KEY: job.agent}
-        if job.retryable and job.attempt < self._router.settings.attempts:
+    def attempt(self, turn: Turn) -> Iterator[tuple[NodeRun, Runnable[Any, Any], object, RunnableConfig]]:
+        """Run the member whose turn it is. An error that a peer may make up for is kept."""
+        node = NodeRun(self.run, self._host.name, self._state)
+        agent, state, config = self._pool._agents[turn.agent], self._state, self._config.copy()
+        node.turn, node.agent, node.member = turn, layout_of(agent), True
+        turn.specialists = self._host.run.specialists(node)
+        config["metadata"] = {**config.get("metadata", {}), AGENT_KEY: turn.agent}
+        if self._attempts.held:
             config = unstreamed(config)
-        if job.awaits_verdict and isinstance(state, dict):  # a function may change it in place
-            state = {k: v.copy() if isinstance(v, list | dict) else v for k, v in state.items()}
-        self._turn = Turn(self.chat, job.agent, self._state, job)
-        self.outcome, self._error = None, None
-        self._tried.add(job.agent)
-        job.start()
-        try:
-            with self._turn.listening(config):
-                yield agent, state, config
-        except ParentCommand as command:
-            self.finish(command)
-        except BaseException as error:
-            self._error = error
-            ours = isinstance(error, Exception) and not isinstance(error, GraphBubbleUp)
-            if not (ours and (job.awaits_verdict or self._peer())):
-                self.chat.stopped(job, error)
+            if isinstance(state, dict):  # a function may change it in place
+                state = {k: v.copy() if isinstance(v, list | dict) else v for k, v in state.items()}
+        interrupt = None
+        with self._attempts:
+            try:
+                with node.running(config):
+                    yield node, agent, state, config
+                self._attempts.keep(node)
+                self._sign(node, turn.agent)
+            except GraphBubbleUp as raised:
+                interrupt = raised
+            except Exception:
+                if turn.job and turn.agent not in self._pool._prebuilt:  # it may have acted unseen
+                    turn.job.acted = not self._router.settings.repeat_actions
                 raise
-            with self.chat.conversation.trace.current():
-                job.failed(error)
+        if interrupt:
+            raise interrupt
 
-    def finish(self, returned: object) -> None:
-        self.outcome = (returned,)
-        with never_raises(), self.chat.lock:
-            job, output = self._turn.job, self._turn.finish(returned)
-            assert job
-            self._sign(output, job.agent)
-            job.stop()
-            # What becomes of a request that is handed on untouched shows when another takes it.
-            handed_on = output.targets and job.reply() is not Reply.RESULT
-            if not (handed_on or awaits_tools(output.messages)):
-                self.chat.conversation.floor.replied(job)
-
-    def _sign(self, output: Output, agent: str | None) -> None:
+    def _sign(self, node: NodeRun, agent: str) -> None:
         """Give messages the pool's name, which is the one that the graph's routers know."""
-        for message in output.messages:
-            if isinstance(message, AIMessage):
-                message.response_metadata = {**message.response_metadata, AGENT_KEY: agent}
-            if message.name == agent:
-                message.name = self._pool.name
-
-    def _peer(self) -> str | None:
-        """Return who can stand in for an agent whose provider is down."""
-        job = self.job
-        if not (job and job.pool and job.decision and is_outage(self._error)):
-            return None
-        # A stand-in would do again what was done, and a refund would be paid twice.
-        idle = is_prebuilt(self._pool._agents[job.agent or ""]) and not (job.acted or job.resumed)
-        if not (idle or self._router.settings.repeat_actions):
-            return None
-        ruled_out = {*self._tried, *job.decision.failed}
-        return next((n for n in self._router.order(job.decision) if n not in ruled_out), None)
-
-    def stand_in(self) -> Job | None:
-        if not (self.job and (peer := self._peer())):
-            return None
-        self.chat.conversation.stand_in(self.job, peer)
-        return self.job
+        with never_raises():
+            for message in Output(self._state, node.returned).messages:
+                if isinstance(message, AIMessage):
+                    message.response_metadata = {**message.response_metadata, AGENT_KEY: agent}
+                if message.name == agent:
+                    message.name = self._pool.name
 
     def standing(self) -> object:
         """Return, or raise, what the attempt that stands did."""
-        job, outcome = self.attempts.standing()
-        if outcome is None:
-            assert self._error
-            raise self._error
-        self._error, [returned] = None, outcome
-        if self._node:
-            self._node.member = job
-        else:
-            with never_raises():
-                self.chat.leave(
-                    Turn(self.chat, "", self._state, job), Output(self._state, returned)
-                )
-        if isinstance(returned, ParentCommand):
-            raise returned
-        return returned
+        host = self._host
+        host.turn, host.reported, host.serving = None, True, False
+        try:
+            _, node = self._attempts.standing()
+        except Exception:
+            host.run.pools.discard(self._router.key)  # the graph may run the node again
+            raise
+        host.turn, host.said = node.turn, node.said
+        if not host.name:
+            host.run.leave(host, Output(self._state, node.returned))
+        return node.result()
 
-    def end(self) -> bool:
-        """End the run, if the pool's call is all of it."""
-        if not self._node:
-            self.chat.end(self._error)
-        return not self._node
+    def end(self) -> None:
+        if self.run is not self._host.run or not self._host.name:
+            self.run.end()

@@ -19,6 +19,7 @@ from langgraph.types import Command, Send
 from pydantic import BaseModel
 from pydantic_core import to_json
 
+from cadmas._specialists import is_written
 from cadmas._text import text_of
 
 # How langgraph-supervisor marks the messages that it writes in a worker's name.
@@ -42,26 +43,53 @@ def messages_in(state: object) -> list[BaseMessage]:
     return _converted(_listed(state))
 
 
-def transcript(messages: Iterable[BaseMessage], nodes: Collection[str]) -> list[dict[str, str]]:
+def is_users(message: BaseMessage, nodes: Collection[str] = ()) -> bool:
+    """Say whether the user wrote a message. Agents sign theirs, and LangChain marks its summaries."""
+    marked = message.name in nodes or "lc_source" in message.additional_kwargs
+    return isinstance(message, HumanMessage) and not marked
+
+
+def transcript(
+    messages: Iterable[BaseMessage], nodes: Collection[str] = ()
+) -> list[dict[str, str]]:
     """Return the messages' text. A human message that one of `nodes` signed is that agent's."""
     entries = []
     for message in messages:
         entry = {"name": message.name or "", "content": text_of(message.content)}
-        if isinstance(message, HumanMessage):
-            entries.append(entry | {"role": "assistant" if message.name in nodes else "user"})
+        if is_users(message, nodes):
+            entries.append(entry | {"role": "user"})
         elif isinstance(message, ToolMessage):
             entries.append(entry | {"role": "tool", "call": message.tool_call_id})
-        elif isinstance(message, AIMessage) and entry["content"]:
+        elif entry["content"] and (isinstance(message, AIMessage) or message.name in nodes):
             entries.append(entry | {"role": "assistant"})
     return entries
 
 
 def request_in(state: object, nodes: Collection[str]) -> str:
-    """Return the user's latest words, or all the text of a state that has no messages."""
+    """Return the text of the user's latest message, or all that of a state without messages."""
     if not (messages := messages_in(state)):
         return _text_in(values_of(state).values(), nodes)
-    asked = (m for m in reversed(messages) if isinstance(m, HumanMessage) and m.name not in nodes)
-    return next(filter(None, (text_of(message.content) for message in asked)), "")
+    return next((text_of(m.content) for m in reversed(messages) if is_users(m, nodes)), "")
+
+
+def without_written_calls(state: object) -> dict[str, Any] | None:
+    """Return a state without the handoffs that Cadmas wrote, or None if it has none."""
+    messages = messages_in(state)
+    kept = [message for message in messages if not _is_written(message)]
+    return {**state, "messages": kept} if isinstance(state, dict) and kept != messages else None
+
+
+def _is_written(message: BaseMessage) -> bool:
+    calls = [call["id"] for call in getattr(message, "tool_calls", ())]
+    return any(map(is_written, [*calls, getattr(message, "tool_call_id", None)]))
+
+
+def restoring(before: object, after: object, sender: str, receiver: str) -> dict[str, Any]:
+    """Return the update that takes back a handoff tool's messages, and its note of who is active."""
+    old, known = values_of(before), {message.id for message in messages_in(before)}
+    notes = (key for key, to in values_of(after).items() if isinstance(to, str) and to == receiver)
+    added = [RemoveMessage(m.id) for m in messages_in(after) if m.id and m.id not in known]
+    return {key: old.get(key, sender) for key in notes} | {"messages": added}
 
 
 def awaits_tools(messages: Sequence[BaseMessage]) -> bool:
@@ -92,8 +120,7 @@ class Output:
         before, known = values_of(state), {_identity(message) for message in _listed(state)}
         added = [m for update in updates for m in _listed(update) if _identity(m) not in known]
         self.messages = _converted(added)
-        # The message at their end that is the user's, once it has been taken from them.
-        self.heard: BaseMessage | None = None
+        self.speaks = any(not isinstance(m, HumanMessage | ToolMessage) for m in self.messages)
         self._has_messages = "messages" in before
         self._changes = {
             name: value

@@ -4,209 +4,180 @@ A prebuilt agent's tool call is changed before it runs, so the program's own han
 writes the history and the state. A node function's command is changed after it returns.
 """
 
-import dataclasses
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
-from uuid import uuid4
 
 from langchain_core.messages import AIMessage
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
+from cadmas._async import off_loop
 from cadmas._options import never_raises
+from cadmas._outage import is_refusal
+from cadmas._specialists import call_id
 from cadmas._text import text_of
-from cadmas._triage import Specialist
-from cadmas.langgraph._agents import is_plain, target_of, tools_of
-from cadmas.langgraph._checkpoints import is_resumed
-from cadmas.langgraph._state import Output, values_of
-from cadmas.langgraph._turn import Turn, current
-
-_UNCHANGED = "a handoff was left as it was"
+from cadmas.langgraph._agents import target_of
+from cadmas.langgraph._layout import Layout
+from cadmas.langgraph._state import Output, values_of, without_written_calls
+from cadmas.langgraph._turn import NodeRun
 
 
-class _Handoffs(ABC):
-    """One way to hand off, for one run of the code that chooses."""
+def triaged(node: NodeRun | None, layout: Layout, name: str, inner: Any) -> Any:
+    """Return what to run for a node of `layout`, in the agent's turn that `node` is."""
+    watch = node.run.recorder.watch if node else None
+    if not (node and watch and watch.acts) or node.serving or node.tools:
+        return inner
+    if layout is not node.run.layout:
+        return _ToolCalls(node, layout, inner) if name == layout.model_node else inner
+    # After an interrupt, the choice may be a person's.
+    chooses = len(layout.choices(name)) > 1 and not (node.resumed or node.agent)
+    return _Commands(node, layout, inner) if chooses else inner
 
-    def __init__(self, turn: Turn, state: object) -> None:
-        self._turn, self._state = turn, state
-        self._layout, self._triage = turn.chat.layout, turn.chat.conversation.triage
 
-    def run(self, inner: Runnable[Any, Any], config: RunnableConfig, **options: Any) -> Any:
-        returned = None
-        with never_raises(_UNCHANGED):
-            if (among := self._skippable()) and (to := self._triage.skip(among)):
-                returned = self._make(to)
-        if returned is None:
-            returned = inner.invoke(self._state, config, **options)
-        with never_raises(_UNCHANGED):
-            if proposal := self._proposal(returned):
-                to = self._triage.correct(*proposal)
-                return returned if to == proposal[0] else self._redirect(returned, to)
-        return returned
+class _Triage(Runnable[Any, Any]):
+    """One run of the code that chooses an agent."""
 
-    async def run_async(
-        self, inner: Runnable[Any, Any], config: RunnableConfig, **options: Any
-    ) -> Any:
-        returned = None
-        with never_raises(_UNCHANGED):
-            if (among := self._skippable()) and (to := await self._triage.skip_async(among)):
-                returned = self._make(to)
-        if returned is None:
-            returned = await inner.ainvoke(self._state, config, **options)
-        with never_raises(_UNCHANGED):
-            if proposal := self._proposal(returned):
-                to = await self._triage.correct_async(*proposal)
-                return returned if to == proposal[0] else self._redirect(returned, to)
-        return returned
+    def __init__(self, node: NodeRun, layout: Layout, inner: Runnable[Any, Any]) -> None:
+        self._node, self._run, self._layout, self._inner = node, node.run, layout, inner
+        # The graph's nodes, by the names of their agents.
+        self._nodes = {node.run.agent_of(name): name for name in node.run.layout.names}
 
-    @abstractmethod
-    def _skippable(self) -> list[Specialist]:
-        """Return whom the sidecar may hand off to without the model. It is empty if it may not."""
+    def invoke(self, input: Any, config: Any = None, **options: Any) -> Any:  # noqa: A002
+        if returned := self._guarded(self._skip):
+            return returned
+        try:
+            returned = self._inner.invoke(input, config, **options)
+        except Exception as error:
+            returned = self._inner.invoke(self._mended(input, error), config, **options)
+        return self._guarded(self._correct, input, returned) or returned
 
-    @abstractmethod
-    def _make(self, target: str) -> object:
-        """Return what the code would have returned for this handoff."""
+    async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> Any:  # noqa: A002
+        if returned := await off_loop(self._guarded, self._skip):
+            return returned
+        try:
+            returned = await self._inner.ainvoke(input, config, **options)
+        except Exception as error:
+            returned = await self._inner.ainvoke(self._mended(input, error), config, **options)
+        return await off_loop(self._guarded, self._correct, input, returned) or returned
 
-    @abstractmethod
-    def _proposal(self, returned: object) -> tuple[str, list[Specialist]] | None:
-        """Return the agent that was chosen and the choices, if another could take its place."""
+    def _guarded(self, step: Any, *arguments: object) -> object:
+        with never_raises("a handoff was left as it was"):
+            return step(*arguments)
+        return None
+
+    def _mended(self, state: object, error: Exception) -> object:
+        """Return the state to try again with, or raise the error."""
+        raise error
 
     @abstractmethod
-    def _redirect(self, returned: Any, target: str) -> object:
-        """Return the same handoff, made to another target."""
+    def _skip(self) -> object:
+        """Return what the code would have for the sidecar's choice, if it has made one."""
+
+    @abstractmethod
+    def _correct(self, state: object, returned: Any) -> object:
+        """Return the same handoff to another agent, if the sidecar is sure of one."""
 
 
-class Commands(_Handoffs):
+class _Commands(_Triage):
     """The handoffs of a node function that asks a model and returns `Command(goto=...)`."""
 
-    def _skippable(self) -> list[Specialist]:
-        turn, watch = self._turn, self._layout.watch
-        if not (watch and turn.node in watch.skippable):
-            return []
-        with turn.chat.lock:
-            turn.begin()
-        allowed = self._triage.may_skip(only_hands_off=False)
-        return self._layout.specialists(turn.node) if allowed else []
+    def _skip(self) -> object:
+        watch = self._run.recorder.watch
+        if not (watch and self._run.agent_of(self._node.name) in watch.skippable):
+            return None
+        with self._run.lock:
+            turn = self._run.begin(self._node)
+        to = turn.may_skip(only_hands_off=False) and turn.skip()
+        return Command(goto=self._nodes[to]) if to else None
 
-    def _make(self, target: str) -> object:
-        return Command(goto=target)
-
-    def _proposal(self, returned: object) -> tuple[str, list[Specialist]] | None:
-        turn = self._turn
-        if not (turn.holds_floor() and isinstance(returned, Command) and returned.graph is None):
+    def _correct(self, state: object, returned: Any) -> object:
+        turn = self._node.turn
+        if not (turn and isinstance(returned, Command) and returned.graph is None):
             return None
         goto, update = returned.goto, returned.update or {}
-        if not (isinstance(goto, str) and self._layout.agents.get(goto)):
+        if not (isinstance(goto, str) and goto in self._layout.agents):
             return None
         # Anything else that it writes may have been meant for the agent that it chose.
         if not isinstance(update, Mapping) or any(value != goto for value in update.values()):
             return None
-        return goto, self._layout.specialists(turn.node)
-
-    def _redirect(self, returned: Any, target: str) -> object:
-        update = returned.update and dict.fromkeys(returned.update, target)
-        return dataclasses.replace(returned, goto=target, update=update)
+        to = self._nodes[turn.correct(self._run.agent_of(goto))]
+        return replace(returned, goto=to, update=returned.update and dict.fromkeys(update, to))
 
 
-class _ToolCalls(_Handoffs):
-    """The handoffs of a prebuilt agent, whose model calls a handoff tool."""
+class _ToolCalls(_Triage):
+    """The model's calls of a prebuilt agent, which hands off with a tool."""
 
-    def __init__(self, turn: Turn, state: object, agent: Any) -> None:
-        super().__init__(turn, state)
-        self._agent = agent
-        targets = ((target_of(tool, self._layout.names), tool) for tool in tools_of(agent))
-        self._tools = {name: tool for name, tool in targets if name and name != turn.node}
+    def _handoffs(self) -> dict[str, BaseTool]:
+        """Return the tools that hand off to agents, by the agent's name."""
+        agents = self._run.layout.agents - {self._node.name}
+        targets = ((target_of(tool, agents), tool) for tool in self._layout.tools)
+        own = self._node.agent is self._layout
+        return {self._run.agent_of(name): tool for name, tool in targets if name and own}
 
-    def _skippable(self) -> list[Specialist]:
-        watch, to_agents = self._layout.watch, list(filter(self._layout.agents.get, self._tools))
-        if not (watch and watch.triage == "skip"):
-            return []
-        only_hands_off = len(to_agents) == len(tools_of(self._agent)) and is_plain(self._agent)
-        allowed = self._triage.may_skip(only_hands_off=only_hands_off)
-        return self._specialists(None) if allowed else []
+    def _limit(self, usable: set[str]) -> None:
+        """Leave to the model every handoff but the usable ones."""
+        assert self._node.turn
+        turn = self._node.turn
+        turn.specialists = [replace(s, needs_model=s.name not in usable) for s in turn.specialists]
 
-    def _make(self, target: str) -> object:
-        call = {"name": self._tools[target].name, "args": {}, "id": f"call_{uuid4().hex[:24]}"}
-        return {"messages": [AIMessage("", name=self._agent.name, tool_calls=[call])]}
-
-    def _proposal(self, returned: object) -> tuple[str, list[Specialist]] | None:
-        reply = Output(self._state, returned).reply
-        if not (isinstance(reply, AIMessage) and len(reply.tool_calls) == 1):
+    def _skip(self) -> object:
+        turn, tools = self._node.turn, self._handoffs()
+        plain = len(tools) == len(self._layout.tools) and self._layout.is_plain
+        if not (turn and tools and turn.may_skip(only_hands_off=plain)):
             return None
-        for target, tool in self._tools.items():
-            if tool.name == reply.tool_calls[0]["name"] and self._layout.agents.get(target):
-                self._turn.say(text_of(reply.content))
-                self._reply, self._called = reply, tool
-                return target, self._specialists(tool)
-        return None
+        # If the agent's provider refuses the written call, the graph must be able to come back.
+        layout, name = self._run.layout, self._node.name
+        free = (to for to, tool in tools.items() if not tool.args)
+        self._limit({to for to in free if layout.can_return(self._nodes[to], name)})
+        if not (to := turn.skip()):
+            return None
+        self._run.writer = self._node
+        call = {"name": tools[to].name, "args": {}, "id": call_id()}
+        return {"messages": [AIMessage("", name=name, tool_calls=[call])]}
 
-    def _specialists(self, called: BaseTool | None) -> list[Specialist]:
+    def _correct(self, state: object, returned: Any) -> object:
+        turn, tools, reply = self._node.turn, self._handoffs(), Output(state, returned).reply
+        if not (turn and isinstance(reply, AIMessage) and len(reply.tool_calls) == 1):
+            return None
+        proposed = next((t for t in tools if tools[t].name == reply.tool_calls[0]["name"]), None)
+        if not proposed:
+            return None
         # Middleware may have kept some of the agent's tools from its model.
-        offered = repr(self._turn.offered) if called and self._turn.offered else None
-        return [
-            self._layout.specialist(
-                target,
-                description=None
-                if tool.description.startswith("Ask agent '")
-                else tool.description,
-                out_of_reach=bool(tool.args) and not (called and tool.args == called.args),
-            )
-            for target, tool in self._tools.items()
-            if self._layout.agents.get(target, True) and (not offered or repr(tool.name) in offered)
-        ]
-
-    def _redirect(self, returned: Any, target: str) -> object:
-        old, tool = self._called.name, self._tools[target]
-        reply = self._reply.model_copy(deep=True)  # a cache may hold the model's own
-        [call] = reply.tool_calls
-        call["name"], call["args"] = tool.name, call["args"] if tool.args else {}
-        # Each provider's own copy of the call, which goes back to it with the history.
-        copies = [raw.get("function") for raw in reply.additional_kwargs.get("tool_calls", ())]
-        for copy in (*copies, *(reply.content if isinstance(reply.content, list) else ())):
-            if isinstance(copy, dict) and copy.get("name") == old:
-                copy["name"] = tool.name
+        given, fitting = repr(self._node.model_tools or list(tools.values())), tools[proposed].args
+        fits = (to for to, tool in tools.items() if tool.args in ({}, fitting))
+        self._limit({to for to in fits if repr(tools[to].name) in given})
+        if (to := turn.correct(proposed, text_of(reply.content))) == proposed:
+            return None
+        self._run.writer = self._node
         for part in returned if isinstance(returned, list) else [returned]:
             update = part.update if isinstance(part, Command) else part
             if messages := values_of(update).get("messages"):
-                messages[:] = [reply if m is self._reply else m for m in messages]
+                messages[:] = [_calling(tools[to], m) if m is reply else m for m in messages]
         return returned
 
-
-class ModelCall(Runnable[Any, Any]):
-    """Runs the model node of a prebuilt agent, which may be a node of a watched graph."""
-
-    def __init__(self, agent: Any, inner: Runnable[Any, Any]) -> None:
-        self._agent, self._inner = agent, inner
-
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
-        if handoffs := self._handoffs(input):
-            return handoffs.run(self._inner, config or {}, **options)
-        return self._inner.invoke(input, config, **options)
-
-    async def ainvoke(
-        self,
-        input: Any,  # noqa: A002
-        config: RunnableConfig | None = None,
-        **options: Any,
-    ) -> Any:
-        if handoffs := self._handoffs(input):
-            return await handoffs.run_async(self._inner, config or {}, **options)
-        return await self._inner.ainvoke(input, config, **options)
-
-    def _handoffs(self, state: object) -> _ToolCalls | None:
-        turn = current.get()
-        if turn and turn.chat.layout.subgraphs.get(turn.node) is self._agent and turn.holds_floor():
-            with never_raises(_UNCHANGED):
-                return _ToolCalls(turn, state, self._agent)
-        return None
+    def _mended(self, state: object, error: Exception) -> object:
+        """Where the triage can no longer choose again, ask without the calls that were written."""
+        turns, mended = self._run.recorder.turns.values(), without_written_calls(state)
+        can_go_back = self._run.writer and not any(turn.worked for turn in turns)
+        if can_go_back or not (mended and is_refusal(error)):
+            raise error
+        for turn in turns:
+            turn.stop_writing()
+        return mended
 
 
-def commands_of(turn: Turn, config: RunnableConfig) -> Commands | None:
-    """Return a node's commands, if the sidecar may have a say in them."""
-    layout = turn.chat.layout
-    # After an interrupt, the choice may be a person's.
-    if not layout.watch or turn.serving or is_resumed(config):
-        return None
-    return Commands(turn, turn.state) if len(layout.within_reach(turn.node)) > 1 else None
+def _calling(tool: BaseTool, reply: AIMessage) -> AIMessage:
+    """Return a reply that calls another tool, with the same id and signature."""
+    reply = reply.model_copy(deep=True)  # a cache may hold the model's own
+    [call] = reply.tool_calls
+    old = call["name"]
+    call["name"], call["args"] = tool.name, call["args"] if tool.args else {}
+    # Each provider's own copy of the call, which goes back to it with the history.
+    copies = [raw.get("function") for raw in reply.additional_kwargs.get("tool_calls", ())]
+    for copy in (*copies, *(reply.content if isinstance(reply.content, list) else ())):
+        if isinstance(copy, dict) and copy.get("name") == old:
+            copy["name"] = tool.name
+    return reply

@@ -1,4 +1,4 @@
-"""Tells a job what models and tools do while a node, or a pool's member, runs."""
+"""One run of a node, or of a pool's member in it: what its models and tools do."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -8,33 +8,35 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import ToolMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.constants import TAG_NOSTREAM
-from langgraph.errors import GraphBubbleUp
+from langgraph.errors import GraphBubbleUp, ParentCommand
 
-from cadmas._job import Job
+from cadmas._model_usage import estimate_usage, read_usage
 from cadmas._options import never_raises
-from cadmas._reply import is_transfer
+from cadmas._specialists import is_transfer
 from cadmas._text import text_of
+from cadmas._turn import Turn
 from cadmas.langgraph._agents import DESTINATION
+from cadmas.langgraph._layout import Layout, layout_of
 from cadmas.langgraph._state import Output, as_json, hosted_calls, targets_of
 
 if TYPE_CHECKING:
-    from cadmas.langgraph._chat import Chat
+    from cadmas.langgraph._run import GraphRun
 
 # LangChain adds this variable's value to the callbacks of every model and tool.
-current: ContextVar["Turn | None"] = ContextVar("cadmas_langgraph_turn", default=None)
+current: ContextVar["NodeRun | None"] = ContextVar("cadmas_langgraph_node", default=None)
 register_configure_hook(current, inheritable=True)
 
 
 @contextmanager
-def running_as(turn: "Turn | None", config: RunnableConfig | None) -> Iterator[None]:
+def running_as(node: "NodeRun | None", config: RunnableConfig | None) -> Iterator[None]:
     """Set what the models and tools that are called inherit."""
-    tokens = current.set(turn), var_child_runnable_config.set(config)
+    tokens = current.set(node), var_child_runnable_config.set(config)
     try:
         yield
     finally:
@@ -53,99 +55,96 @@ def unstreamed(config: RunnableConfig) -> RunnableConfig:
 
 
 @dataclass(frozen=True)
-class _Call:
-    tool: str
+class ToolRun:
+    name: str
     arguments: str
     # Whether its name or metadata says that it is for nothing but a handoff.
     is_handoff: bool
 
 
-class Turn(BaseCallbackHandler):
-    """One run of a node, or of a pool's member in it.
+class NodeRun(BaseCallbackHandler):
+    """A node is an agent once it calls a model or a tool, or speaks, and then has a `turn`.
 
-    A node is an agent once it calls a model or a tool, or speaks. One that is `serving` runs
-    the tool calls of the agent before it, whose job gets them.
+    One that is `serving` runs the tool calls of the agent before it, and shares that one's turn.
+    A `member` is one attempt of the pool that the node is.
     """
 
     run_inline = True
     ignore_chain = True
 
-    def __init__(self, chat: "Chat", node: str, state: object, job: Job | None = None) -> None:
-        self.chat, self.node, self.state, self.job = chat, node, state, job
-        self.serving = False
-        # The job that a pool did within this turn.
-        self.member: Job | None = None
+    def __init__(self, run: "GraphRun", name: str, state: Any) -> None:
+        self.run, self.name, self.state = run, name, state
+        self.turn: Turn | None = None
+        # The graph that its agent is, if it is one.
+        self.agent: Layout | None = layout_of(run.layout.subgraphs.get(name))
+        self.serving = self.resumed = self.member = False
+        # Whether a team or a pool inside it has reported its reply, and whether it has used a tool.
+        self.reported = self.acted = False
         # The tools that the latest model call was given, in its provider's format.
-        self.offered: object = None
-        self._running: dict[UUID, _Call] = {}
-        self._last_was_work = self._has_said = False
+        self.model_tools: object = None
+        self.tools: dict[UUID, ToolRun] = {}
+        # What it returned, and its agent's words if that was a command to go elsewhere.
+        self.returned: Any = None
+        self.said = ""
+        self._calls: dict[UUID, tuple[object, object]] = {}
 
     @contextmanager
-    def listening(self, config: RunnableConfig) -> Iterator[None]:
-        with running_as(self, config), self.chat.conversation.activated():
-            yield
+    def running(self, config: RunnableConfig) -> Iterator[None]:
+        """Run the node's code, which must leave what it returns in `returned`."""
+        try:
+            with running_as(self, config), self.run.recorder.active(self.turn):
+                yield
+        except ParentCommand as command:  # a handoff from inside a subgraph
+            self.returned = command
+        except BaseException as error:
+            with never_raises(), self.run.lock:
+                self.returned = self.run.stopped(self, error)
+            if not self.returned:
+                raise
+            return
+        with never_raises(), self.run.lock:
+            self.run.leave(self, Output(self.state, self.returned))
 
-    def holds_floor(self) -> bool:
-        """Say whether the code that is running is the own of the agent that has the floor."""
-        own = self.job is self.chat.conversation.floor.holder
-        return bool(self.job and own and not (self.serving or self._running))
+    def result(self) -> Any:
+        if isinstance(self.returned, ParentCommand):
+            raise self.returned
+        return self.returned
 
-    def can_host(self) -> bool:
-        """Say whether a pool that is called now works as this node, and not for an agent in it."""
-        return not self._running and (self.serving or not self.job)
-
-    def say(self, words: str) -> None:
-        """Note the words of the latest reply, once."""
-        if self.job and not self._has_said:
-            self.job.said(words)
-            self._has_said = True
-
-    def begin(self) -> Job:
-        """Return the job of the node's own agent."""
-        if self.serving or not self.job:
-            self.serving, self.job = False, self.chat.begin(self.node)
-        return self.job
-
-    def finish(self, returned: object) -> Output:
-        """Note what was returned, or the command that was sent to the parent graph."""
-        output = Output(self.state, returned)
-        if self.chat.is_users(output.reply, self):
-            output.heard = output.messages.pop()
-        if not (self.serving or self.member) and not self.job and _speaks(output):
-            self.begin()
-        if not self.job or self.serving:
-            return output
-        if (structured := output.structured) is not None:
-            self.job.gave(structured)
-        # Words beside a tool call only announce it.
-        elif not (self._last_was_work and getattr(output.reply, "tool_calls", None)):
-            self.say(output.words(self.chat.names))
-        return output
+    def tool_running(self, config: RunnableConfig) -> ToolRun | None:
+        """Return the tool that is running the code with this config, if any is."""
+        parent = getattr(config.get("callbacks"), "parent_run_id", None)
+        return self.tools.get(parent) or next(iter(list(self.tools.values())), None)  # type: ignore[arg-type]
 
     @contextmanager
     def _noting(self) -> Iterator[bool]:
-        """Say whether an event is this turn's. That of a run nested in it is also sent here."""
-        with never_raises(), self.chat.lock:
+        """Say whether an event is this node's. That of a run nested in it is also sent here."""
+        with never_raises(), self.run.lock:
             yield current.get() is self
 
-    def on_chat_model_start(self, *_: Any, **details: Any) -> None:
+    def on_chat_model_start(self, _: Any, prompt: Any, *, run_id: UUID, **details: Any) -> None:
         with self._noting() as mine:
-            if mine and not self._running:
-                self.begin()
-                self._last_was_work = self._has_said = False
-                self.offered = (details.get("invocation_params") or {}).get("tools")
+            if not mine:
+                return
+            self._calls[run_id] = prompt, (details.get("metadata") or {}).get("ls_model_name")
+            if not self.tools:
+                self.model_tools = (details.get("invocation_params") or {}).get("tools")
+                if self.serving or not self.turn:
+                    self.run.begin(self)
 
     on_llm_start = on_chat_model_start
 
-    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
-        with self._noting() as mine:
-            if mine and self.job:
-                for choices in response.generations:
-                    message: BaseMessage | None = getattr(choices[0], "message", None)
-                    usage = getattr(message, "usage_metadata", None) or {}
-                    self.job.used(usage.get("input_tokens"), usage.get("output_tokens"))
-                    for tool, arguments in hosted_calls(message) if message else ():
-                        self.job.called(tool, arguments)
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
+        with self._noting():
+            if not (self.turn and run_id in self._calls):
+                return
+            prompt, model = self._calls.pop(run_id)
+            for first, *_others in response.generations:
+                message = getattr(first, "message", None)
+                usage = getattr(message, "usage_metadata", None) or {}
+                if usage.get("total_cost") != 0:  # which marks a reply from a cache
+                    self.turn.used(read_usage(usage) or estimate_usage(prompt, first.text), model)
+                for name, arguments in hosted_calls(message) if message else ():
+                    self.turn.tool(name, arguments)
 
     def on_tool_start(
         self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **details: Any
@@ -153,38 +152,33 @@ class Turn(BaseCallbackHandler):
         with self._noting() as mine:
             if not mine:
                 return
-            if not (self.serving or self.job):
-                self.begin()
-            tool, inputs = serialized.get("name", ""), details.get("inputs")
-            names_a_node = is_transfer(tool) and any(name in tool for name in self.chat.names)
-            self._running[run_id] = _Call(
-                tool,
+            if not (self.serving or self.turn):
+                self.run.begin(self)
+            name, inputs = serialized.get("name", ""), details.get("inputs")
+            names_a_node = is_transfer(name) and any(n in name for n in self.run.layout.names)
+            self.tools[run_id] = ToolRun(
+                name,
                 input_str if inputs is None else as_json(inputs),
                 names_a_node or DESTINATION in (details.get("metadata") or ()),
             )
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
         with self._noting():
-            call = self._running.pop(run_id, None)
-            if call and not (call.is_handoff or (targets_of(output) and is_transfer(call.tool))):
-                self._worked(call, output)
+            tool = self.tools.pop(run_id, None)
+            if tool and not (tool.is_handoff or (targets_of(output) and is_transfer(tool.name))):
+                self.used_tool(tool.name, tool.arguments, output)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         with self._noting():
-            call = self._running.pop(run_id, None)
-            if call and not isinstance(error, GraphBubbleUp):
-                self._worked(call, repr(error))
+            tool = self.tools.pop(run_id, None)
+            if tool and not isinstance(error, GraphBubbleUp):
+                self.used_tool(tool.name, tool.arguments, repr(error))
 
-    def _worked(self, call: _Call, output: object) -> None:
-        self._last_was_work = True
-        if isinstance(output, ToolMessage):
-            output = output.content
+    def used_tool(self, name: str, arguments: str, output: object) -> None:
+        self.acted = True
+        output = output.content if isinstance(output, ToolMessage) else output
         text = text_of(output) or ("" if output is None else text_of(str(output)))
-        if self.job:
-            self.job.called(call.tool, call.arguments, text)
-        else:  # the agent that asked for it spoke in another process
-            self.chat.unclaimed.append((call.tool, call.arguments, text))
-
-
-def _speaks(output: Output) -> bool:
-    return any(not isinstance(m, HumanMessage | ToolMessage) for m in output.messages)
+        if self.turn:
+            self.turn.tool(name, arguments, text)
+        else:  # the agent that asked for it spoke in an earlier run
+            self.run.unclaimed.append((name, arguments, text))
