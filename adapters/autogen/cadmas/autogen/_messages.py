@@ -1,9 +1,9 @@
-"""Reads AgentChat's agents and messages."""
+"""Reads AgentChat's messages."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
-from autogen_agentchat.agents import UserProxyAgent
-from autogen_agentchat.base import ChatAgent, Handoff, Response
+from autogen_agentchat.base import Handoff, Response
 from autogen_agentchat.messages import (
     BaseAgentEvent,
     BaseChatMessage,
@@ -11,37 +11,21 @@ from autogen_agentchat.messages import (
     MultiModalMessage,
 )
 
-from cadmas._router import Member
 from cadmas._text import text_of
 
 Message = BaseAgentEvent | BaseChatMessage
 Item = Message | Response
 
 
-def member(agent: ChatAgent) -> Member:
-    if not isinstance(agent, ChatAgent):
-        raise TypeError(
-            f"a pool's members must be chat agents, not {type(agent).__name__}; "
-            "to make a team a member, wrap it in a SocietyOfMindAgent"
-        )
-    # AgentChat has no public way to read an agent's model.
-    arguments = getattr(getattr(agent, "_model_client", None), "_create_args", {})
-    human = isinstance(agent, UserProxyAgent)
-    return Member(agent.name, agent.description, arguments.get("model"), human)
-
-
-def handoffs_of(agent: object) -> Mapping[str, Handoff]:
-    """Return an agent's handoffs by the names of their tools, if it declares any."""
-    return getattr(agent, "_handoffs", {})
-
-
-def has_tools(agent: object) -> bool:
-    return bool(getattr(agent, "_tools", None))
-
-
 def text_in(messages: Iterable[Message]) -> str:
     """Return what the messages say, without events, images or a handoff's stock phrase."""
     return "\n".join(filter(None, map(_text, messages)))
+
+
+def request_in(task: Sequence[BaseChatMessage]) -> str:
+    """Return the words of whoever spoke last in a task, which may hold a whole history."""
+    last = takewhile(lambda message: message.source == task[-1].source, reversed(task))
+    return text_in(reversed(list(last)))
 
 
 def _text(message: Message) -> str:
@@ -55,8 +39,7 @@ def _text(message: Message) -> str:
 
 def said_before(handoff: HandoffMessage) -> str:
     """Return what an agent wrote in the reply that also handed off."""
-    said = [getattr(entry, "thought", None) or entry.content for entry in handoff.context]
-    return text_of(said)
+    return text_of([getattr(entry, "thought", None) or entry.content for entry in handoff.context])
 
 
 def redirected(handoff: HandoffMessage, target: str) -> HandoffMessage:

@@ -1,10 +1,10 @@
-"""Several interchangeable agents, presented to a team as one."""
+"""Participants that stand for a pool: one for all its members, or one for each in a Swarm."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from typing import Any, TypeVar, cast
 
-from autogen_agentchat.agents import AssistantAgent, CodeExecutorAgent
+from autogen_agentchat.agents import AssistantAgent, BaseChatAgent
 from autogen_agentchat.base import ChatAgent, Response
 from autogen_agentchat.messages import (
     BaseChatMessage,
@@ -17,28 +17,90 @@ from autogen_agentchat.messages import (
 from autogen_core import CancellationToken
 from typing_extensions import Unpack
 
-from cadmas import _sessions
-from cadmas._attempts import Attempts
-from cadmas._conversation import Ask, Conversation
-from cadmas._job import Job
-from cadmas._options import RetryOptions
-from cadmas._outage import is_outage
+from cadmas._options import Options, RetryOptions
+from cadmas._pool_attempts import Attempts
+from cadmas._recorder import Recorder
 from cadmas._router import Router
-from cadmas.autogen._chat import Chat, chat_calling, unwrapped
-from cadmas.autogen._front import Front
-from cadmas.autogen._messages import Item, Message, member, text_in
-from cadmas.autogen._teams import instrument
+from cadmas._turn import Turn
+from cadmas.autogen._agents import member, reports_its_actions, unwrapped
+from cadmas.autogen._messages import Item, Message, text_in
+from cadmas.autogen._run import Stream, TeamRun
+from cadmas.autogen._teams import PATCHES, memory_of, response_of, tap
 
 M = TypeVar("M", bound=Message)
-# A member's saved state, and the messages that it has not seen.
-_Knowledge = tuple[Mapping[str, Any], list[BaseChatMessage]]
+# Each member's saved state, and the messages that it had not seen.
+_Knowledge = dict[str, tuple[Mapping[str, Any], list[BaseChatMessage]]]
 
 _STATE_TYPE = "CadmasPoolState"
 _BUILT_IN = MessageFactory()
 _HARMLESS = (ModelClientStreamingChunkEvent, ThoughtEvent, MemoryQueryEvent)
 
 
-class Pool(Front):
+class _Proxy(BaseChatAgent):
+    """Passes a team's calls on to a pool's agents. Its turns and its state are the first one's."""
+
+    def __init__(self, name: str, about: str, agents: Sequence[ChatAgent], router: Router) -> None:
+        super().__init__(name, about)
+        self._agents = {agent.name: agent for agent in agents}
+        self._first, self._cadmas_router = agents[0], router
+
+    @property
+    def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
+        types = (t for agent in self._agents.values() for t in agent.produced_message_types)
+        return list(dict.fromkeys(types))
+
+    def on_messages_stream(
+        self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
+    ) -> Stream:
+        return self._first.on_messages_stream(messages, cancellation_token)
+
+    async def on_messages(
+        self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
+    ) -> Response:
+        return await response_of(self.on_messages_stream(messages, cancellation_token))
+
+    async def save_state(self) -> Mapping[str, Any]:
+        return await self._first.save_state()
+
+    async def load_state(self, state: Mapping[str, Any]) -> None:
+        for agent in self._agents.values():
+            await agent.load_state(state)
+
+    async def on_reset(self, cancellation_token: CancellationToken) -> None:
+        for agent in self._agents.values():
+            await agent.on_reset(cancellation_token)
+
+    async def on_pause(self, cancellation_token: CancellationToken) -> None:
+        for agent in self._agents.values():
+            await agent.on_pause(cancellation_token)
+
+    async def on_resume(self, cancellation_token: CancellationToken) -> None:
+        for agent in self._agents.values():
+            await agent.on_resume(cancellation_token)
+
+    async def close(self) -> None:
+        for agent in self._agents.values():
+            await agent.close()
+
+
+def route_handoffs(
+    participants: Sequence[ChatAgent], agents: Sequence[ChatAgent], **options: Unpack[Options]
+) -> list[ChatAgent]:
+    """Return a Swarm team's participants, with a handoff to any of `agents` sent to the best.
+
+    Those of `agents` that are not yet participants are added. A human's handoff
+    goes where the human said.
+    """
+    router, routes = Router([member(agent) for agent in agents], options), PATCHES.apply()
+    team = {agent.name: agent for agent in participants}
+    for agent in (team.get(each.name, each) for each in agents):
+        proxy = _Proxy(agent.name, agent.description, [agent], router)
+        vars(proxy).update(_wrapped_agent=agent, _cadmas_reroute=router)
+        team[agent.name] = proxy if routes else agent
+    return list(team.values())
+
+
+class Pool(_Proxy):
     """A chat agent that gives each job to the best of `agents`.
 
     The first agent is the one the program would use anyway: it speaks in shadow
@@ -56,148 +118,82 @@ class Pool(Front):
         description: str | None = None,
         **options: Unpack[RetryOptions],
     ) -> None:
-        self._router = Router([member(agent) for agent in agents], options, retries=True)
-        settings = self._router.settings
-        opaque = [agent.name for agent in agents if not _reports_its_actions(agent)]
-        if opaque and settings.attempts > 1 and not settings.repeat_actions:
+        router = Router([member(agent) for agent in agents], options, retries=True, name=name)
+        opaque = [agent.name for agent in agents if not reports_its_actions(agent)]
+        if opaque and router.settings.attempts > 1 and not router.settings.repeat_actions:
             raise ValueError(
                 f"{opaque[0]!r} could act without a sign that the pool can see, and another attempt"
                 " would then act again. If its work is safe to repeat, pass repeat_actions=True"
             )
-        super().__init__(name, description or agents[0].description, agents)
+        super().__init__(name, description or agents[0].description, agents, router)
         self._forget()
-        instrument()
+        if PATCHES.apply():
+            tap(self)
 
     def _forget(self) -> None:
         # What each agent has missed, to be told when it next speaks.
         self._unseen: dict[str, list[BaseChatMessage]] = {name: [] for name in self._agents}
         self._speaker: str | None = None
         self._unanswered = False
-        # Its conversation when it is in no team, and the session of the state that it loaded.
-        self._conversation: Conversation | None = None
-        self._session: str | None = None
-
-    def join(self, chat: Chat) -> None:
-        chat.pools[self.name], chat.pool_routers[self.name] = self, self._router
 
     async def on_messages_stream(
         self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
-    ) -> AsyncGenerator[Item, None]:
+    ) -> Stream:
+        """Let the first agent speak. Where it can be routed, `_cadmas_take_turn` runs instead."""
+        async with aclosing(super().on_messages_stream(messages, cancellation_token)) as stream:
+            async for item in stream:
+                yield self._presented(item, self._first.name)
+
+    async def _cadmas_take_turn(
+        self, run: TeamRun, recorder: Recorder, news: Sequence[BaseChatMessage], token: Any
+    ) -> Stream:
+        """Pass on the events of the attempt that stands."""
         for unseen in self._unseen.values():
             # After a turn that failed, a team sends the same messages again.
             known = {message.id for message in unseen} if self._unanswered else set()
-            unseen.extend(message for message in messages if message.id not in known)
-        self._unanswered = True
-        chat = chat_calling(self.name)
-        if chat and chat.pools.get(self.name) is self:
-            stream = self._take_turn(chat, messages, cancellation_token)
-        else:
-            stream = self._run_alone(messages, cancellation_token)
-        async with aclosing(stream):
-            async for item in stream:
-                yield item
-
-    async def _run_alone(
-        self, messages: Sequence[BaseChatMessage], token: CancellationToken
-    ) -> AsyncGenerator[Item, None]:
-        """Take a turn outside a team, which is a whole run."""
-        conversation = _sessions.start(None, session=self._session, own=self._conversation)
-        self._conversation = conversation
-        if messages:
-            conversation.user_said(text_in(messages))
-        try:
-            async with aclosing(self._take_turn(Chat(conversation), messages, token)) as stream:
-                async for item in stream:
-                    if isinstance(item, Response):
-                        conversation.end()
-                        await conversation.floor.judge_async()
-                    yield item
-        except BaseException as error:
-            conversation.end(error)
-            raise
-
-    async def _take_turn(
-        self, chat: Chat, messages: Sequence[BaseChatMessage], token: CancellationToken
-    ) -> AsyncGenerator[Item, None]:
-        """Pass on the events of the attempt that stands."""
-        job: Job | None = chat.begin(
-            self.name, await self._choose(chat.conversation, messages), messages
-        )
-        assert job
-        attempts: Attempts[list[Item]] = Attempts(chat.conversation, job)
+            unseen.extend(message for message in news if message.id not in known)
+        self._unanswered, chosen = True, await self._choose(recorder, news)
+        attempts = Attempts[list[Item]](recorder, recorder.turn(chosen, pool=self._cadmas_router))
         # What the members knew before answers that may be discarded.
-        before: dict[str, _Knowledge] = {}
-        while job:
-            held: list[Item] = []
-            error = None
-            try:
-                async with aclosing(self._attempt(chat, job, token, before)) as stream:
+        before: _Knowledge = {}
+        async for turn in attempts:
+            agent, held = self._agents[turn.agent], []
+            unseen, self._unseen[agent.name] = self._unseen[agent.name], []
+            if attempts.held and isinstance(unwrapped(agent), AssistantAgent):
+                before.setdefault(agent.name, (await agent.save_state(), unseen))
+            with attempts:
+                own = _noting_actions(turn, agent, agent.on_messages_stream(unseen, token))
+                run.begin(recorder, agent, self._cadmas_router)
+                async with aclosing(run.follow(recorder, turn, agent, own)) as stream:
                     async for item in stream:
                         held.append(item)
-                        if not job.retryable:
-                            for each in await self._release(chat, job, held, before):
-                                yield each
-                            held = []
-            except Exception as raised:
-                error = raised
-            job = await attempts.next_async(None if error else held)
-        job, standing = attempts.standing()
-        for each in await self._release(chat, job, standing or [], before):
-            yield each
-        if error and standing is None:
-            raise error
+                        while held and not attempts.held:
+                            await self._settle_on(agent.name, before)
+                            yield self._presented(held.pop(0), agent.name)
+                attempts.keep(held)
+        turn, held = attempts.standing()
+        await self._settle_on(turn.agent, before)
+        for item in held:
+            yield self._presented(item, turn.agent)
 
-    async def _attempt(
-        self, chat: Chat, job: Job, token: CancellationToken, before: dict[str, _Knowledge]
-    ) -> AsyncGenerator[Item, None]:
-        """Run a job's member, or a stand-in if its provider is out of reach."""
-        stand_ins = self._router.order(job.decision) if job.pool and job.decision else []
-        while name := job.agent:
-            agent = self._agents[name]
-            # A stand-in would do again what was done, and a refund would be paid twice.
-            idle = _reports_its_actions(agent) and not (job.acted or job.resumed)
-            self._speaker = name
-            unseen, self._unseen[name] = self._unseen[name], []
-            if job.retryable and isinstance(unwrapped(agent), AssistantAgent):
-                before.setdefault(name, (await agent.save_state(), unseen))
-            stream = chat.turn(job, agent, agent.on_messages_stream(unseen, token))
-            try:
-                async with aclosing(stream):
-                    async for item in stream:
-                        idle = idle and isinstance(item, _HARMLESS)
-                        yield item
-                return
-            except Exception as error:
-                job.acted |= not idle
-                stand_ins = [other for other in stand_ins if other != name]
-                if not (idle and stand_ins and is_outage(error)):
-                    raise
-                chat.conversation.stand_in(job, stand_ins[0])
+    async def _choose(self, recorder: Recorder, news: Sequence[BaseChatMessage]) -> str:
+        router = self._cadmas_router
+        if self._speaker and not news:  # it goes on from its own tool call or reply
+            await recorder.recall_async(router)
+            return self._speaker
+        held, sender = recorder.jobs.held(router), news[-1].source if news else None
+        proposed, text = (held and held.agent) or router.names[0], text_in(news) or recorder.request
+        chosen = await recorder.route_async(router, text, sender=sender, proposed=proposed)
+        return chosen or router.names[0]
 
-    async def _release(
-        self, chat: Chat, job: Job, held: list[Item], before: dict[str, _Knowledge]
-    ) -> list[Item]:
-        """Return a job's events as the team gets them. The other members forget their own attempts."""
-        assert job.agent
-        self._speaker = job.agent
-        chat.note_job(self.name, job)
+    async def _settle_on(self, speaker: str, before: _Knowledge) -> None:
+        """Make the other members forget their own attempts."""
+        self._speaker = speaker
         while before:
             name, (state, unseen) = before.popitem()
-            if name != job.agent:
+            if name != speaker:
                 await self._agents[name].load_state(state)
                 self._unseen[name][:0] = unseen
-        return [self._presented(item, job.agent) for item in held]
-
-    async def _choose(self, conversation: Conversation, messages: Sequence[BaseChatMessage]) -> str:
-        if self._speaker and not messages:  # it goes on from its own tool call or reply
-            await conversation.recall_async(self._router)
-            return self._speaker
-        held = conversation.held(self._router)
-        first = self._router.names[0]
-        proposed = (held and held.agent) or first
-        text = text_in(messages) or conversation.request
-        sender = messages[-1].source if messages else None
-        return await conversation.route_async(Ask(self._router, text, sender, proposed)) or first
 
     def _presented(self, item: Item, agent: str) -> Item:
         if not isinstance(item, Response):
@@ -225,18 +221,17 @@ class Pool(Front):
             "type": _STATE_TYPE,
             "version": "1.0.0",
             "speaker": self._speaker,
-            "session": self._conversation.session if self._conversation else self._session,
+            "session": memory_of(self).session,
             "agents": {name: await agent.save_state() for name, agent in self._agents.items()},
             "unseen": {name: [_dump(m) for m in unseen] for name, unseen in self._unseen.items()},
         }
 
     async def load_state(self, state: Mapping[str, Any]) -> None:
         self._forget()
+        memory_of(self).reset(state.get("session"))
         if state.get("type") != _STATE_TYPE:  # saved by the one agent that the pool replaced
-            for agent in self._agents.values():
-                await agent.load_state(state)
+            await super().load_state(state)
             return
-        self._session = state.get("session")
         self._speaker = state["speaker"] if state["speaker"] in self._agents else None
         for name in self._agents.keys() & state["agents"].keys():
             await self._agents[name].load_state(state["agents"][name])
@@ -244,13 +239,18 @@ class Pool(Front):
             self._unseen[name] = [m for m in messages if isinstance(m, BaseChatMessage)]
 
 
-def _reports_its_actions(agent: ChatAgent) -> bool:
-    """Say whether an agent is known to yield an event before anything that it does."""
-    inner: Any = unwrapped(agent)
-    stream = type(inner).on_messages_stream
-    return stream is AssistantAgent.on_messages_stream or (
-        stream is CodeExecutorAgent.on_messages_stream and inner._model_client is not None
-    )
+async def _noting_actions(turn: Turn, agent: ChatAgent, stream: Stream) -> Stream:
+    """Keep a peer from doing again what a member that raises may have done."""
+    idle = reports_its_actions(agent)
+    try:
+        async with aclosing(stream):
+            async for item in stream:
+                idle = idle and isinstance(item, _HARMLESS)
+                yield item
+    except Exception:
+        if turn.job and not idle:
+            turn.job.acted = True
+        raise
 
 
 def _dump(message: BaseChatMessage) -> Mapping[str, Any]:

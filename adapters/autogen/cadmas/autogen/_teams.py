@@ -1,128 +1,250 @@
-"""Follows the runs of teams that are watched, or that have a pool.
+"""Follows the runs of teams and agents that are watched or have a pool, and of those inside them.
 
 A team shows a selector or an agent neither the other turns, nor errors, nor the end of a
-run. So this wraps a few methods of BaseGroupChat, which leave every other team alone.
+run. So this wraps a few methods, which leave every other team and agent alone.
 """
 
-import functools
 import warnings
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from autogen_agentchat.agents import AssistantAgent
-from autogen_agentchat.base import ChatAgent, TaskResult
-from autogen_agentchat.messages import BaseChatMessage
-from autogen_agentchat.teams import BaseGroupChat, GraphFlow, RoundRobinGroupChat, Swarm
+from autogen_agentchat.agents import AssistantAgent, BaseChatAgent
+from autogen_agentchat.base import ChatAgent, Response, TaskResult
+from autogen_agentchat.messages import BaseChatMessage, TextMessage
+from autogen_agentchat.teams import (
+    BaseGroupChat,
+    GraphFlow,
+    MagenticOneGroupChat,
+    RoundRobinGroupChat,
+    Swarm,
+)
 from autogen_core import CancellationToken
 from typing_extensions import Unpack
 
-from cadmas import _sessions
-from cadmas._conversation import Conversation
+from cadmas._async import within
+from cadmas._conversations import Conversation
 from cadmas._options import Settings, WatchOptions, never_raises, warn_once
+from cadmas._patches import Patches
+from cadmas._pool_job import History
+from cadmas._recorder import Recorder, current, current_turn, start
 from cadmas._text import text_of
-from cadmas.autogen._chat import Chat, chat_calling, running, selected_in, unwrapped
-from cadmas.autogen._front import Front
-from cadmas.autogen._messages import Item, text_in
-from cadmas.autogen._triage import instrument_selector, tap_model
+from cadmas.autogen import _choices
+from cadmas.autogen._agents import router_of, unwrapped
+from cadmas.autogen._run import Order, Stream, TeamRun, handled_run, running
 
-T = TypeVar("T", bound=BaseGroupChat)
+T = TypeVar("T", bound=BaseGroupChat | BaseChatAgent)
 
 _SESSION_KEY = "cadmas_session"
+_ORDERS: dict[type, Order] = {
+    Swarm: "handoffs",
+    RoundRobinGroupChat: "fixed",
+    GraphFlow: "fixed",
+    MagenticOneGroupChat: "tasks",
+}
 
 
 @dataclass
-class _Memory:
-    """What is kept with a team between its runs."""
+class Memory:
+    """What is kept with a team or an agent between its runs."""
 
     watch: Settings | None = None
     conversation: Conversation | None = None
     # The session and the messages of the state that it was loaded from.
-    session: str | None = None
-    history: _sessions.History = ()
+    loaded: str | None = None
+    history: History = ()
+
+    @property
+    def session(self) -> str | None:
+        return self.conversation.session if self.conversation else self.loaded
+
+    def start(self, task: Sequence[BaseChatMessage]) -> Recorder:
+        asked = [{"role": "user", "name": "user", "content": text_of(m.to_text())} for m in task]
+        history = [*self.history, *asked]
+        recorder = start(self.watch, session=self.loaded, own=self.conversation, history=history)
+        self.conversation = recorder.conversation
+        return recorder
+
+    def reset(self, session: str | None = None, history: History = ()) -> None:
+        self.conversation, self.loaded, self.history = None, session, history
 
 
-def watch(team: T, **options: Unpack[WatchOptions]) -> T:
-    """Record the team's runs, and return it. By default it changes nothing in them."""
-    if not isinstance(team, BaseGroupChat):
-        raise TypeError(f"watch takes a team, such as a Swarm, not {type(team).__name__}")
-    _memory(team).watch = Settings(options, WatchOptions)
-    instrument()
-    instrument_selector()
-    return team
-
-
-def _memory(team: BaseGroupChat) -> _Memory:
-    memory: _Memory = vars(team).setdefault("_cadmas", _Memory())
+def memory_of(owner: object) -> Memory:
+    memory: Memory = vars(owner).setdefault("_cadmas", Memory())
     return memory
 
 
-def _is_followed(team: BaseGroupChat) -> bool:
-    return "_cadmas" in vars(team) or any(
-        isinstance(participant, Front) or selected_in(participant)
-        for participant in team._participants
-    )
+def watch(team: T, **options: Unpack[WatchOptions]) -> T:
+    """Record the runs of a team or of a lone agent, and return it."""
+    if not isinstance(team, BaseGroupChat | BaseChatAgent):
+        raise TypeError(f"watch takes a team or an agent, not {type(team).__name__}")
+    settings = Settings(options, WatchOptions)
+    if PATCHES.apply():
+        memory_of(team).watch = settings
+        if isinstance(team, BaseChatAgent):
+            tap(team)
+    return team
 
 
-@functools.cache
-def instrument() -> None:
-    """Wrap the methods of every team. Only a team that is followed notices."""
-    base: Any = BaseGroupChat
-    run_stream, reset, dump = base.run_stream, base.reset, base.dump_component
-    save_state, load_state = base.save_state, base.load_state
+def _is_routed_or_watched(team: BaseGroupChat) -> bool:
+    return bool(memory_of(team).watch) or any(map(router_of, team._participants))
 
-    @functools.wraps(run_stream)
-    def followed_stream(self: BaseGroupChat, **arguments: Any) -> AsyncGenerator[Any, None]:
-        stream: AsyncGenerator[Any, None] = run_stream(self, **arguments)
-        if _is_followed(self):
-            stream = _follow(self, arguments.get("task"), stream)
-        if (outer := chat_calling(self.name)) and outer.participants[self.name] is self:
-            stream = outer.participate(self, arguments.get("task") or (), stream)
+
+def _is_called() -> bool:
+    """Say whether a run that starts now is part of a watched one."""
+    recorder = current()
+    return bool(recorder and recorder.watch)
+
+
+def _run_stream(own: Any) -> Any:
+    def run_stream(team: BaseGroupChat, **arguments: Any) -> Stream:
+        task, stream = arguments.get("task") or [], own(team, **arguments)
+        task = TextMessage(source="user", content=task) if isinstance(task, str) else task
+        messages = task if isinstance(task, list) else [task]
+        stream = _follow(team, messages, stream)
+        if outer := handled_run(team):
+            return outer.speak(team, messages, CancellationToken(), stream)
         return stream
 
-    @functools.wraps(reset)
-    async def followed_reset(self: BaseGroupChat) -> None:
-        await reset(self)
-        if _is_followed(self):
-            vars(self)["_cadmas"] = _Memory(_memory(self).watch)
-
-    @functools.wraps(save_state)
-    async def followed_save(self: BaseGroupChat) -> Mapping[str, Any]:
-        state: Mapping[str, Any] = await save_state(self)
-        memory = vars(self).get("_cadmas") or _Memory()
-        session = memory.conversation.session if memory.conversation else memory.session
-        return {**state, _SESSION_KEY: session} if session else state
-
-    @functools.wraps(load_state)
-    async def followed_load(self: BaseGroupChat, state: Mapping[str, Any]) -> None:
-        await load_state(self, state)
-        if _is_followed(self):
-            with never_raises():
-                session, history = state.get(_SESSION_KEY), _history_in(self, state)
-                vars(self)["_cadmas"] = _Memory(_memory(self).watch, None, session, history)
-
-    @functools.wraps(dump)
-    def followed_dump(self: BaseGroupChat) -> Any:
-        if _is_followed(self):
-            message = (
-                f"the dump of {self.name} holds neither routing nor watch. "
-                "Add them in code after loading it."
-            )
-            warn_once(message)
-            warnings.warn(f"Cadmas: {message}", stacklevel=2)
-        return dump(self)
-
-    base.run_stream, base.reset, base.dump_component = (
-        followed_stream,
-        followed_reset,
-        followed_dump,
-    )
-    base.save_state, base.load_state = followed_save, followed_load
+    return run_stream
 
 
-def _history_in(team: BaseGroupChat, state: Mapping[str, Any]) -> _sessions.History:
-    agents = set(team._participant_names)
+async def _follow(team: BaseGroupChat, task: Sequence[BaseChatMessage], stream: Stream) -> Stream:
+    run = None
+    with never_raises():
+        if (_is_routed_or_watched(team) or _is_called()) and not team._is_running:  # else it raises
+            run = running[team._team_id] = _start(team, task)
+            stream = within(run.recorder.active, stream)
+    try:
+        async with aclosing(stream):
+            async for item in stream:
+                if run and isinstance(item, TaskResult):
+                    await run.end(item.messages[-1] if item.messages else None)
+                yield item
+    except BaseException as error:
+        if run:
+            run.recorder.end(error)
+        raise
+    finally:
+        if run and running.get(team._team_id) is run:
+            del running[team._team_id]
+
+
+def _start(team: BaseGroupChat, task: Sequence[BaseChatMessage]) -> TeamRun:
+    order = next((o for kind, o in _ORDERS.items() if isinstance(team, kind)), "selection")
+    recorder = memory_of(team).start(task)
+    run = TeamRun(recorder, team._participants, order, team._group_chat_manager_name)
+    run.hear(task)
+    if recorder.nested and (tool := vars(team).get("_cadmas_tool")):
+        recorder.turn(tool).stop()
+    for participant in team._participants:
+        if isinstance(participant, ChatAgent):
+            tap(participant)
+        if recorder.watch and recorder.watch.acts:
+            _choices.tap_model(unwrapped(participant))
+    return run
+
+
+def tap(agent: ChatAgent) -> None:
+    """Pass an agent's turns through the run that asks for them, or else through one of their own."""
+    if "_cadmas_tapped" in vars(agent):
+        return
+    own, answer, reset = agent.on_messages_stream, agent.on_messages, agent.on_reset
+    # An agent of the program's own may have only `on_messages`, which `run` calls directly.
+    streams = type(agent).on_messages_stream is not BaseChatAgent.on_messages_stream
+
+    async def answered(messages: Sequence[BaseChatMessage], token: CancellationToken) -> Stream:
+        response = await answer(messages, token)
+        for item in (*(response.inner_messages or ()), response):
+            yield item
+
+    def on_messages_stream(messages: Sequence[BaseChatMessage], cancellation_token: Any) -> Stream:
+        stream = (own if streams else answered)(messages, cancellation_token)
+        turn = current_turn()
+        if run := handled_run(agent):
+            return run.speak(agent, messages, cancellation_token, stream)
+        is_pool, has_turn = hasattr(agent, "_cadmas_take_turn"), turn and turn.agent == agent.name
+        if is_pool or ((memory_of(agent).watch or _is_called()) and not has_turn):
+            return _run_alone(agent, messages, cancellation_token, stream)
+        return stream
+
+    async def on_messages(messages: Sequence[BaseChatMessage], cancellation_token: Any) -> Response:
+        return await response_of(on_messages_stream(messages, cancellation_token))
+
+    async def on_reset(cancellation_token: CancellationToken) -> None:
+        memory_of(agent).reset()
+        await reset(cancellation_token)
+
+    vars(agent).update(_cadmas_tapped=True, on_messages_stream=on_messages_stream, on_reset=on_reset)
+    if not streams:
+        vars(agent)["on_messages"] = on_messages
+
+
+async def response_of(stream: Stream) -> Response:
+    items = [item async for item in stream]
+    if not (items and isinstance(items[-1], Response)):
+        raise RuntimeError("an agent gave no final response")
+    return items[-1]
+
+
+async def _run_alone(
+    agent: ChatAgent, messages: Sequence[BaseChatMessage], token: CancellationToken, own: Stream
+) -> Stream:
+    run, stream = None, own
+    with never_raises():
+        run = TeamRun(memory_of(agent).start(messages), [agent])
+        run.hear(messages)
+        stream = run.speak(agent, messages, token, own)
+    try:
+        async with aclosing(stream):
+            async for item in stream:
+                if run and isinstance(item, Response):  # after which its reader may stop
+                    await run.end(None)
+                yield item
+    except BaseException as error:
+        if run:
+            run.recorder.end(error)
+        raise
+
+
+def _tapping(own: Any) -> Any:
+    def run(agent: AssistantAgent, *given: Any, **arguments: Any) -> Any:
+        if _is_called():
+            tap(agent)
+        return own(agent, *given, **arguments)
+
+    return run
+
+
+def _reset(own: Any) -> Any:
+    async def reset(team: BaseGroupChat) -> None:
+        await own(team)
+        memory_of(team).reset()
+
+    return reset
+
+
+def _save_state(own: Any) -> Any:
+    async def save_state(team: BaseGroupChat) -> Mapping[str, Any]:
+        state, session = await own(team), memory_of(team).session
+        return {**state, _SESSION_KEY: session} if session else state  # type: ignore[no-any-return]
+
+    return save_state
+
+
+def _load_state(own: Any) -> Any:
+    async def load_state(team: BaseGroupChat, state: Mapping[str, Any]) -> None:
+        await own(team, state)
+        with never_raises():
+            if _is_routed_or_watched(team):
+                memory_of(team).reset(state.get(_SESSION_KEY), _history_in(team, state))
+
+    return load_state
+
+
+def _history_in(team: BaseGroupChat, state: Mapping[str, Any]) -> History:
+    agents = {participant.name for participant in team._participants}
     thread = state["agent_states"][team._group_chat_manager_name].get("message_thread", ())
     said = ((message["source"], text_of(message.get("content"))) for message in thread)
     return [
@@ -132,81 +254,42 @@ def _history_in(team: BaseGroupChat, state: Mapping[str, Any]) -> _sessions.Hist
     ]
 
 
-async def _follow(
-    team: BaseGroupChat, task: Any, stream: AsyncGenerator[Any, None]
-) -> AsyncGenerator[Any, None]:
-    chat = None
-    if not team._is_running:  # else the stream raises
-        with never_raises():
-            chat = _start(team, task)
-    async with aclosing(stream):
-        if not chat:
-            async for item in stream:
-                yield item
-            return
-        conversation = chat.conversation
-        running[team._team_id] = chat
-        try:
-            while True:
-                with conversation.activated():  # not across the yield, where the caller's code runs
-                    item = await anext(stream, None)
-                if item is None:
-                    return
-                if isinstance(item, TaskResult):
-                    # In a Swarm, an agent that has called a tool was about to speak again.
-                    conversation.end(
-                        interrupted=chat.by_handoffs and conversation.floor.after_tool()
-                    )
-                    await conversation.floor.judge_async()
-                yield item
-        except BaseException as error:
-            conversation.end(error)
-            raise
-        finally:
-            running.pop(team._team_id, None)
+def _dump_component(own: Any) -> Any:
+    def dump_component(team: BaseGroupChat) -> Any:
+        if _is_routed_or_watched(team):
+            message = f"the dump of {team.name} holds neither routing nor watch. Add them in code."
+            warn_once(message)
+            warnings.warn(f"Cadmas: {message}", stacklevel=2)
+        return own(team)
+
+    return dump_component
 
 
-def _start(team: BaseGroupChat, task: Any) -> Chat:
-    memory = _memory(team)
-    messages = task if isinstance(task, list) else [task]
-    said = text_of(task) if isinstance(task, str) else text_in(filter(None, messages))
-    asked = [{"role": "user", "name": "user", "content": said}] if task else []
-    memory.conversation = conversation = _sessions.start(
-        memory.watch,
-        session=memory.session,
-        own=memory.conversation,
-        history=[*memory.history, *asked],
-    )
-    if task:
-        conversation.user_said(said)
-    by_handoffs = isinstance(team, Swarm)
-    chooses = not (by_handoffs or isinstance(team, RoundRobinGroupChat | GraphFlow))
-    chooser = team._group_chat_manager_name if chooses else None
-    chat = Chat(conversation, team._participants, by_handoffs=by_handoffs, chooser=chooser)
-    for participant in team._participants:
-        if isinstance(participant, Front):
-            participant.join(chat)
-        if isinstance(participant, ChatAgent):
-            _tap(participant)
-        agent = unwrapped(participant)
-        if memory.watch and memory.watch.acts and isinstance(agent, AssistantAgent):
-            tap_model(agent)
-    return chat
+_TEAM = "autogen_agentchat.teams:BaseGroupChat"
+_AGENTS = "autogen_agentchat.agents"
+_SELECTOR = "autogen_agentchat.teams._group_chat._selector_group_chat:SelectorGroupChatManager"
+_ASSISTANT = ("_call_llm", "_handoffs", "_model_client", "_system_messages", "_tools", "_workbench")
 
-
-def _tap(agent: ChatAgent) -> None:
-    """Pass the turns that a followed team asks of an agent through that team's Chat."""
-    if "_cadmas_tapped" in vars(agent):
-        return
-    own = agent.on_messages_stream
-
-    def on_messages_stream(
-        messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
-    ) -> AsyncGenerator[Item, None]:
-        stream = own(messages, cancellation_token)
-        chat = chat_calling(agent.name)
-        if chat and chat.participants[agent.name] is agent:
-            return chat.participate(agent, messages, stream)
-        return stream
-
-    vars(agent).update(_cadmas_tapped=True, on_messages_stream=on_messages_stream)
+PATCHES = Patches(
+    "AutoGen",
+    wraps={
+        f"{_TEAM}.run_stream": _run_stream,
+        f"{_TEAM}.reset": _reset,
+        f"{_TEAM}.save_state": _save_state,
+        f"{_TEAM}.load_state": _load_state,
+        f"{_TEAM}.dump_component": _dump_component,
+        f"{_AGENTS}:BaseChatAgent.run": _tapping,
+        f"{_AGENTS}:BaseChatAgent.run_stream": _tapping,
+        f"{_SELECTOR}.select_speaker": _choices.routed_selection,
+        f"{_SELECTOR}._select_speaker": _choices.triaged_selection,
+        f"{_SELECTOR}._mentioned_agents": _choices.noted_mentions,
+    },
+    needs=[
+        *(f"{_TEAM}.{n}" for n in ("_participants", "_team_id", "_group_chat_manager_name")),
+        f"{_TEAM}._is_running",
+        f"{_SELECTOR}._previous_speaker",
+        *(f"{_AGENTS}:AssistantAgent.{name}" for name in _ASSISTANT),
+        f"{_AGENTS}:MessageFilterAgent._wrapped_agent",
+        "autogen_agentchat.tools:AgentTool._task_runner",
+    ],
+)
