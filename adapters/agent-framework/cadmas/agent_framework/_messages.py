@@ -1,22 +1,22 @@
 """Reads Agent Framework's agents and messages."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice, takewhile
 from typing import Any
 
-from agent_framework_orchestrations._handoff import HANDOFF_FUNCTION_RESULT_KEY
-
 from agent_framework import (
+    Agent,
     AgentResponse,
     AgentSession,
     Content,
+    HistoryProvider,
     InMemoryHistoryProvider,
     Message,
     normalize_messages,
 )
-from cadmas._job import Job
 from cadmas._router import Router
+from cadmas._specialists import Specialist
 from cadmas._text import text_of
 
 
@@ -33,6 +33,31 @@ def middleware_of(agent: object) -> Sequence[object]:
 def tools_of(agent: object) -> list[Any]:
     tools = getattr(agent, "default_options", {}).get("tools") or ()
     return [*tools, *getattr(agent, "mcp_tools", ())]
+
+
+def callees_of(agent: object) -> list[Specialist]:
+    """Return the agents that are an agent's tools, by `as_tool`."""
+    pairs = ((tool, getattr(tool, "_wrapped_agent", None)) for tool in tools_of(agent))
+    return [
+        Specialist(
+            a.name if isinstance(a, Agent) and a.name else t.name, t.description, router_of(a), True
+        )
+        for t, a in pairs
+        if a
+    ]
+
+
+def is_plain(agent: Any, *, handoffs: int = 0) -> bool:
+    """Say whether an agent has no tool but its handoffs, and nothing that could be a guardrail."""
+    additions = [*middleware_of(agent), *getattr(agent, "context_providers", ())]
+    client = getattr(agent, "client", None)
+    for each in getattr(client, "_models", {"": client}).values():  # a pool of models has several
+        additions += getattr(each, "chat_middleware", ())
+        additions += getattr(each, "function_middleware", ())
+    own = (
+        a for a in additions if not type(a).__module__.startswith("agent_framework_orchestrations")
+    )
+    return len(tools_of(agent)) == handoffs and all(isinstance(a, HistoryProvider) for a in own)
 
 
 def contents_of(messages: Iterable[Message]) -> Iterator[Content]:
@@ -68,7 +93,7 @@ def history_of(messages: Iterable[Message]) -> list[dict[str, str]]:
             if content.type == "function_result":
                 result = {
                     "role": "tool",
-                    "content": _output(content),
+                    "content": output_of(content.result),
                     "call": content.call_id or "",
                 }
                 history.append(entry | result)
@@ -78,9 +103,19 @@ def history_of(messages: Iterable[Message]) -> list[dict[str, str]]:
     return history
 
 
-def handoff_in(response: AgentResponse[Any]) -> str | None:
-    """Return whom a response hands off to."""
-    return next(filter(None, map(_target, contents_of(response.messages[-1:]))), None)
+def handoff_in(response: AgentResponse[Any], targets: Collection[str]) -> str | None:
+    """Return whom a response hands off to: its last message is the result of that call."""
+    results = {
+        c.call_id for c in contents_of(response.messages[-1:]) if c.type == "function_result"
+    }
+    tools = {c.name for c in contents_of(response.messages) if c.call_id in results}
+    return next((target for target in targets if f"handoff_to_{target}" in tools), None)
+
+
+def words_in(response: AgentResponse[Any]) -> str:
+    """Return an agent's last words. Those before a tool's result only announced its call."""
+    spoken = (message for message in reversed(response.messages) if message.role == "assistant")
+    return text_in(islice(spoken, 1))
 
 
 def is_hosted_call(content: Content) -> bool:
@@ -88,34 +123,14 @@ def is_hosted_call(content: Content) -> bool:
 
 
 def arguments_of(call: Content) -> str:
-    arguments = call.arguments or {}
-    return arguments if isinstance(arguments, str) else json.dumps(arguments, default=str)
+    return as_json(call.arguments)
 
 
-def note_response(job: Job, response: AgentResponse[Any], given: Sequence[Message]) -> None:
-    """Tell a job what its agent did. The call that a user has approved is among the `given`."""
-    usage = response.usage_details or {}
-    job.used(usage.get("input_token_count"), usage.get("output_token_count"))
-    named = (c.function_call or c for c in contents_of([*given, *response.messages]))
-    calls = {call.call_id: call for call in named if call.type == "function_call"}
-    for message in response.messages:
-        for content in message.contents:
-            if is_hosted_call(content):
-                job.called(content.type)
-            elif content.type == "function_result" and not _target(content):
-                call = calls.get(content.call_id, content)
-                job.called(call.name or "tool", arguments_of(call), _output(content))
-        if message.role == "assistant":
-            typed = response._response_format and message is response.messages[-1]
-            (job.gave if typed else job.said)(text_of(message.text))
+def as_json(arguments: object) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments or {}, default=str)
 
 
-def _output(result: Content) -> str:
-    return text_of(str(result.result or ""))
-
-
-def _target(content: Content) -> str | None:
-    result = content.result if content.type == "function_result" else None
-    if isinstance(result, str) and result.startswith(f'{{"{HANDOFF_FUNCTION_RESULT_KEY}"'):
-        return str(json.loads(result)[HANDOFF_FUNCTION_RESULT_KEY])
-    return None
+def output_of(result: object) -> str:
+    """Return the text of a tool's result."""
+    parts = result if isinstance(result, list) else [result]
+    return text_of([p.text if isinstance(p, Content) else str(p or "") for p in parts])

@@ -2,6 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from typing_extensions import Self, Unpack
@@ -12,30 +14,18 @@ from agent_framework import (
     AgentMiddleware,
     AgentResponse,
     AgentSession,
-    FunctionInvocationContext,
-    FunctionMiddleware,
     FunctionTool,
     HistoryProvider,
     InMemoryHistoryProvider,
     normalize_tools,
 )
-from cadmas import _sessions
-from cadmas._attempts import Attempts
-from cadmas._conversation import Ask
-from cadmas._job import Job
 from cadmas._options import RetryOptions
-from cadmas._outage import is_outage
+from cadmas._pool_attempts import Attempts
 from cadmas._router import Member, Router
-from cadmas.agent_framework._chat import Chat, current_chat
-from cadmas.agent_framework._messages import (
-    history_of,
-    remembered,
-    router_of,
-    text_in,
-    user_words,
-)
+from cadmas.agent_framework._messages import router_of, text_in
+from cadmas.agent_framework._run import Place, place
 from cadmas.agent_framework._streams import Items, items_of, reply_of
-from cadmas.agent_framework._workflows import instrument
+from cadmas.agent_framework._workflows import PATCHES
 
 
 class Pool(Agent[Any]):
@@ -54,7 +44,7 @@ class Pool(Agent[Any]):
         description: str | None = None,
         **options: Unpack[RetryOptions],
     ) -> None:
-        router = Router([_member(agent) for agent in agents], options, retries=True)
+        router = Router([_member(agent) for agent in agents], options, retries=True, name=name)
         _check_histories(agents, retries=router.settings.attempts > 1)
         self._agents = agents = list(agents)
         super().__init__(
@@ -67,7 +57,7 @@ class Pool(Agent[Any]):
                 agent.require_per_service_call_history_persistence for agent in agents
             ),
         )
-        instrument()
+        PATCHES.apply()
 
     async def open(self) -> Self:
         try:
@@ -120,98 +110,53 @@ class _Routing(AgentMiddleware):
     async def process(
         self, context: AgentContext, call_next: Callable[[], Awaitable[None]]
     ) -> None:
-        chat = current_chat.get()
-        if chat and (participant := chat.owner_of(context.session)):
-            items = self._take_turn(chat, participant, context)
-        else:
-            items = self._run_alone(context)
+        here, first = place.get(), self._cadmas_router.names[0]
+        if here and router_of(here.agent) is self._cadmas_router:
+            items = self._take_turn(here, context)
+        else:  # this version of the framework cannot be followed
+            items = self._signed(first, items_of(_run(self._agents[first], context)))
         reply = reply_of(items, stream=context.stream)
         context.result = reply if context.stream else await reply
 
-    async def _run_alone(self, context: AgentContext) -> Items:
-        """Take a turn outside a workflow, which is a whole run."""
-        session = context.session
-        history = history_of([*remembered(session), *context.messages])
-        conversation = _sessions.start(
-            None,
-            session=session.session_id if session else None,
-            key=_sessions.key_of(history),
-            history=history,
-        )
-        if any(entry["role"] == "user" for entry in history_of(context.messages[-1:])):
-            conversation.user_said(user_words(context.messages) or "")
-        chat = Chat(conversation)
-        try:
-            async with aclosing(self._take_turn(chat, self._name, context)) as items:
-                while True:
-                    with conversation.activated():  # so that a pool in a tool is a nested run
-                        item = await anext(items)
-                    if isinstance(item, AgentResponse):
-                        break
-                    yield item
-        except BaseException as error:
-            conversation.end(error)
-            raise
-        conversation.end(interrupted=chat.interrupted)
-        await conversation.floor.judge_async()
-        _sessions.keep(conversation, _sessions.key_of([*history, *history_of(item.messages)]))
-        yield item
-
-    async def _take_turn(self, chat: Chat, name: str, context: AgentContext) -> Items:
-        job: Job | None = chat.begin(await self._choose(chat, context))
-        assert job
-        attempts = Attempts[tuple[list[Any], _Snapshot]](chat.conversation, job)
-        before = _Snapshot(context.session if job.retryable else None)
-        while job:
-            held: list[Any] = []
-            error = None
-            try:
-                async with aclosing(self._attempt(chat, name, job, context)) as items:
-                    async for item in items:
-                        held.append(item)
-                        while held and not (job.retryable or isinstance(held[0], AgentResponse)):
-                            yield held.pop(0)
-            except Exception as raised:
-                error = raised
-            after = _Snapshot(context.session if job.wants_retry else None)
-            if job := await attempts.next_async(None if error else (held, after)):
-                before.restore()
-        _, standing = attempts.standing()
-        if not standing:
-            assert error
-            raise error
-        held, after = standing
+    async def _take_turn(self, here: Place, context: AgentContext) -> Items:
+        """Pass on the updates and the response of the attempt that stands."""
+        turn = here.recorder.turn(await self._choose(here, context), pool=self._cadmas_router)
+        attempts = Attempts[tuple[list[Any], _Snapshot]](here.recorder, turn)
+        before = _Snapshot(context.session if attempts.held else None)
+        async for turn in attempts:
+            agent, held = self._agents[turn.agent], []
+            before.restore()
+            here.run.begin(here, turn.agent, agent)
+            member, reply = replace(here, agent=agent, turn=turn), partial(_run, agent, context)
+            items = self._signed(turn.agent, here.run.follow(member, reply, context.messages))
+            with attempts:
+                try:
+                    async with aclosing(items):
+                        async for item in items:
+                            held.append(item)
+                            while held and not (attempts.held or isinstance(item, AgentResponse)):
+                                yield held.pop(0)
+                except Exception:
+                    if turn.job and _has_hosted_tools(agent):
+                        turn.job.acted = True
+                    raise
+                attempts.keep((held, _Snapshot(context.session if attempts.held else None)))
+        _, (held, after) = attempts.standing()
         after.restore()
         for item in held:
             yield item
 
-    async def _choose(self, chat: Chat, context: AgentContext) -> str:
-        conversation, router = chat.conversation, self._cadmas_router
-        chat.follow(context.messages)
-        held, sender = conversation.held(router), conversation.floor.holder
+    async def _choose(self, here: Place, context: AgentContext) -> str:
+        recorder, router = here.recorder, self._cadmas_router
+        held, last = recorder.jobs.held(router), recorder.speaker
         proposed = (held and held.agent) or router.names[0]
-        said = "" if chat.by_handoffs else text_in(context.messages)
-        ask = Ask(router, said or conversation.request, sender.agent if sender else None, proposed)
-        return await conversation.route_async(ask) or proposed
-
-    async def _attempt(self, chat: Chat, name: str, job: Job, context: AgentContext) -> Items:
-        """Run the job's agent, or a stand-in for as long as the provider is down."""
-        stand_ins = self._cadmas_router.order(job.decision) if job.pool and job.decision else []
-        while member := job.agent:
-            agent = self._agents[member]
-            try:
-                reply = self._signed(member, _run(agent, job, context))
-                async with aclosing(chat.turn(name, job, context.messages, reply)) as items:
-                    async for item in items:
-                        yield item
-                return
-            except Exception as error:
-                job.acted |= _has_hosted_tools(agent)
-                stand_ins = [other for other in stand_ins if other != member]
-                # A stand-in would do again what was done, and a refund would be paid twice.
-                if job.acted or job.resumed or not (stand_ins and is_outage(error)):
-                    raise
-                chat.conversation.stand_in(job, stand_ins[0])
+        # In a handoff workflow its messages are all that has been said since its last turn.
+        said = "" if hasattr(here.executor, "_handoff_targets") else text_in(context.messages)
+        sender = last.agent if last and last.label != router.label else None
+        text = said or recorder.request
+        return (
+            await recorder.route_async(router, text, sender=sender, proposed=proposed) or proposed
+        )
 
     async def _signed(self, member: str, items: Items) -> Items:
         """Give a reply the pool's name, which is the one that workflows and conditions know."""
@@ -225,7 +170,7 @@ class _Routing(AgentMiddleware):
                 yield item
 
 
-async def _run(agent: Agent[Any], job: Job, context: AgentContext) -> Items:
+def _run(agent: Agent[Any], context: AgentContext) -> Any:
     """Run a member as the pool was run, with the tools and middleware that a workflow added."""
     added = getattr(context.agent, "default_options", {})
     options = {k: v for k, v in added.items() if k == "allow_multiple_tool_calls"}
@@ -233,11 +178,11 @@ async def _run(agent: Agent[Any], job: Job, context: AgentContext) -> Items:
     given = options.pop("tools", None) if context.tools is None else context.tools
     client_kwargs = dict(context.client_kwargs)
     run: Any = agent.run
-    reply = run(
+    return run(
         context.messages,
         stream=context.stream,
         session=context.session,
-        middleware=[*client_kwargs.pop("middleware", ()), _NoteActions(job)],
+        middleware=client_kwargs.pop("middleware", None),
         tools=[*added.get("tools", ()), *normalize_tools(given)] or None,
         options=options,
         compaction_strategy=context.compaction_strategy,
@@ -245,31 +190,12 @@ async def _run(agent: Agent[Any], job: Job, context: AgentContext) -> Items:
         function_invocation_kwargs=context.function_invocation_kwargs,
         client_kwargs=client_kwargs,
     )
-    async with aclosing(items_of(reply)) as items:
-        async for item in items:
-            yield item
 
 
 def _has_hosted_tools(agent: Agent[Any]) -> bool:
     """Say whether an agent's provider could have run a tool, unseen, in a call that failed."""
     tools = agent.default_options.get("tools", ())
     return not all(isinstance(tool, FunctionTool) for tool in tools)
-
-
-class _NoteActions(FunctionMiddleware):
-    """Tells a job of a tool call at once, since an error later in the turn would hide it.
-
-    A handoff never gets this far.
-    """
-
-    def __init__(self, job: Job) -> None:
-        self._job = job
-
-    async def process(
-        self, context: FunctionInvocationContext, call_next: Callable[[], Awaitable[None]]
-    ) -> None:
-        self._job.acted = True
-        await call_next()
 
 
 class _Snapshot:

@@ -1,114 +1,104 @@
-"""Follows the runs of workflows that are watched, or that have a pool.
+"""Follows the runs of workflows and agents that are watched or have a pool, and those inside them.
 
 Middleware sees neither the end of a run, nor a checkpoint, nor an orchestrator's choice, and not
-every agent takes any. So this wraps a few methods, which leave every other workflow alone.
+every agent takes any. So this wraps a few methods, which leave every other run alone.
 """
 
-import functools
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import aclosing, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
-from agent_framework_orchestrations import (
-    AgentBasedGroupChatOrchestrator,
-    AgentOrchestrationOutput,
-    BaseGroupChatOrchestrator,
-    HandoffAgentExecutor,
-)
-from agent_framework_orchestrations._orchestration_request_info import AgentApprovalExecutor
+from agent_framework_orchestrations import AgentOrchestrationOutput, MagenticOrchestrator
 from typing_extensions import Unpack
 
 from agent_framework import (
+    Agent,
     AgentExecutor,
     AgentResponse,
+    FunctionTool,
     Message,
     Workflow,
     WorkflowAgent,
+    WorkflowExecutor,
     WorkflowRunState,
+    normalize_messages,
 )
-from cadmas import _sessions
+from cadmas._async import within
+from cadmas._conversations import key_of
 from cadmas._options import Settings, WatchOptions, never_raises
-from cadmas.agent_framework._chat import Chat, current_chat
-from cadmas.agent_framework._messages import router_of, user_words
-from cadmas.agent_framework._participant import Participant, is_plain
-from cadmas.agent_framework._streams import Items
+from cadmas._patches import Patches
+from cadmas._pool_job import checking
+from cadmas._recorder import Recorder, start, start_from
+from cadmas.agent_framework._messages import (
+    as_json,
+    history_of,
+    is_plain,
+    output_of,
+    remembered,
+    router_of,
+    user_words,
+)
+from cadmas.agent_framework._run import Place, WorkflowRun, place
+from cadmas.agent_framework._streams import Items, reply_of
 
 # The key in a workflow's state, which its checkpoints hold.
 _SESSION_KEY = "cadmas_session"
 _IDLE = (WorkflowRunState.IDLE, WorkflowRunState.IDLE_WITH_PENDING_REQUESTS)
 
 Method = Callable[..., Any]
-W = TypeVar("W", bound=Workflow | WorkflowAgent)
+W = TypeVar("W", bound=Workflow | WorkflowAgent | Agent[Any])
 
 
 @dataclass
 class _Memory:
-    """What is kept with a workflow between its runs."""
+    """What is kept with a workflow or an agent between its runs."""
 
     watch: Settings | None = None
-    chat: Chat | None = None
+    recorder: Recorder | None = None
     # The session of the checkpoint that it was restored from.
     session: str | None = None
 
 
 def watch(workflow: W, **options: Unpack[WatchOptions]) -> W:
-    """Record the workflow's runs, and return it. Only `triage` can change anything in them."""
+    """Record the runs of a workflow or of a lone agent, and return it."""
     built = workflow.workflow if isinstance(workflow, WorkflowAgent) else workflow
-    if not isinstance(built, Workflow):
-        raise TypeError(f"watch takes a workflow from build() or as_agent(), not {workflow!r}")
-    if not _executors(built):
+    if not isinstance(built, Workflow | Agent):
+        raise TypeError(f"watch takes an Agent, or a workflow from build(), not {workflow!r}")
+    if isinstance(built, Workflow) and not any(_executors(built)):
         raise ValueError(f"the workflow {built.name!r} has no agent to watch")
     _memory(built).watch = Settings(options, WatchOptions)
-    instrument()
+    PATCHES.apply()
     return workflow
 
 
-@functools.cache
-def instrument() -> None:
-    """Wrap the methods of every workflow. Only a workflow that is followed notices."""
-    _wrap(Workflow, "_run_core", _run_workflow)
-    _wrap(AgentExecutor, "_run_agent", _run_agent)
-    _wrap(AgentExecutor, "_run_agent_streaming", _run_agent)
-    _wrap(HandoffAgentExecutor, "_is_handoff_requested", _find_handoff)
-    _wrap(BaseGroupChatOrchestrator, "_send_request_to_participant", _call_on)
-    _wrap(AgentBasedGroupChatOrchestrator, "_invoke_agent", _choose_speaker)
-
-
-def _wrap(cls: type, name: str, wrapper: Method) -> None:
-    """Replace a method with `wrapper(self, the method as it was, *its arguments)`."""
-    with never_raises("this version of Agent Framework cannot be followed in full"):
-        own = getattr(cls, name)
-
-        @functools.wraps(own)
-        def method(self: object, *args: Any, **kwargs: Any) -> Any:
-            return wrapper(self, functools.partial(own, self), *args, **kwargs)
-
-        setattr(cls, name, method)
-
-
-def _memory(workflow: Workflow) -> _Memory:
-    memory: _Memory = vars(workflow).setdefault("_cadmas", _Memory())
+def _memory(owner: object) -> _Memory:
+    memory: _Memory = vars(owner).setdefault("_cadmas", _Memory())
     return memory
 
 
-def _executors(workflow: Workflow) -> dict[str, AgentExecutor]:
-    """Return the executors of a workflow's agents, also of those whose replies a user approves."""
-    found: dict[str, AgentExecutor] = {}
-    for name, executor in workflow.executors.items():
-        if isinstance(executor, AgentApprovalExecutor):
-            found |= _executors(executor.workflow)
+def _executors(workflow: Workflow) -> Iterator[AgentExecutor]:
+    for executor in workflow.executors.values():
+        if isinstance(executor, WorkflowExecutor):
+            yield from _executors(executor.workflow)
         elif isinstance(executor, AgentExecutor):
-            found[name] = executor
-    return found
+            yield executor
 
 
-def _run_workflow(workflow: Workflow, own: Method, message: Any = None, **arguments: Any) -> Items:
-    events: Items = own(message, **arguments)
-    executors, outer = _executors(workflow).values(), current_chat.get()
-    if outer and any(map(outer.has, executors)):
+def _here() -> Place | None:
+    """Return where this code is in a run. What a judge runs is in none."""
+    here = place.get()
+    return here if here and here.recorder.running and not checking.get() else None
+
+
+def _run_workflow(own: Method, workflow: Workflow, message: Any = None, **arguments: Any) -> Items:
+    events: Items = own(workflow, message, **arguments)
+    executors, here = list(_executors(workflow)), _here()
+    if here and any(executor in here.run.executors for executor in executors):
         return events
-    if "_cadmas" in vars(workflow) or any(router_of(each.agent) for each in executors):
+    called = here and (here.tool or isinstance(here.agent, WorkflowAgent))
+    if called or "_cadmas" in vars(workflow) or any(router_of(e.agent) for e in executors):
         return _follow(workflow, message, arguments, events)
     return events
 
@@ -116,63 +106,42 @@ def _run_workflow(workflow: Workflow, own: Method, message: Any = None, **argume
 async def _follow(
     workflow: Workflow, message: Any, arguments: Mapping[str, Any], events: Items
 ) -> Items:
-    chat = None
+    run = None
     with never_raises():
-        chat = await _start(workflow, message, arguments)
-    async with aclosing(events):
-        if not chat:
-            async for event in events:
-                yield event
-            return
-        conversation = chat.conversation
-        try:
-            while True:
-                with _inside(chat):  # not across the yield, where the caller's code runs
-                    event = await anext(events, None)
-                if event is None:
-                    return
-                if event.type == "superstep_started":
-                    with never_raises():
-                        workflow._runner.state.set(_SESSION_KEY, conversation.session)
-                elif event.type == "status" and event.state in _IDLE:
-                    conversation.end(interrupted=chat.interrupted)
-                    await conversation.floor.judge_async()
-                yield event
-        except BaseException as error:
-            if _memory(workflow).chat is chat:
-                conversation.end(error)
-            raise
-
-
-@contextmanager
-def _inside(chat: Chat) -> Iterator[None]:
-    token = current_chat.set(chat)
+        run = await _start(workflow, message, arguments)
+        events = within(Place(run, run.recorder).entered, events)
     try:
-        with chat.conversation.activated():
-            yield
-    finally:
-        current_chat.reset(token)
+        async with aclosing(events):
+            async for event in events:
+                if run and event.type == "superstep_started":
+                    with never_raises():
+                        workflow._runner.state.set(_SESSION_KEY, run.recorder.session)
+                elif run and event.type == "status" and event.state in _IDLE:
+                    await run.end()
+                yield event
+    except BaseException as error:
+        if run:
+            run.recorder.end(error)
+        raise
 
 
-async def _start(workflow: Workflow, message: Any, arguments: Mapping[str, Any]) -> Chat:
-    memory = _memory(workflow)
-    own = memory.chat.conversation if memory.chat else None
-    if own:  # a stream that its reader dropped is closed only later
-        own.end(interrupted=True)
+async def _start(workflow: Workflow, message: Any, arguments: Mapping[str, Any]) -> WorkflowRun:
+    memory, own, here = _memory(workflow), None, _here()
+    if memory.recorder:  # a stream that its reader dropped is closed only later
+        memory.recorder.end(interrupted=True)
+        own = memory.recorder.conversation
     if checkpoint_id := arguments.get("checkpoint_id"):
         memory.session = await _session_in(workflow, checkpoint_id, arguments)
         own = own if memory.session else None
-    conversation = _sessions.start(memory.watch, session=memory.session, own=own)
-    start = workflow.get_start_executor()
-    orchestrator = start if isinstance(start, BaseGroupChatOrchestrator) else None
-    memory.chat = Chat(conversation, _executors(workflow), orchestrator)
-    answers = map(user_words, (arguments.get("responses") or {}).values())
-    if message is not None:
-        conversation.request = ""
-        conversation.user_said(user_words(message) or "")
-    elif said := [words for words in answers if words is not None]:
-        conversation.user_said("\n".join(said))
-    return memory.chat
+    recorder = memory.recorder = start(memory.watch, session=memory.session, own=own)
+    run = WorkflowRun(recorder, list(_executors(workflow)))
+    given = [message] if message is not None else (arguments.get("responses") or {}).values()
+    if said := [words for words in map(user_words, given) if words is not None]:
+        recorder.user("\n".join(said))
+    run.unheard = message is not None and not said
+    if here and here.tool:  # a workflow goes by the name of its tool
+        recorder.turn(here.tool).stop()
+    return run
 
 
 async def _session_in(workflow: Workflow, checkpoint_id: str, arguments: Mapping[str, Any]) -> Any:
@@ -183,47 +152,130 @@ async def _session_in(workflow: Workflow, checkpoint_id: str, arguments: Mapping
     return None
 
 
-async def _run_agent(executor: AgentExecutor, own: Method, *args: Any, **kwargs: Any) -> Any:
-    chat = current_chat.get()
-    if not (chat and chat.has(executor)):
-        return await own(*args, **kwargs)
-    agent = executor.agent
-    vars(executor)["_agent"] = Participant(chat, executor)
+def _run_agent(own: Method, agent: Agent[Any], messages: Any = None, **arguments: Any) -> Any:
+    here, watch = _here(), vars(agent).get("_cadmas", _Memory()).watch
+    has_run = place.get() and getattr(place.get(), "agent", None) is agent
+    if has_run or not (watch or router_of(agent) or (here and here.tool)):
+        return own(agent, messages, **arguments)
+    items = _run_alone(agent, normalize_messages(messages), watch, arguments)
+    return reply_of(items, stream=arguments.get("stream", False))
+
+
+async def _run_alone(
+    agent: Agent[Any], messages: list[Message], watch: Settings | None, arguments: dict[str, Any]
+) -> Items:
+    session = arguments.get("session")
+    history = history_of([*remembered(session), *messages])
+    run = WorkflowRun(start_from(history, watch, session=session.session_id if session else None))
     try:
-        return await own(*args, **kwargs)
+        async with aclosing(run.speak(agent, None, messages, **arguments)) as items:
+            async for item in items:
+                if isinstance(item, AgentResponse):
+                    await run.end()
+                    run.recorder.keep(key_of([*history, *history_of(item.messages)]))
+                yield item
+    except BaseException as error:
+        run.recorder.end(error)
+        raise
+
+
+async def _run_tool(own: Method, tool: FunctionTool, **arguments: Any) -> Any:
+    here, output = _here(), None
+    if not (here and here.turn):
+        return await own(tool, **arguments)
+    try:
+        with replace(here, agent=None, tool=tool.name).entered():
+            return (output := await own(tool, **arguments))
+    finally:
+        with never_raises():
+            here.turn.tool(tool.name, as_json(arguments.get("arguments")), output_of(output))
+
+
+class _Participant:
+    """Takes the place of an executor's agent for one turn."""
+
+    def __init__(self, run: WorkflowRun, executor: AgentExecutor) -> None:
+        self._speak, self._agent = partial(run.speak, executor.agent, executor), executor.agent
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._agent, name)
+
+    def run(self, messages: list[Message], **arguments: Any) -> Any:
+        return reply_of(self._speak(list(messages), **arguments), stream=arguments["stream"])
+
+
+async def _run_executor(own: Method, executor: AgentExecutor, *args: Any, **kwargs: Any) -> Any:
+    here, agent = place.get(), executor.agent
+    if not (here and executor in here.run.executors):
+        return await own(executor, *args, **kwargs)
+    vars(executor)["_agent"] = _Participant(here.run, executor)
+    try:
+        return await own(executor, *args, **kwargs)
     finally:
         executor._agent = agent
 
 
-def _find_handoff(executor: AgentExecutor, own: Method, response: AgentResponse[Any]) -> Any:
+def _find_handoff(own: Method, executor: AgentExecutor, response: AgentResponse[Any]) -> Any:
     """Return a handoff's target, and the message with the result of its call."""
-    found, chat = own(response), current_chat.get()
-    if chat and chat.has(executor) and (target := chat.redirects.pop(executor.id, None)):
-        if found:
-            return target, found[1]
-        if not response.messages:  # the call was skipped
-            return target, Message("tool", [])
+    found, here = own(executor, response), place.get()
+    if here and (target := here.run.redirects.pop(executor.id, None)):
+        return target, found[1] if found else Message("tool", [])  # which was skipped
     return found
 
 
-async def _call_on(orchestrator: object, own: Method, target: str, *args: Any, **kw: Any) -> None:
-    chat = current_chat.get()
-    if chat and chat.orchestrator is orchestrator:
-        with never_raises("the choice of a speaker was not triaged"):
-            triage = chat.conversation.triage
-            target = await triage.correct_async(target, chat.specialists(), chooser=chat.chooser)
-    await own(target, *args, **kw)
+async def _call_on(own: Method, orchestrator: Any, target: str, *args: Any, **kwargs: Any) -> None:
+    here = _here()
+    if here and here.recorder.watch and not here.turn:
+        with never_raises():
+            manager = here.run.manager(orchestrator)
+            # Magentic writes each instruction for the participant that it has chosen.
+            if isinstance(orchestrator, MagenticOrchestrator):
+                here.run.give_task(manager, target, kwargs.get("additional_instruction") or "")
+            else:
+                target = await manager.correct_async(target)
+                manager.handoff(target)
+    await own(orchestrator, target, *args, **kwargs)
 
 
-async def _choose_speaker(
-    orchestrator: AgentBasedGroupChatOrchestrator, own: Method, *args: Any, **kwargs: Any
-) -> Any:
-    chat = current_chat.get()
-    if chat and chat.orchestrator is orchestrator:
+async def _choose_speaker(own: Method, orchestrator: Any, *args: Any, **kwargs: Any) -> Any:
+    here = _here()
+    if here and here.recorder.watch and not here.turn:
         with never_raises("a triage call was not skipped"):
-            triage, plain = chat.conversation.triage, is_plain(orchestrator._agent)
-            if triage.may_skip(only_hands_off=plain, chooser=chat.chooser) and (
-                speaker := await triage.skip_async(chat.specialists(), chooser=chat.chooser)
-            ):
+            manager, plain = here.run.manager(orchestrator), is_plain(orchestrator._agent)
+            if manager.may_skip(only_hands_off=plain) and (speaker := await manager.skip_async()):
                 return AgentOrchestrationOutput(terminate=False, reason="", next_speaker=speaker)
-    return await own(*args, **kwargs)
+    return await own(orchestrator, *args, **kwargs)
+
+
+def _by(wrapper: Method) -> Callable[[Method], Method]:
+    """Replace a method with `wrapper(the method as it was, self, *its arguments)`."""
+    return lambda own: lambda *args, **kwargs: wrapper(own, *args, **kwargs)
+
+
+_CORE, _TEAMS = "agent_framework", "agent_framework_orchestrations"
+
+PATCHES = Patches(
+    "Agent Framework",
+    wraps={
+        f"{_CORE}:Agent.run": _by(_run_agent),
+        f"{_CORE}:FunctionTool.invoke": _by(_run_tool),
+        f"{_CORE}:Workflow._run_core": _by(_run_workflow),
+        f"{_CORE}:AgentExecutor._run_agent": _by(_run_executor),
+        f"{_CORE}:AgentExecutor._run_agent_streaming": _by(_run_executor),
+        f"{_TEAMS}:HandoffAgentExecutor._is_handoff_requested": _by(_find_handoff),
+        f"{_TEAMS}:BaseGroupChatOrchestrator._send_request_to_participant": _by(_call_on),
+        f"{_TEAMS}:AgentBasedGroupChatOrchestrator._invoke_agent": _by(_choose_speaker),
+    },
+    needs=[
+        f"{_CORE}:Agent._async_exit_stack",
+        f"{_CORE}:AgentExecutor._agent",
+        f"{_CORE}:AgentExecutor._full_conversation",
+        f"{_CORE}:AgentResponse._response_format",
+        f"{_CORE}:FunctionTool._wrapped_agent",
+        f"{_CORE}:Workflow._runner",
+        f"{_TEAMS}:HandoffAgentExecutor._handoff_targets",
+        f"{_TEAMS}:HandoffAgentExecutor._autonomous_mode",
+        f"{_TEAMS}:BaseGroupChatOrchestrator._participant_registry",
+        f"{_TEAMS}:AgentBasedGroupChatOrchestrator._agent",
+    ],
+)

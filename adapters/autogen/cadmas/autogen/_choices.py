@@ -12,7 +12,7 @@ from autogen_core.models import CreateResult, RequestUsage
 
 from cadmas._options import never_raises
 from cadmas._outage import is_refusal
-from cadmas._recorder import current_turn
+from cadmas._recorder import current, current_turn
 from cadmas._specialists import Handoffs, call_id, is_written, tool_for
 from cadmas._turn import Turn
 from cadmas.autogen._agents import handoffs_of
@@ -54,7 +54,8 @@ async def _triaged(turn: Turn, agent: AssistantAgent, call: Callable[[], Stream]
         # Only the triage's own history holds a written call, so only its provider can refuse one.
         if not (is_refusal(error) and await _forget_written_calls(agent)):
             raise
-        turn.stop_writing()
+        if (recorder := current()) and recorder.watch:
+            recorder.watch.refused.add(("skip", turn.model))
         async with aclosing(call()) as stream:
             async for item in stream:
                 yield item

@@ -13,7 +13,7 @@ from autogen_agentchat.agents import (
 from autogen_agentchat.teams import DiGraphBuilder, GraphFlow
 from autogen_core.models import ChatCompletionClient
 
-from cadmas._models import Role, Team
+from cadmas.answers import Role, Team
 
 _NAME_CHARS = 48
 

@@ -16,17 +16,16 @@ from typing_extensions import Unpack
 from cadmas._async import AsyncClient, off_loop
 from cadmas._client import Client
 from cadmas._errors import CadmasError
-from cadmas._job import PASS_MARK
-from cadmas._models import Decision, Role, Team
+from cadmas._model_usage import Prices, Spend, read_usage, spend_of
 from cadmas._options import Judge, Settings, Work, never_raises, warn_once
+from cadmas._pool_job import PASS_MARK
+from cadmas.answers import Decision, Role, Team
 from cadmas.autogen._graph import graph_flow
 from cadmas.autogen._messages import text_in
 
 # The plan while the sidecar is down.
-_ALONE = Team(
+_ALONE = Team.model_construct(
     id="",
-    formation="solo",
-    predicted_success=0.5,
     rounds=1,
     roles=[Role(name="assistant", activation=1, agent=None, prompt="Answer the question.")],
     edges=[],
@@ -40,6 +39,7 @@ class TeamOptions(TypedDict, total=False):
     attempts: int
     repeat_actions: bool
     success_value: float | Callable[[str], float | None]
+    prices: Prices
     client: Client | AsyncClient
 
 
@@ -66,15 +66,16 @@ async def run_team(
         score = await _score(settings, plan, task, result) if plan.id else None
         if score is None:
             break
-        usages = [message.models_usage for message in result.messages if message.models_usage]
-        tokens = sum(usage.prompt_tokens + usage.completion_tokens for usage in usages)
+        usages = (read_usage(message.models_usage) for message in result.messages)
+        spend = sum((spend_of(usage, backbone, settings.prices) for usage in usages), Spend())
         with suppress(CadmasError):
             await off_loop(
                 settings.client.outcome,
                 decision_id=plan.id,
                 score=score,
                 source="judge",
-                cost=tokens or None,
+                cost=spend.cost,
+                tokens=spend.tokens,
                 latency_ms=latency_ms,
             )
         acted = any(
@@ -112,7 +113,7 @@ async def _score(settings: Settings, plan: Team, task: str, result: TaskResult) 
         return None
     formation = plan.formation or "team"
     namespace = settings.client.namespace
-    decision = Decision(id=plan.id, namespace=namespace, agent=formation, reason="planned")
+    decision = Decision.model_construct(id=plan.id, namespace=namespace, agent=formation)
     transcript = [
         {"role": "user" if m.source == "user" else "assistant", "name": m.source, "content": text}
         for m in result.messages

@@ -176,7 +176,9 @@ def tap(agent: ChatAgent) -> None:
         memory_of(agent).reset()
         await reset(cancellation_token)
 
-    vars(agent).update(_cadmas_tapped=True, on_messages_stream=on_messages_stream, on_reset=on_reset)
+    vars(agent).update(
+        _cadmas_tapped=True, on_messages_stream=on_messages_stream, on_reset=on_reset
+    )
     if not streams:
         vars(agent)["on_messages"] = on_messages
 

@@ -147,7 +147,9 @@ class _Call:
         return self._attempts
 
     @contextmanager
-    def attempt(self, turn: Turn) -> Iterator[tuple[NodeRun, Runnable[Any, Any], object, RunnableConfig]]:
+    def attempt(
+        self, turn: Turn
+    ) -> Iterator[tuple[NodeRun, Runnable[Any, Any], object, RunnableConfig]]:
         """Run the member whose turn it is. An error that a peer may make up for is kept."""
         node = NodeRun(self.run, self._host.name, self._state)
         agent, state, config = self._pool._agents[turn.agent], self._state, self._config.copy()

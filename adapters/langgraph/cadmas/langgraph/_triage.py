@@ -164,8 +164,8 @@ class _ToolCalls(_Triage):
         can_go_back = self._run.writer and not any(turn.worked for turn in turns)
         if can_go_back or not (mended and is_refusal(error)):
             raise error
-        for turn in turns:
-            turn.stop_writing()
+        if self._run.writer and self._node.turn:
+            self._node.turn.refused(error)  # so that no more are written
         return mended
 
 

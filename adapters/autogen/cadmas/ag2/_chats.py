@@ -1,0 +1,270 @@
+"""Follows the group chats and agents that are watched or have a pool, and the chats inside them.
+
+A selection method sees neither the last turn, nor an error, nor the end of a chat. So this
+wraps the manager's reply, which is the whole chat, and the replies of that chat's agents.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, TypeVar
+
+from autogen import Agent, ConversableAgent, GroupChat, GroupChatManager
+from autogen.agentchat.group.patterns.pattern import Pattern
+from typing_extensions import Unpack
+
+from cadmas._async import off_loop
+from cadmas._model_usage import Usage
+from cadmas._options import Settings, WatchOptions, never_raises
+from cadmas._patches import Patches
+from cadmas._recorder import current
+from cadmas._turn import Turn
+from cadmas.ag2._messages import Message, router_of
+from cadmas.ag2._run import ChatRun
+
+T = TypeVar("T", bound=GroupChat | ConversableAgent | Pattern)
+
+# A chat selects and replies in one thread or task, so this keeps chats apart.
+_running: ContextVar[ChatRun | None] = ContextVar("cadmas_ag2_run", default=None)
+
+
+def watch(chat: T, **options: Unpack[WatchOptions]) -> T:
+    """Record a GroupChat, its manager's chats, a pattern's or a lone agent's, and return it."""
+    if not isinstance(chat, GroupChat | ConversableAgent | Pattern):
+        kind = type(chat).__name__
+        raise TypeError(f"watch takes a GroupChat, its manager, a pattern or an agent, not {kind}")
+    settings = Settings(options, WatchOptions)
+    if not PATCHES.apply():
+        return chat
+    vars(chat.groupchat if isinstance(chat, GroupChatManager) else chat)["_cadmas_watch"] = settings
+    if isinstance(chat, Pattern):
+
+        def prepare_group_chat(*args: Any, **kwargs: Any) -> Any:
+            parts = type(chat).prepare_group_chat(chat, *args, **kwargs)
+            for part in parts:
+                if isinstance(part, GroupChat):
+                    vars(part)["_cadmas_watch"] = settings
+            return parts
+
+        vars(chat)["prepare_group_chat"] = prepare_group_chat
+    elif not isinstance(chat, GroupChatManager):
+        _tap(chat)
+    return chat
+
+
+def run_of(groupchat: GroupChat) -> ChatRun | None:
+    """Return the run of a group chat. Its manager works on a copy, with the same agents."""
+    run = _running.get()
+    return run if run and run.manager and run.manager.groupchat.agents is groupchat.agents else None
+
+
+@contextmanager
+def _following(
+    agent: ConversableAgent, messages: Any = None, sender: Any = None, *_: Any, **__: Any
+) -> Iterator[tuple[ChatRun | None, list[Message]]]:
+    """Begin a run if the reply of this manager or lone agent is one. Add the reply to the list."""
+    run, said, outer = None, [], current()
+    with never_raises():
+        said = list(messages or agent.chat_messages.get(sender, ()))
+        if not isinstance(agent, GroupChatManager):
+            run = ChatRun(None, sender, said, vars(agent)["_cadmas_watch"])
+        elif sender:
+            chat, opening = agent.groupchat, {"name": sender.name, **said[-1]}
+            watch, said = vars(chat).get("_cadmas_watch"), chat.messages
+            if watch or (outer and outer.watch) or any(map(router_of, chat.agents)):
+                run = ChatRun(agent, sender, [*said, opening], watch)
+                for participant in chat.agents:
+                    _tap(participant)
+    if not run:
+        yield None, []
+        return
+    token = _running.set(run)
+    try:
+        with run.recorder.active():
+            yield run, said
+    except BaseException as error:
+        run.recorder.end(error)
+        raise
+    finally:
+        _running.reset(token)
+    with never_raises():
+        run.end(said)
+
+
+def _following_reply(own: Any) -> Any:
+    def generate_reply(agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
+        with _following(agent, *args, **kwargs) as (run, said):
+            reply = own(agent, *args, **kwargs)
+            said += _as_messages(agent, reply)
+        if run:
+            run.recorder.judge()
+        return reply
+
+    return generate_reply
+
+
+def _following_a_reply(own: Any) -> Any:
+    async def a_generate_reply(agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
+        with _following(agent, *args, **kwargs) as (run, said):
+            reply = await own(agent, *args, **kwargs)
+            said += _as_messages(agent, reply)
+        if run:
+            await run.recorder.judge_async()
+        return reply
+
+    return a_generate_reply
+
+
+def _as_messages(agent: Agent, reply: Any) -> list[Message]:
+    message = reply if isinstance(reply, Mapping) else {"content": reply}
+    return [{"name": agent.name, **message, "role": "assistant"}] if reply else []
+
+
+def _tap(agent: object) -> None:
+    if isinstance(agent, ConversableAgent) and "_cadmas_tap" not in vars(agent):
+        _Tap(agent)
+
+
+class _Tap:
+    """Passes an agent's replies through its group chat's run, or else through runs of their own."""
+
+    def __init__(self, agent: ConversableAgent) -> None:
+        self._agent = agent
+        # As they were before any template put a user's data in them.
+        self._instructions = agent.system_message
+        self._begun = self._ended = 0
+        self._reply, self._a_reply = agent.generate_reply, agent.a_generate_reply
+        vars(agent).update(
+            _cadmas_tap=self,
+            generate_reply=partial(self._pass, self._reply, self._turn, _following_reply),
+            a_generate_reply=partial(self._pass, self._a_reply, self._a_turn, _following_a_reply),
+        )
+
+    def _pass(self, own: Any, turn: Any, following: Any, /, *args: Any, **kwargs: Any) -> Any:
+        run = _running.get()
+        if run and run.manager and kwargs.get("sender") is run.manager:
+            return turn(self._agent, *args, **kwargs)
+        if "_cadmas_watch" in vars(self._agent):
+            return following(turn)(self._agent, *args, **kwargs)
+        return own(*args, **kwargs)
+
+    def _turn(self, agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
+        run, turn = _running.get(), None
+        with never_raises():
+            if run and run.before(agent):
+                if router := router_of(agent):
+                    run.recorder.recall(router)
+                turn = run.begin(agent, self._instructions)
+        triage = run if run and run.acts else None
+        if not (reply := triage and turn and triage.skip(agent, turn)):
+            with self._measuring(turn):
+                reply = self._reply(*args, **kwargs)
+            reply = triage.correct(agent, turn, reply) if triage and turn else reply
+        if run:
+            with never_raises():
+                run.after(agent, turn, reply)
+                run.recorder.judge()
+        return reply
+
+    async def _a_turn(self, agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
+        run, turn = _running.get(), None
+        with never_raises():
+            if run and run.before(agent):
+                if router := router_of(agent):
+                    await run.recorder.recall_async(router)
+                turn = run.begin(agent, self._instructions)
+        triage = run if run and run.acts else None
+        if not (reply := triage and turn and await off_loop(triage.skip, agent, turn)):
+            with self._measuring(turn):
+                reply = await self._a_reply(*args, **kwargs)
+            reply = await off_loop(triage.correct, agent, turn, reply) if triage and turn else reply
+        if run:
+            with never_raises():
+                run.after(agent, turn, reply)
+                await run.recorder.judge_async()
+        return reply
+
+    @contextmanager
+    def _measuring(self, turn: Turn | None) -> Iterator[None]:
+        alone, begun, before = self._begun == self._ended, self._begun + 1, self._tokens()
+        self._begun, client = begun, self._agent.client
+        try:
+            yield
+        finally:
+            self._ended += 1
+        # AG2 keeps one total for an agent, so overlapping replies have no cost of their own.
+        if turn and alone and self._begun == begun:
+            with never_raises():
+                # Handoffs renew the client, and its total, for each reply.
+                before = before if self._agent.client is client else {}
+                for model, (read, written) in self._tokens().items():
+                    had = before.get(model, (0, 0))
+                    if (read, written) != had:
+                        turn.used(Usage(read - had[0], written - had[1]), model)
+
+    def _tokens(self) -> dict[str, tuple[int, int]]:
+        summary: Mapping[str, Any] = self._agent.get_actual_usage() or {}
+        return {
+            model: (usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0)
+            for model, usage in summary.items()
+            if isinstance(usage, Mapping)
+        }
+
+
+def _triaged(own: Any) -> Any:
+    """Wrap the model's part in the choice of a speaker, which is a chat's triage."""
+
+    def select(chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any) -> Any:
+        if not ((run := run_of(chat)) and run.recorder.watch):
+            return own(chat, last, selector, messages, agents)
+        return run.skip_selection(agents) or run.correct_selection(
+            agents, own(chat, last, selector, messages, agents)
+        )
+
+    return select
+
+
+def _triaged_async(own: Any) -> Any:
+    async def select(
+        chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any
+    ) -> Any:
+        if not ((run := run_of(chat)) and run.recorder.watch):
+            return await own(chat, last, selector, messages, agents)
+        return await off_loop(run.skip_selection, agents) or await off_loop(
+            run.correct_selection, agents, await own(chat, last, selector, messages, agents)
+        )
+
+    return select
+
+
+def _routed(own: Any) -> Any:
+    """Show the pools whom AG2 chose, which a selection method runs too early to see."""
+
+    def select_speaker(chat: GroupChat, *args: Any, **kwargs: Any) -> Any:
+        named, run = own(chat, *args, **kwargs), run_of(chat)
+        return run.route_waiting(named) if run and run.waiting else named
+
+    return select_speaker
+
+
+def _routed_async(own: Any) -> Any:
+    async def a_select_speaker(chat: GroupChat, *args: Any, **kwargs: Any) -> Any:
+        named, run = await own(chat, *args, **kwargs), run_of(chat)
+        return await off_loop(run.route_waiting, named) if run and run.waiting else named
+
+    return a_select_speaker
+
+
+PATCHES = Patches(
+    "AG2",
+    wraps={
+        "autogen:GroupChatManager.generate_reply": _following_reply,
+        "autogen:GroupChatManager.a_generate_reply": _following_a_reply,
+        "autogen:GroupChat.select_speaker": _routed,
+        "autogen:GroupChat.a_select_speaker": _routed_async,
+        "autogen:GroupChat._auto_select_speaker": _triaged,
+        "autogen:GroupChat.a_auto_select_speaker": _triaged_async,
+    },
+    needs=["autogen:GroupChat._inter_agent_guardrails"],
+)
