@@ -100,6 +100,22 @@ class Handoffs:
         self.checkpoint = checkpoint
 
 
+class Tools:
+    """A lone agent that has the others as tools."""
+
+    def build(self):
+        team = (agent(self.model, name, tools=[self.pay]) for name in self.routes[self.first])
+        tools = [each.as_tool(name=f"ask_{each.name}") for each in team]
+        self.agent = watch(agent(self.model, self.first, tools=tools), **self.watch)
+        self.session = self.agent.create_session()
+
+    async def say(self, text):
+        return await self.agent.run(text, session=self.session)
+
+    async def restart(self):
+        self.session = self.agent.create_session()
+
+
 class PoolAlone:
     """Only the desk's pool, run as an agent with a session."""
 

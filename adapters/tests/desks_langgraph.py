@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from types import SimpleNamespace
 from uuid import uuid4
 
 from langchain.agents import create_agent
@@ -140,6 +141,30 @@ class Streamed(Threaded):
 class ByHand(Threaded):
     def _builder(self):
         return by_hand(self.model, self.routes, tool(self.pay))
+
+
+class FromTheTop(Threaded):
+    """A swarm whose program starts each message at the first agent."""
+
+    async def _run(self, given, config):
+        return await super()._run(given | {"active_agent": self.first}, config)
+
+
+def as_tool(subagent):
+    @tool(f"ask_{subagent.name}", description=f"Ask {subagent.name}")
+    def ask(task: str) -> str:
+        return subagent.invoke(user(task))["messages"][-1].text
+
+    return ask
+
+
+class Tools(Threaded):
+    """A lone agent that has the others as tools."""
+
+    def _builder(self):
+        tools = [as_tool(agent(self.model, n, tools=[self.pay])) for n in self.routes[self.first]]
+        lead = agent(self.model, self.first, tools=tools).builder
+        return SimpleNamespace(compile=lambda saver: lead.compile(saver, name=self.first))
 
 
 def routed(model, pool):

@@ -1,7 +1,7 @@
 """Several interchangeable agents, presented to a workflow as one."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import aclosing
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -46,7 +46,7 @@ class Pool(Agent[Any]):
     ) -> None:
         router = Router([_member(agent) for agent in agents], options, retries=True, name=name)
         _check_histories(agents, retries=router.settings.attempts > 1)
-        self._agents = agents = list(agents)
+        self._agents, self._opened = list(agents), AsyncExitStack()
         super().__init__(
             agents[0].client,
             name=name,
@@ -60,13 +60,14 @@ class Pool(Agent[Any]):
         PATCHES.apply()
 
     async def open(self) -> Self:
-        try:
+        async with AsyncExitStack() as opened:
             for agent in self._agents:
-                await self._async_exit_stack.enter_async_context(agent)
-        except BaseException:
-            await self.close()
-            raise
+                await opened.enter_async_context(agent)
+            self._opened = opened.pop_all()
         return self
+
+    async def close(self) -> None:
+        await self._opened.aclose()
 
 
 def _member(agent: Agent[Any]) -> Member:

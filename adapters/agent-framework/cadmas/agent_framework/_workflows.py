@@ -267,11 +267,9 @@ PATCHES = Patches(
         f"{_TEAMS}:AgentBasedGroupChatOrchestrator._invoke_agent": _by(_choose_speaker),
     },
     needs=[
-        f"{_CORE}:Agent._async_exit_stack",
         f"{_CORE}:AgentExecutor._agent",
         f"{_CORE}:AgentExecutor._full_conversation",
         f"{_CORE}:AgentResponse._response_format",
-        f"{_CORE}:FunctionTool._wrapped_agent",
         f"{_CORE}:Workflow._runner",
         f"{_TEAMS}:HandoffAgentExecutor._handoff_targets",
         f"{_TEAMS}:HandoffAgentExecutor._autonomous_mode",

@@ -96,7 +96,7 @@ def _following_reply(own: Any) -> Any:
     def generate_reply(agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
         with _following(agent, *args, **kwargs) as (run, said):
             reply = own(agent, *args, **kwargs)
-            said += _as_messages(agent, reply)
+            said.extend(_as_messages(agent, reply))
         if run:
             run.recorder.judge()
         return reply
@@ -108,7 +108,7 @@ def _following_a_reply(own: Any) -> Any:
     async def a_generate_reply(agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
         with _following(agent, *args, **kwargs) as (run, said):
             reply = await own(agent, *args, **kwargs)
-            said += _as_messages(agent, reply)
+            said.extend(_as_messages(agent, reply))
         if run:
             await run.recorder.judge_async()
         return reply

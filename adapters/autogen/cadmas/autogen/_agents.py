@@ -59,8 +59,9 @@ def callees_of(agent: object) -> list[Specialist]:
     callees = []
     for tool in tools_of(agent):
         if runner := getattr(tool, "_task_runner", None):
-            vars(runner)["_cadmas_tool"] = tool.name
-            callees.append(Specialist(tool.name, tool.description, router_of(runner), True))
+            name = runner.name if isinstance(runner, ChatAgent) else tool.name
+            vars(runner)["_cadmas_tool"] = name
+            callees.append(Specialist(name, tool.description, router_of(runner), True))
     return callees
 
 
