@@ -57,7 +57,7 @@ def message_of(task):
 class Handoffs:
     """The desk as a handoff workflow, which goes on from a checkpoint when it is moved."""
 
-    stream = False
+    stream, returns_to_previous = False, True
 
     def build(self):
         everyone = {
@@ -73,9 +73,8 @@ class Handoffs:
         self.assemble()
 
     def assemble(self):
-        self.workflow = handoffs(
-            self.everyone, self.routes, checkpoint_storage=self.storage
-        ).build()
+        builder = handoffs(self.everyone, self.routes, checkpoint_storage=self.storage)
+        self.workflow = builder.enable_return_to_previous(self.returns_to_previous).build()
         if self.watch:
             assert watch(self.workflow, **self.watch) is self.workflow
 
