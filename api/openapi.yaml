@@ -47,6 +47,34 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/traces:
+    post:
+      operationId: exportTraces
+      summary: Take OpenTelemetry spans, and read them as steps
+      description: This is OTLP over HTTP. The same port takes OTLP over gRPC. The resource attribute `cadmas.namespace` names the namespace.
+      requestBody:
+        required: true
+        description: An `ExportTraceServiceRequest` of up to 64 MiB, which may be compressed with gzip.
+        content:
+          application/json:
+            schema: {type: object}
+            example: {resourceSpans: []}
+          application/x-protobuf:
+            schema: {type: string, format: binary}
+      responses:
+        "200": {description: "An `ExportTraceServiceResponse`, which counts any spans that were rejected."}
+        default: {description: "OTLP's `Status`, in the request's encoding. Only a 503 is worth a retry."}
+    get:
+      operationId: getTraces
+      summary: Say what became of the spans that this sidecar has received since it started
+      responses:
+        "200":
+          description: The counts, and a note for each kind of trace that could not be read in full.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TraceStatus"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/sessions/{session}:
     parameters:
       - {name: session, in: path, required: true, description: Percent-encoded., schema: {$ref: "#/components/schemas/Name"}}
@@ -1029,6 +1057,25 @@ components:
       properties:
         session: {type: string}
         steps: {type: array, items: {$ref: "#/components/schemas/ConversationStep"}}
+
+    TraceStatus:
+      type: object
+      required: [spans, rejected, read, waiting, notes]
+      properties:
+        spans: {type: integer}
+        rejected: {type: integer}
+        read: {type: integer, description: The traces that gave steps.}
+        waiting: {type: integer}
+        notes: {type: array, items: {$ref: "#/components/schemas/TraceNote"}}
+
+    TraceNote:
+      type: object
+      required: [reason, traces, detail]
+      properties:
+        reason: {type: string, x-extensible-enum: [not_understood, no_agent, no_session, no_content, incomplete, sampled, adapter, refused]}
+        traces: {type: integer}
+        detail: {type: string, description: "What is missing, and how to mend that."}
+        trace_id: {type: string, description: The latest such trace.}
 
     Review:
       type: object

@@ -14,6 +14,7 @@ import (
 	"cadmas/internal/service"
 	"cadmas/internal/testkit"
 	"cadmas/internal/transport/httpapi"
+	"cadmas/internal/transport/otlp"
 )
 
 var parameter = regexp.MustCompile(`[:*]\w+|\{\w+\}`)
@@ -34,7 +35,9 @@ func TestTheSpecAndTheServerHaveTheSameRoutes(t *testing.T) {
 	}
 	var served, described []string
 	for _, route := range httpapi.Handler(httpapi.DefaultSettings(), httpapi.Parts{Service: svc, Log: slog.Default()}).Routes() {
-		served = append(served, route.Method+" "+parameter.ReplaceAllString(route.Path, "{}"))
+		if route.Path != otlp.GRPCPath {
+			served = append(served, route.Method+" "+parameter.ReplaceAllString(route.Path, "{}"))
+		}
 	}
 	for path, item := range spec(t).Paths.Map() {
 		for method := range item.Operations() {

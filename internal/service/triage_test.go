@@ -91,7 +91,7 @@ func TestAnOutcomeCanNameTheResolverAndBeTakenBackWhole(t *testing.T) {
 	receipt := r.report(d, `"agent": "cash", "success": true`)
 	r.report(d, `"agent": "cash", "success": true`)
 	got := r.recorded(d).Outcomes
-	if len(got) != 2 || got[0].Agent != "cash" || !got[0].Learned || got[1].Agent != "cards" || got[1].BetterAgent != "cash" {
+	if len(got) != 2 || got[1].Agent != "cash" || !got[1].Learned || got[0].Agent != "cards" || got[0].BetterAgent != "cash" {
 		t.Fatalf("got %+v", got)
 	}
 	do(r, r.Retract, `{"ids": [%q]}`, receipt.ID)

@@ -14,6 +14,7 @@ import (
 	"cadmas/internal/team/planner"
 	"cadmas/internal/telemetry"
 	"cadmas/internal/transport/httpapi"
+	"cadmas/internal/transport/otlp"
 )
 
 // Run serves until ctx ends. It calls ready with the sidecar's URL once
@@ -63,6 +64,8 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	}
 	defer background(svc.Run)()
 	defer background(svc.RunJudges)()
+	traces := otlp.NewReceiver(svc.Steps, log)
+	defer background(traces.Run)()
 
 	health := checks{
 		"disk":       dir.Err,
@@ -79,7 +82,7 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	}
 	defer nats.stop()
 	health.publish(metrics)
-	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Health: nats.withFleet(health.report), Metrics: metrics, Dashboard: s.Dashboard, Log: log})
+	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Traces: traces, Health: nats.withFleet(health.report), Metrics: metrics, Dashboard: s.Dashboard, Log: log})
 	listener, url, err := httpapi.Listen(s.HTTP, log)
 	if err != nil {
 		return err

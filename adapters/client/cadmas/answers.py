@@ -164,6 +164,13 @@ class Session(Answer):
     steps: list[ConversationStep]
 
 
+class TraceNote(Answer):
+    reason: str
+    traces: int
+    detail: Annotated[str, Field(description="What is missing, and how to mend that.")]
+    trace_id: Annotated[str | None, Field(description="The latest such trace.")] = None
+
+
 class Review(Answer):
     model_config = ConfigDict(
         extra="forbid",
@@ -815,6 +822,10 @@ class Problem(Answer):
     detail: Annotated[str, Field(description="Names the field and the remedy.")]
 
 
+class ExportTracesRequest(Answer):
+    pass
+
+
 class ResetResponse(Answer):
     cells: Annotated[int, Field(description="How many were forgotten.")]
 
@@ -850,6 +861,14 @@ class Steps(Answer):
             description="The sender's clock as it sends, by which the steps' times are corrected."
         ),
     ] = None
+
+
+class TraceStatus(Answer):
+    spans: int
+    rejected: int
+    read: Annotated[int, Field(description="The traces that gave steps.")]
+    waiting: int
+    notes: list[TraceNote]
 
 
 class Reviewed(Answer):

@@ -97,16 +97,16 @@ func (r *Reader) record(e *history.Entry) (contract.Record, error) {
 	}
 	usage := j.Usage(j.Worker())
 	record.Cost, record.Tokens, record.LatencyMS = usage.Cost, usage.Tokens, usage.LatencyMS
-	for _, entry := range j.Reports {
-		if entry.Outcome.HasFinding() {
-			record.Outcomes = append(record.Outcomes, reportOf(entry))
-		}
-	}
 	if read := j.Reading; read != nil {
 		if record.Version, record.Review = read.Version, read.Review; read.WrongTurn != nil {
 			record.Outcomes = append(record.Outcomes, contract.Report{
 				ID: contract.WrongTurnID(e.ID), Time: e.Time, Agent: j.Receiver(), Status: contract.Passed, Source: contract.FromProgram, Finding: *read.WrongTurn,
 			})
+		}
+	}
+	for _, entry := range j.Reports {
+		if entry.Outcome.HasFinding() {
+			record.Outcomes = append(record.Outcomes, reportOf(entry))
 		}
 	}
 	return record, err

@@ -13,11 +13,13 @@ import (
 	"cadmas/internal/service"
 	"cadmas/internal/telemetry"
 	"cadmas/internal/transport/dashboard"
+	"cadmas/internal/transport/otlp"
 )
 
 // Parts are what the routes answer from.
 type Parts struct {
 	Service   *service.Service
+	Traces    *otlp.Receiver
 	Health    func() contract.Health
 	Dashboard dashboard.Settings
 	Metrics   *telemetry.Metrics
@@ -49,6 +51,9 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 
 	guarded.GET("/v1/export", atMost(maxTransfers), exportRoute(s))
 	guarded.POST("/v1/import", atMost(maxTransfers), importRoute(s))
+	// The receiver bounds its own requests, by OTLP's rules.
+	guarded.POST("/v1/traces", gin.WrapH(p.Traces))
+	guarded.POST(otlp.GRPCPath, gin.WrapH(p.Traces))
 
 	v1 := guarded.Group("/v1", shed(), bounded())
 	v1.POST("/handoffs", withBody(s.Handoff))
@@ -64,6 +69,7 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1.GET("/matrix", withQuery(s.Matrix))
 	v1.GET("/cell", withQuery(s.Cell))
 	v1.GET("/dashboard", func(c *gin.Context) { c.JSON(http.StatusOK, p.Dashboard) })
+	v1.GET("/traces", func(c *gin.Context) { c.JSON(http.StatusOK, p.Traces.Status()) })
 	v1.GET("/lift", withQuery(s.Lift))
 	v1.GET("/routes", withQuery(s.Routes))
 	v1.GET("/judges", withQuery(s.JudgeAgreement))
