@@ -46,9 +46,12 @@ func (c *comparing) check() error {
 	return c.reporting.check()
 }
 
-func (c *comparing) settings() (sidecar.Settings, error) {
+func (c *comparing) settings() (sidecar.Settings, error) { return loadSettings(c.config) }
+
+// loadSettings reads a file of settings, if one is named, and the environment.
+func loadSettings(file string) (sidecar.Settings, error) {
 	settings := sidecar.DefaultSettings()
-	_, err := config.Load(&settings, config.Sources{File: c.config, Environ: os.Environ()})
+	_, err := config.Load(&settings, config.Sources{File: file, Environ: os.Environ()})
 	return settings, err
 }
 

@@ -8,13 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/config"
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/episode"
 	"cadmas/internal/lab/evaluation"
 	"cadmas/internal/service"
-	"cadmas/internal/sidecar"
 	"cadmas/internal/team/planner"
 )
 
@@ -93,14 +91,8 @@ func (e *evaluating) run(ctx context.Context, study string) (report any, err err
 	return nil, fmt.Errorf("there is no study %q; use competence, ablations, priors, teams, escalation or learning", study)
 }
 
-func (e *evaluating) settings() (sidecar.Settings, error) {
-	settings := sidecar.DefaultSettings()
-	_, err := config.Load(&settings, config.Sources{File: e.config, Environ: os.Environ()})
-	return settings, err
-}
-
 func (e *evaluating) learning(ctx context.Context) (*evaluation.Table, error) {
-	settings, err := e.settings()
+	settings, err := loadSettings(e.config)
 	if err = cmp.Or(err, contract.CheckSuccessValue("--success-value", &e.successValue)); err != nil {
 		return nil, err
 	}
@@ -111,7 +103,7 @@ func (e *evaluating) learning(ctx context.Context) (*evaluation.Table, error) {
 }
 
 func (e *evaluating) priors(ctx context.Context) (*evaluation.Table, error) {
-	settings, err := e.settings()
+	settings, err := loadSettings(e.config)
 	if err != nil {
 		return nil, err
 	}

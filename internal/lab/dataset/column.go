@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -134,7 +133,7 @@ func columnsOf(t table) (columns []column, long bool, err error) {
 		}
 	}
 	if indexOf(columns, score) < 0 {
-		return nil, false, errors.New("no column holds scores; add agent and score columns, or a column of scores from 0 to 1 for each agent. In a log for triage, name the agents' column resolver")
+		return nil, false, fmt.Errorf("the columns hold %w; add agent and score columns, or a column of scores from 0 to 1 for each agent. In a log for triage, name the agents' column resolver", errNoOutcomes)
 	}
 	return columns, long, matchAgents(columns)
 }

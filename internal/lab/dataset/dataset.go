@@ -35,16 +35,17 @@ type File struct {
 
 // Load reads a file that has at least one task. An error names the file, the line
 // and the remedy.
-func Load(path string) (File, error) {
+func Load(path string) (File, error) { return readFile(path, parseFile) }
+
+func readFile[T any](path string, parse func(raw []byte) (T, error)) (content T, err error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
-		return File{}, fmt.Errorf("read recorded outcomes: %w", err)
+		return content, err
 	}
-	file, err := parseFile(raw)
-	if err != nil {
-		return File{}, fmt.Errorf("%s: %w", path, err)
+	if content, err = parse(raw); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
 	}
-	return file, nil
+	return content, err
 }
 
 // Read is [Load] without the notes.
@@ -65,7 +66,7 @@ func parseFile(raw []byte) (File, error) {
 		return File{}, err
 	}
 	if len(Agents(file.Tasks)) == 0 {
-		return File{}, errNoOutcomes
+		return File{}, errNoScores
 	}
 	for i := range file.Tasks {
 		if file.Tasks[i].ID == "" {
@@ -76,7 +77,8 @@ func parseFile(raw []byte) (File, error) {
 }
 
 var (
-	errNoOutcomes = errors.New("holds no outcomes; give each task a score from 0 to 1 for each agent")
+	errNoOutcomes = errors.New("no outcomes")
+	errNoScores   = fmt.Errorf("holds %w; give each task a score from 0 to 1 for each agent", errNoOutcomes)
 	jsonStart     = regexp.MustCompile(`^\s*(\{|\[\s*[{\]])`)
 )
 

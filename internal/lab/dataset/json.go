@@ -41,6 +41,23 @@ type jsonTask struct {
 	Context, Metadata, Outcomes, Costs, Verdicts map[string]scalar
 }
 
+func (j jsonTask) unscored() Task {
+	return Task{ID: string(j.ID), Text: string(j.Text), Skill: string(j.Skill), Expected: string(j.Expected), Context: texts(j.Context), Metadata: texts(j.Metadata)}
+}
+
+// Objects passes decode each object of a file of JSON Lines, or of one JSON array.
+// An error names the file and the line.
+func Objects(path string, decode func(*json.Decoder) error) error {
+	_, err := readFile(path, func(raw []byte) (any, error) {
+		return parse(raw,
+			func(text []byte) (any, error) {
+				return nil, eachObject(text, func(in *json.Decoder, _ int) error { return decode(in) })
+			},
+			func([]byte) (any, error) { return nil, errors.New("is not JSON; write one JSON object a line") })
+	})
+	return err
+}
+
 // eachObject calls decode for each of a stream of objects, or of one array of them.
 func eachObject(text []byte, decode func(in *json.Decoder, line int) error) error {
 	in := json.NewDecoder(bytes.NewReader(text))
@@ -121,12 +138,9 @@ func decodeTask(in *json.Decoder) (Task, error) {
 		return Task{}, fmt.Errorf("%w; write one JSON object a line, with null for a missing number", err)
 	}
 	if given.Outcomes == nil {
-		return Task{}, errors.New(`the task has no outcomes; add them as "outcomes": {"agent": 1}`)
+		return Task{}, fmt.Errorf(`the task has %w; add them as "outcomes": {"agent": 1}`, errNoOutcomes)
 	}
-	task := Task{
-		ID: string(given.ID), Text: string(given.Text), Skill: string(given.Skill), Expected: string(given.Expected),
-		Context: texts(given.Context), Metadata: texts(given.Metadata),
-	}
+	task := given.unscored()
 	var err error
 	if task.Outcomes, err = numbers(given.Outcomes, "score", decimalPoint.score); err != nil {
 		return Task{}, err

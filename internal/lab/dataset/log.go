@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -32,12 +31,9 @@ type Run struct {
 
 // ReadLog reads a log of outcomes, in any form that [Load] reads or with one
 // flat object a line, or else a log of texts and their resolvers.
-func ReadLog(path string) (Log, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return Log{}, fmt.Errorf("read the log: %w", err)
-	}
-	var log Log
+func ReadLog(path string) (Log, error) { return readFile(path, parseLog) }
+
+func parseLog(raw []byte) (log Log, err error) {
 	t, err := parse(raw, jsonTable, readTable)
 	switch {
 	case err != nil:
@@ -46,11 +42,8 @@ func ReadLog(path string) (Log, error) {
 	default:
 		log, err = t.runs()
 	}
-	if err != nil {
-		return Log{}, fmt.Errorf("%s: %w", path, err)
-	}
 	log.Notes, log.Zoneless = t.notes, t.zoneless
-	return log, nil
+	return log, err
 }
 
 // IsTriageLog reports whether a file starts as a log of texts and their
@@ -70,7 +63,7 @@ func (t *table) runs() (log Log, err error) {
 		return Log{}, err
 	}
 	if len(scored) == 0 {
-		return Log{}, errNoOutcomes
+		return Log{}, errNoScores
 	}
 	rows := make([]row, len(scored))
 	for i, r := range scored {

@@ -1,36 +1,76 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
 
+// LoadAny reads recorded outcomes, a log of them, or tasks that have none. A .txt
+// file that is none of those has a task on each line.
+func LoadAny(path string) (File, error) {
+	return readFile(path, func(raw []byte) (File, error) {
+		file, err := parseFile(raw)
+		if err == nil {
+			return file, nil
+		}
+		if log, _ := parseLog(raw); log.Runs != nil {
+			for _, r := range log.Runs {
+				r.Task.Outcomes = map[string]float64{r.Agent: r.Task.Outcomes[r.Agent]}
+				file.Tasks = append(file.Tasks, r.Task)
+			}
+			file.Notes = append(log.Notes, "Read it as a log, with a task for each run.")
+			return file, nil
+		}
+		switch {
+		case errors.Is(err, errNoHeader) && filepath.Ext(path) == ".txt":
+			file.Tasks, err = parse(raw, unscoredLines, unscoredLines)
+		case errors.Is(err, errNoOutcomes), errors.Is(err, errNoHeader):
+			file.Tasks, err = parse(raw, unscoredJSON, unscoredSheet)
+			file.Notes = []string{"Read it without scores, since some or all of its tasks have none."}
+		}
+		return file, cmp.Or(err, checkUnscored(file.Tasks))
+	})
+}
+
 // ReadUnscored returns the tasks in a file that needs no outcomes, such as one
 // to collect them for. Each has a text, and there is at least one.
 func ReadUnscored(path string) ([]Task, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("read tasks: %w", err)
-	}
-	tasks, err := parse(raw, unscoredJSON, unscoredSheet)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if len(tasks) == 0 {
-		return nil, fmt.Errorf("%s holds no tasks; give each a text and an expected answer", path)
-	}
+	return readFile(path, func(raw []byte) ([]Task, error) {
+		tasks, err := parse(raw, unscoredJSON, unscoredSheet)
+		if err = cmp.Or(err, checkUnscored(tasks)); err != nil {
+			return nil, err
+		}
+		if at := slices.IndexFunc(tasks, func(t Task) bool { return strings.TrimSpace(t.Text) == "" }); at >= 0 {
+			return nil, fmt.Errorf("task %q has no text; add one, or remove the task", tasks[at].ID)
+		}
+		return tasks, nil
+	})
+}
+
+// checkUnscored also gives each task an id.
+func checkUnscored(tasks []Task) error {
 	for i, task := range tasks {
 		tasks[i].ID = cmp.Or(task.ID, fmt.Sprint(i+1))
-		if strings.TrimSpace(task.Text) == "" {
-			return nil, fmt.Errorf("%s: task %q has no text; add one, or remove the task", path, tasks[i].ID)
-		}
 		if err := validate(task); err != nil {
-			return nil, fmt.Errorf("%s: task %q: %w", path, tasks[i].ID, err)
+			return fmt.Errorf("task %q: %w", tasks[i].ID, err)
+		}
+	}
+	if !slices.ContainsFunc(tasks, func(t Task) bool { return t.Text != "" || t.Skill != "" || t.Expected != "" }) {
+		return errors.New("holds no tasks; give each a text")
+	}
+	return nil
+}
+
+func unscoredLines(text []byte) (tasks []Task, _ error) {
+	for line := range bytes.Lines(text) {
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			tasks = append(tasks, Task{Text: string(line)})
 		}
 	}
 	return tasks, nil
@@ -42,16 +82,17 @@ func unscoredJSON(text []byte) (tasks []Task, err error) {
 		if err := in.Decode(&given); err != nil {
 			return fmt.Errorf("%w; write one JSON object a line", err)
 		}
-		tasks = append(tasks, Task{
-			ID: string(given.ID), Text: string(given.Text), Skill: string(given.Skill), Expected: string(given.Expected),
-			Context: texts(given.Context), Metadata: texts(given.Metadata),
-		})
+		tasks = append(tasks, given.unscored())
 		return nil
 	})
 	return tasks, err
 }
 
 func unscoredSheet(text []byte) ([]Task, error) {
+	// A sheet of texts alone needs a second heading to be found.
+	if first, rest, _ := bytes.Cut(text, []byte("\n")); slices.ContainsFunc(namedColumns([]string{strings.Trim(string(first), `"`)}), isText) {
+		text = slices.Concat(first, []byte("\tskill\n"), rest)
+	}
 	t, err := readTable(text)
 	if errors.Is(err, errNoHeader) {
 		return nil, errors.New("is neither JSON Lines nor a sheet with a header; name the columns, as in text,expected")
@@ -80,3 +121,5 @@ func unscoredSheet(text []byte) ([]Task, error) {
 	}
 	return tasks, nil
 }
+
+func isText(c column) bool { return c.role == text }

@@ -12,7 +12,6 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/episode"
-	"cadmas/internal/spelling"
 )
 
 // Options say how episodes are drawn from a file. The zero value plays all
@@ -90,14 +89,9 @@ func Read(paths []string, o Options) ([]*Set, error) {
 func newSet(name string, tasks []dataset.Task, o Options) (*Set, error) {
 	s := &Set{name: name, options: o, agents: dataset.Agents(tasks)}
 	if len(o.Agents) > 0 {
-		for _, agent := range o.Agents {
-			if !slices.Contains(s.agents, agent) {
-				return nil, fmt.Errorf("--agent: %q has no outcomes; %s", agent, spelling.Hint(agent, s.agents, "use one of "+strings.Join(s.agents, ", ")))
-			}
-		}
 		s.agents = slices.Compact(slices.Sorted(slices.Values(o.Agents)))
 	}
-	if err := cmp.Or(s.checkTeam(), o.checkTags(tasks)); err != nil {
+	if err := cmp.Or(o.Check(tasks), s.checkTeam()); err != nil {
 		return nil, err
 	}
 	costed := 0
@@ -105,7 +99,7 @@ func newSet(name string, tasks []dataset.Task, o Options) (*Set, error) {
 		if !s.covers(t.Outcomes) {
 			continue
 		}
-		s.tasks = append(s.tasks, task{Task: t, request: o.request(t)})
+		s.tasks = append(s.tasks, task{Task: t, request: o.Request(t)})
 		if s.covers(t.Costs) {
 			costed++
 		}

@@ -11,6 +11,7 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/episode"
+	"cadmas/internal/spelling"
 )
 
 // Tags says where a task's skill and context come from.
@@ -26,19 +27,27 @@ const (
 	Tagger Tags = "tagger"
 )
 
-func (o Options) checkTags(tasks []dataset.Task) error {
+// Check returns an error if the options name what the tasks lack, or a router would refuse a task.
+func (o Options) Check(tasks []dataset.Task) error {
 	if !slices.Contains([]Tags{"", Both, File, Tagger}, o.Tags) {
 		return fmt.Errorf("--tags is %q; use %s, %s or %s", o.Tags, Both, File, Tagger)
 	}
+	agents := dataset.Agents(tasks)
+	for _, agent := range o.Agents {
+		if !slices.Contains(agents, agent) {
+			return fmt.Errorf("--agent: %q has no outcomes; %s", agent, spelling.Hint(agent, agents, "use one of "+strings.Join(agents, ", ")))
+		}
+	}
 	for _, t := range tasks {
-		if err := (contract.Handoff{Task: new(o.request(t))}).Validate(); err != nil {
+		if err := (contract.Handoff{Task: new(o.Request(t))}).Validate(); err != nil {
 			return fmt.Errorf("task %q: %w", t.ID, err)
 		}
 	}
 	return nil
 }
 
-func (o Options) request(t dataset.Task) contract.Task {
+// Request returns a task as a router is told it.
+func (o Options) Request(t dataset.Task) contract.Task {
 	request := contract.Task{Text: t.Text, Metadata: map[string]any{}}
 	if o.Tags != Tagger {
 		request.Skill, request.Context = t.Skill, maps.Clone(t.Context)
