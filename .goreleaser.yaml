@@ -8,7 +8,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X main.release=v{{ .Version }}"]
+    ldflags: ["-s -w"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
@@ -17,7 +17,7 @@ archives:
       - goos: windows
         formats: [zip]
     # A folder's name takes all of it, where docs/**/* would miss its top level.
-    files: [LICENSE, README.md, CONTRIBUTING.md, api/openapi.yaml, docs, deploy, examples]
+    files: [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, api/openapi.yaml, docs, deploy, examples]
 
 checksum:
   name_template: checksums.txt

@@ -21,8 +21,3 @@ if [ "$wanted" != "$installed" ]; then
 	printf '%s\n' "$wanted" >"$venv/installed"
 fi
 PATH=$venv/bin:$PATH
-
-if [ -z "${SIDECAR_BINARY:-}" ]; then
-	export SIDECAR_BINARY="$venv/bin/sidecar"
-	go build -o "$SIDECAR_BINARY" ./cmd/sidecar
-fi

@@ -1,20 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 )
 
-// release is set by the linker in a release's build.
-var release string
+// release is also the Python package's version, in adapters/pyproject.toml.
+const release = "0.2.0"
 
-// version falls back on what Go stamps from the checkout: its tag or its commit.
 func version() string {
-	stamped := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		stamped = cmp.Or(info.Main.Version, stamped)
-	}
-	return fmt.Sprintf("%s (%s, %s/%s)", cmp.Or(release, stamped), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s (%s, %s/%s)", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
