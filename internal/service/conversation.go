@@ -139,6 +139,9 @@ func (s *Service) readAfter(ctx context.Context, r report, about subject) (err e
 		if key := watch.KeyOf(j.Entry); isHop(j.Entry) && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
+		if len(j.Specialists) > 0 && (r.Status == contract.Finished || r.succeeded()) {
+			s.sessions.answered(j.Namespace, j.Session)
+		}
 	}
 	for _, key := range keys {
 		if s.watcher.Touch(key, true); r.Status == contract.Finished || r.Value() != nil {
@@ -156,6 +159,9 @@ func isHop(e *history.Entry) bool {
 // act does what a reading calls for beyond the conversation itself. The steps are
 // stored by then, so a failure here is no reason to send them again.
 func (s *Service) act(ctx context.Context, change watch.Change) {
+	if slices.ContainsFunc(change.Steps, func(step event.Step) bool { return step.Type == conversation.Reply }) {
+		s.sessions.answered(change.Namespace, change.Session)
+	}
 	for _, w := range change.Work {
 		if w.Began && w.FromSteps {
 			s.metrics.Decision(&w.Decision)

@@ -102,3 +102,13 @@ func (s *sessions) note(h contract.Handoff, t tag, agent string, now time.Time) 
 	}
 	s.recent.Add(sessionKey{h.Namespace, h.Session}, found)
 }
+
+// answered forgets who was tried in a session, since its user has had a reply. The
+// same words are then a new message, and no loop.
+func (s *sessions) answered(namespace, name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found, ok := s.recent.Peek(sessionKey{namespace, name}); ok {
+		found.steps = nil
+	}
+}

@@ -74,7 +74,7 @@ func (s *Service) triage(ctx context.Context, q question, e *history.Entry) {
 		answer(&e.Decision, pick)
 	}
 	e.NoOutcome = e.Agent == nil
-	e.Loop = e.Agent != nil && e.Chosen() != q.turn.Agent && slices.Contains(q.tried, e.Chosen())
+	e.Loop = e.Agent != nil && slices.Contains(q.tried, e.Chosen())
 }
 
 // opinion asks the model. It is never sure of a specialist that cannot take the
@@ -92,7 +92,7 @@ func (s *Service) opinion(state *fold.State, q question, features triage.Feature
 	t := &contract.Triage{Agent: a.Agent, Confidence: a.Confidence, Threshold: a.Threshold, Sure: a.Sure, Words: a.Words, FollowUp: a.FollowUp, Several: a.Several}
 	if q.Proposed != "" && (q.Observed || s.controls(state).Mode == contract.Shadow) {
 		// Where the sidecar only watches, it also says whether the call was needed.
-		ask.Proposed, ask.Text = "", ""
+		ask.Proposed = ""
 		if alone := state.Triage().Decide(ask); alone.Sure {
 			t.WithoutCall = alone.Agent
 		}
@@ -107,7 +107,7 @@ func (s *Service) opinion(state *fold.State, q question, features triage.Feature
 		why = contract.Disabled
 	case !state.OutageEnd(a.Agent, s.ledger.Now()).IsZero():
 		why = contract.InOutage
-	case slices.Contains(q.tried, a.Agent) && !a.FollowUp: // a user may well say "Yes" twice
+	case slices.Contains(q.tried, a.Agent):
 		why = contract.InLoop
 	}
 	if why == "" {
