@@ -28,7 +28,9 @@ func Listen(s Settings, log *slog.Logger) (_ net.Listener, url string, _ error) 
 	if s.TLS.Cert == "" {
 		return listener, "http://" + listener.Addr().String(), nil
 	}
-	return tls.NewListener(listener, &tls.Config{GetCertificate: pair.get}), "https://" + listener.Addr().String(), nil
+	// A client that can speak both keeps to HTTP/1.1, so that the limit on connections bounds its requests.
+	config := &tls.Config{GetCertificate: pair.get, NextProtos: []string{"http/1.1", "h2"}}
+	return tls.NewListener(listener, config), "https://" + listener.Addr().String(), nil
 }
 
 // keyPair follows a certificate's files as they are renewed.

@@ -21,8 +21,14 @@ const (
 // that are under way.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
 	open := newConnections(maxConnections)
+	// HTTP/2 is for OTLP over gRPC.
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
 	server := &http.Server{
 		Handler:   handler,
+		Protocols: protocols,
 		ConnState: open.track,
 		BaseContext: func(net.Listener) context.Context {
 			return context.WithValue(context.Background(), connectionsKey{}, open)

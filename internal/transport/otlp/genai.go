@@ -8,6 +8,9 @@ func genAI(w *wireSpan, s *span) {
 	s.agent = name(w.get("gen_ai.agent.name"))
 	switch string(w.get("gen_ai.operation.name")) {
 	case "":
+		if string(w.name) == "workflow.build" { // Agent Framework makes a trace of that
+			s.kind = plumbing
+		}
 	case "invoke_workflow":
 		s.kind = workflow
 	case "invoke_agent":
