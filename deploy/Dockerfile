@@ -7,7 +7,7 @@ COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /image/usr/local/bin/sidecar ./cmd/sidecar \
+    go build -trimpath -ldflags "-s -w" -o /image/usr/local/bin/sidecar ./cmd/sidecar \
  && mkdir -p /image/etc/ssl/certs /empty \
  && cp /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/
 

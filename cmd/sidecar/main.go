@@ -37,8 +37,10 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(
 		serveCommand(),
+		auditCommand(),
 		replayCommand(),
 		teachCommand(),
+		contextsCommand(),
 		simulateCommand(),
 		demoCommand(),
 		beliefsCommand(),
@@ -47,7 +49,8 @@ func rootCommand() *cobra.Command {
 		liftCommand(),
 		brakeCommand(),
 		retractCommand(),
-		resetCommand(), deleteCommand(),
+		resetCommand(),
+		deleteCommand(),
 		exportCommand(),
 		importCommand(),
 		collectCommand(),
