@@ -90,7 +90,7 @@ class ModelPool(AgentMiddleware[Any, Any]):
         streams = any(hasattr(handler, "tap_output_iter") for handler in handlers)
         streams |= any(getattr(model, "streaming", False) for model in self._models.values())
         return Prompt(
-            transcript(request.messages, turn.chat.names if turn else ()),
+            transcript(request.messages, turn.run.layout.names if turn else ()),
             needs,
             None if thread is None else str(thread),
             messages=request.messages,
