@@ -14,7 +14,8 @@ type round struct {
 type hop struct {
 	round
 	// kind is Handoff or Call, and User if nobody handed on.
-	kind     Type
+	kind Type
+	// step began it. It is -1 if the agent's first step is a handoff or call, which begins another hop.
 	step     int
 	from, to string
 	// specialists are those whom from could have chosen, if that is known.
@@ -118,7 +119,7 @@ func (w *walker) begin(next round) {
 
 func (w *walker) take(i int, s Step) {
 	in := w.scopeOf(s)
-	h := w.holder(in, i, s.Agent)
+	h := w.holder(in, i, s)
 	w.active = in
 	if len(s.Specialists) > 0 {
 		w.specialists[s.Agent] = s.Specialists
@@ -150,17 +151,20 @@ func (w *walker) scopeOf(s Step) *scope {
 	return w.active
 }
 
-// holder returns the hop under which an agent acts, and makes one if nobody handed it anything.
-func (w *walker) holder(in *scope, i int, agent string) *hop {
-	if h := in.latest[agent]; h != nil && (in.call != nil || h.number == w.round.number) {
+// holder returns the hop under which an agent takes a step, and makes one if nobody handed it anything.
+func (w *walker) holder(in *scope, i int, s Step) *hop {
+	h := in.latest[s.Agent]
+	if h != nil && (in.call != nil || h.number == w.round.number) && (h.step >= 0 || s.Type == Handoff || s.Type == Call) {
 		return h
 	}
-	h := &hop{kind: User, step: i, to: agent, parent: in.call}
-	if len(in.path) == 0 {
-		in.hub = agent
-	}
-	if first := len(in.path) == 0 || in.path[len(in.path)-1].number != w.round.number; first && in.call == nil && w.round.message >= 0 {
+	h = &hop{kind: User, step: i, to: s.Agent, parent: in.call}
+	if first := len(w.hops) == 0 || w.hops[len(w.hops)-1].number != w.round.number; first && w.round.message >= 0 {
 		h.step = w.round.message
+	} else if s.Type == Handoff || s.Type == Call {
+		h.step = -1
+	}
+	if len(in.path) == 0 && in.call == nil {
+		in.hub = s.Agent
 	}
 	w.add(h, in, &in.path)
 	return h

@@ -9,7 +9,7 @@ func (r *reader) jobs() []Job {
 	for _, h := range r.hops {
 		if earlier := r.continued(h); earlier != nil {
 			h.job = earlier.job
-		} else if h.kind == User && len(h.steps) == 0 && len(h.children) == 0 {
+		} else if h.step < 0 || (h.kind == User && len(h.steps) == 0 && len(h.children) == 0) {
 			h.job = -1 // the agent only handed the message on
 			continue
 		} else {

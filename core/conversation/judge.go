@@ -12,6 +12,9 @@ const (
 	rewordedTask = 0.3
 )
 
+// minRepeat is the size of a sketch from which a repeated follow-up is more than a second "Yes, please".
+const minRepeat = 12
+
 // The leads in triage's opinion, as log odds, from which a message is one agent's and not another's.
 const (
 	misfitLead = 2.0
@@ -50,7 +53,9 @@ func (r *reader) judge(h *hop) *WrongTurn {
 }
 
 func (r *reader) review(h *hop) (agent string, reviewed bool) {
-	agent, reviewed = r.reviews[r.steps[h.step].ID]
+	if h.step >= 0 {
+		agent, reviewed = r.reviews[r.steps[h.step].ID]
+	}
 	return agent, reviewed
 }
 
@@ -144,11 +149,13 @@ func (r *reader) calledNext(h *hop, better string) Why {
 // movedOn judges an agent that had the last word on a message, when the next one went elsewhere.
 func (r *reader) movedOn(h, next *hop, better string) Why {
 	own, lead := h.options[0], r.lead(h, better)
-	if h.message < 0 || len(h.thisRound()) > 1 {
+	if h.message < 0 || next.message < 0 || len(h.thisRound()) > 1 {
 		return ""
 	}
+	message := r.sketch(h.message)
+	repeated := message.similarity(r.sketch(next.message)) >= sameMessage && (!h.followsUp() || message.size() >= minRepeat)
 	switch {
-	case r.sketch(h.message).similarity(r.sketch(next.message)) >= sameMessage && !(own.busy && lead <= -fitLead):
+	case repeated && (!own.busy || lead > -fitLead):
 		return RepeatedMessage
 	case own.busy || h.followsUp():
 		return ""

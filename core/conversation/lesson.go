@@ -10,25 +10,54 @@ import (
 // lessons returns what each sender's first choice for a message teaches, once that is settled.
 func (r *reader) lessons() []Lesson {
 	var lessons []Lesson
-	for _, h := range r.hops {
-		if !h.first || len(h.specialists) == 1 || h.message < 0 || strings.TrimSpace(r.steps[h.message].Text) == "" {
+	// All senders teach one model, so a later one must not give the message to an
+	// agent that an earlier one passed over, as a specialist does that consults another.
+	var passedOver map[string]bool
+	astray := r.astray()
+	for i, h := range r.hops {
+		if i == 0 || r.hops[i-1].number != h.number {
+			passedOver = map[string]bool{}
+		}
+		if !h.first || astray[h] || h.message < 0 || strings.TrimSpace(r.steps[h.message].Text) == "" {
 			continue
 		}
 		resolver, confirmed := r.resolver(h)
-		if resolver == "" {
-			continue
+		if resolver != "" && !passedOver[resolver] && len(h.specialists) != 1 {
+			lessons = append(lessons, r.lesson(h, resolver, confirmed))
 		}
-		label := triage.Label{From: h.from, Specialists: h.specialists, Proposed: h.to, Resolver: resolver}
-		if s := r.steps[h.step]; s.Steered {
-			label.Proposed = s.Proposed
+		for _, name := range h.specialists {
+			passedOver[name] = passedOver[name] || name != resolver
 		}
-		label.Confirmed = confirmed || label.Proposed == resolver
-		if h.before != nil {
-			label.Turn = triage.Turn{Agent: h.before.to, Asked: h.afterQuestion}
-		}
-		lessons = append(lessons, Lesson{Step: h.step, Message: h.message, Label: label})
 	}
 	return lessons
+}
+
+// astray returns the hops that a message took only because of a wrong turn.
+func (r *reader) astray() map[*hop]bool {
+	astray := map[*hop]bool{}
+	for _, h := range r.hops {
+		if h.parent != nil && (astray[h.parent] || h.parent.wrong != nil) {
+			astray[h] = true
+		}
+		if h.wrong != nil && h.chosen() {
+			for _, g := range h.options[0].hops[1:] {
+				astray[g] = astray[g] || g.number == h.number
+			}
+		}
+	}
+	return astray
+}
+
+func (r *reader) lesson(h *hop, resolver string, confirmed bool) Lesson {
+	label := triage.Label{From: h.from, Specialists: h.specialists, Proposed: h.to, Resolver: resolver}
+	if s := r.steps[h.step]; s.Steered {
+		label.Proposed = s.Proposed
+	}
+	label.Confirmed = confirmed || label.Proposed == resolver
+	if h.before != nil {
+		label.Turn = triage.Turn{Agent: h.before.to, Asked: h.afterQuestion}
+	}
+	return Lesson{Step: h.step, Message: h.message, Label: label}
 }
 
 // resolver returns whose job a hop's message was, or "" if that is in doubt.
@@ -40,36 +69,39 @@ func (r *reader) resolver(h *hop) (agent string, confirmed bool) {
 	if h.afterGap { // it may follow up a message that is missing
 		return "", false
 	}
+	options := h.thisRound()
 	var served []option
-	for _, o := range h.thisRound() {
-		w := o.head.wrong
-		switch {
-		case w != nil && !w.Sure:
+	for i, o := range options {
+		switch w := o.head.wrong; {
+		case o.failed || (w != nil && !w.Sure) || (o.served && o.senderBusy):
 			return "", false
-		case w != nil && (w.Why == Reviewed || o.head == h.thisRound()[len(h.thisRound())-1].head):
+		case w != nil && (w.Why == Reviewed || i == len(options)-1):
 			return w.Better, w.Why != Misfit
 		case w == nil && o.served:
 			served = append(served, o)
 		}
 	}
-	if len(served) == 0 || slices.ContainsFunc(served, func(o option) bool { return o.head.to != served[0].head.to }) {
+	if len(served) == 0 {
 		return "", false
 	}
 	last := served[len(served)-1]
-	if h.wrong != nil {
-		return last.head.to, h.wrong.Why != Misfit
-	}
-	if !r.settled(h, last) {
+	asksAround := last.head.to == h.to && len(options) > 1 && options[1].head.from == h.to
+	switch {
+	case !asksAround && slices.ContainsFunc(served, func(o option) bool { return o.head.to != last.head.to }):
 		return "", false
+	case h.wrong != nil:
+		return last.head.to, h.wrong.Why != Misfit
+	case r.settled(h, last):
+		return last.head.to, false
 	}
-	return last.head.to, false
+	return "", false
 }
 
 // settled reports whether an option has served a hop's message, so that later steps will seldom say otherwise.
 func (r *reader) settled(h *hop, o option) bool {
 	next := h.options[len(h.thisRound()):]
 	switch {
-	case o.failed || (h.kind == Call && h.sender.ended < o.ended && len(next) == 0):
+	case h.kind == Call && h.sender.ended < o.ended && len(next) == 0:
 		return false
 	case o.kept || (len(next) > 0 && next[0].head.to == o.head.to && next[0].served && next[0].head.wrong == nil):
 		return true

@@ -68,7 +68,7 @@ func (r *reader) optionsOf(h *hop) []option {
 	}
 	var options []option
 	for start, end := 0, 1; start < len(line); end++ {
-		if end < len(line) && !r.couldChoose(h, line[end]) {
+		if end < len(line) && !r.couldChoose(h, line[end]) && !returns(options, line[end]) {
 			continue
 		}
 		o := sum(line[start:end], h.from)
@@ -77,6 +77,11 @@ func (r *reader) optionsOf(h *hop) []option {
 		options, start = append(options, o), end
 	}
 	return options
+}
+
+// returns reports whether a hop hands the message back to the agent of an earlier option.
+func returns(options []option, h *hop) bool {
+	return h.back && slices.ContainsFunc(options, func(o option) bool { return o.head.to == h.to && o.head.number == h.number })
 }
 
 // couldChoose reports whether the sender of h could have chosen the agent of a later hop.

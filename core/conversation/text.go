@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,6 +30,9 @@ func SketchOf(text string) Sketch {
 	}
 	return sketch
 }
+
+// size is about the number of a short text's letter groups.
+func (s Sketch) size() int { return len(s) - bytes.Count(s, []byte{0}) }
 
 // similarity estimates the share of two texts' letter groups that are in both.
 func (s Sketch) similarity(other Sketch) float64 {
