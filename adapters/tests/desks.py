@@ -366,13 +366,13 @@ def decisions(client, **filters):
     return client.list_decisions(limit=1000, **filters)[::-1]
 
 
-def detours(client):
+def detours(client, verdict="misdelegation"):
     """Return who sent, who got and who should have had each misdelegated request."""
     return [
         (decision.from_, decision.agent, outcome.better_agent)
         for decision in decisions(client)
         for outcome in decision.outcomes
-        if (outcome.verdict, outcome.cause) == ("misdelegation", "wrong_specialist")
+        if (outcome.verdict, outcome.cause) == (verdict, "wrong_specialist")
     ]
 
 

@@ -200,7 +200,6 @@ async def test_watch_takes_the_sdks_session_and_calls_the_runs_own_hooks(model, 
 
     assert seen == ["ada"]
     assert [(d.session, d.agent, d.state) for d in decisions(client)] == [
-        ("chat-1", "triage", "passed"),
         ("chat-1", "ada", "finished"),
     ]
 
@@ -212,7 +211,7 @@ async def test_an_agent_that_a_judge_asks_is_no_part_of_the_conversation(model, 
     with watch(client=client):
         await Runner.run(desk(model, client, judge), "Go")
 
-    assert [decision.agent for decision in decisions(client)] == ["triage", "ada"]
+    assert [decision.agent for decision in decisions(client)] == ["ada (pool)", "ada"]
     assert outcomes(client) == [("ada", 1)]
 
 

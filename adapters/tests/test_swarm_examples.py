@@ -23,7 +23,9 @@ pytestmark = pytest.mark.skipif(
 )
 
 WATCH = "import cadmas.swarm; cadmas.swarm.watch()"
-BACK = calling("transfer_back_to_triage", content="Sorry, let me transfer you")
+BACK = calling(
+    "transfer_back_to_triage", content="What a pity! I will get you over to the right team."
+)
 
 # Every agent has the same model, so one list holds all the replies in order.
 TRIAGE_AGENT = {
@@ -36,7 +38,7 @@ TRIAGE_AGENT = {
         *(calling("transfer_back_to_triage"), to("sales"), "Bees are $5 each!"),
     ],
     "detour": ("Triage Agent", "Sales Agent", "Refunds Agent"),
-    "handoffs": 7,
+    "handoffs": 6,
 }
 AIRLINE = {
     "script": "airline/main.py",
@@ -48,7 +50,7 @@ AIRLINE = {
         *(calling("change_flight"), "Your flight was changed."),
     ],
     "detour": ("Triage Agent", "Flight Modification Agent", "Lost baggage traversal"),
-    "handoffs": 9,
+    "handoffs": 8,
 }
 
 
@@ -106,7 +108,7 @@ def test_one_tag_search_in_jaeger_finds_each_detour_in_its_conversation(model, b
     for spans in traces:
         [tags] = [tags for _, tags in spans if tags.get("cadmas.misdelegation")]
         detour = tags["cadmas.from"], tags["cadmas.agent"], tags["cadmas.better_agent"]
-        found[detour] = sum(name == "cadmas.handoff" for name, _ in spans)
+        found[detour] = sum(name.startswith("invoke_agent") for name, _ in spans)
     assert found == {example["detour"]: example["handoffs"] for example in examples}
 
 

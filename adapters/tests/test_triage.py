@@ -89,7 +89,7 @@ async def test_a_wrong_handoff_is_corrected(framework, model, client):
     assert model.speakers == ["triage", "refunds"]
     assert "transfer_to_sales" not in str(model.requests[-1]["messages"])
     assert calls_are_answered(model.requests[-1])
-    _, handoff = decisions(client)
+    [handoff] = decisions(client)
     assert (handoff.proposed, handoff.agent) == ("sales", "refunds")
     assert (handoff.reason, handoff.state) == ("learned_triage", "finished")
 
@@ -109,7 +109,6 @@ async def test_a_skipped_call_leaves_the_history_that_the_call_would_have(framew
     roles = [[message["role"] for message in request["messages"]] for request in model.requests]
     assert roles[1] == roles[2]
     assert [(d.agent, d.reason, d.state) for d in decisions(client)] == [
-        ("triage", "observed", "passed"),
         ("refunds", "learned_triage", "finished"),
     ]
 
@@ -157,7 +156,9 @@ async def test_a_request_that_comes_back_is_not_sent_there_again(framework, mode
 
 
 @every_framework
-async def test_a_planner_that_gets_the_floor_back_chooses_for_itself(framework, model, client):
+async def test_a_planner_that_gets_the_conversation_back_chooses_for_itself(
+    framework, model, client
+):
     teach(client)
     model.replies |= {"triage": [to("sales")], "refunds": [calling("pay"), to("triage")]}
     await framework(model, SHOP, watch=watching(client, "skip"), bare=["triage"]).say(REFUND)
@@ -225,9 +226,8 @@ async def test_a_pool_is_learned_and_chosen_as_one_specialist(framework, model, 
 
     assert model.speakers == ["bo"]
     assert [(d.from_, d.agent) for d in decisions(client, session="chat")] == [
-        (None, "triage"),
         ("triage", "ada (pool)"),
-        ("ada (pool)", "bo"),
+        ("triage", "bo"),
     ]
     assert client.get_activity().triage.total.saved == 1
 

@@ -9,13 +9,14 @@ import pytest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 import cadmas
 import desks
 from cadmas import Run, _recorder
 from desks import AIRLINE, SHOP, decisions, detours, to, verdicts
 from scripted import calling
-from sidecar import ROOT, outcomes
+from sidecar import ROOT
 
 every_desk = pytest.mark.parametrize("desk", [*desks.WATCHED, desks.LangGraphByHand])
 every_framework = pytest.mark.parametrize("desk", desks.FRAMEWORKS)
@@ -28,7 +29,7 @@ def wrong_turn(model, apology=None):
 
 
 @every_desk
-@pytest.mark.parametrize("apology", [None, "Sorry, let me transfer you"])
+@pytest.mark.parametrize("apology", [None, "I'll get you over to our wonderful refunds team!"])
 async def test_a_refund_sent_to_sales_is_triages_misdelegation(
     desk, apology, model, client, warnings_logged
 ):
@@ -39,15 +40,17 @@ async def test_a_refund_sent_to_sales_is_triages_misdelegation(
 
     assert detours(client) == [("triage", "sales", "refunds")]
     path = decisions(client)
-    assert [decision.agent for decision in path] == ["triage", "sales", "triage", "refunds"]
+    assert [decision.agent for decision in path] == ["sales", "triage", "refunds"]
     assert {decision.text for decision in path} == {"I want a refund"}
-    assert len({(decision.session, decision.trace_id) for decision in path}) == 1
-    assert path[0].trace_id
-    assert path[1].specialists == ["refunds", "sales"]
-    assert all(decision.latency_ms > 0 for decision in path)
-    if desk is not desks.OpenAISwarmStreamed:
-        assert [decision.tokens for decision in path] == [25, 25, 25, 75]
-        assert path[1].outcomes[0].wasted_tokens >= 25
+    [session] = {decision.session for decision in path}
+    assert path[0].specialists == ["refunds", "sales"]
+    steps = client.get_session(session).steps
+    assert [step.text for step in steps if step.text] == ["I want a refund", "item_7"]
+    assert [step.after for step in steps[1:]] == [step.id for step in steps[:-1]]
+    assert path[-1].latency_ms > 0
+    assert path[0].outcomes[0].wasted_tokens > 0
+    if desk is not desks.OpenAISwarmStreamed:  # whose tokens are estimated
+        assert sum(step.tokens or 0 for step in steps) == 25 * len(model.requests)
     assert verdicts(client) == []
     assert warnings_logged() == []
 
@@ -64,7 +67,8 @@ async def test_a_suitcase_that_goes_round_the_airline_is_one_misdelegation(desk,
     await chat.say("My suitcase missed my flight")
     await chat.say("Whatever gets it back")
 
-    assert detours(client) == [("triage", "modification", "baggage")]
+    # Only what triage has learned can tell this from a user who changes their mind.
+    assert detours(client, "possible_misdelegation") == [("triage", "modification", "baggage")]
 
 
 @every_framework
@@ -115,11 +119,11 @@ RIGHT_ROUTES = {
         },
         ["Put me through to sales", "I want a refund"],
     ),
-    "a planner that gets the floor back": (
+    "a planner that gets the conversation back": (
         SHOP,
         {
             "triage": [to("sales"), to("refunds"), "Both are done."],
-            "sales": [to("triage", "The price is $5.")],
+            "sales": [calling("pay"), to("triage", "The price is $5.")],
             "refunds": [calling("pay"), to("triage")],
         },
         ["Refund the difference"],
@@ -136,16 +140,15 @@ async def test_a_right_route_is_not_flagged(desk, case, model, client):
     for text in messages:
         await chat.say(text)
 
-    assert {decision.agent for decision in decisions(client)} == set(model.speakers)
-    assert outcomes(client) == []
+    assert {"triage", *(decision.agent for decision in decisions(client))} == set(model.speakers)
+    assert detours(client) == verdicts(client) == []
 
 
 @every_framework
 async def test_a_detour_is_found_across_processes_and_a_report_skips_it(desk, model, client):
     wrong_turn(model)
-    model.replies["sales"].insert(0, "Which bees would you like?")
     chat = desk(model, SHOP, watch={"client": client, "session": lambda: "chat-1"})
-    for text in ("My bees are dead", "I want a refund", "item_7"):
+    for text in ("I want a refund", "item_7"):
         await chat.say(text)
         assert client.flush()
         await chat.move()
@@ -153,17 +156,18 @@ async def test_a_detour_is_found_across_processes_and_a_report_skips_it(desk, mo
 
     assert detours(client) == [("triage", "sales", "refunds")]
     assert verdicts(client) == [("refunds", 1)]
-    assert len({decision.trace_id for decision in decisions(client)}) == 1
 
 
 @every_desk
-@pytest.mark.parametrize(("status", "outcome"), [(503, "unavailable"), (400, 0)])
-async def test_an_error_is_recorded_and_still_raised(desk, status, outcome, model, client):
+@pytest.mark.parametrize(("status", "error"), [(503, "unavailable"), (400, "cancelled")])
+async def test_a_providers_error_is_recorded_and_still_raised(desk, status, error, model, client):
     model.replies |= {"triage": [to("sales")], "sales": [status]}
     with pytest.raises(Exception, match=str(status)):
-        await desk(model, SHOP, watch={"client": client}).say("Sell me bees")
+        await desk(model, SHOP, watch={"client": client, "session": "s"}).say("Sell me bees")
 
-    assert outcomes(client) == [("sales", outcome)]
+    last = client.get_session("s").steps[-1]
+    assert (last.agent, last.error) == ("sales", error)
+    assert verdicts(client) == []
 
 
 @every_framework
@@ -184,7 +188,7 @@ async def test_a_stalled_sidecar_holds_up_nothing_and_misses_nothing(desk, model
 
 @every_framework
 @pytest.mark.parametrize("own_span", [False, True])
-async def test_a_span_is_opened_only_where_the_program_has_none(
+async def test_each_run_has_a_span_in_the_conversations_trace(
     desk, own_span, model, client, monkeypatch
 ):
     provider, exported = TracerProvider(), InMemorySpanExporter()
@@ -204,10 +208,24 @@ async def test_a_span_is_opened_only_where_the_program_has_none(
         await talk()
 
     spans = exported.get_finished_spans()
-    assert [s.name for s in spans] == (["request"] if own_span else ["cadmas.conversation"] * 2)
+    assert [s.name for s in spans] == ["cadmas.conversation"] * 2 + ["request"] * own_span
     traces = {f"{span.context.trace_id:032x}" for span in spans}
     assert len(traces) == 1
     assert {decision.trace_id for decision in decisions(client)} == traces
+
+
+@pytest.mark.parametrize("sdk", [False, True])
+async def test_no_trace_is_made_up_and_none_is_sampled_against_the_program(
+    sdk, model, client, monkeypatch
+):
+    if sdk:
+        monkeypatch.setattr(_recorder, "_tracer", TracerProvider(ALWAYS_OFF).get_tracer("cadmas"))
+    sent = []
+    monkeypatch.setattr(client, "record", lambda _, steps: sent.extend(steps))
+    wrong_turn(model)
+    await desks.AgentsSDK(model, SHOP, watch={"client": client}).say("I want a refund")
+
+    assert {("trace_id" in step, "unsampled" in step) for step in sent} == {(sdk, sdk)}
 
 
 def test_the_example_names_its_one_wrong_turn(sidecar, client):
