@@ -9,7 +9,7 @@ import pytest
 
 import cadmas
 import scripted
-from cadmas import _conversations, _options, _router, _run
+from cadmas import _conversations, _model_call, _options, _router, _run
 from sidecar import PATIENCE, ROOT, Sidecar
 
 # Without these, LiteLLM fetches files.
@@ -76,6 +76,7 @@ def own_client(own_sidecar):
 def _as_a_new_process(monkeypatch):
     """Keep one test's conversations, warnings and watching from the next."""
     monkeypatch.setattr(_conversations, "waiting", _conversations.Table())
+    monkeypatch.setattr(_model_call, "_open", _conversations.Table())
     monkeypatch.setattr(_router, "_used", {})
     _options.warn_once.cache_clear()
     _run._clients.clear()
@@ -101,6 +102,8 @@ class Model(scripted.Model):
 
     def _answer(self, request):
         self.requests.append(request)
+        if len(self.requests) > 500:  # Swarm lets a team go round for ever
+            return 400
         name = request["model"]
         replies = self.replies.get(name, [f"{name} did it"])
         reply = replies.pop(0) if len(replies) > 1 else replies[0]

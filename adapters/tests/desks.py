@@ -23,6 +23,7 @@ import cadmas.ag2
 import cadmas.agents
 import cadmas.autogen
 import desks_agent_framework
+import desks_autogen
 import desks_langgraph
 from cadmas import _conversations, _run
 from programs import assistant, conversable, model_client, needs_swarm, openai_client, sdk_agent
@@ -334,6 +335,36 @@ class LangGraphByHand(desks_langgraph.ByHand, Desk):
     pass
 
 
+class AutoGenFromTheTop(desks_autogen.FromTheTop, AutoGenSwarm):
+    pass
+
+
+class AutoGenTools(desks_autogen.Tools, Desk):
+    pass
+
+
+class AG2FromTheTop(AG2Handoffs):
+    def _run(self, messages):
+        self.speaker = self.first
+        return super()._run(messages)
+
+
+class AgentFrameworkFromTheTop(AgentFramework):
+    returns_to_previous = False
+
+
+class AgentFrameworkTools(desks_agent_framework.Tools, Desk):
+    pass
+
+
+class LangGraphFromTheTop(desks_langgraph.FromTheTop, Desk):
+    pass
+
+
+class LangGraphTools(desks_langgraph.Tools, Desk):
+    pass
+
+
 SWARM = pytest.param(OpenAISwarm, marks=needs_swarm)
 SWARM_STREAMED = pytest.param(OpenAISwarmStreamed, marks=needs_swarm)
 FRAMEWORKS = [SWARM, AgentsSDK, AutoGenSwarm, AG2Handoffs, AgentFramework, LangGraph]
@@ -355,8 +386,21 @@ POOLED = [*ADAPTERS, *STREAMED, AgentsSDKFromTheTop, AgentFrameworkAlone]
 # and in which the first agent has the others as tools named ask_<agent>.
 SHAPES = {
     "sticky": FRAMEWORKS,
-    "hub": [pytest.param(OpenAISwarmFromTheTop, marks=needs_swarm), AgentsSDKFromTheTop],
-    "tools": [pytest.param(OpenAISwarmTools, marks=needs_swarm), AgentsSDKTools],
+    "hub": [
+        pytest.param(OpenAISwarmFromTheTop, marks=needs_swarm),
+        AgentsSDKFromTheTop,
+        AutoGenFromTheTop,
+        AG2FromTheTop,
+        AgentFrameworkFromTheTop,
+        LangGraphFromTheTop,
+    ],
+    "tools": [
+        pytest.param(OpenAISwarmTools, marks=needs_swarm),
+        AgentsSDKTools,
+        AutoGenTools,
+        AgentFrameworkTools,
+        LangGraphTools,
+    ],
 }
 
 

@@ -118,13 +118,10 @@ async def test_a_job_survives_the_sidecar(sidecar_is, model, own_sidecar, own_cl
 
 @pytest.mark.parametrize("desk", [desks.AutoGenPool, desks.AG2Selector, desks.AgentsSDKFromTheTop])
 @pytest.mark.usefixtures("refunders")
-@pytest.mark.parametrize(
-    "messages", [["REF-1", "Refund me another"], ["Never mind. Refund me for the hat."]]
-)
-async def test_a_new_request_is_routed_afresh(desk, messages, model, client):
+async def test_a_new_request_is_routed_afresh(desk, model, client):
     favour(client, "bo", ["ada"], each=8)
     chat = desk(model, REFUNDS, pool={"client": client, **CELL})
-    for text in ["Refund me", *messages]:
+    for text in ["Refund me", "REF-1", "Refund me another"]:
         with Run("chat-1"):
             await chat.say(text)
         turn_the_tables(client)
@@ -156,6 +153,20 @@ async def test_the_refund_desk_settles_on_the_agent_that_works(desk, scored_by, 
     assert belief.mean > 0.85
     for agent in ("ada", "bo"):
         assert not client.get_cell(agent, belief.skill, belief.context).changes
+
+
+async def test_a_job_that_the_user_leaves_is_not_continued(model, client):
+    favour(client, "bo", ["ada"], each=8)
+    routes = REFUNDS | {"triage": ["ada", "sales"], "sales": []}
+    model.replies |= {"triage": [to("ada"), to("sales"), to("ada")], "bo": [ASK, DONE]}
+    judged = []
+    options = {"client": client, "judge": lambda w: judged.append(w.task) or True, **CELL}
+    chat = desks.AgentsSDKFromTheTop(model, routes, pool=options)
+    for text in ("Refund the hive", "Never mind. Sell me bees", "Refund the hat"):
+        await chat.say(text)
+
+    assert judged == ["Refund the hat"]
+    assert [decision.state for decision in decisions(client)] == ["passed", "finished"]
 
 
 @every_adapter
@@ -203,7 +214,7 @@ async def test_a_thumbs_down_from_another_process_replaces_the_judges_verdict(
     desk, model, client, sidecar
 ):
     favour(client, "ada", ["bo"], each=8)
-    model.replies |= {"triage": [to("ada")], "ada": [to("triage", "Sorry, I cannot help.")]}
+    model.replies |= {"triage": [to("ada")], "ada": [to("triage")]}
     chat = desk(model, REFUNDS, pool={"client": client, "judge": lambda _: True, **CELL})
     with Run("chat-1"):
         await chat.say("Refund me")
@@ -311,11 +322,39 @@ def test_a_report_that_reaches_nothing_warns_once(client, warnings_logged):
 
 
 @with_triage
-async def test_a_hand_back_that_a_peer_resolves_counts_under_watch_too(desk, model, client):
+@pytest.mark.parametrize(
+    ("words", "judge", "outcome"),
+    [
+        (None, True, "declined"),
+        ("A colleague will be delighted to help you.", False, "declined"),
+        ("A colleague will be delighted to help you.", True, 0),
+    ],
+)
+async def test_a_hand_back_that_a_peer_resolves_counts_under_watch_too(
+    desk, words, judge, outcome, model, client
+):
     favour(client, "ada", ["bo"], each=8)
     model.replies["triage"] = [to("ada"), to("ada", "Refunds do cover this case.")]
-    model.replies["ada"] = [to("triage", "Sorry, I cannot help.")]
-    options = {"client": client, "judge": lambda _: True, **CELL}
-    await desk(model, REFUNDS, pool=options, watch={"client": client}).say("Refund me")
+    model.replies["ada"] = [to("triage", words)]
+    options = {"client": client, "judge": (lambda w: "did it" in w.answer) if judge else None}
+    with Run() as run:
+        await desk(model, REFUNDS, pool=options | CELL, watch={"client": client}).say("Refund me")
+    run.report(success=True)
 
-    assert outcomes(client) == [("ada", "declined"), ("bo", 1)]
+    assert model.speakers == ["triage", "ada", "triage", "bo"]
+    assert outcomes(client)[0] == ("ada", outcome)
+    assert verdicts(client)[-1] == ("bo", 1)
+    assert {agent for agent, _ in verdicts(client)} <= {"ada", "bo"}
+
+
+@with_triage
+async def test_thoughts_are_not_taken_for_the_answer(desk, model, client):
+    thoughts = f"<think>{'The customer wants a refund. ' * 20}</think>"
+    favour(client, "bo", ["ada"], each=8)
+    model.replies |= {"triage": [to("ada")], "bo": [thoughts + ASK, thoughts + DONE]}
+    options = {"client": client, "judge": lambda work: work.answer == DONE, **CELL}
+    chat = desk(model, REFUNDS, pool=options)
+    await chat.say("Refund me")
+    await chat.say("REF-1")
+
+    assert verdicts(client) == [("bo", 1)]

@@ -77,10 +77,10 @@ async def compare(desk, conversations, model, sidecar, client):
         for conversation in conversations:
             await chat.restart()
             for steps in dialogues.messages(conversation):
-                model.replies, before = script(steps[1:]), len(model.requests)
+                model.replies, model.requests = script(steps[1:]), []
                 with Run(conversation["session"]):
                     await chat.say(steps[0]["text"])
-                assert model.speakers[before:] == [step["agent"] for step in steps[1:]]
+                assert model.speakers == [step["agent"] for step in steps[1:]]
                 assert client.flush(PATIENCE)
                 direct.steps(
                     conversation["session"], steps, specialists=conversation["specialists"]

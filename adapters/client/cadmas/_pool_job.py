@@ -69,8 +69,8 @@ class Job:
         self.started = self.acted = False
         # Whether it may have begun in another process, which knows the rest.
         self.resumed = False
-        # Whether its answer passed or failed, and whether another's stands in its place.
-        self.approved = self.rejected = self.discarded = False
+        # Whether its answer failed, and whether another's stands in its place.
+        self.rejected = self.discarded = False
         # The peer's job that the pool began next, for the same message.
         self.successor: Job | None = None
         self.transcript: list[dict[str, str]] = []
@@ -312,7 +312,6 @@ class Job:
         if not 0 <= float(score) <= 1:
             raise ValueError(f"score must be from 0 to 1, not {score}")
         self.rejected = float(score) < PASS_MARK
-        self.approved = not self.rejected
         if isinstance(score, bool):
             self.close({"success": score, "source": "judge"})
         else:

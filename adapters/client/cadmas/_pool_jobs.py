@@ -174,7 +174,7 @@ class Jobs:
         self, router: Router, text: str, fields: HandoffFields, barred: Collection[str]
     ) -> Decision:
         # Sending a request again to the member that handed it back would make a loop.
-        declined = {job.agent for job in self._declined if job.live and not job.approved}
+        declined = {job.agent for job in self._declined if job.live}
         if not set(router.names) - declined - set(barred):
             declined = set()
         proposed = None if fields.get("proposed") in declined else fields.get("proposed")

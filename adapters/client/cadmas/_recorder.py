@@ -425,10 +425,18 @@ def start_from(
     return recorder
 
 
-def route_alone(router: Router, text: str, proposed: str | None) -> str | None:
+def route_alone(
+    router: Router,
+    text: str,
+    proposed: str | None,
+    *,
+    sender: str | None = None,
+    barred: Collection[str] = (),
+) -> str | None:
     """Choose for a program that calls a pool's function itself. Only a Run can score the work."""
     recorder = start(None)
-    if chosen := recorder.route(router, text, proposed=proposed) or proposed:
+    chosen = recorder.route(router, text, sender=sender, proposed=proposed, barred=barred)
+    if chosen := chosen or proposed:
         recorder.turn(chosen)
     recorder.end(interrupted=True)
     return chosen

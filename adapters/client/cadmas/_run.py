@@ -9,7 +9,6 @@ from typing_extensions import Self, Unpack
 
 from cadmas._async import AsyncClient
 from cadmas._client import Client, shared_client
-from cadmas._job import report as old_report
 from cadmas._models import Decision, Verdict
 from cadmas._options import warn_once
 from cadmas._pool_job import PASS_MARK, Job, State, report
@@ -49,7 +48,7 @@ class Run:
     @property
     def decisions(self) -> list[Decision]:
         """The pools' decisions so far, in order."""
-        return [job.decision for job in self._jobs if job.decision]
+        return [job.decision for job in self._jobs]
 
     @property
     def agents(self) -> list[str]:
@@ -67,7 +66,7 @@ class Run:
         jobs = self._awaiting(verdict)
         sessions = set(self._watched)
         if self._named:
-            sessions |= {(job.client, self.session) for job in jobs if job.client}
+            sessions |= {(job.client, self.session) for job in jobs}
             known = self._client or _clients.get(self.session)
             sessions = sessions or {(known or shared_client(), self.session)}
         # Runs that overlap each have a verdict of their own.
@@ -84,7 +83,7 @@ class Run:
         for job in jobs:
             shares.setdefault((job.client, job.agent), []).append(job)
         for share in shares.values():
-            (report if isinstance(share[0], Job) else old_report)(share, verdict)
+            report(share, verdict)
 
     def _awaiting(self, verdict: Verdict) -> list[Job]:
         """Return the jobs that a verdict is for, and close those that a peer had to redo."""
@@ -100,7 +99,7 @@ class Run:
             if not (succeeded and job.was_redone()):
                 jobs.append(job)
             elif not replaced:
-                job.cancel()
+                job.close({"status": "cancelled"})
         return jobs
 
     def _add(self, job: Job) -> None:
