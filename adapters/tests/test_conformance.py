@@ -1,6 +1,7 @@
 """Every program runs twice, bare and with Cadmas, against providers that enforce their rules.
 
 Cadmas must answer whatever the bare program answers, and score no model for a refusal.
+test_written_handoffs.py puts the handoffs that Cadmas writes before the same providers.
 """
 
 import copy
@@ -8,8 +9,9 @@ import importlib
 from dataclasses import dataclass
 
 import pytest
-from langchain.agents.middleware import SummarizationMiddleware
+from langchain.agents.middleware import SummarizationMiddleware, wrap_model_call
 from langchain_core.language_models import FakeListChatModel
+from langgraph.errors import GraphInterrupt
 
 from cadmas import _agents_models, _conversations, _model_call
 from model_pools import POOLS, AgentsPool, AutoGenPool, LangChainPool, LiteLLMPool, SwarmPool
@@ -18,6 +20,7 @@ from strict_provider import COMPLETION_TOKENS, PROMPT_TOKENS, Provider, Rules
 
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 every_pool = pytest.mark.parametrize("kind", [*POOLS, LiteLLMPool], ids=lambda kind: kind.name)
+RESPONDING = [kind for kind in POOLS if "responses" not in kind.without]
 
 # The sidecar prefers the program's own model for the first of these, and the other for the second.
 OWN, OTHER = "Ask ours", "Ask theirs"
@@ -116,8 +119,8 @@ class Shop:
 
     def __init__(self, client, rules):
         self._client, self._rules, self.names = client, rules, list(rules)
-        favour(client, self.names[0], self.names[1:], each=8, skill="ours")
-        favour(client, self.names[1], self.names[:1], each=8, skill="theirs")
+        favour(client, self.names[0], self.names[1:], each=5, skill="ours")
+        favour(client, self.names[1], self.names[:1], each=5, skill="theirs")
 
     async def run(self, kind, texts, *, bare=False, options=None, **how):
         """Return the answers, and how often the tool ran."""
@@ -175,9 +178,7 @@ async def test_a_pool_answers_what_the_bare_program_answers(case, kind, stream, 
 
 @both_ways
 @pytest.mark.parametrize("other", ["b-responses", "b"])
-@pytest.mark.parametrize(
-    "kind", [kind for kind in POOLS if "responses" not in kind.without], ids=lambda kind: kind.name
-)
+@pytest.mark.parametrize("kind", RESPONDING, ids=lambda kind: kind.name)
 async def test_a_history_that_a_provider_keeps_is_never_lost(kind, other, stream, client):
     shop = Shop(client, {"a-responses": Rules(reasons=True), other: Rules(reasons=True)})
 
@@ -215,6 +216,17 @@ async def test_an_error_with_a_status_of_200_is_an_outage(kind, stream, client):
     await shop.conforms(kind, [OTHER], stream=stream)
 
     assert ("b", "unavailable") in outcomes(client)
+    assert shop.scores() == [("a", 1)]
+
+
+@pytest.mark.parametrize("kind", RESPONDING, ids=lambda kind: kind.name)
+async def test_such_an_error_is_an_outage_on_the_responses_api_too(kind, client):
+    failing = Rules(fault=always(200, "Provider returned error"))
+    shop = Shop(client, {"a": Rules(), "b-responses": failing})
+
+    await shop.conforms(kind, [OTHER])
+
+    assert ("b-responses", "unavailable") in outcomes(client)
     assert shop.scores() == [("a", 1)]
 
 
@@ -272,6 +284,39 @@ async def test_a_summary_in_the_users_role_is_not_the_task(keep, client):
     assert judged == [OWN, OTHER]
     assert client.flush()
     assert [decision.text for decision in client.list_decisions()] == [OTHER, OWN]
+
+
+@pytest.mark.parametrize("kind", [AutoGenPool, LangChainPool], ids=lambda kind: kind.name)
+async def test_an_answer_in_the_wrong_form_is_a_failure_and_the_first_model_answers(kind, client):
+    shop = Shop(client, {"a": Rules(), "b": Rules()})
+    with Provider() as provider:
+        provider.scripts["a"] = lambda *_: {"content": '{"answer": "yes"}'}
+        chat = kind(
+            provider.url, shop.names, client=client, skill="theirs", context={}, explore=False
+        )
+
+        assert "yes" in await chat.ask(OTHER, structured=True)
+
+    assert shop.scores() == [("b", 0)]
+
+
+async def test_an_interrupt_inside_a_pool_goes_straight_through(client):
+    asked = []
+
+    @wrap_model_call
+    def approve(request, handler):
+        asked.append(request.model.model_name)
+        raise GraphInterrupt
+
+    shop = Shop(client, {"a": Rules(), "b": Rules()})
+    with Provider() as provider:
+        chat = LangChainPool(
+            provider.url, shop.names, client=client, skill="theirs", context={}, explore=False
+        )
+        chat._middleware.append(approve)
+        await chat.ask(OTHER)
+
+    assert (asked, shop.scores()) == (["b"], [])
 
 
 TABLES = {"cadmas.autogen._models": AutoGenPool, "cadmas.litellm._strategy": LiteLLMPool}
