@@ -5,7 +5,7 @@ from agent_framework import Agent, Content, InMemoryCheckpointStorage, Message
 from agent_framework.openai import OpenAIChatCompletionClient
 from agent_framework.orchestrations import GroupChatBuilder, HandoffBuilder
 
-from cadmas.agent_framework import ModelPool, Pool, watch
+from cadmas.agent_framework import Pool, watch
 
 
 def chat_client(url, name, **settings):
@@ -133,29 +133,6 @@ class PoolAlone:
     async def move(self):
         self.session = type(self.session).from_dict(self.session.to_dict())
         await super().move()
-
-
-class Models:
-    """One agent with a pool of models."""
-
-    name = "agent_framework"
-
-    def __init__(self, url, names, **options):
-        self._agent = Agent(ModelPool([chat_client(url, name) for name in names], **options))
-        self._session = self._agent.create_session()
-
-    async def ask(self, text, *, tool=None, image=False, structured=False, stream=False):
-        from model_pools import PIXEL, Answer  # which imports this class
-
-        reply = self._agent.run(
-            message_of([text, PIXEL] if image else text),
-            session=self._session,
-            tools=tool,
-            options={"response_format": Answer} if structured else {},
-            stream=stream,
-        )
-        response = await (reply.get_final_response() if stream else reply)
-        return response.messages[-1].text
 
 
 def agent_framework_group_chat(model, **options):

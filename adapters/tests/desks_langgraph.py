@@ -6,7 +6,6 @@ from types import SimpleNamespace
 from uuid import uuid4
 
 from langchain.agents import create_agent
-from langchain.agents.structured_output import ProviderStrategy
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
@@ -15,7 +14,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 from langgraph_swarm import create_handoff_tool, create_swarm
 
-from cadmas.langgraph import ModelPool, Pool, watch
+from cadmas.langgraph import Pool, watch
 
 os.environ["LANGSMITH_TRACING_V2"] = "false"  # of LangSmith's switches, the one that wins
 
@@ -171,34 +170,3 @@ def routed(model, pool):
     """Return a swarm in which triage hands a task to a pool."""
     routes = {"triage": ["ada"], "ada": ["triage"], "bo": ["triage"]}
     return swarm(model, routes, pool=pool).compile()
-
-
-class LangChainPool:
-    """An agent with a pool of models. Streamed, it is async and its answer is its tokens."""
-
-    name = "langgraph"
-
-    def __init__(self, url, names, **options):
-        self._pool = ModelPool([chat_model(url, name) for name in names], **options)
-        self._unused, self._history = chat_model(url, "unused"), []
-
-    async def ask(self, text, *, tool=None, image=False, structured=False, stream=False):
-        schema = {"title": "Answer", "type": "object", "properties": {"answer": {"type": "string"}}}
-        helper = create_agent(
-            self._unused,
-            [tool] if tool else [],
-            middleware=[self._pool],
-            response_format=ProviderStrategy(schema) if structured else None,
-        )
-        parts = [{"type": "text", "text": text}, {"type": "image", "url": "data:image/png;base64,"}]
-        asked = {"messages": [*self._history, *user(parts if image else text)["messages"]]}
-        if not stream:
-            self._history = (await asyncio.to_thread(helper.invoke, asked))["messages"]
-            return self._history[-1].text
-        tokens = ""
-        async for mode, chunk in helper.astream(asked, stream_mode=["messages", "values"]):
-            if mode == "values":
-                self._history = chunk["messages"]
-            elif isinstance(chunk[0], AIMessage):
-                tokens += chunk[0].text
-        return tokens
