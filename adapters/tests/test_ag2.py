@@ -2,10 +2,13 @@ import autogen
 import pytest
 
 from cadmas.ag2 import Run, selector, watch
-from desks import detours
+from desks import SHOP, AG2Handoffs, pay
 from programs import CELL, conversable
+from reported import findings, story, texts
 from scripted import calling
 from sidecar import favour, outcomes
+from strict_provider import Provider, Rules
+from test_triage import REFUND, teach, watching
 
 
 @pytest.fixture
@@ -53,9 +56,6 @@ def test_auto_is_asked_only_when_the_sidecar_does_not_choose(mode, calls, team, 
 
 
 def test_a_tool_call_makes_no_decision_and_its_result_goes_back(team, model, client):
-    def pay() -> str:
-        return "paid"
-
     user, ada, bo = team
     autogen.register_function(pay, caller=bo, executor=user, description="Pay")
     model.replies["bo"] = [calling("pay"), "Refunded"]
@@ -65,7 +65,7 @@ def test_a_tool_call_makes_no_decision_and_its_result_goes_back(team, model, cli
 
     assert speakers(team, select, rounds=4) == ["user", "bo", "user", "bo"]
     assert outcomes(client) == [("bo", 1)]
-    assert [d.outcomes[0]["cost"] for d in client.list_decisions()] == [50]
+    assert [d.outcomes[0].tokens for d in client.list_decisions()] == [50]
 
 
 def test_the_chats_transition_rules_hold(team, client):
@@ -87,7 +87,7 @@ def test_one_verdict_counts_once_for_an_agent_that_spoke_twice(team, client):
 
     assert run.agents == ["bo", "bo"]
     assert outcomes(client) == [("bo", 1), ("bo", 1)]
-    assert client.list_beliefs(agent="bo")[0]["observations"] == 21
+    assert client.list_beliefs(agent="bo")[0].observations == 21
 
 
 def test_a_judge_works_in_the_thread_that_run_starts(team, client):
@@ -110,13 +110,40 @@ def test_after_leaves_a_turn_that_was_meant_for_an_outsider(named, speaker, team
 
 @pytest.mark.parametrize("given", ["chat", "manager"])
 async def test_watch_finds_the_managers_wrong_choice(given, model, client):
-    model.replies |= {"selector": ["sales", "refunds"], "sales": ["Sorry, I only handle sales."]}
+    teach(client, "chat_manager")
+    model.replies["selector"] = ["sales", "refunds"]
     user = autogen.ConversableAgent("user", human_input_mode="NEVER")
     agents = [user, conversable(model, "sales"), conversable(model, "refunds")]
     chat = autogen.GroupChat(agents, max_round=3)
     llm = conversable(model, "selector").llm_config
     manager = autogen.GroupChatManager(chat, silent=True, llm_config=llm)
     watch(chat if given == "chat" else manager, client=client)
-    await user.a_initiate_chat(manager, message="Refund me", silent=True)
+    await user.a_initiate_chat(manager, message=REFUND, silent=True)
 
-    assert detours(client) == [("chat_manager", "sales", "refunds")]
+    assert findings(client) == [("chat_manager", "sales", "refunds")]
+
+
+def test_a_lone_agent_is_one_conversation(model, client):
+    model.replies["ada"] = ["Which order is it?", calling("pay"), "Refunded."]
+    ada = watch(conversable(model, "ada"), client=client)
+    user = autogen.ConversableAgent("user", human_input_mode="NEVER", default_auto_reply="Order 7")
+    autogen.register_function(pay, caller=ada, executor=user, description="Pay")
+    user.initiate_chat(ada, message="Refund me", max_turns=3, silent=True)
+
+    assert texts(client) == ["Refund me", "Order 7"]
+    assert story(client)[-2:] == ["ada uses pay", "ada reply"]
+
+
+@pytest.mark.parametrize("level", ["correct", "skip"])
+async def test_a_changed_handoff_passes_a_provider_that_signs_its_calls(level, client):
+    teach(client)
+    with Provider(**{name: Rules(signs=True) for name in SHOP}) as provider:
+        provider.scripts["triage"] = lambda _, tools: calling(tools[0])
+        desk = AG2Handoffs(provider, SHOP, watch=watching(client, level), bare=SHOP)
+        provider.scripts["refunds"] = lambda *_: {"content": "Refunded."}
+        history, _ = desk._run([{"role": "user", "name": "user", "content": REFUND}])
+
+    assert provider.log == [("triage", "ok")] * (level == "correct") + [("refunds", "ok")]
+    [call] = [call for message in history for call in message.get("tool_calls", ())]
+    assert "refunds" in call["function"]["name"]
+    assert ("extra_content" in call) is (level == "correct")

@@ -12,6 +12,8 @@ from agent_framework import (
     HistoryProvider,
     InMemoryCheckpointStorage,
     Message,
+    WorkflowBuilder,
+    WorkflowExecutor,
     agent_middleware,
     function_middleware,
     tool,
@@ -22,6 +24,7 @@ from agent_framework.orchestrations import (
     ConcurrentBuilder,
     GroupChatBuilder,
     HandoffBuilder,
+    MagenticBuilder,
     SequentialBuilder,
 )
 from pydantic import BaseModel
@@ -31,6 +34,7 @@ from cadmas.agent_framework import ModelPool, Pool, watch
 from desks import SHOP, AgentFramework, decisions, detours, forget_everything, pay, to, verdicts
 from desks_agent_framework import agent, chat_client, events_of, group_chat, handoffs
 from programs import CELL
+from reported import findings, steps_of, story, texts
 from scripted import calling
 from sidecar import favour, outcomes
 from test_triage import REFUND, calls_are_answered, teach, watching
@@ -50,10 +54,6 @@ def choosing(*speakers):
     return [json.dumps(choice) for choice in (*choices, {"terminate": True, "reason": "Done"})]
 
 
-def path(client):
-    return [(decision.from_, decision.agent) for decision in decisions(client)]
-
-
 async def reply_to(speaker, text, *, stream, **arguments):
     """Return the response, and the text that its updates showed."""
     if not stream:
@@ -66,13 +66,14 @@ async def reply_to(speaker, text, *, stream, **arguments):
 
 @both_ways
 async def test_an_orchestrators_wrong_choice_is_its_misdelegation(stream, model, client):
-    model.replies |= {"boss": choosing("sales", "refunds"), "sales": ["Sorry, I cannot help."]}
+    teach(client, "boss")
+    model.replies["boss"] = choosing("sales", "refunds")
     team = [agent(model, "sales"), agent(model, "refunds")]
     workflow = GroupChatBuilder(participants=team, orchestrator_agent=agent(model, "boss")).build()
-    await events_of(watch(workflow, client=client), stream=stream, message="I want a refund")
+    await events_of(watch(workflow, client=client), stream=stream, message=REFUND)
 
     assert detours(client) == [("boss", "sales", "refunds")]
-    assert [decision.cost for decision in decisions(client)] == [25, 25]
+    assert [decision.tokens for decision in decisions(client)] == [25, 25]
 
 
 @pytest.mark.parametrize(
@@ -114,17 +115,13 @@ async def test_a_triage_with_middleware_is_not_skipped(model, client):
     assert model.speakers == ["triage", "refunds"]
 
 
-@pytest.mark.parametrize(
-    ("builder", "senders"), [(SequentialBuilder, [None, "a"]), (ConcurrentBuilder, [None, None])]
-)
-async def test_a_fixed_order_is_recorded_as_it_ran_and_has_no_detours(
-    builder, senders, model, client
-):
+@pytest.mark.parametrize("builder", [SequentialBuilder, ConcurrentBuilder])
+async def test_a_fixed_order_is_recorded_and_has_no_wrong_turns(builder, model, client):
     model.replies["a"] = ["Sorry, I cannot help."]
     workflow = builder(participants=[agent(model, "a"), agent(model, "b")]).build()
     await watch(workflow, client=client).run("Do it")
 
-    assert sorted(path(client), key=lambda step: step[1]) == list(zip(senders, "ab", strict=True))
+    assert sorted(story(client)) == ["a reply", "b reply"]
     assert outcomes(client) == []
 
 
@@ -209,8 +206,7 @@ async def test_participants_whose_replies_a_user_approves_are_followed(model, cl
         approvals = {each.request_id: AgentRequestInfoResponse.approve() for each in requests}
         result = await workflow.run(responses=approvals)
 
-    assert path(client)[-1] == ("bo", "reviewer")
-    assert len({decision.session for decision in decisions(client)}) == 1
+    assert [step for step in story(client) if "reply" in step] == ["solver reply", "reviewer reply"]
     assert verdicts(client) == [("bo", 1)]
 
 
@@ -336,3 +332,57 @@ async def test_a_pool_of_models_works_behind_a_watched_handoff(stream, model, cl
 
     assert model.speakers == ["triage", "bo", "bo"]
     assert verdicts(client) == [("bo", 1)]
+
+
+def shop(model):
+    """Return a handoff workflow whose triage sends a refund to sales first."""
+    model.replies |= {"triage": [to("sales"), to("refunds")], "sales": [to("triage")]}
+    model.replies["refunds"] = [calling("pay"), "Refunded."]
+    everyone = {name: agent(model, name, tools=[pay]) for name in SHOP}
+    ended = lambda said: bool(said) and said[-1].text == "Refunded."  # noqa: E731
+    return handoffs(everyone, SHOP, termination_condition=ended).build()
+
+
+async def test_a_workflow_that_is_a_tool_has_wrong_turns_of_its_own(model, client):
+    task = json.dumps({"task": REFUND})
+    model.replies["lead"] = [*(calling(n, arguments=task) for n in ("travel", "shop")), "Done."]
+    tools = [agent(model, "travel").as_tool(), shop(model).as_agent(name="shop").as_tool()]
+    await watch(agent(model, "lead", tools=tools), client=client).run("My hive is back")
+
+    assert findings(client) == [("lead", "travel", "shop"), ("triage", "sales", "refunds")]
+    assert texts(client) == ["My hive is back"]
+    assert sum(step.tokens or 0 for step in steps_of(client)) == 25 * len(model.requests)
+
+
+async def test_a_sub_workflow_is_watched_with_its_parent(model, client):
+    parent = WorkflowBuilder(start_executor=WorkflowExecutor(shop(model), id="shop")).build()
+    await watch(parent, client=client).run(REFUND)
+
+    assert findings(client) == [("triage", "sales", "refunds")]
+
+
+async def test_magentics_instructions_are_calls(model, client):
+    def ledger(speaker):
+        answers = {"is_request_satisfied": not speaker, "is_progress_being_made": True}
+        answers |= {"is_in_loop": False, "instruction_or_question": REFUND, "next_speaker": speaker}
+        return json.dumps({key: {"reason": "", "answer": each} for key, each in answers.items()})
+
+    model.replies["boss"] = ["Facts", "Plan", *map(ledger, ("sales", "refunds", "")), "Refunded."]
+    model.replies["refunds"] = [calling("pay"), "Paid."]
+    team = [agent(model, name, tools=[pay]) for name in ("sales", "refunds")]
+    workflow = MagenticBuilder(participants=team, manager_agent=agent(model, "boss")).build()
+    await watch(workflow, client=client).run("My hive is back")
+
+    assert findings(client) == [("magentic_orchestrator", "sales", "refunds")]
+    assert {decision.agent for decision in decisions(client)}.isdisjoint({"boss"})
+
+
+async def test_an_agent_that_middleware_asks_is_no_part_of_the_conversation(model, client):
+    @agent_middleware
+    async def guardrail(context, call_next):
+        await agent(model, "guard").run("Is this polite?")
+        await call_next()
+
+    await watch(agent(model, "ada", middleware=[guardrail]), client=client).run("Hello")
+
+    assert (model.speakers, story(client)) == (["guard", "ada"], ["ada reply"])

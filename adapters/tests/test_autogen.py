@@ -240,13 +240,13 @@ async def test_in_a_swarm_a_tool_call_and_the_answer_are_one_turn(routing, model
     assert outcomes(client) == [("bo", 1)]
     [decision] = client.list_decisions()
     assert decision.text == "Refund me"
-    assert decision.outcomes[0]["cost"] == pytest.approx(2 * (20 * 1 + 5 * 4) / 1e6)
+    assert decision.outcomes[0].cost == pytest.approx(2 * (20 * 1 + 5 * 4) / 1e6)
 
 
 async def test_a_swarm_can_have_two_pools(model, client):
     client.patch_agent("ada", disabled=True)
     client.patch_agent("cy", disabled=True)
-    model.replies["bo"] = [calling("transfer_to_cy", content="The code")]
+    model.replies["bo"] = [calling("transfer_to_cy", content="```x```")]
     coders, reviewers = pair(model, handoffs=["cy"]), [assistant(model, n) for n in ("cy", "di")]
     team = [assistant(model, "triage", handoffs=["ada"])]
     for pool in (coders, reviewers):
@@ -254,7 +254,7 @@ async def test_a_swarm_can_have_two_pools(model, client):
     await Swarm(team, max_turns=3).run(task="Ship")
 
     assert outcomes(client) == [("bo", 1), ("di", 1)]
-    assert client.list_decisions()[0].text == "Ship\nThe code"
+    assert client.list_decisions()[0].text == "Ship\n```x```"
 
 
 async def test_handoffs_to_and_from_a_human_stay_as_they_are(model, client):
@@ -279,7 +279,6 @@ async def test_handoffs_to_and_from_a_human_stay_as_they_are(model, client):
         ("ada", {"after": "user"}, "different names"),
         ("cy", {}, "say when it is this pool's turn"),
         ("cy", {"after": "user", "jugde": "tests"}, "unknown option 'jugde'"),
-        ("cy", {"after": "user", "prices": {"ada": (1, 1)}}, "'bo' is missing"),
     ],
 )
 def test_a_wrong_pool_is_refused_when_it_is_declared(extra, options, message, model, client):

@@ -15,10 +15,13 @@ from autogen_core import SingleThreadedAgentRuntime
 from autogen_ext.code_executors.local import LocalCommandLineCodeExecutor
 
 from cadmas.autogen import Pool, Run, route_handoffs, selector, watch
-from desks import decisions, detours, pay, to, verdicts
+from desks import decisions, pay, to, verdicts
 from programs import CELL, assistant, model_client
+from reported import findings, steps_of, story
 from scripted import calling
 from sidecar import favour, outcomes
+from strict_provider import Provider, Rules
+from test_triage import REFUND, teach, watching
 
 
 def pair(model, **settings):
@@ -89,26 +92,26 @@ async def test_after_leaves_the_analyst_its_steps(watched, model, client, warnin
 
 
 @pytest.mark.parametrize("watched", [False, True])
-@pytest.mark.parametrize(
-    ("useless", "outcome"), [("I cannot help with that.", "declined"), ("En tiedä.", "cancelled")]
-)
 async def test_a_runs_success_skips_the_searcher_whose_peer_rescued_it(
-    useless, outcome, watched, model, client, warnings_logged
+    watched, model, client, warnings_logged
 ):
     def rescue(_):
-        client.patch_agent("ada", disabled=True if outcome == "cancelled" else None)
+        client.patch_agent("ada", disabled=True)
         return "Look for the points of 2006."
 
     favour(client, "ada", ["bo"])
     model.replies["selector"] = ["planner", "ada", "planner", "ada", "planner"]
     model.replies["planner"] = ["Find the points.", rescue, "1397. TERMINATE"]
-    model.replies |= {"ada": [useless], "bo": [calling("pay")]}
+    model.replies |= {"ada": ["I cannot help with that."], "bo": [calling("pay")]}
     team = research_team(model, client)
     with Run("chat-1") as run:
         await (watch(team, client=client) if watched else team).run(task="Who scored most?")
     run.report(success=True)
 
-    assert [o for o in outcomes(client) if o[0] != "planner"] == [("ada", outcome), ("bo", 1)]
+    assert [o for o in outcomes(client) if o[0] in ("ada", "bo")] == [
+        ("ada", "cancelled"),
+        ("bo", 1),
+    ]
     assert warnings_logged() == []
 
 
@@ -200,36 +203,40 @@ def test_a_dump_says_that_it_leaves_routing_out(model, client):
         team.dump_component()
 
 
-async def test_a_selectors_wrong_first_choice_is_a_misdelegation(model, client):
-    model.replies |= {"selector": ["sales", "refunds"], "sales": ["Sorry, I only handle sales."]}
-    team = [assistant(model, name) for name in ("sales", "refunds", "baggage")]
-    await watch(selecting(model, team, max_turns=2), client=client).run(task="Refund me")
+@pytest.mark.parametrize("taught", [False, True])
+async def test_a_selectors_wrong_choice_is_possible_until_triage_knows_better(
+    taught, model, client
+):
+    manager = "SelectorGroupChatManager"
+    if taught:
+        teach(client, manager)
+    model.replies |= {"selector": ["sales", "refunds"], "refunds": [calling("pay"), "Refunded."]}
+    team = [
+        assistant(model, n, tools=[pay], reflect_on_tool_use=True) for n in ("sales", "refunds")
+    ]
+    await watch(selecting(model, team, max_turns=2), client=client).run(task=REFUND)
 
-    assert detours(client) == [("SelectorGroupChatManager", "sales", "refunds")]
+    assert findings(client) == [(manager, "sales", "refunds", *["?"] * (not taught))]
 
 
-async def test_a_planner_that_sends_a_step_to_the_wrong_worker_misdelegates(model, client):
+async def test_a_planner_that_speaks_between_the_workers_is_no_wrong_turn(model, client):
     model.replies["selector"] = ["planner", "sales", "planner", "refunds", "planner"]
-    model.replies |= {"planner": ["Refund it.", "Refunds, then.", "Done."], "sales": ["Sorry, no."]}
-    team = [assistant(model, name) for name in ("planner", "sales", "refunds")]
-    await watch(selecting(model, team, max_turns=5), client=client).run(task="Refund me")
+    model.replies |= {"sales": [calling("pay")], "refunds": [calling("pay")]}
+    team = [assistant(model, name, tools=[pay]) for name in ("planner", "sales", "refunds")]
+    await watch(selecting(model, team, max_turns=5), client=client).run(task="Exchange it")
 
-    assert detours(client) == [("planner", "sales", "refunds")]
+    assert [step.to for step in steps_of(client) if step.to] == model.speakers[1::2]
+    assert findings(client) == []
 
 
 async def test_a_fixed_order_has_no_wrong_turns(model, client):
     model.replies["bo"] = ["Sorry, I cannot help."]
     await watch(RoundRobinGroupChat(pair(model), max_turns=3), client=client).run(task="Go")
 
-    assert [(d.from_, d.agent) for d in decisions(client)] == [
-        (None, "ada"),
-        ("ada", "bo"),
-        ("bo", "ada"),
-    ]
-    assert outcomes(client) == []
+    assert (story(client), outcomes(client)) == (["ada reply", "bo reply", "ada reply"], [])
 
 
-async def test_a_graphs_parallel_branches_each_come_from_their_parent(model, client):
+async def test_a_graphs_parallel_branches_each_have_their_own_cost(model, client):
     writer, ada, bo = assistant(model, "writer"), *pair(model)
     graph = DiGraphBuilder().add_node(writer).add_node(ada).add_node(bo)
     graph.add_edge(writer, ada).add_edge(writer, bo)
@@ -237,11 +244,7 @@ async def test_a_graphs_parallel_branches_each_come_from_their_parent(model, cli
         await watch(GraphFlow([writer, ada, bo], graph.build()), client=client).run(task="Go")
     run.report(success=True)
 
-    assert {(d.from_, d.agent, d.cost) for d in decisions(client)} == {
-        (None, "writer", 25),
-        ("writer", "ada", 25),
-        ("writer", "bo", 25),
-    }
+    assert {d.agent: d.tokens for d in decisions(client)} == {"writer": 25, "ada": 25, "bo": 25}
     assert sorted(verdicts(client)) == [("ada", 1), ("bo", 1), ("writer", 1)]
 
 
@@ -253,7 +256,42 @@ async def test_a_team_inside_a_team_on_the_programs_own_runtime_is_watched(model
     await watch(outer, client=client).run(task="Go")
     await runtime.stop()
 
-    assert [(d.from_, d.agent, d.cost) for d in decisions(client)] == [
-        (None, "inner", 25),
-        ("inner", "bo", 25),
-    ]
+    assert story(client) == ["inner calls ada", "ada reply", "inner reply", "bo reply"]
+    assert [step.tokens for step in steps_of(client)[1:]] == [None, 25, None, 25]
+
+
+@pytest.mark.parametrize("words", [None, " ", "<think>I need the number.</think>"])
+@pytest.mark.parametrize("tools", [[], [pay]], ids=["no tools", "tools"])
+async def test_a_wordless_turn_to_the_user_is_not_judged(words, tools, model, client):
+    favour(client, "bo", ["ada"])
+    model.replies["bo"] = [to("user", words), *[calling("pay")] * len(tools), "Refunded."]
+    judge = lambda work: work.answer == "Refunded."  # noqa: E731
+    pool = Pool(
+        "desk", pair(model, handoffs=["user"], tools=tools), client=client, judge=judge, **CELL
+    )
+    done = HandoffTermination("user") | TextMentionTermination("Refunded")
+    team = Swarm([pool], termination_condition=done)
+    await team.run(task="Refund my flight")
+    await team.run(task=HandoffMessage(source="user", target="desk", content="507811"))
+
+    assert outcomes(client) == [("bo", 1)]
+
+
+async def test_a_triage_whose_provider_refuses_the_written_call_chooses_without_it(client):
+    def unknown_call(request):
+        return any("tool_calls" in m for m in request["messages"]) and (400, "Unknown call")
+
+    teach(client)
+    with Provider(triage=Rules(fault=unknown_call)) as provider:
+        provider.scripts["refunds"] = lambda *_: calling("transfer_to_triage")
+        provider.scripts["triage"] = lambda *_: calling("transfer_to_sales")
+        triage = assistant(provider, "triage", handoffs=["sales", "refunds"])
+        others = [assistant(provider, "sales"), assistant(provider, "refunds", handoffs=["triage"])]
+        team = Swarm([triage, *others], termination_condition=TextMentionTermination("Done"))
+        watch(team, **watching(client, "skip"))
+        for _ in range(2):
+            await team.run(task=REFUND)
+            await team.reset()
+
+    assert provider.refusers == ["triage"]
+    assert provider.speakers[:4] == ["refunds", "triage", "sales", "triage"]

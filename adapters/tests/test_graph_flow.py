@@ -12,6 +12,12 @@ from scripted import calling
 def plan(roles, edges, rounds=1):
     return Team(
         id="plan",
+        namespace="default",
+        time="2026-01-01T00:00:00Z",
+        backbone="backbone",
+        skill="work",
+        context={},
+        method="heuristic",
         predicted_success=0.5,
         rounds=rounds,
         roles=[{"name": r, "activation": 1, "agent": None, "prompt": r} for r in roles],
@@ -39,7 +45,7 @@ async def test_the_sidecars_plan_runs_and_takes_an_outcome(backbone, model, clie
 
     assert {prompt for prompt, _ in transcript(model)} == {role.prompt for role in planned.roles}
     assert result.messages[-1].content == f"{planned.roles[-1].prompt} spoke"
-    assert [outcome["score"] for outcome in client.get_team(planned.id).outcomes] == [1]
+    assert [outcome.score for outcome in client.get_team(planned.id).outcomes] == [1]
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -83,7 +89,7 @@ async def test_the_backbone_goes_alone_and_a_team_gets_what_fails(scores, backbo
 
     plans = client.list_teams()[::-1]
     assert [plan.formation for plan in plans] == ["solo", "team"][: len(scores)]
-    assert [(o.score, o.cost) for plan in plans for o in plan.outcomes] == [
+    assert [(o.score, o.tokens) for plan in plans for o in plan.outcomes] == [
         (score, 25 * len(plan.roles)) for score, plan in zip(scores, plans, strict=True)
     ]
     assert len(result.messages) == 1 + len(plans[-1].roles)

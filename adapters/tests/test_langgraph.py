@@ -17,6 +17,7 @@ from cadmas.langgraph import ModelPool, Pool, watch
 from desks import REFUNDS, SHOP, decisions, detours, pay, to, verdicts
 from desks_langgraph import agent, chat_model, said, swarm, user, worth_two_attempts
 from programs import CELL
+from reported import story, texts
 from scripted import calling
 from sidecar import PATIENCE, favour, outcomes
 
@@ -28,7 +29,7 @@ def supervised(model, *workers, **settings):
 
 
 def shop(model, **settings):
-    workers = agent(model, "sales"), agent(model, "refunds", tools=[pay])
+    workers = agent(model, "sales", tools=[pay]), agent(model, "refunds", tools=[pay])
     return supervised(model, *workers, **settings).compile()
 
 
@@ -42,22 +43,20 @@ def pool_of(model, **options):
 
 
 @pytest.mark.parametrize("settings", [{}, {"add_handoff_messages": False}])
-@pytest.mark.parametrize(
-    ("reply", "found"),
-    [("Sorry, I only sell bees.", [("supervisor", "sales", "refunds")]), ("It cost $5.", [])],
-)
-def test_a_supervisors_wrong_worker_is_a_detour_and_a_step_is_none(
-    settings, reply, found, model, client
+@pytest.mark.parametrize("works", [False, True])
+def test_a_supervisors_wrong_worker_is_a_wrong_turn_and_a_step_is_none(
+    settings, works, model, client
 ):
     model.replies["supervisor"] = [to("sales"), to("refunds"), "You have your money back."]
-    model.replies |= {"sales": [reply], "refunds": [calling("pay"), "Refunded."]}
+    model.replies["sales"] = [calling("pay"), "It cost $5."] if works else ["I only sell bees."]
+    model.replies["refunds"] = [calling("pay"), "Refunded."]
     watch(shop(model, **settings), client=client).invoke(user("I want a refund"))
 
-    assert detours(client) == found
+    assert detours(client) == [("supervisor", "sales", "refunds")] * (not works)
     path = decisions(client)
-    assert [d.agent for d in path] == ["supervisor", "sales", "supervisor", "refunds", "supervisor"]
-    assert [d.cost for d in path] == [25, 25, 25, 50, 25]
-    assert path[1].specialists == ["refunds", "sales"]
+    assert [d.agent for d in path] == ["sales", "supervisor", "refunds", "supervisor"]
+    assert sum(d.tokens for d in path) == 25 * len(model.requests)
+    assert path[0].specialists == ["refunds", "sales"]
 
 
 def test_a_supervisor_routes_its_worker_and_finds_it_by_the_pools_name(model, client):
@@ -93,7 +92,7 @@ def test_a_graph_without_messages_is_watched_through_its_conditional_edges(model
     watch(builder.compile(), client=client).invoke({"question": "I want a refund"})
 
     assert detours(client) == [("triage", "sales", "refunds")]
-    assert [d.agent for d in decisions(client)] == ["triage", "sales", "triage", "refunds"]
+    assert [d.agent for d in decisions(client)] == ["sales", "triage", "refunds"]
     assert {d.text for d in decisions(client)} == {"I want a refund"}
 
 
@@ -111,9 +110,8 @@ def test_a_worker_that_signs_a_human_message_is_not_the_user(model, client):
     graph = StateGraph(MessagesState).add_node(ada).add_node(lead).add_edge(START, "lead")
     watch(graph.compile(), client=client).invoke(user("Do it"))
 
-    path = decisions(client)
-    assert [(d.agent, d.text) for d in path] == [(n, "Do it") for n in ("lead", "ada", "lead")]
-    assert (path[1].state, outcomes(client)) == ("finished", [])
+    assert (texts(client), story(client)[:2]) == (["Do it"], ["lead>ada", "ada>lead"])
+    assert detours(client) == []
 
 
 def test_one_agent_is_watched_under_its_own_name_and_in_its_copies(model, client):
@@ -122,7 +120,7 @@ def test_one_agent_is_watched_under_its_own_name_and_in_its_copies(model, client
     watched.with_config(tags=["copy"]).invoke(user("Refund me"))
 
     [job] = decisions(client)
-    assert (job.agent, job.cost, job.state) == ("ada", 50, "finished")
+    assert (job.agent, job.tokens, job.state) == ("ada", 50, "finished")
 
 
 @pytest.mark.parametrize("kind", ["swarm", "supervisor"])
@@ -152,7 +150,7 @@ def test_a_stream_that_is_left_early_blames_nobody(model, client):
     next(chunks)
     chunks.close()
 
-    assert [(d.agent, d.cost, d.outcomes) for d in decisions(client)] == [("triage", 25, [])]
+    assert (story(client), outcomes(client)) == (["triage>sales"], [])
 
 
 def test_a_node_that_the_graph_runs_again_is_one_job(model, client):
@@ -248,7 +246,7 @@ def test_the_stream_holds_neither_a_failed_attempt_nor_the_judges_words(model, c
     chunks = graph.stream(user("Go"), stream_mode="messages")
 
     assert "".join(chunk.content for chunk, _ in chunks) == "ada did it"
-    assert [(d.agent, d.cost) for d in decisions(client)] == [("bo", 25), ("ada", 25)]
+    assert [(d.agent, d.tokens) for d in decisions(client)] == [("bo", 25), ("ada", 25)]
 
 
 def test_a_pool_of_models_heeds_their_profiles_and_reads_an_answer_in_a_tool_call(model, client):

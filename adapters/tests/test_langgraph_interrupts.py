@@ -10,12 +10,13 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
-from cadmas import _model_call, _sessions
+from cadmas import _conversations, _model_call
 from cadmas.langgraph import ModelPool, Pool, watch
 from desks import SHOP, decisions, detours, forget_everything, pay, to, verdicts
 from desks_langgraph import agent, chat_model, swarm, user, worth_two_attempts
 from langgraph_refunds import APPROVE, THREAD, approve_in_this_process, payments, refunds
 from programs import CELL
+from reported import story, texts
 from scripted import calling
 from sidecar import favour, outcomes
 
@@ -36,7 +37,7 @@ def test_a_job_is_resumed_from_sqlite_by_another_process(model, sidecar, client,
         assert process.submit(approve_in_this_process, *places).result() == ["paid by bo"]
 
     [decision] = decisions(client)
-    assert (verdicts(client), decision.cost) == ([("bo", 1)], 50)
+    assert (verdicts(client), decision.tokens) == ([("bo", 1)], 50)
 
 
 @either_process
@@ -85,14 +86,14 @@ def test_an_interrupt_in_a_watched_agents_tool_is_one_job(elsewhere, model, clie
     model.replies["refunds"] = [calling("pay"), "Refunded."]
     graph = watch(swarm(model, SHOP, [pay]).compile(InMemorySaver()), client=client)
     graph.invoke(user("I want a refund"), THREAD)
-    assert outcomes(client) == []
+    assert verdicts(client) == []
     if elsewhere:
         forget_everything()
     graph.invoke(Command(resume="yes"), THREAD)
 
     path = decisions(client)
-    assert [d.agent for d in path] == ["triage", "sales", "triage", "refunds"]
-    assert (path[-1].state, path[-1].cost) == ("finished", 50)
+    assert [d.agent for d in path] == ["sales", "triage", "refunds"]
+    assert (path[-1].state, path[-1].tokens) == ("finished", 50)
     assert detours(client) == [("triage", "sales", "refunds")]
 
 
@@ -107,7 +108,7 @@ def test_a_breakpoint_between_an_agent_and_its_tools_ends_no_job(elsewhere, mode
         forget_everything()
     graph.invoke(None, THREAD)
 
-    assert [(d.state, d.cost) for d in decisions(client)] == [("finished", 50)]
+    assert [(d.state, d.tokens) for d in decisions(client)] == [("finished", 50)]
 
 
 @either_process
@@ -130,10 +131,11 @@ def test_a_node_that_waits_for_the_user_is_no_agent(elsewhere, model, client):
         forget_everything()
     graph.invoke(Command(resume="Order 7"), THREAD)
 
-    [work], [decision] = judged, decisions(client)
+    [work], [decision] = judged, decisions(client, agent="bo")
     said = [message["content"] for message in work.transcript]
     assert said == ["Refund me", "Which order is it?", "Order 7", "Refunded."]
-    assert (decision.agent, decision.cost) == ("bo", 50)
+    assert (decision.tokens, texts(client)) == (50, ["Refund me", "Order 7"])
+    assert story(client) == ["refunds reply"] * 2
 
 
 @either_process
@@ -150,9 +152,9 @@ def test_a_pools_model_keeps_its_job_through_an_interrupt(elsewhere, model, clie
     favour(client, "ada", ["bo"], each=30)
     if elsewhere:
         forget_everything()
-        monkeypatch.setattr(_model_call, "_open", _sessions._Table())
+        monkeypatch.setattr(_model_call, "_open", _conversations.Table())
     helper.invoke(APPROVE, THREAD)
 
     assert (model.speakers, verdicts(client)) == (["bo", "bo"], [("bo", 1)])
-    jobs = [(d.agent, d.session, d.cost) for d in decisions(client)]
+    jobs = [(d.agent, d.session, d.tokens) for d in decisions(client)]
     assert sorted(jobs) == [("bo", "chat-1", 50), ("helper", "chat-1", 50)]

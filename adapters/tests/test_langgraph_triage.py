@@ -14,9 +14,11 @@ from langgraph_supervisor import create_supervisor
 from langgraph_swarm import create_swarm
 
 from cadmas import Run
-from cadmas.langgraph import watch
-from desks import decisions, to
+from cadmas.langgraph import Pool, watch
+from desks import decisions, pay, to, verdicts
 from desks_langgraph import agent, chat_model, user
+from reported import story
+from scripted import calling
 from test_triage import PRICE, REFUND, THINGS, calls_are_answered, teach, watching
 
 pytestmark = pytest.mark.filterwarnings("ignore:create_react_agent has been moved")
@@ -28,7 +30,7 @@ class State(MessagesState):
 
 
 def specialists(model):
-    return [agent(model, "sales"), agent(model, "refunds")]
+    return [agent(model, name, tools=[pay]) for name in ("sales", "refunds")]
 
 
 def graph_of(model, triage, *others, destinations=("sales", "refunds")):
@@ -45,8 +47,11 @@ def test_a_supervisor_learns_from_its_own_wrong_turns_and_keeps_the_last_word(mo
             return "That is all."
         return to("refunds" if "Sorry" in said else "sales")(request)
 
-    model.replies["supervisor"], model.replies["refunds"] = [supervisor], ["Here you are."]
-    model.replies["sales"] = [lambda r: "Sorry, no." if "money" in str(r) else "Here you are."]
+    def work(request):
+        return "Here you are." if request["messages"][-1]["content"] == "paid" else calling("pay")
+
+    model.replies["supervisor"], model.replies["refunds"] = [supervisor], [work]
+    model.replies["sales"] = [lambda r: "Sorry, no." if "money" in str(r) else work(r)]
     team = create_supervisor(specialists(model), model=chat_model(model.url, "supervisor"))
     graph = watch(team.compile(), client=client)
     for thing in THINGS * 3:
@@ -57,7 +62,7 @@ def test_a_supervisor_learns_from_its_own_wrong_turns_and_keeps_the_last_word(mo
     with Run("chat"):
         watch(graph, client=client, triage="skip").invoke(user(REFUND))
 
-    assert model.speakers == ["refunds", "supervisor"]
+    assert model.speakers == ["refunds", "refunds", "supervisor"]
     assert all(map(calls_are_answered, model.requests))
 
 
@@ -167,3 +172,65 @@ def test_middleware_is_not_skipped_nor_overruled(middleware, speakers, model, cl
     state = watch(graph, **watching(client, "skip")).invoke(user(REFUND))
 
     assert (model.speakers, state["active_agent"]) == (speakers, speakers[-1])
+
+
+def test_a_reply_that_chooses_two_agents_is_left_whole(model, client):
+    teach(client)
+    model.replies["boss"] = [calling("transfer_to_sales", "transfer_to_refunds"), "Both done."]
+    boss = chat_model(model.url, "boss")
+    team = create_supervisor(specialists(model), model=boss, supervisor_name="triage")
+    watch(team.compile(), **watching(client, "correct")).invoke(user(REFUND))
+
+    assert sorted(model.speakers) == ["boss", "boss", "refunds", "sales"]
+
+
+def strict(model, **replies):
+    """Give models their replies, and have them refuse any call that no model has made."""
+    issued = []
+
+    def checked(script):
+        def reply(request):
+            calls = (call for m in request["messages"] for call in m.get("tool_calls") or ())
+            made = (call for call in calls if "back" not in call["function"]["name"])
+            if any(call["id"] not in issued for call in made):
+                return 400
+            answer = script(request) if callable(script) else {"content": script}
+            issued.extend(call["id"] for call in answer.get("tool_calls", ()))
+            return answer
+
+        return [reply]
+
+    model.replies |= {name: checked(script) for name, script in replies.items()}
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.parametrize("triage_says", [to("refunds"), "Hello."], ids=["hands off", "answers"])
+def test_after_a_refused_handoff_the_triage_chooses_and_is_not_skipped_again(
+    triage_says, pooled, model, client
+):
+    strict(model, triage=triage_says, refunds="Refunded.")
+    sales, refunds = specialists(model)
+    if pooled:
+        refunds = Pool("refunds", {"ada": refunds}, client=client, judge=lambda _: True)
+    teach(client)
+    team = [agent(model, "triage", ["sales", "refunds"]), sales, refunds]
+    graph = create_swarm(team, default_active_agent="triage").compile()
+    bare = ["triage", "refunds"] if callable(triage_says) else ["triage"]
+    state = watch(graph, **watching(client, "skip")).invoke(user(REFUND))
+
+    assert (model.speakers, state["active_agent"]) == (["refunds", *bare], bare[-1])
+    assert story(client) == ["triage>refunds"] * (len(bare) - 1) + [f"{bare[-1]} reply"]
+    graph.invoke(user(REFUND))
+    assert model.speakers == ["refunds", *bare, *bare]
+    assert all(score == 1 for _, score in verdicts(client))
+
+
+def test_a_supervisor_whose_provider_refuses_the_written_call_still_answers(model, client):
+    teach(client, "supervisor")
+    strict(model, boss=lambda r: {"content": "Done."} if "did it" in str(r) else to("refunds")(r))
+    team = create_supervisor(specialists(model), model=chat_model(model.url, "boss")).compile()
+    watch(team, **watching(client, "skip"))
+    for _ in range(2):
+        assert team.invoke(user(REFUND))["messages"][-1].content == "Done."
+
+    assert model.speakers == ["refunds", "boss", "boss", "boss", "refunds", "boss"]
