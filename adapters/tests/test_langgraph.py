@@ -55,7 +55,7 @@ def test_a_supervisors_wrong_worker_is_a_wrong_turn_and_a_step_is_none(
     assert detours(client) == [("supervisor", "sales", "refunds")] * (not works)
     path = decisions(client)
     assert [d.agent for d in path] == ["sales", "supervisor", "refunds", "supervisor"]
-    assert sum(d.tokens for d in path) == 25 * len(model.requests)
+    assert sum(d.tokens or 0 for d in path) == 25 * len(model.requests)
     assert path[0].specialists == ["refunds", "sales"]
 
 

@@ -7,6 +7,7 @@ from langchain.agents.middleware import SummarizationMiddleware
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command, Send
 from langgraph_supervisor import create_supervisor
 
 from cadmas.langgraph import Pool, watch
@@ -107,13 +108,18 @@ def test_a_graph_that_calls_no_model_is_only_a_tool(model, client):
     assert story(client) == ["lead uses ask_lookup", "lead reply"]
 
 
-def test_a_supervisor_that_asks_two_workers_at_once_has_made_no_wrong_turn(model, client):
-    model.replies["boss"] = [calling("transfer_to_sales", "transfer_to_refunds"), "Both done."]
-    model.replies |= {"sales": ["A new one is $5."], "refunds": [calling("pay"), "Refunded."]}
-    team = supervised(model, "boss", workers(model, "sales", "refunds"), parallel_tool_calls=True)
-    watch(team, client=client).invoke(user(REFUND), {"max_concurrency": 1})
+def test_a_router_that_sends_a_request_two_ways_has_made_no_wrong_turn(model, client):
+    def router(state):
+        chosen = chat_model(model.url, "router").invoke(state["messages"]).text.split()
+        return Command(goto=[Send(name, state) for name in chosen])
 
-    assert {"supervisor>sales", "supervisor>refunds"} < set(story(client))
+    model.replies |= {"router": ["sales refunds"], "refunds": [calling("pay"), "Refunded."]}
+    builder = StateGraph(MessagesState).add_node(router).add_edge(START, "router")
+    for worker in workers(model, "sales", "refunds"):
+        builder.add_node(worker)
+    watch(builder.compile(), client=client).invoke(user(REFUND), {"max_concurrency": 1})
+
+    assert story(client)[:2] == ["router>sales", "router>refunds"]
     assert findings(client) == []
 
 

@@ -9,7 +9,7 @@ from langchain.tools import ToolRuntime
 from langchain_core.messages import ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command, interrupt
+from langgraph.types import Command, Send, interrupt
 from langgraph_supervisor import create_supervisor
 from langgraph_swarm import create_swarm
 
@@ -174,14 +174,18 @@ def test_middleware_is_not_skipped_nor_overruled(middleware, speakers, model, cl
     assert (model.speakers, state["active_agent"]) == (speakers, speakers[-1])
 
 
-def test_a_reply_that_chooses_two_agents_is_left_whole(model, client):
-    teach(client)
-    model.replies["boss"] = [calling("transfer_to_sales", "transfer_to_refunds"), "Both done."]
-    boss = chat_model(model.url, "boss")
-    team = create_supervisor(specialists(model), model=boss, supervisor_name="triage")
-    watch(team.compile(), **watching(client, "correct")).invoke(user(REFUND))
+@pytest.mark.parametrize("level", ["correct", "skip"])
+def test_a_message_with_two_requests_is_not_cut_to_one(level, model, client):
+    def triage(state):
+        chosen = chat_model(model.url, "triage").invoke(state["messages"]).text.split()
+        return Command(goto=[Send(name, state) for name in chosen])
 
-    assert sorted(model.speakers) == ["boss", "boss", "refunds", "sales"]
+    teach(client)
+    model.replies["triage"] = ["sales refunds"]
+    options = watching(client, level, skippable=["triage"] if level == "skip" else None)
+    watch(graph_of(model, triage), **options).invoke(user(f"{REFUND}. {PRICE}?"))
+
+    assert sorted(model.speakers) == ["refunds", "sales", "triage"]
 
 
 def strict(model, **replies):

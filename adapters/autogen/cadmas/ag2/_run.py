@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from autogen import Agent, ConversableAgent, GroupChatManager
 from autogen.agentchat.group.group_tool_executor import GroupToolExecutor
 
-from cadmas._conversations import key_of
+from cadmas._conversations import Key, key_of
 from cadmas._options import Settings, never_raises
 from cadmas._recorder import start_from
 from cadmas._specialists import Handoffs, Specialist, is_transfer, tool_for, written_message
@@ -41,7 +41,8 @@ class ChatRun:
         in_order = not manager or manager.groupchat.speaker_selection_method == "round_robin"
         # Whether the manager picks every speaker, and whether its model has picked the next one.
         self._selects, self._selected = not (self._by_handoffs or in_order), False
-        self.recorder = start_from(history_of(messages, self._is_users), watch)
+        history = history_of(messages, self._is_users)
+        self.recorder = start_from(history, watch, key=self._key(messages))
         # The pools that wait for AG2's own choice of a speaker, and route it if it is a member.
         self.waiting: list[Callable[[str], Agent | None]] = []
         self._turn: Turn | None = None
@@ -54,11 +55,15 @@ class ChatRun:
     def _is_users(self, message: Message) -> bool:
         return message.get("name") in self._users if self.manager else message["role"] == "user"
 
+    def _key(self, messages: Sequence[Message]) -> Key | None:
+        """Leave out tools' results, which reach a lone agent between its runs."""
+        return key_of(history_of((m for m in messages if not is_tool_result(m)), self._is_users))
+
     def end(self, messages: Sequence[Message]) -> None:
         cut_off = bool(self._calls)
         self._note_calls(handoff=False)
         self.recorder.end(interrupted=cut_off)
-        self.recorder.keep(key_of(history_of(messages, self._is_users)))
+        self.recorder.keep(self._key(messages))
 
     def before(self, agent: Agent) -> bool:
         """Note who is about to speak. Say whether the turn is an agent's own."""

@@ -56,19 +56,17 @@ def selector(
             return pool.get(held.agent or "", choice) if held and binds else choice
         news = list(takewhile(lambda m: m.get("name") not in pool, reversed(messages)))
         text = text_of([m.get("content") for m in news[::-1] or messages[-1:] if not calls_in(m)])
-        if not run:
-            return pool.get(route_alone(router, text, proposed) or "", choice) if cued else choice
 
         def route(named: str | None) -> Agent | None:
             barred = [a.name for a in agents if not _may_follow(a, last_speaker, groupchat)]
+            ask = run.recorder.route if run else route_alone
             with never_raises("a turn was not routed"):
-                sender = last_speaker.name
-                chosen = run.recorder.route(
-                    router, text, sender=sender, proposed=named, barred=barred
-                )
+                chosen = ask(router, text, proposed=named, sender=last_speaker.name, barred=barred)
                 return pool.get(chosen or "")
             return None
 
+        if not run:
+            return (cued and route(proposed)) or choice
         if proposed or (cued and not _others_may_speak(run, choice, last_speaker, pool)):
             return route(proposed) or choice
         if cued or held:  # a member in the middle of a job goes on with it

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import partial
 from itertools import takewhile
 
 from autogen_agentchat.base import ChatAgent
@@ -51,7 +52,8 @@ def selector(
         text, sender = text_in(reversed(news)) or text_in(thread[-1:]), thread[-1].source
         run, begun, cued = handled_run(), selection.get(), sender in cues
         if not (run and begun):
-            return await off_loop(route_alone, router, text, proposed) if proposed or cued else None
+            alone = partial(route_alone, router, text, proposed, sender=sender, barred=[sender])
+            return await off_loop(alone) if proposed or cued else None
         if proposed or (cued and not run.participants.keys() - {*router.names, sender}):
             return await run.route(router, text, sender, proposed)
 

@@ -170,13 +170,11 @@ class GraphRun:
         for sender in others:
             # A fixed edge is no handoff, unless it returns to an agent that hands out work.
             returns = label in self.recorder.turns and len(self.layout.choices(node)) > 1
-            elsewhere = node not in sender.targets and self.layout.agents & {*sender.targets}
             if sender.error:
                 sender.turn.fail(sender.error)
                 sender.error = None
-            elif (sender.chose or returns) and not (elsewhere or label in sender.reached):
-                sender.turn.handoff(label, sender.said)
-                sender.reached.add(label)
+            elif sender.chose or returns:
+                self._hand_off(sender, [label])
         return others[-1].turn.agent if others else None
 
     def leave(self, node: NodeRun, output: Output) -> None:
@@ -252,8 +250,9 @@ class GraphRun:
         if not self.started:
             return
         with never_raises(), self.lock:
-            for sender in self._ended:
-                self._conclude(sender)
+            for sender in self._ended:  # its target is past a breakpoint, or is the user
+                if not self._hand_off(sender, []) and sender.said:
+                    sender.turn.reply(sender.said)
             if self._host and self._ended:
                 self._host.turn, self._host.reported = self._ended[-1].turn, True
         if not self._host:
@@ -263,14 +262,15 @@ class GraphRun:
             with never_raises():
                 self.recorder.keep(key_of(transcript(self._messages, self.layout.names)))
 
-    def _conclude(self, sender: _Sender) -> None:
-        """Report what no later agent has: a handoff before a breakpoint, or words for the user."""
-        pools, agents = self.layout.pools, [t for t in sender.targets if t in self.layout.agents]
-        for target in agents:
-            label = pools[target].label if target in pools else self.agent_of(target)
-            sender.turn.handoff(label, sender.said)
-        if sender.said and not agents:
-            sender.turn.reply(sender.said)
+    def _hand_off(self, sender: _Sender, otherwise: list[str]) -> bool:
+        """Report a sender's handoffs to the agents that its command named, or else to others."""
+        pools, named = self.layout.pools, (t for t in sender.targets if t in self.layout.agents)
+        labels = [pools[node].label if node in pools else self.agent_of(node) for node in named]
+        for label in labels or otherwise:
+            if label not in sender.reached:
+                sender.reached.add(label)
+                sender.turn.handoff(label, sender.said)
+        return bool(sender.reached)
 
     def judge(self) -> None:
         if self.started:
