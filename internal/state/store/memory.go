@@ -2,19 +2,30 @@ package store
 
 import (
 	"errors"
-	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 )
 
-// Memory returns a KV for replays and simulations, which write much and seldom
-// scan. It drops nothing.
-func Memory() KV { return &memory{values: map[string][]byte{}} }
+// runLength is the number of keys at which a run is split in two.
+const runLength = 512
+
+// Memory returns a KV for replays and simulations. Nothing in it expires.
+func Memory() KV { return &memory{values: map[string][]byte{}, runs: [][]string{nil}} }
 
 type memory struct {
 	mu     sync.RWMutex
 	values map[string][]byte
+	// runs hold in order every key that was ever set, so that adding one moves few others.
+	runs [][]string
+}
+
+// place returns where a key is, or belongs.
+func (m *memory) place(key string) (run, at int, found bool) {
+	run = sort.Search(len(m.runs)-1, func(i int) bool { return key < m.runs[i+1][0] })
+	at, found = slices.BinarySearch(m.runs[run], key)
+	return run, at, found
 }
 
 func (m *memory) Get(key string) ([]byte, error) {
@@ -24,21 +35,27 @@ func (m *memory) Get(key string) ([]byte, error) {
 }
 
 func (m *memory) Scan(r Range, visit func(string, []byte) error) error {
-	found := map[string][]byte{}
+	var found []Change
 	m.mu.RLock()
-	for key, value := range m.values {
-		if strings.HasPrefix(key, r.Prefix) && (r.Past == "" || key != r.Past && key < r.Past == r.Reverse) {
-			found[key] = value
+	for run, at, _ := m.place(r.Prefix); run < len(m.runs); run, at = run+1, 0 {
+		keys := m.runs[run][at:]
+		end := sort.Search(len(keys), func(i int) bool { return !strings.HasPrefix(keys[i], r.Prefix) })
+		for _, key := range keys[:end] {
+			if value := m.values[key]; value != nil && (r.Past == "" || key != r.Past && key < r.Past == r.Reverse) {
+				found = append(found, Change{Key: key, Value: value})
+			}
+		}
+		if end < len(keys) {
+			break
 		}
 	}
 	m.mu.RUnlock()
 
-	keys := slices.Sorted(maps.Keys(found))
 	if r.Reverse {
-		slices.Reverse(keys)
+		slices.Reverse(found)
 	}
-	for _, key := range keys {
-		if err := visit(key, found[key]); err != nil {
+	for _, c := range found {
+		if err := visit(c.Key, c.Value); err != nil {
 			return unlessStop(err)
 		}
 	}
@@ -51,8 +68,14 @@ func (m *memory) Write(changes []Change) error {
 	for _, c := range changes {
 		if c.Value == nil {
 			delete(m.values, c.Key)
-		} else {
-			m.values[c.Key] = c.Value
+			continue
+		}
+		m.values[c.Key] = c.Value
+		if run, at, found := m.place(c.Key); !found {
+			keys := slices.Insert(m.runs[run], at, c.Key)
+			if m.runs[run] = keys; len(keys) == runLength {
+				m.runs = slices.Replace(m.runs, run, run+1, keys[:runLength/2], slices.Clone(keys[runLength/2:]))
+			}
 		}
 	}
 	return nil

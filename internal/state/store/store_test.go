@@ -1,7 +1,9 @@
 package store
 
 import (
+	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,6 +60,23 @@ func TestEveryKVKeepsTheContract(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestMemoryKeepsManyKeysInOrder(t *testing.T) {
+	kv := Memory()
+	for _, n := range rand.New(rand.NewPCG(1, 2)).Perm(5000) {
+		must(t, kv.Write([]Change{{Key: fmt.Sprintf("%04d", n), Value: []byte{}}}))
+	}
+	next := 3000
+	must(t, kv.Scan(Range{Prefix: "3"}, func(key string, _ []byte) error {
+		if next++; key != fmt.Sprint(next-1) {
+			return fmt.Errorf("got %s, want %d", key, next-1)
+		}
+		return nil
+	}))
+	if next != 4000 {
+		t.Errorf("the scan ended before %d", next)
 	}
 }
 
