@@ -15,6 +15,7 @@ import (
 	"cadmas/internal/lab/episode"
 	"cadmas/internal/lab/replay"
 	"cadmas/internal/lab/report"
+	"cadmas/internal/lab/triage"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
 	"cadmas/internal/sidecar"
@@ -36,8 +37,9 @@ func replayCommand() *cobra.Command {
 		Long: `Route recorded tasks from a cold start, revealing only the chosen agent's outcome.
 
 FILE is JSON Lines or a spreadsheet's CSV with each agent's score on each task
-or, for triage, with each request's text and resolver; docs/guides/replay.md
-describes them. Nothing is stored unless --url is given.`,
+or, for triage, with each request's text and resolver. It may also hold the steps
+of conversations, whose wrong turns are then found. docs/guides/replay.md
+describes them all. Nothing is stored unless --url is given.`,
 		Example: `  sidecar replay examples/made-up-outcomes.csv
   sidecar replay examples/made-up-outcomes.csv --policy all --seeds 30 --html report.html
   sidecar replay examples/made-up-outcomes.csv --attempts 3 --false-pass 0.1
@@ -67,10 +69,12 @@ describes them. Nothing is stored unless --url is given.`,
 	triageOptions := triageFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		isTriage := slices.ContainsFunc(paths, dataset.IsTriageLog)
-		if err := checkTriageFlags(cmd, isTriage); err != nil {
-			return err
-		} else if isTriage {
+		switch {
+		case !(triageOptions.Accuracy >= 0 && triageOptions.Accuracy <= 1):
+			return errors.New("--triage-accuracy must be from 0 to 1, such as 0.88")
+		case slices.ContainsFunc(paths, triage.IsLog):
+			return r.replayConversations(cmd, paths, triageOptions.Accuracy)
+		case slices.ContainsFunc(paths, dataset.IsTriageLog):
 			return r.replayTriage(cmd, paths, *triageOptions)
 		}
 		if err := r.checkTarget(cmd, paths); err != nil {
@@ -96,6 +100,11 @@ describes them. Nothing is stored unless --url is given.`,
 }
 
 func (r replaying) checkTarget(cmd *cobra.Command, paths []string) error {
+	for _, name := range []string{"descriptions", "triage-accuracy"} {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s is for a log with a resolver column; leave it out", name)
+		}
+	}
 	switch {
 	case r.url == "" && (r.namespace != "" || cmd.Flags().Changed("url")):
 		return errors.New("give the address of the sidecar with --url")

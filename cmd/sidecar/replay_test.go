@@ -115,3 +115,14 @@ func TestReplayEscalatesThroughARunningSidecar(t *testing.T) {
 		t.Errorf("the router has %v, the order %v has %v, and the best single agent %v", got, c.BestOrder.Order, order, best)
 	}
 }
+
+func TestReplayFindsTheWrongTurnsOfConversations(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "chats.jsonl")
+	line := `{"specialists": ["sales", "refunds"], "steps": [{"type": "user", "text": "Refund it"}, {"type": "handoff", "agent": "triage", "to": "sales"},` +
+		`{"type": "handoff", "agent": "sales", "to": "refunds"}, {"type": "reply", "agent": "refunds"}], "wrong_turns": [{"agent": "sales", "better_agent": "refunds"}]}`
+	if err := os.WriteFile(path, []byte(line), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantOutput(t, `"sure":1,"possible":0,"labelled":1,"judged":1,"true":1`, "replay", path, "--json")
+	wantOutput(t, "--seeds does not apply to a file of conversations", "replay", path, "--seeds", "2")
+}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -17,28 +16,23 @@ import (
 func triageFlags(cmd *cobra.Command) *triage.Options {
 	var o triage.Options
 	cmd.Flags().StringVar(&o.Descriptions, "descriptions", "", "for triage, a JSON `file` that maps each agent to its description")
-	cmd.Flags().Float64Var(&o.Accuracy, "triage-accuracy", 0.88, "for triage, the `share` of right proposals to simulate where the log has none")
+	cmd.Flags().Float64Var(&o.Accuracy, "triage-accuracy", 0.88, "for triage and conversations, the `share` of new requests that a simulated triage gets right")
 	return &o
 }
 
-// checkTriageFlags refuses a flag that would have no effect on this kind of file.
-func checkTriageFlags(cmd *cobra.Command, isTriage bool) (err error) {
-	only := []string{"descriptions", "triage-accuracy"}
-	shared := []string{"seed", "seeds", "rival", "config", "html", "json"}
+// checkFlags refuses a flag that would have no effect on a kind of file.
+func checkFlags(cmd *cobra.Command, kind string, applies ...string) (err error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		switch forTriage := slices.Contains(only, flag.Name); {
-		case forTriage && !isTriage:
-			err = fmt.Errorf("--%s is for a log with a resolver column; leave it out", flag.Name)
-		case isTriage && !forTriage && !slices.Contains(shared, flag.Name):
-			err = fmt.Errorf("--%s does not apply to a log with a resolver column; leave it out", flag.Name)
+		if !slices.Contains(append(applies, "seed", "triage-accuracy", "config", "html", "json"), flag.Name) {
+			err = fmt.Errorf("--%s does not apply to %s; leave it out", flag.Name, kind)
 		}
 	})
 	return err
 }
 
 func (r replaying) replayTriage(cmd *cobra.Command, paths []string, options triage.Options) error {
-	if !(options.Accuracy >= 0 && options.Accuracy <= 1) {
-		return errors.New("--triage-accuracy must be from 0 to 1, such as 0.88")
+	if err := checkFlags(cmd, "a log with a resolver column", "descriptions", "seeds", "rival"); err != nil {
+		return err
 	}
 	options.Shuffle = r.seeds > 0
 	var sets []triage.Set

@@ -46,6 +46,8 @@ type Stretch struct {
 	Saved       *Estimate `json:"saved_calls,omitempty"`
 	// UnresolvedSaved is the share of the others that was routed without a call.
 	UnresolvedSaved *Estimate `json:"unresolved_without_call,omitempty"`
+	// FollowUpsLeft is the share of follow-ups that went to another agent than their own.
+	FollowUpsLeft *Estimate `json:"follow_ups_left,omitempty"`
 }
 
 const (
@@ -67,12 +69,12 @@ func NewTriage(comparisons []triage.Comparison) Triage {
 		for _, result := range c.Routers {
 			router := TriageRouter{Name: result.Name}
 			if first, last := min(firstStage, n/3), min(lastStage, n/3); first >= partMessages {
-				router.Stages = []Stretch{stretchOf(result, 0, first), stretchOf(result, n-last, n)}
+				router.Stages = []Stretch{stretchOf(result.Episodes, 0, first), stretchOf(result.Episodes, n-last, n)}
 			}
-			router.Stages = append(router.Stages, stretchOf(result, 0, n))
+			router.Stages = append(router.Stages, stretchOf(result.Episodes, 0, n))
 			parts := max(1, min(curveParts, n/partMessages))
 			for i := range parts {
-				router.Curve = append(router.Curve, stretchOf(result, i*n/parts, (i+1)*n/parts))
+				router.Curve = append(router.Curve, stretchOf(result.Episodes, i*n/parts, (i+1)*n/parts))
 			}
 			out.Routers = append(out.Routers, router)
 		}
@@ -81,26 +83,40 @@ func NewTriage(comparisons []triage.Comparison) Triage {
 	return r
 }
 
-func stretchOf(result triage.Result, start, end int) Stretch {
-	share := func(of func(triage.Tally) (part, whole int)) *Estimate {
-		var values []float64
-		for _, turns := range result.Episodes {
-			if part, whole := of(triage.Count(turns[start:end])); whole > 0 {
-				values = append(values, float64(part)/float64(whole))
-			}
+func stretchOf(episodes [][]triage.Turn, start, end int) Stretch {
+	share := func(of func(triage.Tally) [2]int) *Estimate {
+		var fractions [][2]int
+		for _, turns := range episodes {
+			fractions = append(fractions, of(triage.Count(turns[start:end])))
 		}
-		if values == nil {
-			return nil
-		}
-		return meanOf(values).estimate()
+		return shareOf(fractions...)
 	}
 	return Stretch{
 		First: start + 1, Last: end,
-		TriageWrong:     share(func(t triage.Tally) (int, int) { return t.TriageWrong, t.Resolved }),
-		Wrong:           share(func(t triage.Tally) (int, int) { return t.Wrong, t.Resolved }),
-		Saved:           share(func(t triage.Tally) (int, int) { return t.Saved, t.Resolved }),
-		UnresolvedSaved: share(func(t triage.Tally) (int, int) { return t.UnresolvedSaved, t.Unresolved }),
+		TriageWrong:     share(func(t triage.Tally) [2]int { return [2]int{t.TriageWrong, t.Resolved} }),
+		Wrong:           share(func(t triage.Tally) [2]int { return [2]int{t.Wrong, t.Resolved} }),
+		Saved:           share(func(t triage.Tally) [2]int { return [2]int{t.Saved, t.Resolved} }),
+		UnresolvedSaved: share(func(t triage.Tally) [2]int { return [2]int{t.UnresolvedSaved, t.Unresolved} }),
+		FollowUpsLeft:   share(func(t triage.Tally) [2]int { return [2]int{t.FollowUpsLeft, t.FollowUps} }),
 	}
+}
+
+// shareOf returns the mean of some parts over their wholes, or nil if every whole is 0.
+func shareOf(fractions ...[2]int) *Estimate {
+	var values []float64
+	for _, f := range fractions {
+		if f[1] > 0 {
+			values = append(values, float64(f[0])/float64(f[1]))
+		}
+	}
+	if values == nil {
+		return nil
+	}
+	return meanOf(values).estimate()
+}
+
+func percentCell(e *Estimate) cell {
+	return cellOf(e, func(v float64) string { return fixed(100*v, 1) })
 }
 
 // JSON writes the report for a program.
@@ -134,7 +150,18 @@ func (r Triage) HTML(w io.Writer) error {
 		}
 		sections = append(sections, s)
 	}
-	return page.Execute(w, map[string]any{"Title": r.Title, "Legend": triageLegend, "Sections": sections})
+	return page.Execute(w, map[string]any{"Title": r.Title, "Verdict": r.Cases[0].verdict(), "Legend": triageLegend, "Sections": sections})
+}
+
+// verdict sums up how the sidecar did once it had learned.
+func (c TriageCase) verdict() string {
+	stages := c.Routers[0].Stages
+	s := stages[max(len(stages)-2, 0)]
+	if s.Wrong == nil {
+		return ""
+	}
+	return fmt.Sprintf("In messages %d to %d of %s, the triage %q alone got %s%% wrong. With the sidecar it would have been %s%%, and %s%% would have needed no triage call.",
+		s.First, s.Last, c.Name, c.Triage, fixed(100*s.TriageWrong.Mean, 1), fixed(100*s.Wrong.Mean, 1), fixed(100*s.Saved.Mean, 0))
 }
 
 func (c TriageCase) title() string { return fmt.Sprintf("%s, triage %q", c.Name, c.Triage) }
@@ -150,13 +177,12 @@ func (c TriageCase) table() table {
 	if unresolved {
 		t.Head = append(t.Head, "unresolved, no call %")
 	}
-	share := func(e *Estimate) cell { return cellOf(e, func(v float64) string { return fixed(100*v, 1) }) }
 	for i := range stages {
 		for _, router := range c.Routers {
 			s := router.Stages[i]
-			row := []cell{{Text: fmt.Sprintf("%d to %d", s.First, s.Last)}, {Text: router.Name}, share(s.TriageWrong), share(s.Wrong), share(s.Saved)}
+			row := []cell{{Text: fmt.Sprintf("%d to %d", s.First, s.Last)}, {Text: router.Name}, percentCell(s.TriageWrong), percentCell(s.Wrong), percentCell(s.Saved)}
 			if unresolved {
-				row = append(row, share(s.UnresolvedSaved))
+				row = append(row, percentCell(s.UnresolvedSaved))
 			}
 			t.Rows = append(t.Rows, row)
 		}

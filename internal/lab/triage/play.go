@@ -56,29 +56,25 @@ func (p Player) Play(ctx context.Context, s Set, messages []Message) ([]Turn, er
 }
 
 func (p Player) route(ctx context.Context, m Message, h contract.Handoff) (Turn, error) {
-	turn := Turn{Message: m}
-	decision, err := p.Router.Handoff(ctx, h)
-	if err == nil && agentOf(decision) == "" {
-		h.Proposed, turn.Called = m.Proposed, true
-		decision, err = p.Router.Handoff(ctx, h)
-	}
-	if err != nil {
-		return turn, err
-	}
-	if turn.Agent = agentOf(decision); !slices.Contains(h.Specialists, turn.Agent) {
-		return turn, fmt.Errorf("the router answered a proposal with %q, which is none of the specialists", turn.Agent)
-	}
-	if m.Reported != "" {
-		_, err = p.Router.Outcome(ctx, contract.Outcome{Namespace: p.Namespace, DecisionID: decision.ID, Agent: m.Reported, Status: contract.Finished})
+	turn, decision, err := ask(ctx, p.Router, m, h)
+	if err == nil && m.Reported != "" {
+		_, err = p.Router.Outcome(ctx, contract.Outcome{Namespace: p.Namespace, DecisionID: decision, Agent: m.Reported, Status: contract.Finished})
 	}
 	return turn, err
 }
 
-func agentOf(d contract.Decision) string {
-	if d.Agent == nil {
-		return ""
+// ask returns where a message goes, and the id of that decision.
+func ask(ctx context.Context, router episode.Router, m Message, h contract.Handoff) (turn Turn, id string, err error) {
+	turn.Message = m
+	decision, err := router.Handoff(ctx, h)
+	if err == nil && decision.Chosen() == "" {
+		h.Proposed, turn.Called = m.Proposed, true
+		decision, err = router.Handoff(ctx, h)
 	}
-	return *d.Agent
+	if turn.Agent = decision.Chosen(); err == nil && !slices.Contains(h.Specialists, turn.Agent) {
+		err = fmt.Errorf("the router answered a proposal with %q, which is none of the specialists", turn.Agent)
+	}
+	return turn, decision.ID, err
 }
 
 // Tally counts what happened to a stretch of messages.
@@ -88,6 +84,8 @@ type Tally struct {
 	Resolved, TriageWrong, Wrong, Saved int
 	// Unresolved counts the others, and UnresolvedSaved those routed without a call.
 	Unresolved, UnresolvedSaved int
+	// Of the FollowUps, the router sends FollowUpsLeft away from their agent.
+	FollowUps, FollowUpsLeft int
 }
 
 // Count tallies some turns.
@@ -103,18 +101,24 @@ func Count(turns []Turn) (t Tally) {
 		add(&t.TriageWrong, resolved && turn.Proposed != turn.Resolver)
 		add(&t.Wrong, resolved && turn.Agent != turn.Resolver)
 		add(&t.Saved, resolved && !turn.Called)
+		add(&t.FollowUps, turn.FollowUp)
+		add(&t.FollowUpsLeft, turn.FollowUp && turn.Agent != turn.Resolver)
 		add(&t.Unresolved, !resolved)
 		add(&t.UnresolvedSaved, !resolved && !turn.Called)
 	}
 	return t
 }
 
-// Sidecar returns a contender that gets a service of its own, in memory, for
-// each episode. As nothing is stored, store_text does not hold it back.
-func Sidecar(settings service.Settings) episode.Contender {
+// NewSidecar returns a service in memory. As nothing is stored, store_text does not hold it back.
+func NewSidecar(settings service.Settings, seed uint64) (*service.Service, error) {
 	settings.StoreText, settings.TraceText, settings.Mode = true, false, contract.Live
+	return service.InMemory(settings, service.Options{Seed: seed})
+}
+
+// Sidecar returns a contender that gets a service of its own for each episode.
+func Sidecar(settings service.Settings) episode.Contender {
 	return episode.Contender{Name: "cadmas", Start: func(seed uint64) (episode.Router, func(), error) {
-		router, err := service.InMemory(settings, service.Options{Seed: seed})
+		router, err := NewSidecar(settings, seed)
 		return router, func() {}, err
 	}}
 }

@@ -1,5 +1,5 @@
-// Package triage replays requests whose resolver is known, to measure how many
-// wrong turns and triage calls a router would have saved.
+// Package triage replays requests whose resolver is known, and whole conversations. It
+// measures the wrong turns that a sidecar finds, and those and the calls that it saves.
 package triage
 
 import (
@@ -48,6 +48,8 @@ type Message struct {
 	Resolver string
 	// Reported is the resolver that the router is told of, if any.
 	Reported string
+	// FollowUp says that the resolver also served the message before it.
+	FollowUp bool
 }
 
 // Simulated is the name of the triage of a log that records none.

@@ -206,3 +206,23 @@ func intentsOf(t *testing.T, file string) map[string]string {
 	}
 	return intents
 }
+
+func TestJoinedRequestsAreSeldomDecidedWithoutTheTriage(t *testing.T) {
+	for _, file := range []string{"banking", "assistant"} {
+		t.Run(file, func(t *testing.T) {
+			s := public(t, file, "minilm", false)
+			messages := s.Episode(1)
+			taught, rest := messages[:2000], messages[2000:]
+			for i := 0; i+1 < len(rest); i += 2 {
+				if a, b := rest[i], rest[i+1]; a.Resolver != b.Resolver && a.Resolver != "" && b.Resolver != "" {
+					joint := []string{". ", ". Also ", " and "}[i%3]
+					taught = append(slices.Clip(taught), triage.Message{Text: a.Text + joint + b.Text, Proposed: a.Resolver})
+				}
+			}
+			c := triage.Count(play(t, s, taught)[2000:])
+			if t.Logf("%d of %d needed no call", c.UnresolvedSaved, c.Unresolved); 10*c.UnresolvedSaved > c.Unresolved {
+				t.Error("that is more than one in ten")
+			}
+		})
+	}
+}
