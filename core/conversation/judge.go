@@ -99,6 +99,9 @@ func (r *reader) unresolved(h *hop) Why {
 func (r *reader) handedOn(h *hop, next *option, better string) Why {
 	own, lead := h.options[0], r.lead(h, better)
 	switch {
+	// Where a conversation's start is missing, its hub is unknown, and this may be the way there.
+	case r.steps[0].Gap && h.sender.kind == User && next.head.from != h.from && !own.busy:
+		return SharedMessage
 	// Where the next agent also just replies and hands back, the two may be stages of one job.
 	case !own.busy && own.replied && (r.fits(h, better) || (next.passed && !next.busy && !next.asked && lead < fitLead)):
 		return SharedMessage

@@ -77,7 +77,7 @@ func TestAFollowUpThatResemblesAnotherDesksRequestIsNotSentThere(t *testing.T) {
 	q := triage.Question{Request: w.request(text), Text: text}
 	for i := range 40 {
 		for _, proposed := range []string{"", "desk-0"} {
-			q.Turn.Agent, q.Proposed = "desk-0", proposed
+			q.Turn, q.Proposed = triage.Turn{Agent: "desk-0", Asked: i%2 == 0}, proposed
 			if a := m.Decide(q); a.Sure && a.Agent != "desk-0" {
 				t.Fatalf("after %d, with the proposal %q, got %+v", i, proposed, a)
 			}

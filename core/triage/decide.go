@@ -42,7 +42,7 @@ type Answer struct {
 const (
 	// minSkip is the least confidence that saves a call by default, however poor the
 	// triage: below it, the two together do much better than either.
-	minSkip = 0.78
+	minSkip = 0.8
 	// By default a proposal is overruled by an agent that is overruleOdds times as
 	// likely, once the proposal and the triage's record have been weighed.
 	overruleOdds = 1.2
@@ -50,6 +50,8 @@ const (
 	// and leaves it unasked up to one of maxFollowUp. A triage that sees the whole
 	// conversation seldom mistakes a follow-up, so both are strict.
 	minFollowUp, maxFollowUp = 0.98, 0.05
+	// From these log odds of a second request, a proposal of its agent is not overruled.
+	severalOverProposal = 3
 	// minFamiliarity is the part of the usual familiarity below which a request
 	// may well be nobody's job.
 	minFamiliarity = 0.25
@@ -80,7 +82,8 @@ func (m *Model) Decide(q Question) Answer {
 	}
 	a := m.decideRequest(q, s, read, p)
 	// A message that may be a follow-up leaves its agent only on the triage's word.
-	a.Sure = a.Sure && (stays <= maxFollowUp || (proposed >= 0 && proposed != last))
+	mayStay := last >= 0 && (stays > maxFollowUp || s.Turns < minFollowUps)
+	a.Sure = a.Sure && (!mayStay || (proposed >= 0 && proposed != last))
 	return a
 }
 
@@ -104,8 +107,8 @@ func (m *Model) decideRequest(q Question, s *source, read reading, p []float64) 
 		letters := normalize(q.Text)
 		credit := read.credit(letters, read.ids[best], read.ids[second])
 		a.Words = words(letters, credit)
-		// A proposal that serves neither request can still be overruled.
-		a.Several = (proposed < 0 || proposed == second) && s.holdsSeveral(read, best, letters, credit)
+		odds := s.severalOdds(read, best, letters, credit)
+		a.Several = (proposed < 0 && odds > 0) || (proposed == second && odds > severalOverProposal)
 	}
 	a.Sure = a.Sure && a.Confidence >= a.Threshold && !a.Several
 	return a

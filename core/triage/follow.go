@@ -93,7 +93,7 @@ func (m *Model) learnTurn(s *source, read reading, e Example, strength float64) 
 	if last < 0 {
 		return
 	}
-	if s.FollowUps == nil {
+	if s.Turns++; s.FollowUps == nil {
 		s.FollowUps = new(followPrior.regression())
 	}
 	all, outcome, sign := m.follow.signals(read, s.Alone.predict(read.signals), last, e.Turn.Asked), 1, -1.0

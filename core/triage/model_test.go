@@ -144,7 +144,7 @@ func TestTheFoldGivesTheSameBytesEverywhere(t *testing.T) {
 	m := new(triage.Model)
 	newWorld(4, 4, latin).teach(m, 150, 0.8)
 	newWorld(4, 4, latin).chat(m, "", 10, 2)
-	if got := fmt.Sprintf("%x", sha256.Sum256(bytes.Join(encode(t, m), nil)))[:16]; got != "3b87b91279497f56" {
+	if got := fmt.Sprintf("%x", sha256.Sum256(bytes.Join(encode(t, m), nil)))[:16]; got != "a8c44c2464f48a57" {
 		t.Errorf("got the sum %s", got)
 	}
 }

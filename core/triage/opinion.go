@@ -36,7 +36,7 @@ func (m *Model) Opinion(text string) Opinion {
 	p := s.Alone.predict(read.signals)
 	best := bestBut(p, -1)
 	o := Opinion{Fit: make(map[string]float32, len(known))}
-	o.Several = s.holdsSeveral(read, best, letters, read.credit(letters, read.ids[best], read.ids[bestBut(p, best)]))
+	o.Several = s.severalOdds(read, best, letters, read.credit(letters, read.ids[best], read.ids[bestBut(p, best)])) > 0
 	for k, a := range known {
 		o.Fit[a.Name] = float32(math.Round(10*log(p[k]/p[best])) / 10)
 	}

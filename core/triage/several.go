@@ -5,13 +5,13 @@ import (
 	"unicode"
 )
 
-// holdsSeveral reports whether a text may hold a second request, for the runner-up.
+// severalOdds returns the log odds that a text holds a second request, for the runner-up.
 // Such a text is long for its kind, and its start or its end speaks against the best
 // agent, above all where that is a sentence. The coefficients are those of a logistic
 // regression that tells single public requests from pairs of them.
-func (s *source) holdsSeveral(read reading, best int, letters []rune, credit []float64) bool {
+func (s *source) severalOdds(read reading, best int, letters []rune, credit []float64) float64 {
 	anywhere, atStop := deficits(letters, credit)
-	return 3.4*anywhere+2.2*atStop+2*s.Lengths.deviation(len(read.terms))-2.7*read.scores[best] > 2.6
+	return 4*anywhere + 2.2*atStop + 1.6*s.Lengths.deviation(len(read.terms)) - 2.7*read.scores[best] - 2.5
 }
 
 // deficits returns how far below 0 the credit of a text's start or end falls, if the

@@ -12,7 +12,8 @@ type source struct {
 	// Alone predicts the resolver without a proposal, and Advised with one.
 	Alone   regression `json:"alone"`
 	Advised regression `json:"advised"`
-	// FollowUps is nil until a message has come in the middle of a conversation.
+	// Turns counts the examples from the middle of a conversation. FollowUps is nil until there is one.
+	Turns     int         `json:"turns,omitempty"`
 	FollowUps *regression `json:"follow_ups,omitempty"`
 	// Strata keeps the requests that the text settles apart from the rest. The
 	// triage sees few of the first kind, so a plain average would understate it.
@@ -73,7 +74,7 @@ func (m *Model) sourceToLearn(from string) *source {
 	s := m.sources[from]
 	if s == nil {
 		s = new(*m.source(from))
-		s.FollowUps = nil
+		s.Turns, s.FollowUps = 0, nil
 		if len(m.sources) >= maxSources {
 			delete(m.sources, slices.MinFunc(slices.Collect(maps.Keys(m.sources)), func(a, b string) int {
 				return m.sources[a].Used - m.sources[b].Used

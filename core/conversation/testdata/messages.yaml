@@ -151,6 +151,16 @@
     refunds tool
   wrong: [triage > sales for refunds (no_work)]
 
+- name: without the start, the way back to triage is no sure wrong turn
+  steps: |
+    gap user: And where is my lamp
+    sales > triage [triage refunds shipping]
+    triage > shipping
+    shipping tool
+    shipping replies
+  wrong: ["sales > triage for shipping? (shared_message)"]
+  lessons: []
+
 - name: peers pass the user to and fro
   specialists: [hotels]
   steps: |
