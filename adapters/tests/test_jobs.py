@@ -166,7 +166,7 @@ async def test_a_job_that_the_user_leaves_is_not_continued(model, client):
         await chat.say(text)
 
     assert judged == ["Refund the hat"]
-    assert [decision.state for decision in decisions(client)] == ["passed", "finished"]
+    assert [decision.state for decision in decisions(client)] == ["passed", "closed"]
 
 
 @every_adapter

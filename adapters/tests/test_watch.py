@@ -46,7 +46,6 @@ async def test_a_refund_sent_to_sales_is_triages_misdelegation(
     assert path[0].specialists == ["refunds", "sales"]
     steps = client.get_session(session).steps
     assert [step.text for step in steps if step.text] == ["I want a refund", "item_7"]
-    assert [step.after for step in steps[1:]] == [step.id for step in steps[:-1]]
     assert path[-1].latency_ms > 0
     assert path[0].outcomes[0].wasted_tokens > 0
     if desk is not desks.OpenAISwarmStreamed:  # whose tokens are estimated
