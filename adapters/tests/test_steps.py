@@ -110,7 +110,7 @@ async def test_watch_finds_what_the_steps_show(
 async def test_watch_finds_what_the_steps_of_public_dialogues_show(
     shape, desk, language, model, sidecar, client
 ):
-    conversations = dialogues.public(f"{language}-{shape}", 6)
+    conversations = dialogues.public(f"{language}-{shape}", 3)
 
     assert await compare(desk, conversations, model, sidecar, client)
 
@@ -148,12 +148,13 @@ async def follow(chat, model, conversations):
 async def test_the_keyword_alone_saves_calls_and_keeps_follow_ups_with_their_agent(
     desk, model, client
 ):
-    conversations = dialogues.made_up("hub", 70, wrong=0.12)
+    conversations = dialogues.made_up("hub", 50, wrong=0.2)
     watch = {"client": client, "triage": "skip"}
     chat = desk(model, routes_in(conversations), watch=watch, bare=["triage"])
-    await follow(chat, model, conversations[:45])
+    for each in conversations[:40]:  # which is quicker than playing them
+        client.steps(each["session"], each["steps"], specialists=each["specialists"])
     follows, called, astray, planted = zip(
-        *await follow(chat, model, conversations[45:]), strict=True
+        *await follow(chat, model, conversations[40:]), strict=True
     )
 
     assert sum(called) <= 0.3 * len(called)

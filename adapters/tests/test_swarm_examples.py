@@ -38,7 +38,7 @@ TRIAGE_AGENT = {
         *(calling("transfer_back_to_triage"), to("sales"), "Bees are $5 each!"),
     ],
     "detour": ("Triage Agent", "Sales Agent", "Refunds Agent"),
-    "handoffs": 6,
+    "handoffs": 5,
 }
 AIRLINE = {
     "script": "airline/main.py",
@@ -50,7 +50,7 @@ AIRLINE = {
         *(calling("change_flight"), "Your flight was changed."),
     ],
     "detour": ("Triage Agent", "Flight Modification Agent", "Lost baggage traversal"),
-    "handoffs": 8,
+    "handoffs": 6,
 }
 
 

@@ -1,4 +1,4 @@
-"""Runs one turn of a pool: its member, a stand-in after an outage, and a peer after a failure.
+"""Runs one turn of a pool: its member, a stand-in for its provider, and a peer after a failure.
 
 attempts = Attempts(recorder, recorder.turn(recorder.route(router, text) or first))
 for turn in attempts:              or `async for`
@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 
 from cadmas._async import off_loop
 from cadmas._options import never_raises
-from cadmas._outage import is_outage
+from cadmas._outage import is_outage, is_refusal
 from cadmas._pool_job import Job, standing
 from cadmas._recorder import Recorder
 from cadmas._turn import Turn
@@ -29,7 +29,7 @@ class Attempts(Generic[T]):
 
     def __init__(self, recorder: Recorder, turn: Turn, *, stand_ins: bool = True) -> None:
         self._recorder, self._turn = recorder, turn
-        job = turn.job
+        job, self._stand_ins = turn.job, stand_ins
         self._peers = job.router.order(job.decision) if job and stand_ins else []
         self._outputs: dict[Job | None, T] = {}
         self._error: Exception | None = None
@@ -61,9 +61,19 @@ class Attempts(Generic[T]):
         if not isinstance(error, Exception):
             return False
         self._error = error
-        if self._turn.job:
+        # A refusal would close the decision, which a stand-in needs.
+        if self._turn.job and not (is_refusal(error) and self._stand_in()):
             self._turn.job.failed(error)
         return True
+
+    def _stand_in(self) -> str | None:
+        """Return who takes over from a member whose provider is down, or refuses the request."""
+        job = self._turn.job
+        # A stand-in would do again what was done, and a refund would be paid twice.
+        if not job or job.acted or job.resumed or not (is_outage(self._error) or is_refusal(self._error)):
+            return None
+        self._peers = [name for name in self._peers if name != job.agent]
+        return next(iter(self._peers), None)
 
     def keep(self, output: T) -> None:
         self._outputs[self._turn.job] = output
@@ -72,14 +82,12 @@ class Attempts(Generic[T]):
         """Begin the next attempt, if there is to be one. It blocks, and iteration calls it."""
         if not (job := self._turn.job):
             return None
-        self._peers = [name for name in self._peers if name != job.agent]
-        # A stand-in would do again what was done, and a refund would be paid twice.
-        if self._peers and is_outage(self._error) and not (job.acted or job.resumed):
-            job.stand_in(self._peers[0])
+        if peer := self._stand_in():
+            job.stand_in(peer)
             return self._begin(job)
         with never_raises("a failed answer was not retried"), self._recorder.active():
             if retry := job.retry():
-                self._peers = retry.router.order(retry.decision) if self._peers else []
+                self._peers = retry.router.order(retry.decision) if self._stand_ins else []
                 return self._begin(retry)
         return None
 

@@ -204,7 +204,8 @@ class Job:
     def stand_in(self, agent: str) -> None:
         """Give a job whose member was unavailable to another, under the same decision."""
         self.agent, self.state, self.rejected = agent, State.OPEN, False
-        self.spend, self.latency_ms = Spend(), 0.0
+        self.spend = self._unsent = Spend()
+        self.latency_ms = self._unsent_ms = 0.0
 
     def pause(self) -> None:
         """Report the progress of a job that goes on later, perhaps in another process."""
@@ -228,10 +229,12 @@ class Job:
 
     def failed(self, error: BaseException) -> None:
         """End a job whose turn raised. A request that a provider refuses is not its fault."""
-        if not (self.started and isinstance(error, Exception)) or is_refusal(error):
+        if self.state is not State.OPEN:
+            return
+        self.rejected = self.started and isinstance(error, Exception)
+        if not self.rejected or is_refusal(error):
             self.cancel()
-        elif self.state is State.OPEN:
-            self.rejected = True
+        else:
             self.close({"status": "unavailable"} if is_outage(error) else {"success": False})
 
     def cancel(self) -> None:
