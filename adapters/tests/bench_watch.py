@@ -1,4 +1,5 @@
-"""Measures what `watch` adds to a turn, with the sidecar up, down and stalled.
+"""Measures what `watch` adds to a turn, with the sidecar up, down and stalled, and what
+a watched conversation costs the sidecar.
 
     python adapters/tests/bench_watch.py path/to/sidecar
 
@@ -10,6 +11,7 @@ import asyncio
 import importlib.util
 import itertools
 import logging
+import os
 import statistics
 import sys
 import tempfile
@@ -17,6 +19,7 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
+from uuid import uuid4
 
 import agents
 import autogen
@@ -32,6 +35,7 @@ import cadmas
 import cadmas.ag2
 import cadmas.agents
 import cadmas.autogen
+import dialogues
 from sidecar import Sidecar
 
 CHATS = 100
@@ -72,27 +76,29 @@ def openai_swarm(client):
     )
 
     async def chat():
-        with cadmas.swarm.watch(client=client) if client else nullcontext():
-            runner.run(team["triage"], [{"role": "user", "content": ASKED}])
+        runner.run(team["triage"], [{"role": "user", "content": ASKED}])
+
+    chat.scope = lambda: cadmas.swarm.watch(client=client) if client else nullcontext()
 
     return chat
+
+
+def sdk_item(call, tool, words):
+    if tool:
+        return ResponseFunctionToolCall(
+            type="function_call", call_id=call, name=tool, arguments="{}"
+        )
+    text = {"type": "output_text", "text": words, "annotations": []}
+    return ResponseOutputMessage(
+        id="1", type="message", role="assistant", status="completed", content=[text]
+    )
 
 
 def agents_sdk(client):
     class Model(agents.Model):
         async def get_response(self, *_, **__):
             number, target = next(path)
-            text = {"type": "output_text", "text": ANSWER, "annotations": []}
-            item = ResponseOutputMessage(
-                id="1", type="message", role="assistant", status="completed", content=[text]
-            )
-            if target:
-                item = ResponseFunctionToolCall(
-                    type="function_call",
-                    call_id=str(number),
-                    name=f"transfer_to_{target}",
-                    arguments="{}",
-                )
+            item = sdk_item(str(number), target and f"transfer_to_{target}", ANSWER)
             return agents.ModelResponse([item], agents.Usage(), None)
 
         def stream_response(self, *_, **__):
@@ -102,13 +108,11 @@ def agents_sdk(client):
     team = {name: agents.Agent(name, model=Model()) for name in ROUTES}
     for name, targets in ROUTES.items():
         team[name].handoffs = [team[target] for target in targets]
-    cadmas.agents.watch().stop()
-    followed = agents.run.AgentRunner.run
 
     async def chat():
-        with cadmas.agents.watch(client=client) if client else nullcontext():
-            run = followed if client else followed.__wrapped__
-            await run(agents.run.AgentRunner(), team["triage"], ASKED)
+        await agents.Runner.run(team["triage"], ASKED)
+
+    chat.scope = lambda: cadmas.agents.watch(client=client) if client else nullcontext()
 
     return chat
 
@@ -158,21 +162,61 @@ def ag2(client):
 
 
 async def added(program, client, *, drain):
-    """Return the milliseconds of waiting and of the process's CPU that a turn gains."""
+    """Return the processor milliseconds, in the run's thread and in all, that a turn gains."""
     chats = [program(None), program(client)]
     waited, used = ([], []), ([], [])
     for _ in range(CHATS):
         for index, chat in enumerate(chats):
-            start, cpu = time.perf_counter(), time.process_time()
-            await chat()
-            waited[index].append(time.perf_counter() - start)
-            if drain:
-                assert client.flush(60)
-            used[index].append(time.process_time() - cpu)
+            with getattr(chat, "scope", nullcontext)():
+                start, cpu = time.thread_time(), time.process_time()
+                await chat()
+                waited[index].append(time.thread_time() - start)
+                if drain:
+                    assert client.flush(60)
+                used[index].append(time.process_time() - cpu)
     return [
         1000 * (statistics.median(watched) - statistics.median(bare)) / len(PATH)
         for bare, watched in (waited, used)
     ]
+
+
+async def sidecar_time(sidecar):
+    """Return the sidecar's processor milliseconds for a conversation of ten messages, on Linux."""
+
+    def used():
+        fields = Path(f"/proc/{sidecar._process.pid}/stat").read_text().rpartition(")")[2].split()
+        return 1000 * (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    conversations = dialogues.made_up("hub", CHATS, wrong=0.12, follow_ups=4)
+    replies = []
+
+    class Model(agents.Model):
+        async def get_response(self, *_, **__):
+            return agents.ModelResponse([sdk_item(*replies.pop(0))], agents.Usage(), None)
+
+        def stream_response(self, *_, **__):
+            raise NotImplementedError
+
+    tools = [agents.function_tool(lambda: "paid", name_override="pay")]
+    triage = agents.Agent("triage", model=Model())
+    triage.handoffs = [
+        agents.Agent(name, model=Model(), tools=tools, handoffs=[triage])
+        for name in conversations[0]["specialists"]
+    ]
+    with cadmas.Client(sidecar.url, timeout=60) as client, cadmas.agents.watch(client=client):
+        before = used()
+        for conversation in conversations:
+            for asked, *steps in dialogues.messages(conversation):
+                replies += [(uuid4().hex, tool_in(step), step.get("text")) for step in steps]
+                with cadmas.Run(conversation["session"]):
+                    await agents.Runner.run(triage, asked["text"])
+                assert client.flush(60)
+        await asyncio.sleep(2)  # for what it does in the background
+        return (used() - before) / CHATS
+
+
+def tool_in(step):
+    return f"transfer_to_{step['to']}" if "to" in step else step.get("name")
 
 
 async def main(binary):
@@ -183,8 +227,11 @@ async def main(binary):
         programs.insert(0, openai_swarm)
     with tempfile.TemporaryDirectory() as folder:
         sidecar = Sidecar(binary, Path(folder))
-        print("ms added to a turn: waiting (CPU, with the delivery in the background)")
         try:
+            print(f"sidecar, for ten messages: {await sidecar_time(sidecar):.1f} processor ms")
+            print(
+                "processor ms added to a turn: in its thread (with the delivery in the background)"
+            )
             for state, change in (
                 ("up", None),
                 ("stalled", sidecar.freeze),

@@ -42,9 +42,11 @@ EXCUSES = [
 ]
 
 
-def made_up(shape, count, *, wrong=0.25, seed=0):
+def made_up(shape, count, *, wrong=0.25, follow_ups=2, seed=0):
     rng = random.Random(seed)
-    return [_conversation(f"{shape}-{number}", shape, wrong, rng) for number in range(count)]
+    return [
+        _conversation(f"{shape}-{number}", shape, wrong, follow_ups, rng) for number in range(count)
+    ]
 
 
 def public(name, count):
@@ -65,11 +67,11 @@ def messages(conversation):
     return parts
 
 
-def _conversation(session, shape, wrong, rng):
+def _conversation(session, shape, wrong, follow_ups, rng):
     steps, wrong_turns, speaker = [], [], "triage"
     for desk in rng.sample(sorted(REQUESTS), 2):
         request = rng.choice(REQUESTS[desk]).format(rng.choice(THINGS))
-        for text in (request, *rng.sample(FOLLOW_UPS, 2)):
+        for text in (request, *rng.sample(FOLLOW_UPS, follow_ups)):
             steps.append({"type": "user", "text": text})
             if shape == "sticky" and speaker not in ("triage", desk):
                 steps.append({"type": "handoff", "agent": speaker, "to": "triage"})

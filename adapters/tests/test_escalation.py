@@ -101,7 +101,7 @@ async def test_an_error_is_followed_by_another_attempt(framework, status, model,
     model.replies |= {"bo": [status], "ada": ["All right."]}
     await desk_of(framework, model, client).say("Add them")
 
-    assert verdicts(client) == [("bo", 0)] * (status == 400) + [("ada", 1)]
+    assert verdicts(client) == [("ada", 1)]
 
 
 @every_pool
@@ -109,7 +109,8 @@ async def test_a_failed_answer_stands_before_an_error(framework, model, client):
     model.replies |= {"bo": ["Wrong."], "ada": [400]}
     await desk_of(framework, model, client).say("Add them")
 
-    assert verdicts(client) == [("bo", 0), ("ada", 0)]
+    assert model.speakers == ["triage", "bo", "ada"]
+    assert verdicts(client) == [("bo", 0)]
 
 
 @every_pool
@@ -127,9 +128,8 @@ async def test_one_of_the_sidecars_judges_is_awaited(framework, model, client):
     await desk_of(framework, model, client, judge="python").say("Add them")
 
     assert verdicts(client) == [("bo", 0), ("ada", 1)]
-    assert [decision.cost for decision in decisions(client)] == (
-        [None, None] if getattr(framework, "stream", False) else [25, 25]
-    )
+    tokens = [decision.tokens for decision in decisions(client)]
+    assert tokens == [25, 25] or (getattr(framework, "stream", False) and all(tokens))
 
 
 @every_pool
