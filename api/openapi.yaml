@@ -79,6 +79,14 @@ paths:
     parameters:
       - {name: session, in: path, required: true, description: Percent-encoded., schema: {$ref: "#/components/schemas/Name"}}
       - $ref: "#/components/parameters/Namespace"
+    delete:
+      operationId: deleteSession
+      summary: Erase a conversation's text, steps and decisions, and what triage learned from it
+      description: It reaches the whole fleet. Beliefs keep the conversation's scores.
+      responses:
+        "204": {description: "The erasure is synced to disk, whether or not this sidecar knew the session."}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: getSession
       summary: Read a conversation's steps

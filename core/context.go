@@ -2,13 +2,13 @@ package core
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/goccy/go-json"
 	"golang.org/x/text/unicode/norm"
 )
 

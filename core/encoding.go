@@ -1,10 +1,9 @@
 package core
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
-
-	"github.com/goccy/go-json"
 )
 
 // record is one stored part of the evidence.

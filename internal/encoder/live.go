@@ -40,6 +40,13 @@ func NewLive(settings Settings, wait time.Duration, log *slog.Logger) *Live {
 	return &Live{encoder: settings.Encoder(), wait: wait, log: log, cache: cache}
 }
 
+// Forget drops the vectors that are cached. l may be nil.
+func (l *Live) Forget() {
+	if l != nil {
+		l.cache.Purge()
+	}
+}
+
 // Name identifies the vector space.
 func (l *Live) Name() string { return l.encoder.Name() }
 

@@ -17,8 +17,9 @@ import (
 
 // These keys hold, in an object's metadata, the times of a [ledger.Checkpoint].
 const (
-	beforeKey = "before"
-	sinceKey  = "since"
+	beforeKey   = "before"
+	sinceKey    = "since"
+	revisionKey = "revision"
 )
 
 // checkpoints looks after the fleet's checkpoints, one object for each
@@ -37,12 +38,13 @@ type checkpoints struct {
 // sharedCheckpoints are the fleet's checkpoints, by namespace.
 type sharedCheckpoints map[string]*jetstream.ObjectInfo
 
-// before returns 0 for a namespace that has none.
+// before adds the revision, as [ledger.Replica.Checkpoints] does. It returns 0 for
+// a namespace that has none.
 func (s sharedCheckpoints) before(name string) int64 {
 	if s[name] == nil {
 		return 0
 	}
-	return timeOf(s[name], beforeKey)
+	return timeOf(s[name], beforeKey) + timeOf(s[name], revisionKey)
 }
 
 func timeOf(o *jetstream.ObjectInfo, key string) int64 {
@@ -90,15 +92,16 @@ func (c *checkpoints) maintain(complete time.Time) error {
 	// Sidecars that race here arrive at the same times, and so at the same checkpoints.
 	before, purgeBefore := c.member.Cutoffs(complete)
 	due, err := c.member.HasBefore(before)
-	if err != nil || !due && len(c.ahead(shared)) == 0 {
+	if err != nil {
 		return err
 	}
-	// The stream's own deduplication picks one of them, which spares the rest the work.
+	if !due && len(c.ahead(shared)) == 0 {
+		return c.purge(purgeBefore)
+	}
 	claim := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, before.UnixNano(), c.ahead(shared))))
-	if ack, err := c.js.Publish(c.ctx, c.subject(claimsSubject), nil, jetstream.WithMsgID(claim)); err != nil || ack.Duplicate && claim != c.claimed {
+	if won, err := c.claim(c.ctx, claimsSubject, claim, &c.claimed); !won {
 		return err
 	}
-	c.claimed = claim
 	if err := c.member.Advance(c.ctx, before); err != nil {
 		return err
 	}
@@ -138,7 +141,7 @@ func (c *checkpoints) offer(shared sharedCheckpoints) error {
 	for name := range c.ahead(shared) {
 		own, err := c.member.Checkpoint(name)
 		if err == nil {
-			times := map[string]string{beforeKey: strconv.FormatInt(own.Before, 10), sinceKey: strconv.FormatInt(own.Since, 10)}
+			times := map[string]string{beforeKey: strconv.FormatInt(own.Before, 10), sinceKey: strconv.FormatInt(own.Since, 10), revisionKey: strconv.FormatInt(own.Revision, 10)}
 			_, err = c.objects.put(c.ctx, name, times, own.Content)
 		}
 		if err != nil {
@@ -158,7 +161,7 @@ func (c *checkpoints) adopt(shared sharedCheckpoints) error {
 		}
 		content, err := c.objects.get(c.ctx, o)
 		if err == nil {
-			err = c.member.Adopt(c.ctx, name, ledger.Checkpoint{Content: content, Before: timeOf(o, beforeKey), Since: timeOf(o, sinceKey)})
+			err = c.member.Adopt(c.ctx, name, ledger.Checkpoint{Content: content, Before: timeOf(o, beforeKey), Since: timeOf(o, sinceKey), Revision: timeOf(o, revisionKey)})
 		}
 		if err != nil {
 			return fmt.Errorf("load the checkpoint of namespace %q: %w", name, err)
@@ -174,15 +177,24 @@ func (c *checkpoints) purge(before time.Time) error {
 		return err
 	}
 	state := stream.CachedInfo().State
+	if state.Msgs == 0 || !state.FirstTime.Before(before) {
+		return nil
+	}
 	old := sort.Search(int(state.LastSeq-state.FirstSeq), func(n int) bool {
-		m, failure := stream.GetMsg(c.ctx, state.FirstSeq+uint64(n))
+		m, failure := stream.GetMsg(c.ctx, state.FirstSeq+uint64(n), jetstream.WithGetMsgSubject(c.subject("log.*"))) // or the next, past a gap
 		err = cmp.Or(err, failure)
 		return err != nil || !m.Time.Before(before)
 	})
 	if old == 0 || err != nil {
 		return err
 	}
-	if err := stream.Purge(c.ctx, jetstream.WithPurgeSequence(state.FirstSeq+uint64(old))); err != nil {
+	// A purge leaves the bytes in a block that has later messages. Where there are
+	// many to purge, that block itself is soon purged.
+	end := state.FirstSeq + uint64(old)
+	for seq := state.FirstSeq; seq < end && old <= fewMessages; seq++ {
+		_ = removeMessage(c.ctx, stream, seq, true) // the purge takes it in any case
+	}
+	if err := stream.Purge(c.ctx, jetstream.WithPurgeSequence(end)); err != nil {
 		return err
 	}
 	return c.objects.deleteLarge(c.ctx, before.Add(-largeTimeout)) // an object is stored before its message

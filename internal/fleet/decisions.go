@@ -2,11 +2,14 @@ package fleet
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,6 +27,8 @@ const (
 	// decisionsMaxAge is how long the stream keeps decisions. An older one that a
 	// sidecar lacks is asked for when an outcome needs it.
 	decisionsMaxAge = time.Hour
+	// decisionsMaxBytes bounds the memory that they take on the servers.
+	decisionsMaxBytes = 64 << 20
 	// queueBytes bounds the decisions that wait for the stream.
 	queueBytes = 16 << 20
 	// decisionsCursorKey holds, among the decisions, how far their stream has been read.
@@ -96,19 +101,30 @@ func (q *decisionQueue) droppedCount() int {
 	return q.dropped
 }
 
+// openDecisions asks for a stream in memory if the servers allow one, since the
+// text of a message that expires stays in their files.
+func (f *Fleet) openDecisions(ctx context.Context) (jetstream.Stream, error) {
+	config := jetstream.StreamConfig{Description: "Recent decisions", MaxAge: decisionsMaxAge, MaxBytes: decisionsMaxBytes, Storage: jetstream.MemoryStorage}
+	stream, err := f.openStream(ctx, "decisions", config)
+	if code := errorCode(err); code == noMemory || code == noPeers && strings.Contains(err.Error(), "insufficient") {
+		config.Storage = jetstream.FileStorage
+		return f.openStream(ctx, "decisions", config)
+	}
+	return stream, err
+}
+
 // exchangeDecisions spreads decisions, so that any sidecar can take their outcomes.
 func (f *Fleet) exchangeDecisions(s *session) error {
-	stream, err := f.openStream(s.ctx, "decisions", jetstream.StreamConfig{Description: "Recent decisions", MaxAge: decisionsMaxAge})
+	stream, err := f.openDecisions(s.ctx)
 	if err != nil {
 		return err
 	}
 	var at cursor
-	if data, _ := f.History.Get(decisionsCursorKey); json.Unmarshal(data, &at) == nil {
-		if intact, err := holds(s.ctx, stream, at); err != nil {
-			return err
-		} else if !intact {
-			at = cursor{}
-		}
+	data, _ := f.History.Get(decisionsCursorKey)
+	if info := stream.CachedInfo(); json.Unmarshal(data, &at) != nil || at.Time.Before(info.Created) || at.Seq > info.State.LastSeq {
+		at = cursor{}
+	} else if m, err := stream.GetMsg(s.ctx, at.Seq); err == nil && !m.Time.Equal(at.Time) {
+		at = cursor{} // the servers have restarted
 	}
 	deliveries, err := s.follow(stream, at.Seq)
 	if err != nil {
@@ -121,8 +137,10 @@ func (f *Fleet) exchangeDecisions(s *session) error {
 		case <-s.ctx.Done():
 			return nil
 		case d := <-deliveries:
-			if d.Subject() != f.subject(f.decisions.subject) {
-				f.remember(d.Data())
+			if d.Subject() != f.subject(f.decisions.subject) && f.remember(d.Data()) {
+				if err := removeMessage(s.ctx, stream, d.at.Seq, true); err != nil {
+					f.Log.Warn("a late copy of an erased decision stays in the stream until it expires", "error", explain(err))
+				}
 			}
 			data, _ := json.Marshal(d.at) // it is a number and a time
 			if err := f.History.Write([]store.Change{{Key: decisionsCursorKey, Value: data}}); err != nil {
@@ -152,26 +170,37 @@ func (f *Fleet) sendDecisions(s *session, batchBytes int) error {
 	}
 }
 
-func (f *Fleet) remember(packed []byte) {
-	size, err := s2.DecodedLen(packed)
-	var lines []byte
-	if size > queueBytes {
-		err = s2.ErrTooLarge
-	} else if err == nil {
-		lines, err = s2.Decode(nil, packed)
-	}
-	for line := range bytes.Lines(lines) {
-		var shared service.SharedDecision
-		if err = json.Unmarshal(line, &shared); err == nil {
-			err = f.member.Remember(shared)
-		}
-		if err != nil {
-			break
+// remember takes in a message, and reports whether it has a late copy of an erased decision.
+func (f *Fleet) remember(packed []byte) (erased bool) {
+	all, err := unpack(packed)
+	for _, shared := range all {
+		if f.member.IsErased(shared) {
+			f.member.Discard(shared)
+			erased = true
+		} else {
+			err = cmp.Or(f.member.Remember(shared), err)
 		}
 	}
 	if err != nil {
 		f.Log.Warn("passing over a message that holds no decisions", "error", err)
 	}
+	return erased
+}
+
+// unpack returns a message's decisions, up to the first error.
+func unpack(packed []byte) (all []service.SharedDecision, err error) {
+	if size, _ := s2.DecodedLen(packed); size > queueBytes {
+		return nil, s2.ErrTooLarge
+	}
+	lines, err := s2.Decode(nil, packed)
+	for line := range bytes.Lines(lines) {
+		var shared service.SharedDecision
+		if err := json.Unmarshal(line, &shared); err != nil {
+			return all, err
+		}
+		all = append(all, shared)
+	}
+	return all, err
 }
 
 // ask fetches the decisions that outcomes still wait for, and answers others who

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -39,8 +40,12 @@ type exchange struct {
 	stream      jetstream.Stream
 	objects     *objects
 	checkpoints *checkpoints
+	eraser      *eraser
 
 	at cursor
+	// unerased is as in [progress], and erasing is the time of the last claim to erase.
+	unerased uint64
+	erasing  time.Time
 	// awaited is the message that must be read before more is sent: at first the
 	// stream's last, since the outbox may be in there, and then each batch.
 	awaited uint64
@@ -49,8 +54,9 @@ type exchange struct {
 	// drained says that the outbox has been sent to its end in this session.
 	drained bool
 	// checked is the stream at the last check, and the cursor then.
-	checked   *jetstream.StreamInfo
-	checkedAt cursor
+	checked        *jetstream.StreamInfo
+	checkedAt      cursor
+	ownCheckpoints map[string]int64
 	// complete is the servers' time up to which the stream has been read.
 	complete time.Time
 }
@@ -65,6 +71,8 @@ func (f *Fleet) exchangeEvents(s *session) (err error) {
 		return err
 	}
 	s.start(x.checkpoints.run)
+	x.eraser = &eraser{exchange: &exchange{Fleet: f, session: s, objects: x.objects}, due: make(chan uint64)}
+	s.start(x.eraser.run)
 	if f.status.recover(eventsPart) {
 		f.Log.Info("joined the fleet", "stream", x.checked.Config.Name, "unread", x.checked.State.LastSeq-x.at.Seq, "unsent", f.member.Unsent())
 	}
@@ -79,9 +87,10 @@ func (f *Fleet) exchangeEvents(s *session) (err error) {
 		case d := <-deliveries:
 			err = x.receive(d, deliveries)
 		case <-tick:
-			if err, checks = x.check(len(deliveries) == 0), checks+1; checks%checksPerUpkeep == 0 {
+			if err, checks = x.check(len(deliveries) == 0), checks+1; checks%checksPerUpkeep == 0 || x.hasNewCheckpoints() {
 				x.upkeep()
 			}
+			x.wakeEraser()
 		}
 	}
 	return err
@@ -98,10 +107,12 @@ func (x *exchange) resume() (err error) {
 	if x.stream, err = x.openLog(x.ctx); err != nil {
 		return err
 	}
-	known, err := x.member.Cursor(&x.at)
+	var saved progress
+	known, err := x.member.Cursor(&saved)
 	if err != nil {
 		return err
 	}
+	x.at, x.unerased = saved.cursor, saved.Unerased
 	intact, err := holds(x.ctx, x.stream, x.at)
 	if err != nil {
 		return err
@@ -147,8 +158,8 @@ func (x *exchange) startOver(shared sharedCheckpoints, hadCheckpoints bool) erro
 	if err := x.member.Requeue(); err != nil {
 		return err
 	}
-	x.at = cursor{}
-	return x.member.Receive(nil, x.at)
+	x.at, x.unerased = cursor{}, 0
+	return x.member.Receive(nil, progress{})
 }
 
 // observe takes in the state of the stream.
@@ -191,13 +202,14 @@ func (x *exchange) receive(d delivery, more <-chan delivery) error {
 		if err != nil {
 			return err
 		}
+		x.noteErasures(d, events)
 		lines, announced = append(lines, events...), announced || d.Subject() == x.subject(checkpointsSubject)
 		if len(more) == 0 || len(lines) >= messageBytes {
 			break
 		}
 		d = <-more
 	}
-	if err := x.member.Receive(lines, d.at); err != nil {
+	if err := x.member.Receive(lines, progress{d.at, x.unerased}); err != nil {
 		return fmt.Errorf("store events: %w", err)
 	}
 	x.at, x.complete = d.at, d.at.Time
@@ -244,6 +256,14 @@ func (x *exchange) publish(batch ledger.OutboxBatch) error {
 		return errors.New("the stream took them for a repeat of a message that it no longer has")
 	}
 	return nil
+}
+
+// hasNewCheckpoints reports whether the sidecar's own have changed since the last
+// call, as they do when they forget an erased conversation.
+func (x *exchange) hasNewCheckpoints() bool {
+	last := x.ownCheckpoints
+	x.ownCheckpoints = x.member.Checkpoints()
+	return !maps.Equal(last, x.ownCheckpoints)
 }
 
 // upkeep has the checkpoints looked after. Until the outbox is drained, the log

@@ -11,7 +11,7 @@ import (
 // protectFleet sees to it that a sidecar which has run alone erases nothing that
 // the fleet knows when it shares its log, unless its operator has asked for that.
 func (x *exchange) protectFleet(shared sharedCheckpoints) error {
-	erasures, err := x.member.Erasures()
+	erasures, err := x.member.Resets()
 	if err != nil {
 		return err
 	}

@@ -38,15 +38,25 @@ func (x *exchange) message(lines []byte) (subject string, data []byte, err error
 	return x.subject(largeSubject), data, err
 }
 
+// largeEvent returns the object that a message points to, or nil.
+func (x *exchange) largeEvent(d delivery) *jetstream.ObjectInfo {
+	var info jetstream.ObjectInfo
+	if d.Subject() != x.subject(largeSubject) || json.Unmarshal(d.Data(), &info) != nil || info.NUID == "" {
+		return nil
+	}
+	return &info
+}
+
 // eventsIn returns the lines of events that a message carries, if any.
 func (x *exchange) eventsIn(d delivery) ([]byte, error) {
-	var info jetstream.ObjectInfo
 	if d.Subject() == x.subject(eventsSubject) {
 		return d.Data(), nil
-	} else if d.Subject() != x.subject(largeSubject) || json.Unmarshal(d.Data(), &info) != nil || info.NUID == "" {
-		return nil, nil //nolint:nilerr // a stranger's message must not stop the stream
 	}
-	lines, err := x.objects.get(x.ctx, &info)
+	info := x.largeEvent(d)
+	if info == nil {
+		return nil, nil // a stranger's message must not stop the stream
+	}
+	lines, err := x.objects.get(x.ctx, info)
 	if errors.Is(err, errIncomplete) && time.Since(d.at.Time) > largeTimeout {
 		x.Log.Error("passing over a large event that the object store has lost", "message", d.at.Seq)
 		return nil, nil
@@ -60,8 +70,8 @@ func (x *exchange) eventsIn(d delivery) ([]byte, error) {
 func (o *objects) deleteLarge(ctx context.Context, before time.Time) error {
 	all, err := o.list(ctx)
 	for _, info := range all {
-		if err == nil && strings.HasPrefix(info.Name, largePrefix) && info.ModTime.Before(before) {
-			err = o.bucket.Delete(ctx, info.Name)
+		if strings.HasPrefix(info.Name, largePrefix) && info.ModTime.Before(before) {
+			o.remove(ctx, info)
 		}
 	}
 	return err

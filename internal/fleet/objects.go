@@ -111,6 +111,18 @@ func (o *objects) chunksSubject(info *jetstream.ObjectInfo) string {
 	return "$O." + o.name + ".C." + info.NUID
 }
 
+// remove deletes an object. One that stays is deleted with the next large events.
+func (o *objects) remove(ctx context.Context, info *jetstream.ObjectInfo) {
+	o.purgeChunks(ctx, info)
+	_ = o.bucket.Delete(ctx, info.Name)
+}
+
+// purgeChunks has them overwritten, unless there are very many.
 func (o *objects) purgeChunks(ctx context.Context, info *jetstream.ObjectInfo) {
+	for range min(info.Chunks, fewMessages) {
+		if m, err := o.stream.GetLastMsgForSubject(ctx, o.chunksSubject(info)); err != nil || removeMessage(ctx, o.stream, m.Sequence, true) != nil {
+			break
+		}
+	}
 	_ = o.stream.Purge(ctx, jetstream.WithPurgeSubject(o.chunksSubject(info))) // those that stay only take space
 }

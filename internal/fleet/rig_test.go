@@ -28,7 +28,12 @@ func startServer(t testing.TB) (url string, stop func()) {
 // startServerWith adds lines to the server's configuration.
 func startServerWith(t testing.TB, config string) (url string, stop func()) {
 	t.Helper()
-	options, err := server.ProcessConfigFile(testkit.WriteFile(t, "nats.conf", fmt.Sprintf("listen: \"127.0.0.1:-1\"\njetstream {store_dir: %q}\n%s", t.TempDir(), config)))
+	return startServerIn(t, t.TempDir(), config)
+}
+
+func startServerIn(t testing.TB, dir, config string) (url string, stop func()) {
+	t.Helper()
+	options, err := server.ProcessConfigFile(testkit.WriteFile(t, "nats.conf", fmt.Sprintf("listen: \"127.0.0.1:-1\"\njetstream {store_dir: %q}\n%s", dir, config)))
 	must(t, err)
 	options.NoSigs = true
 	srv, err := server.NewServer(options)

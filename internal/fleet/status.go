@@ -15,6 +15,7 @@ const (
 	eventsPart      = "events"
 	decisionsPart   = "decisions"
 	checkpointsPart = "checkpoints"
+	erasurePart     = "erasure"
 )
 
 // tolerance is the lag, and the error of the clock, that /readyz lets pass.
@@ -87,7 +88,7 @@ func (f *Fleet) Err() error {
 	s := f.status
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch err := cmp.Or(s.failures[eventsPart], s.failures[decisionsPart], s.failures[checkpointsPart]); {
+	switch err := cmp.Or(s.failures[eventsPart], s.failures[decisionsPart], s.failures[checkpointsPart], s.failures[erasurePart]); {
 	case err != nil:
 		return err
 	case s.skew.Abs() > tolerance:

@@ -15,6 +15,8 @@ const (
 	readTimeout = 10 * time.Second
 	// heartbeat is how often an idle consumer shows that it is alive.
 	heartbeat = 2 * time.Second
+	// fewMessages is how many expired messages are worth overwriting one by one.
+	fewMessages = 256
 	// window is how many messages can be on their way to a sidecar, and
 	// windowBytes how large they can be together.
 	window      = 256
@@ -26,6 +28,7 @@ const (
 	accountFull           jetstream.ErrorCode = 10002
 	noPeers               jetstream.ErrorCode = 10005
 	insufficientResources jetstream.ErrorCode = 10023
+	noMemory              jetstream.ErrorCode = 10028
 	messageTooLarge       jetstream.ErrorCode = 10054
 	notClustered          jetstream.ErrorCode = 10074
 	notStored             jetstream.ErrorCode = 10077
@@ -68,6 +71,33 @@ func (f *Fleet) openStream(ctx context.Context, name string, config jetstream.St
 		return nil, fmt.Errorf("open the stream %s: %w", config.Name, err)
 	}
 	return stream, nil
+}
+
+// claim picks one of the sidecars that ask for the same work, by the stream's own
+// deduplication. If that one fails, it can ask again, and another can once the
+// stream has forgotten the claim. last holds the latest that this sidecar won.
+func (f *Fleet) claim(ctx context.Context, subject, work string, last *string) (won bool, _ error) {
+	ack, err := f.js.Publish(ctx, f.subject(subject), nil, jetstream.WithMsgID(work))
+	if err != nil || ack.Duplicate && work != *last {
+		return false, err
+	}
+	*last = work
+	return true, nil
+}
+
+// removeMessage may have the servers overwrite it too. Another sidecar may have removed it first.
+func removeMessage(ctx context.Context, stream jetstream.Stream, seq uint64, overwrite bool) error {
+	remove := stream.DeleteMsg
+	if overwrite {
+		remove = stream.SecureDeleteMsg
+	}
+	err := remove(ctx, seq)
+	if err != nil {
+		if _, failure := stream.GetMsg(ctx, seq); errors.Is(failure, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+	}
+	return err
 }
 
 // messageLimit returns the most bytes that both the servers and a stream allow in a message.

@@ -34,8 +34,36 @@ func (s *Service) Delegate(ctx context.Context, r contract.TaskRequest) (contrac
 		return contract.Delegation{}, err
 	}
 	r.Namespace = namespaceOf(r.Namespace)
+	// The caller gives the subtasks to its agents, so the answer has them unmasked.
+	given := r
+	text, restore := s.masker.Reversibly(r.Task.Text)
+	r.Task, r.Subtasks = new(s.masked(*r.Task)), slices.Clone(r.Subtasks)
+	r.Task.Text = text
+	for i, subtask := range r.Subtasks {
+		subtask.FromAgent = subtask.FromAgent || r.Task.FromAgent
+		r.Subtasks[i] = s.masked(subtask)
+	}
+	original := func(i int, text string) *contract.Task {
+		if given.Subtasks != nil {
+			return &given.Subtasks[i]
+		}
+		return &contract.Task{Text: restore.Replace(text), Metadata: given.Task.Metadata}
+	}
+	d, err := s.delegateOnce(ctx, r, original)
+	d.Subtasks = slices.Clone(d.Subtasks)
+	for i, subtask := range d.Subtasks {
+		d.Subtasks[i].Text = original(i, subtask.Text).Text
+	}
+	return d, err
+}
+
+// unmask returns a subtask as it would be without masking, given its place and its text.
+type unmask func(i int, text string) *contract.Task
+
+// delegateOnce gives a repeated request_id the answer that it had.
+func (s *Service) delegateOnce(ctx context.Context, r contract.TaskRequest, original unmask) (contract.Delegation, error) {
 	if r.RequestID == "" {
-		return s.delegate(ctx, r), nil
+		return s.delegate(ctx, r, original), nil
 	}
 	defer s.locks.lock(lockKey{r.Namespace, "task", r.RequestID})()
 	body := digest(r)
@@ -48,9 +76,9 @@ func (s *Service) Delegate(ctx context.Context, r contract.TaskRequest) (contrac
 		return contract.Delegation{}, contract.RequestConflict.Errorf(
 			"request_id %q was used for another task; resend that body, or use a new request_id", r.RequestID)
 	}
-	d := s.delegate(ctx, r)
+	d := s.delegate(ctx, r, original)
 	stored := history.Delegation{Delegation: d, Digest: body}
-	if !s.settings.StoreText {
+	if !s.keeps(r.Task) || r.Subtasks != nil { // a repeat brings those with it
 		stored.Subtasks = slices.Clone(d.Subtasks)
 		for i := range stored.Subtasks {
 			stored.Subtasks[i].Text = ""
@@ -62,7 +90,7 @@ func (s *Service) Delegate(ctx context.Context, r contract.TaskRequest) (contrac
 	return d, nil
 }
 
-func (s *Service) delegate(ctx context.Context, r contract.TaskRequest) (d contract.Delegation) {
+func (s *Service) delegate(ctx context.Context, r contract.TaskRequest, original unmask) (d contract.Delegation) {
 	ctx, span := s.tracer.Start(ctx, taskSpan, trace.WithSpanKind(trace.SpanKindServer))
 	defer span.End()
 	whole := s.tag(ctx, r.Namespace, *r.Task, nil)
@@ -89,9 +117,10 @@ func (s *Service) delegate(ctx context.Context, r contract.TaskRequest) (d contr
 
 	// Eq. 7 and 8, with the entry agent as the holder.
 	h.Explore, h.From = r.Explore, d.Entry.Chosen()
-	for _, step := range steps {
+	for i, step := range steps {
 		h.Task = &step.task
-		d.Subtasks = append(d.Subtasks, contract.Subtask{Text: step.task.Text, Decision: s.decideTagged(ctx, question{Handoff: h, tag: *step.tag, unit: unit}, false)})
+		q := question{Handoff: h, given: original(i, step.task.Text), tag: *step.tag, unit: unit}
+		d.Subtasks = append(d.Subtasks, contract.Subtask{Text: step.task.Text, Decision: s.decideTagged(ctx, q, false)})
 	}
 	d.TraceID = d.Entry.TraceID
 	span.SetAttributes(
@@ -154,7 +183,7 @@ func checkSteps(whole contract.Task, subtasks []sdk.Subtask) (steps []subtask, e
 		return nil, fmt.Errorf("the task splits into %d subtasks, and the limit is %d", len(subtasks), contract.MaxSubtasks)
 	}
 	for _, found := range subtasks {
-		next := subtask{task: contract.Task{Text: found.Text, Metadata: whole.Metadata}}
+		next := subtask{task: contract.Task{Text: found.Text, Metadata: whole.Metadata, FromAgent: whole.FromAgent}}
 		if found.Tag.Skill != "" {
 			tag, err := checkTag(found.Tag)
 			if err != nil {

@@ -3,8 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"hash/crc32"
 	"slices"
 	"time"
 
@@ -26,7 +24,9 @@ const (
 // question is a handoff with what the service has found out about it.
 type question struct {
 	contract.Handoff
-	tag tag
+	// given is the task before it was masked.
+	given *contract.Task
+	tag   tag
 	// tried lists the agents that this holder has given this text to before in the
 	// session, and failed those whose attempts at this task have failed, in order.
 	tried, failed []string
@@ -46,6 +46,7 @@ func (s *Service) Handoff(ctx context.Context, h contract.Handoff) (contract.Dec
 	if h.DryRun {
 		h.ID, h.RequestID = "", ""
 	}
+	given := h.Task
 	if h.Task != nil {
 		h.Task = new(s.masked(*h.Task))
 	}
@@ -59,7 +60,7 @@ func (s *Service) Handoff(ctx context.Context, h contract.Handoff) (contract.Dec
 	}
 
 	defer s.metrics.Took("handoff", time.Now())
-	q := question{Handoff: h}
+	q := question{Handoff: h, given: given}
 	var err error
 	if h.After != "" {
 		if ctx, err = s.continueTask(ctx, &q); err != nil {
@@ -209,7 +210,10 @@ func (s *Service) record(ctx context.Context, q question, e *history.Entry) {
 	if e.ID, e.SenderWorked = h.ID, h.Worked; e.ID == "" {
 		e.ID = s.ids.next(e.Time)
 	}
-	s.keepTask(h, e)
+	if s.isErased(e) { // it is a late copy
+		return
+	}
+	s.keepTask(q, e)
 	s.traceDecision(ctx, e)
 	s.metrics.Decision(&e.Decision)
 	s.newSessions.add(e)
@@ -217,7 +221,7 @@ func (s *Service) record(ctx context.Context, q question, e *history.Entry) {
 	if awaitsOutcome(e) {
 		s.open.add(e.ID, bucket{h.Namespace, tag.skill, tag.context}, e.Chosen(), e.Time)
 	}
-	if err := s.history.Add(e, h.RequestID); err != nil {
+	if err := s.addDecision(e, h.RequestID); err != nil {
 		s.log.Warn("could not record a decision", "id", e.ID, "error", err)
 	}
 	if h.Observed {
@@ -230,35 +234,4 @@ func (s *Service) record(ctx context.Context, q question, e *history.Entry) {
 // That of a specialist seldom gets one, and would stop it from being explored in a pool.
 func awaitsOutcome(e *history.Entry) bool {
 	return !e.NoOutcome && !e.AmongSpecialists()
-}
-
-// keepTask notes as much of the task in its decision as the settings allow.
-func (s *Service) keepTask(h contract.Handoff, e *history.Entry) {
-	if h.Task.Text != "" && (h.Session != "" || isHop(e)) {
-		e.TextHash = crc32.ChecksumIEEE([]byte(h.Task.Text))
-	}
-	if !s.settings.StoreText {
-		return
-	}
-	e.Text = clip(h.Task.Text, storedText)
-	if (e.Text != h.Task.Text || len(h.Task.Metadata) > 0) && len(s.results.Judges()) > 0 {
-		e.Whole = &history.Task{Text: clip(h.Task.Text, judgedText)}
-		if metadata := clipMetadata(h.Task.Metadata); len(metadata) > 0 {
-			e.Whole.Metadata, _ = json.Marshal(metadata) // it came from JSON
-		}
-	}
-}
-
-// masked returns a task without the personal data that can be recognized in it.
-func (s *Service) masked(t contract.Task) contract.Task {
-	t.Text, t.Metadata = s.masker.Text(t.Text), s.masker.Metadata(t.Metadata)
-	return t
-}
-
-// keptText returns as much of a user's message as the settings let be stored.
-func (s *Service) keptText(text string) string {
-	if !s.settings.StoreText {
-		return ""
-	}
-	return clip(s.masker.Text(text), storedText)
 }

@@ -15,6 +15,7 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/service/judging"
 	"cadmas/internal/spelling"
+	"cadmas/internal/state/history"
 	"cadmas/plugins/sdk"
 )
 
@@ -68,6 +69,9 @@ func (s *Service) submit(ctx context.Context, r report, credits []*credit, unloc
 	if queued.Judge, err = s.chooseJudge(o.Judge, credits); err != nil {
 		return contract.Receipt{}, err
 	}
+	if s.results.RunsCode(queued.Judge) {
+		queued.Original = r.original
+	}
 	for _, id := range o.Decisions() {
 		d, err := s.jobs.Decision(o.Namespace, id)
 		if err != nil {
@@ -117,13 +121,16 @@ func (s *Service) settle(ctx context.Context, queued judging.Job, judge sdk.Judg
 	if earlier, err := s.storedUnderID(r, r.Decisions()); earlier != nil || err != nil {
 		return receiptOfRepeat(earlier), err
 	}
+	if s.isErasedJob(queued) {
+		return contract.Receipt{}, contract.DecisionNotFound.Errorf("the result was erased with its session or namespace")
+	}
 	ctx = withTraceParent(ctx, queued.TraceParent)
 	var keys []lockKey
 	for _, d := range queued.Decisions {
 		keys = append(keys, lockKey{d.Namespace, "decision", d.ID})
 		// A crash may have lost a decision that the queue still has.
 		if _, err := s.jobs.Decision(d.Namespace, d.ID); err != nil {
-			_ = s.history.Add(d, "") // if this fails, so does the outcome below
+			_ = s.addDecision(d, "") // if this fails, so does the outcome below
 		}
 	}
 	verdict, err := s.askJudge(ctx, queued, judge)
@@ -151,25 +158,48 @@ func (s *Service) settle(ctx context.Context, queued judging.Job, judge sdk.Judg
 	return receipt, err
 }
 
-func (s *Service) askJudge(ctx context.Context, queued judging.Job, judge sdk.Judge) (sdk.Verdict, error) {
-	o := queued.Outcome
-	task, result := sdk.Task{Metadata: map[string]any{}}, sdk.Result{Text: o.Result.Text, Files: o.Result.Files}
-	if o.Task != nil {
-		task.Text = o.Task.Text
-		maps.Copy(task.Metadata, o.Task.Metadata)
-	} else {
-		last := queued.Decisions[len(queued.Decisions)-1]
-		if task.Text = last.Text; last.Whole != nil {
-			task.Text = last.Whole.Text
-			_ = json.Unmarshal(last.Whole.Metadata, &task.Metadata) // it may have none
-		}
-		ctx, _ = joinDecision(ctx, last)
+// caseOf returns what a job's judge is to see. If that has been lost, so that a
+// verdict would be a guess, it says why.
+func (s *Service) caseOf(queued judging.Job) (task sdk.Task, result sdk.Result, lost string) {
+	t, r, runsCode := queued.Outcome.Task, queued.Outcome.Result, s.results.RunsCode(queued.Judge)
+	if o := queued.Original; o != nil && o.Result == nil {
+		return task, result, "the result held personal data, and only a masked copy outlived a restart"
+	} else if o != nil {
+		t, r = o.Task, o.Result
 	}
-	maps.Copy(task.Metadata, o.Result.Metadata)
-	for _, m := range o.Result.Transcript {
+	if t == nil {
+		last := queued.Decisions[len(queued.Decisions)-1]
+		whole := *cmp.Or(last.Whole, &history.Task{Text: last.Text})
+		if held, found := s.history.Held(last); found {
+			whole = held
+		}
+		if whole.Masked && runsCode || whole.Withheld && len(r.Transcript)+len(r.Metadata) == 0 {
+			return task, result, "the task was not kept as it came; send it in the result's transcript or metadata"
+		}
+		t = &contract.Task{Text: whole.Text}
+		_ = json.Unmarshal(whole.Metadata, &t.Metadata) // it may have none
+		if !runsCode {
+			*t = s.maskedWhole(*t)
+		}
+	}
+	task, result = sdk.Task{Text: t.Text, Metadata: map[string]any{}}, sdk.Result{Text: r.Text, Files: r.Files}
+	maps.Copy(task.Metadata, t.Metadata)
+	maps.Copy(task.Metadata, r.Metadata)
+	for _, m := range r.Transcript {
 		result.Transcript = append(result.Transcript, sdk.Message{Role: m.Role, Name: m.Name, Content: m.Content})
 	}
+	return task, result, ""
+}
 
+func (s *Service) askJudge(ctx context.Context, queued judging.Job, judge sdk.Judge) (sdk.Verdict, error) {
+	task, result, lost := s.caseOf(queued)
+	if lost != "" {
+		return sdk.Verdict{Abstained: true, Detail: lost}, nil
+	}
+	o := queued.Outcome
+	if o.Task == nil {
+		ctx, _ = joinDecision(ctx, queued.Decisions[len(queued.Decisions)-1])
+	}
 	ctx, span := s.tracer.Start(ctx, judgeSpan)
 	defer span.End()
 	span.SetAttributes(
@@ -178,9 +208,9 @@ func (s *Service) askJudge(ctx context.Context, queued judging.Job, judge sdk.Ju
 		attribute.String("cadmas.outcome.id", o.ID),
 	)
 	verdict, err := judge.Judge(ctx, task, result)
-	if err != nil {
+	if verdict.Detail = s.masker.Text(verdict.Detail); err != nil {
 		span.SetStatus(codes.Error, "the judge failed") // its words may quote the result
-		return verdict, contract.JudgeFailed.Errorf("judge %q failed, so nothing was learned: %v", queued.Judge, err)
+		return verdict, contract.JudgeFailed.Errorf("judge %q failed, so nothing was learned: %s", queued.Judge, s.masker.Text(err.Error()))
 	}
 	s.metrics.Judged(queued.Judge, verdict.Cost)
 	span.SetAttributes(attribute.Bool("cadmas.judge.abstained", verdict.Abstained), attribute.Float64("cadmas.judge.cost", verdict.Cost))
@@ -191,11 +221,14 @@ func (s *Service) askJudge(ctx context.Context, queued judging.Job, judge sdk.Ju
 }
 
 func (s *Service) noteJudging(queued judging.Job, state, detail string) {
+	if s.isErasedJob(queued) {
+		return
+	}
 	if !s.settings.StoreText {
 		detail = "" // it may quote the result
 	}
 	for _, d := range queued.Decisions {
-		if err := s.history.SetJudging(d.Namespace, d.ID, contract.Judging{Judge: queued.Judge, State: state, Detail: detail}); err != nil {
+		if err := s.history.SetJudging(d.Namespace, d.ID, contract.Judging{Judge: queued.Judge, State: state, Detail: detail}, s.settings.StoreAgentText); err != nil {
 			s.log.Warn("could not note a judge's progress", "decision", d.ID, "error", err)
 		}
 	}

@@ -51,7 +51,7 @@ func newMember(s *Service, events store.KV) (m Member, err error) {
 	m.Pending, err = pending.Open(events, pending.Options{
 		Has: func(r pending.Ref) bool { _, found := m.Recall(r); return found },
 		Learn: func(ctx context.Context, o pending.Outcome) error {
-			_, err := s.take(withTraceParent(ctx, o.TraceParent), report{Outcome: o.Outcome, accepted: o.Since, learningOff: o.LearningOff})
+			_, err := s.take(withTraceParent(ctx, o.TraceParent), report{Outcome: o.Outcome, accepted: o.Since, learningOff: o.LearningOff, original: o.Original})
 			return err
 		},
 		Retention: s.settings.Retention, Now: s.ledger.Now, Log: s.log,
@@ -67,7 +67,7 @@ func (m Member) hold(ctx context.Context, held pending.Outcome, notFound error) 
 		made, ok := contract.TimeOfID(id)
 		return !ok || m.s.now().Sub(made).Abs() >= m.s.settings.Retention
 	}
-	if ids := o.Decisions(); len(ids) == 0 || slices.ContainsFunc(ids, impossible) {
+	if ids := o.Decisions(); len(ids) == 0 || slices.ContainsFunc(ids, impossible) || m.s.isErasedOutcome(*o, m.s.now()) {
 		return contract.Receipt{}, notFound
 	}
 	id := outcomeID(*o, nil)
@@ -115,17 +115,14 @@ func (Member) checkImport() error {
 // Receive is the replica's, and also closes the decisions that the events are about.
 func (m Member) Receive(lines []byte, cursor any) error {
 	fresh, err := m.Replica.Receive(lines, cursor)
-	if err != nil {
-		return err
-	}
 	for _, e := range fresh {
 		for _, key := range m.s.conversationsOf(e) {
 			m.s.watcher.Touch(key, false)
 		}
 		if e.Outcome != nil {
 			m.s.index(e.Namespace, e.Outcome)
-		} else if e.Deletion != nil {
-			_ = m.s.history.DeleteUntil(e.Namespace, time.Unix(0, e.Recorded)) // what stays expires
+		} else if e.Deletion != nil || e.Erasure != nil {
+			m.s.forgetReceived(e)
 		} else if h := e.Hindsight; h != nil {
 			stored, _ := m.s.ledger.ByID(e.Namespace, h.ID) // only a search by verdict would miss them
 			for _, revised := range stored {
@@ -133,7 +130,7 @@ func (m Member) Receive(lines []byte, cursor any) error {
 			}
 		}
 	}
-	return nil
+	return err
 }
 
 // SharedDecision is a decision or a team's plan, on its way to other sidecars.
@@ -170,7 +167,7 @@ func (m Member) Remember(shared SharedDecision) error {
 	if d.Session != "" || isHop(d) {
 		defer m.s.watcher.Touch(watch.KeyOf(d), false)
 	}
-	return m.s.history.Add(d, "")
+	return m.s.addDecision(d, "")
 }
 
 // Recall returns what this sidecar has of a decision or plan.

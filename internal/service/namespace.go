@@ -63,19 +63,3 @@ func (s *Service) controls(state *fold.State) contract.Namespace {
 	}
 	return n
 }
-
-// DeleteNamespace removes a namespace with its registry, its controls, all that it
-// has learned and its decisions. Its name can then be used afresh.
-func (s *Service) DeleteNamespace(ctx context.Context, name string) error {
-	known, err := s.Namespaces(ctx)
-	if err := cmp.Or(contract.CheckName("name", name), err); err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(known.Namespaces, func(n contract.Namespace) bool { return n.Name == name }) {
-		return s.checkStored(name)
-	}
-	if err := s.ledger.Delete(name); err != nil {
-		return err
-	}
-	return s.history.Delete(name)
-}

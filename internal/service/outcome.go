@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/service/judging"
 	"cadmas/internal/service/pending"
 )
 
@@ -23,6 +24,8 @@ type report struct {
 	learningOff bool
 	// grade is set once one of the sidecar's judges has turned a result into a score.
 	grade *grade
+	// original is set if masking changed a result or its task.
+	original *judging.Original
 	// implied says that the sidecar made the outcome from what it had been told.
 	implied bool
 }
@@ -38,21 +41,22 @@ func (s *Service) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 		}
 		o.OccurredAt = "" // the caller's clock is ahead, and the decision dates the work well enough
 	}
-	if len(o.Specialists) > 0 && !s.settings.StoreText {
-		return contract.Receipt{}, contract.InvalidField.Errorf("specialists would teach triage the words of the task, and store_text is off; turn it on, or leave them out")
+	if len(o.Specialists) > 0 && !s.keeps(o.Task) {
+		return contract.Receipt{}, contract.InvalidField.Errorf("specialists would teach triage the words of the task, which store_text or store_agent_text forbids; turn that on, or leave them out")
 	}
 	o.Namespace = namespaceOf(o.Namespace)
+	o, original := s.maskedOutcome(o)
 	if o.IsTaught() {
 		return s.teach(ctx, o)
 	}
-	receipt, err := s.take(ctx, report{Outcome: o})
+	receipt, err := s.take(ctx, report{Outcome: o, original: original})
 	if contract.DecisionNotFound.Is(err) && isFeedback(o) && s.inFleet {
 		// Its conversation may be on its way from another sidecar.
 		receipt = contract.Receipt{ID: cmp.Or(o.ID, uuid.NewString()), Pending: true, Score: o.Value(), Credits: []contract.Credit{}}
 		return receipt, s.keepFeedback(report{Outcome: o}, receipt.ID)
 	}
 	if contract.DecisionNotFound.Is(err) {
-		return s.peers.hold(ctx, pending.Outcome{Outcome: o, LearningOff: !s.learning(o.Namespace)}, err)
+		return s.peers.hold(ctx, pending.Outcome{Outcome: o, Original: original, LearningOff: !s.learning(o.Namespace)}, err)
 	}
 	return receipt, err
 }

@@ -45,6 +45,7 @@ func (s *Service) changeAgent(ctx context.Context, namespace, name string, chang
 	if a, err = a.Clean(); err != nil {
 		return contract.Agent{}, err
 	}
+	a.Description = s.masker.Text(a.Description)
 	if !registered && full {
 		return contract.Agent{}, contract.LimitExceeded.Errorf("agent %q would pass the limit of %d agents a namespace; delete one, or use another namespace",
 			name, contract.MaxAgents)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"cadmas/internal/contract"
@@ -109,6 +110,9 @@ func (s *Service) findByID(r contract.Retraction) (found, error) {
 }
 
 func (s *Service) noSuchOutcome(namespace, id string) error {
+	if strings.HasPrefix(id, contract.WrongTurnID("")) {
+		return contract.OutcomeNotFound.Errorf("ids has %q, which is a wrong turn and no verdict; dismiss it with POST /v1/reviews", id)
+	}
 	if outcomes, _ := s.ledger.ByDecision(namespace, id); len(outcomes) > 0 {
 		return contract.OutcomeNotFound.Errorf("ids has %q, which is a decision; its outcome is %q", id, outcomes[len(outcomes)-1].Outcome.ID)
 	}

@@ -172,6 +172,7 @@ func (s *Service) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
 	loops.Go(func() { s.ledger.Run(ctx) })
+	loops.Go(s.finishErasures)
 	loops.Go(func() { s.readConversations(ctx) })
 	if s.settings.SilenceIsSuccess > 0 {
 		loops.Go(func() { s.countSilence(ctx) })

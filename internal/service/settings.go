@@ -17,8 +17,9 @@ type Settings struct {
 	BreakLoops       bool          `yaml:"break_loops" doc:"Choose another agent rather than repeat a loop in a session."`
 	Retention        time.Duration `yaml:"retention" doc:"How long decisions are kept and outcomes can be retracted; beliefs never expire."`
 	StoreText        bool          `yaml:"store_text" doc:"Keep the first and last 512 bytes of each task's text with its decision."`
+	StoreAgentText   bool          `yaml:"store_agent_text" doc:"Keep what agents write too: the tasks that they give, and judges' words on their results."`
 	Mask             []string      `yaml:"mask" doc:"Regular expressions for more personal data to mask, beside cards, IBANs, e-mail addresses, phone numbers and API keys."`
-	TraceText        bool          `yaml:"trace_text" doc:"Put that text in spans too."`
+	TraceText        bool          `yaml:"trace_text" doc:"Put the stored text in spans too."`
 	SilenceIsSuccess time.Duration `yaml:"silence_is_success" doc:"Count a job as a success if nobody has rated it after this long; 0 never does."`
 	Learning         Learning      `yaml:"learning"`
 	Triage           Triage        `yaml:"triage"`

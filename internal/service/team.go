@@ -24,6 +24,9 @@ func (s *Service) PlanTeam(ctx context.Context, r contract.TeamRequest) (_ contr
 		return contract.Team{}, err
 	}
 	r.Namespace = namespaceOf(r.Namespace)
+	if r.Task != nil {
+		r.Task = new(s.masked(*r.Task))
+	}
 	q := teamQuestion{TeamRequest: r, attempt: 1}
 	if r.After != "" {
 		if ctx, err = s.continueTeam(ctx, &q); err != nil {
@@ -75,7 +78,7 @@ func (s *Service) newPlan(q teamQuestion, plan planner.Plan) *history.Plan {
 	if plan.Fallback != "" {
 		p.Method = contract.ByHeuristic
 	}
-	if s.settings.StoreText {
+	if s.keeps(q.Task) {
 		p.Text = clip(q.Task.Text, storedText)
 	}
 	return p

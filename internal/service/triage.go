@@ -44,7 +44,7 @@ func (s *Service) triage(ctx context.Context, q question, e *history.Entry) {
 		if features != nil {
 			e.Triage, e.Ineligible = s.opinion(state, q, *features)
 		}
-		if !e.FromSteps && !q.DryRun && s.settings.StoreText {
+		if !e.FromSteps && !q.DryRun && s.keeps(q.Task) {
 			e.Opinion = state.Triage().Opinion(clip(q.Task.Text, storedText))
 		}
 		for _, name := range append([]string{q.From, q.Proposed}, q.Specialists...) {

@@ -37,7 +37,7 @@ func startJudges(ctx context.Context, settings map[string]host.JudgeSettings, lo
 			return nil, nil, setting.Under("judges."+name, err)
 		}
 		started = append(started, judge)
-		judges[name] = judging.Judge{Judge: judge, Healthy: judge.Healthy, Workers: cmp.Or(settings[name].Workers, 2)}
+		judges[name] = judging.Judge{Judge: judge, Healthy: judge.Healthy, Workers: cmp.Or(settings[name].Workers, 2), RunsCode: settings[name].Plugin == "tests"}
 	}
 	return judges, stop, nil
 }

@@ -25,7 +25,6 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	defer stopTracing()
 	metrics := telemetry.NewMetrics()
 
-	defer background(paceCollector)()
 	dir, err := store.Open(s.Data, log)
 	if err != nil {
 		return err

@@ -34,6 +34,8 @@ type Judge struct {
 	// Healthy is false while its process is down.
 	Healthy func() bool
 	Workers int
+	// RunsCode says that the judge needs a result as it came, with nothing masked.
+	RunsCode bool
 }
 
 // Job is an accepted result, with all that its verdict will need.
@@ -51,6 +53,14 @@ type Job struct {
 	// was not learning then.
 	Accepted    time.Time `json:"accepted,omitzero"`
 	LearningOff bool      `json:"learning_off,omitempty"`
+	Original    *Original `json:"original,omitempty"`
+}
+
+// Original is what an outcome had before masking changed it. Only the fact is
+// stored, so after a restart its fields are nil.
+type Original struct {
+	Task   *contract.Task   `json:"-"`
+	Result *contract.Result `json:"-"`
 }
 
 // claim is an outcome's id or a decision, which one job at a time may be about.
@@ -74,6 +84,7 @@ type Ticket struct {
 	key, digest string
 	size        int
 	claims      []claim
+	original    *Original
 }
 
 // Queue is safe for concurrent use.
@@ -127,6 +138,22 @@ func Open(kv store.KV, judges map[string]Judge, retention time.Duration, log *sl
 // Judges returns their names, sorted.
 func (q *Queue) Judges() []string { return slices.Sorted(maps.Keys(q.lanes)) }
 
+// HasJudges reports whether any is configured.
+func (q *Queue) HasJudges() bool { return len(q.lanes) > 0 }
+
+// RunsCode says that of a judge which is configured.
+func (q *Queue) RunsCode(judge string) bool { return q.lanes[judge].judge.RunsCode }
+
+// Drop erases the jobs that match. Each ends without a verdict when its turn comes.
+func (q *Queue) Drop(match func(Job) bool) error {
+	return q.kv.Scan(store.Range{Prefix: keyPrefix}, func(key string, data []byte) error {
+		if job := (Job{}); json.Unmarshal(data, &job) == nil && match(job) {
+			return q.kv.Write([]store.Change{{Key: key, Erase: true}})
+		}
+		return nil
+	})
+}
+
 // Add returns once the job is on disk. For a repeat of a job that is still
 // queued, it returns that one's ticket.
 func (q *Queue) Add(job Job) (_ *Ticket, repeat bool, _ error) {
@@ -152,7 +179,7 @@ func (q *Queue) Add(job Job) (_ *Ticket, repeat bool, _ error) {
 func (q *Queue) reserve(job Job, key string, size int) (_ *Ticket, repeat bool, _ error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	t := &Ticket{Done: make(chan struct{}), key: key, digest: job.Digest, size: size, claims: job.claims()}
+	t := &Ticket{Done: make(chan struct{}), key: key, digest: job.Digest, size: size, claims: job.claims(), original: job.Original}
 	for _, c := range t.claims {
 		if earlier := q.claimed[c]; earlier != nil && earlier.digest == job.Digest {
 			return earlier, true, nil

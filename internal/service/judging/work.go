@@ -78,9 +78,10 @@ func (q *Queue) load(t *Ticket) (job Job, _ error) {
 		return job, err
 	}
 	if data == nil {
-		return job, contract.BeyondHorizon.Errorf("the result %q waited for its judge until the retention ended", t.claims[0].id)
+		return job, contract.BeyondHorizon.Errorf("the result %q was erased, or waited for its judge until the retention ended", t.claims[0].id)
 	}
 	err = json.Unmarshal(data, &job)
+	job.Original = t.original
 	return job, err
 }
 

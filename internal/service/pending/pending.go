@@ -10,10 +10,12 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/service/judging"
 	"cadmas/internal/state/store"
 )
 
@@ -40,7 +42,8 @@ type Outcome struct {
 	Since       time.Time        `json:"since"`
 	TraceParent string           `json:"traceparent,omitempty"`
 	// LearningOff says that its namespace was not learning when it came in.
-	LearningOff bool `json:"learning_off,omitempty"`
+	LearningOff bool              `json:"learning_off,omitempty"`
+	Original    *judging.Original `json:"original,omitempty"`
 
 	key   string
 	size  int
@@ -143,6 +146,37 @@ func (q *Queue) Arrived(r Ref) {
 	delete(q.lacking, r)
 }
 
+// Drop erases the outcomes that match, of those that wait for a decision.
+func (q *Queue) Drop(match func(o contract.Outcome, since time.Time) bool) {
+	var dropped []store.Change
+	q.mu.Lock()
+	for ref, list := range q.lacking {
+		q.lacking[ref] = slices.DeleteFunc(list, func(o *Outcome) bool {
+			if !match(o.Outcome, o.Since) {
+				return false
+			}
+			dropped = append(dropped, q.remove(o))
+			return true
+		})
+		if len(q.lacking[ref]) == 0 {
+			delete(q.lacking, ref)
+		}
+	}
+	q.mu.Unlock()
+	for some := range slices.Chunk(dropped, batchSize) {
+		if err := q.kv.Write(some); err != nil {
+			q.opts.Log.Error("could not erase outcomes that waited for their decisions; the next start will", "error", err)
+		}
+	}
+}
+
+// remove returns the change that takes an outcome off the disk too. The caller holds the lock.
+func (q *Queue) remove(o *Outcome) store.Change {
+	delete(q.byKey, o.key)
+	q.bytes -= o.size
+	return store.Change{Key: o.key, Erase: o.Outcome.Result != nil}
+}
+
 // Waiting returns how many outcomes wait, and how many were given up.
 func (q *Queue) Waiting() (waiting, dropped int) {
 	q.mu.Lock()
@@ -223,9 +257,7 @@ func (q *Queue) learn(ctx context.Context, batch []*Outcome) (failure error) {
 			q.dropped++
 			q.opts.Log.Warn("an outcome that waited for its decision was refused", "namespace", o.Outcome.Namespace, "error", err)
 		}
-		delete(q.byKey, o.key)
-		q.bytes -= o.size
-		done = append(done, store.Change{Key: o.key, Erase: o.Outcome.Result != nil})
+		done = append(done, q.remove(o))
 	}
 	q.mu.Unlock()
 	return cmp.Or(failure, q.kv.Write(done)) // one that stays is a repeat after a restart

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"strings"
@@ -20,12 +21,17 @@ const (
 func (w *Watcher) records(ctx context.Context, v *view) (events []event.Event, wrong map[int]bool) {
 	wrong = map[int]bool{}
 	standing := v.standing()
+	var began int64
+	for _, step := range v.steps {
+		began = min(cmp.Or(began, step.Time), step.Time)
+	}
 	put := func(key string, r event.Reading) bool {
 		// Sidecars that disagree on the same steps must not overrule each other for ever.
 		if !v.own && standing[key].Seen >= v.seen {
 			return false
 		}
 		r.Session, r.Key, r.Seen = v.Session, key, max(v.seen, standing[key].Seen)
+		r.Began = began
 		events = append(events, event.Event{Reading: &r})
 		return true
 	}

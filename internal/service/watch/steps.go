@@ -35,7 +35,7 @@ func (w *Watcher) Add(ctx context.Context, in contract.Steps) (Change, error) {
 	steps := &event.Steps{Session: in.Session, Specialists: in.Specialists, Traced: in.Traced}
 	tasks := map[string]contract.Task{}
 	for i, step := range w.place(in, latest) {
-		if !known[step.ID] {
+		if !known[step.ID] && !w.Jobs.Ledger.Erased(in.Namespace, in.Session, "", time.Unix(0, step.Time)) {
 			tasks[step.ID] = in.Steps[i].Task()
 			known[step.ID], steps.List = true, append(steps.List, w.complete(in.Namespace, step, in.Steps[i]))
 		}

@@ -88,6 +88,8 @@ func (f *Feedback) OutcomeID() string {
 type Reading struct {
 	Session string `json:"session"`
 	Key     string `json:"key"`
+	// Began is the time of the first step that was read, by which an erasure knows a late reading.
+	Began int64 `json:"began,omitempty"`
 	// Seen counts the steps and reviews that were read.
 	Seen      int        `json:"seen"`
 	Lesson    *Lesson    `json:"lesson,omitempty"`

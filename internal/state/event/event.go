@@ -34,6 +34,7 @@ type Event struct {
 	Reset      *Reset      `json:"reset,omitempty"`
 	Sessions   *Sessions   `json:"sessions,omitempty"`
 	Deletion   *Deletion   `json:"deletion,omitempty"`
+	Erasure    *Erasure    `json:"erasure,omitempty"`
 	Steps      *Steps      `json:"steps,omitempty"`
 	Review     *Review     `json:"review,omitempty"`
 	Feedback   *Feedback   `json:"feedback,omitempty"`
@@ -55,6 +56,7 @@ func (*Hindsight) payload()  {}
 func (*Sessions) payload()   {}
 func (*Reset) payload()      {}
 func (*Deletion) payload()   {}
+func (*Erasure) payload()    {}
 func (*Steps) payload()      {}
 func (*Review) payload()     {}
 func (*Feedback) payload()   {}
@@ -81,6 +83,8 @@ func (e Event) Payload() Payload {
 		return e.Reset
 	case e.Deletion != nil:
 		return e.Deletion
+	case e.Erasure != nil:
+		return e.Erasure
 	case e.Steps != nil:
 		return e.Steps
 	case e.Review != nil:

@@ -91,4 +91,30 @@ func (c Controls) Named(namespace string) Controls {
 }
 
 // Deletion discards the namespace's checkpoint, and every event that had arrived before it.
-type Deletion struct{}
+type Deletion struct {
+	// Until is as in [Erasure].
+	Until int64 `json:"until,omitempty"`
+}
+
+// Erasure discards a conversation's events that were recorded before it, and any
+// later ones that tell of what had happened by Until, a time on the wall clock.
+type Erasure struct {
+	Session string `json:"session"`
+	Until   int64  `json:"until"`
+	// Decisions are those of the session that the sidecar knew.
+	Decisions []string `json:"decisions,omitempty"`
+}
+
+// Began returns the time of the earliest step that an event tells of or rests on.
+func (e Event) Began() int64 {
+	began := e.Recorded
+	if e.Reading != nil {
+		return cmp.Or(e.Reading.Began, began)
+	}
+	if e.Steps != nil {
+		for _, step := range e.Steps.List {
+			began = min(began, step.Time)
+		}
+	}
+	return began
+}

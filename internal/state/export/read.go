@@ -3,12 +3,12 @@ package export
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
-	"github.com/goccy/go-json"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 

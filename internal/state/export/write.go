@@ -4,11 +4,10 @@ package export
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/goccy/go-json"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/state/event"

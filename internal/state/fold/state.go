@@ -138,7 +138,7 @@ func (s *State) Apply(e event.Event) Effect {
 	case *event.Reading:
 		s.applyReading(e.Time, p)
 	case *event.Steps, *event.Review, *event.Feedback: // they teach through readings and outcomes
-	case *event.Retraction, *event.Deletion: // the ledger keeps what they take back out of the fold
+	case *event.Retraction, *event.Deletion, *event.Erasure: // the ledger keeps what they take back out of the fold
 	}
 	return Effect{}
 }

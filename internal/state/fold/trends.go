@@ -1,11 +1,10 @@
 package fold
 
 import (
+	"encoding/json"
 	"iter"
 	"maps"
 	"time"
-
-	"github.com/goccy/go-json"
 
 	"cadmas/core"
 	"cadmas/internal/contract"

@@ -76,6 +76,9 @@ func (e *Entry) Arrival() time.Time { return cmp.Or(e.Arrived, e.Time) }
 type Task struct {
 	Text     string          `json:"text,omitempty"`
 	Metadata json.RawMessage `json:"metadata,omitempty"`
+	// Masked says that masking changed the metadata, and Withheld that none of the task was kept.
+	Masked   bool `json:"masked,omitempty"`
+	Withheld bool `json:"withheld,omitempty"`
 }
 
 // decisionRecord is an entry as it is stored, queued for a judge and shared in a

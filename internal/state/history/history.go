@@ -25,11 +25,12 @@ type History struct {
 	kv        store.KV
 	retention time.Duration
 	now       func() time.Time
+	unkept    *unkept
 }
 
 // New returns the history in kv.
 func New(kv store.KV, retention time.Duration, now func() time.Time) *History {
-	return &History{kv, retention, now}
+	return &History{kv, retention, now, newUnkept()}
 }
 
 const (

@@ -61,13 +61,11 @@ func (l *Ledger) Append(namespace string, events ...event.Event) ([]fold.Effect,
 }
 
 // Delete discards a namespace's events and all that they taught, on every
-// sidecar of a fleet. The name can be used again at once.
-func (l *Ledger) Delete(namespace string) error {
-	if !l.namespace(namespace).exists() {
-		return nil
-	}
-	_, err := l.Append(namespace, event.Event{Deletion: &event.Deletion{}})
-	return err
+// sidecar of a fleet. The name can be used again at once. It returns the deletion's Until.
+func (l *Ledger) Delete(namespace string) (until int64, err error) {
+	until = l.opts.Now().UnixNano()
+	_, err = l.Append(namespace, event.Event{Deletion: &event.Deletion{Until: until}})
+	return until, err
 }
 
 // commit writes as many waiting requests as fit in one transaction, and answers

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/goccy/go-json"
+	json "github.com/go-json-experiment/json/v1"
 
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/store"
@@ -86,9 +86,10 @@ func (b *batch) write() error {
 }
 
 // deleteKeys deletes any number of keys, in order, in as many transactions as that takes.
-func (l *Ledger) deleteKeys(keys []string) error {
+func (l *Ledger) deleteKeys(erase bool, keys ...string) error {
 	for some := range slices.Chunk(keys, 1000) {
 		b := l.newBatch()
+		b.erase = erase
 		for _, key := range some {
 			b.set(key, nil)
 		}

@@ -101,7 +101,7 @@ func (l *Ledger) deleteExclusions(namespace string, some []exclusion) error {
 	for i, x := range some {
 		keys[i] = x.key(namespace)
 	}
-	return l.deleteKeys(keys)
+	return l.deleteKeys(true, keys...)
 }
 
 // keysPerDeletion is about how many keys deleteEvents changes in one commit.
@@ -124,17 +124,21 @@ func (l *Ledger) deleteEvents(ctx context.Context, ns *namespace, before int64, 
 		if len(some) == 0 || err != nil {
 			return err
 		}
-		if l.withWriteLock(func() { err = l.deleteWithIndexes(some) }); err != nil {
+		l.withWriteLock(func() {
+			b := l.newBatch()
+			b.stageDeletion(some)
+			err = b.write()
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// deleteWithIndexes also takes the events out of the index entries that list
-// them. The caller holds the write lock.
-func (l *Ledger) deleteWithIndexes(events []event.Event) error {
-	b := l.newBatch()
+// stageDeletion also takes the events out of the index entries that list them.
+// The caller holds the write lock.
+func (b *batch) stageDeletion(events []event.Event) {
 	b.erase = true
 	for _, e := range events {
 		b.set(eventKey(e), nil)
@@ -152,7 +156,6 @@ func (l *Ledger) deleteWithIndexes(events []event.Event) error {
 			}
 		}
 	}
-	return b.write()
 }
 
 // stageCheckpoint has a batch make a saved state the checkpoint, or delete the
@@ -186,5 +189,5 @@ func (l *Ledger) replaceCheckpoint(name string, s *savedState) (err error) {
 	if err != nil {
 		return err
 	}
-	return l.sweepChunks(name)
+	return l.sweepChunks(name, true)
 }

@@ -15,25 +15,28 @@ type standing int
 
 const (
 	counts      standing = iota
-	isDiscarded          // by an import or a deletion
+	isDiscarded          // by an import, a deletion or an erasure
 	isDuplicate
 	isRetracted
 	isReplaced
 )
 
 // exclusion is a stored reason to keep events out of the fold. It is a conflict
-// or a copy of a retraction or a deletion.
+// or a copy of a retraction, a deletion or an erasure.
 type exclusion struct {
 	conflict
 	Recorded   int64             `json:"recorded"`
 	Retraction *event.Retraction `json:"retraction"`
 	Deletion   *event.Deletion   `json:"deletion"`
+	Erasure    *event.Erasure    `json:"erasure"`
 }
 
-func isExclusion(e event.Event) bool { return e.Retraction != nil || e.Deletion != nil }
+func isExclusion(e event.Event) bool {
+	return e.Retraction != nil || e.Deletion != nil || e.Erasure != nil
+}
 
 func exclusionOf(e event.Event) exclusion {
-	return exclusion{conflict{reference: referenceTo(e)}, e.Recorded, e.Retraction, e.Deletion}
+	return exclusion{conflict{reference: referenceTo(e)}, e.Recorded, e.Retraction, e.Deletion, e.Erasure}
 }
 
 func (x exclusion) key(namespace string) string {
@@ -55,10 +58,15 @@ type exclusions struct {
 	// the time of the loser and of the winner.
 	byID, byAgent     map[string][]int
 	byLoser, byWinner map[int64][]int
+
+	deleted         erasedSpan
+	erased          map[string]erasedSpan // by session
+	erasedDecisions map[string]bool
 }
 
 func newExclusions(since int64, all ...exclusion) *exclusions {
 	x := &exclusions{since: since, byID: map[string][]int{}, byAgent: map[string][]int{}, byLoser: map[int64][]int{}, byWinner: map[int64][]int{}}
+	x.erased, x.erasedDecisions = map[string]erasedSpan{}, map[string]bool{}
 	x.add(all...)
 	return x
 }
@@ -80,7 +88,14 @@ func (x *exclusions) add(more ...exclusion) {
 		at := len(x.all)
 		x.all = append(x.all, one)
 		if one.Deletion != nil {
-			x.since = max(x.since, one.Recorded)
+			x.since, x.deleted = max(x.since, one.Recorded), x.deleted.with(one.Recorded, one.Deletion.Until)
+			continue
+		}
+		if e := one.Erasure; e != nil {
+			x.erased[e.Session] = x.erased[e.Session].with(one.Recorded, e.Until)
+			for _, id := range e.Decisions {
+				x.erasedDecisions[id] = true
+			}
 			continue
 		}
 		if one.Retraction == nil {
@@ -98,7 +113,7 @@ func (x *exclusions) add(more ...exclusion) {
 }
 
 func (x *exclusions) standing(e event.Event) standing {
-	if x.discards(e.Arrived()) {
+	if x.discards(e.Arrived()) || x.erases(e) {
 		return isDiscarded
 	}
 	if len(x.all) == 0 {

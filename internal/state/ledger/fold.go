@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/goccy/go-json"
+	json "github.com/go-json-experiment/json/v1" // it reads twice as fast as the standard library
 	"golang.org/x/sync/errgroup"
 
 	"cadmas/internal/state/event"
@@ -187,5 +187,5 @@ func (l *Ledger) save(ctx context.Context, ns *namespace, kind string, job *fold
 	if err != nil {
 		return err
 	}
-	return l.sweepChunks(ns.name)
+	return l.sweepChunks(ns.name, kind == checkpointKind)
 }

@@ -14,9 +14,9 @@ import (
 // log, so before it shares that, each such namespace needs
 // KeepCheckpoint or DropCheckpoint.
 
-// Erasures returns, by namespace, the time before which sharing the log could
+// Resets returns, by namespace, the time before which sharing the log could
 // erase the fleet's events, in Unix nanoseconds.
-func (r Replica) Erasures() (map[string]int64, error) {
+func (r Replica) Resets() (map[string]int64, error) {
 	all := r.Checkpoints()
 	for ns := range r.l.allNamespaces() {
 		commands, err := r.l.erasingCommands(ns)

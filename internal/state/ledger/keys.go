@@ -15,8 +15,8 @@ func eventPrefix(namespace string) string { return "e/" + namespace + "\x00" }
 
 func eventKey(e event.Event) string { return eventPrefix(e.Namespace) + string(e.Position()) }
 
-// exclusionPrefix + position holds a copy of a retraction or a deletion, or a conflict
-// that the event there lost, so that all can be read before the events that they take back.
+// exclusionPrefix + position holds a copy of a retraction, a deletion or an erasure, or a
+// conflict that the event there lost, so that all can be read before the events that they take back.
 func exclusionPrefix(namespace string) string { return "r/" + namespace + "\x00" }
 
 // outcomeKey and decisionKey hold the positions of the events for an id, with

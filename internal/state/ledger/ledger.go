@@ -60,8 +60,10 @@ type Ledger struct {
 	namespaces sync.Map // of names to *namespace
 	cells      atomic.Int64
 	unsent     atomic.Int64
-	clockSkew  atomic.Pointer[clockSkew]
-	failure    atomic.Pointer[error]
+	// hasErasures says that some namespace has had an erasure or a deletion.
+	hasErasures atomic.Bool
+	clockSkew   atomic.Pointer[clockSkew]
+	failure     atomic.Pointer[error]
 
 	// wake starts a pass of Run, and posted signals new events in the outbox.
 	wake, posted chan struct{}

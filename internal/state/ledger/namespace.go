@@ -68,6 +68,9 @@ func (l *Ledger) load(name string) error {
 	ns.change(func() { ns.checkpoint, ns.exclusions = checkpoint, excluded })
 	ns.snapshot, ns.floor = snapshot, checkpoint.before()
 	clear(ns.lastReset)
+	if len(excluded.erased) > 0 || excluded.deleted != (erasedSpan{}) {
+		l.noteErasure(ns)
+	}
 	state, events, err := l.fold(context.Background(), ns.newFoldJob(l.latestSaved(ns), endOfTime))
 	if err != nil {
 		return err
@@ -114,6 +117,9 @@ func (l *Ledger) applyCommitted(e event.Event) (effect fold.Effect) {
 	}
 	if e.Deletion != nil {
 		ns.upkeep.expiryDue.Store(0)
+	}
+	if e.Deletion != nil || e.Erasure != nil || ns.exclusions.erases(e) {
+		l.noteErasure(ns)
 	}
 	l.outdateSaved(ns, e)
 	if e.Reach() < ns.state.Head && ns.exclusions.standing(e) == counts {

@@ -36,7 +36,7 @@ func (l *Ledger) openOutbox() error {
 	if cursor, err := l.kv.Get(cursorKey); cursor == nil || err != nil {
 		return err
 	}
-	return l.deleteKeys([]string{cursorKey})
+	return l.deleteKeys(false, cursorKey)
 }
 
 // stageDelivered takes out of the outbox an event that is in the stream.
@@ -103,6 +103,11 @@ func (l *Ledger) moveUnsent(events []event.Event, floor int64) error {
 			l.stageConflict(b, e.Namespace, conflict{reference: referenceTo(e)})
 			l.stageRefold(b, e.Namespace, e.Time)
 		}
+		if e.Steps != nil || e.Reading != nil { // its text has expired, and an erasure of it may have too
+			l.stageDelivered(b, e)
+			b.erase = true
+			continue
+		}
 		l.moveAbove(max(floor, l.floor(l.namespace(e.Namespace))), &e)
 		encoded := b.encode(e)
 		l.stage(b, e, encoded, l.related(b, e))
@@ -146,5 +151,5 @@ func (r Replica) Requeue() error {
 
 func (l *Ledger) isWorthSharing(e event.Event) bool {
 	s := l.standing(e)
-	return s != isDuplicate && s != isDiscarded || e.Deletion != nil
+	return s != isDuplicate && s != isDiscarded || e.Deletion != nil || e.Erasure != nil
 }

@@ -41,15 +41,9 @@ func (r Replica) Receive(lines []byte, cursor any) (fresh []event.Event, err err
 		events, encoded = append(events, e), append(encoded, bytes.TrimSpace(line))
 	}
 	l.withWriteLock(func() {
-		b := l.newBatch()
-		for i, e := range events {
-			l.stageReceived(b, e, encoded[i])
-		}
-		b.put(cursorKey, cursor)
-		if _, err = l.flush(b); err != nil {
+		if fresh, err = l.storeReceived(events, encoded, cursor); err != nil {
 			return
 		}
-		fresh = b.events
 		for _, e := range fresh {
 			if e.Outcome == nil && e.Hindsight == nil && e.Sessions == nil && e.Session() == "" { // an operator's change is worth a refold at once
 				l.refoldNow(l.namespace(e.Namespace))
@@ -57,6 +51,26 @@ func (r Replica) Receive(lines []byte, cursor any) (fresh []event.Event, err err
 		}
 	})
 	return fresh, err
+}
+
+// storeReceived ends a commit at each erasure, so that no later event meets one that it covers.
+func (l *Ledger) storeReceived(events []event.Event, encoded [][]byte, cursor any) (fresh []event.Event, err error) {
+	b := l.newBatch()
+	for i, e := range events {
+		if l.stageReceived(b, e, encoded[i]); e.Erasure == nil {
+			continue
+		}
+		if _, err := l.flush(b); err != nil {
+			return fresh, err
+		}
+		fresh, b = append(fresh, b.events...), l.newBatch()
+		b.err = l.deleteErased(e.Namespace, *e.Erasure)
+	}
+	b.put(cursorKey, cursor)
+	if _, err := l.flush(b); err != nil {
+		return fresh, err
+	}
+	return append(fresh, b.events...), nil
 }
 
 func (l *Ledger) stageReceived(b *batch, e event.Event, encoded []byte) {
@@ -80,13 +94,13 @@ func (l *Ledger) isObsolete(e event.Event) bool {
 		return false
 	}
 	// Of the events in the checkpoint, only recent outcomes are kept, for their ids.
-	return ns.exclusions.discards(e.Arrived()) || e.Time < ns.floor && (e.Outcome == nil || e.Recorded < l.horizon().UnixNano())
+	return ns.exclusions.discards(e.Arrived()) || ns.exclusions.erases(e) || e.Time < ns.floor && (e.Outcome == nil || e.Recorded < l.horizon().UnixNano())
 }
 
 // checkEvent refuses what would break the fold, here and after every restart.
 func checkEvent(e event.Event) error {
-	if e.Time <= 0 || e.Origin == "" || e.Outcome != nil && e.Outcome.Learned && e.Outcome.Score == nil {
-		return errors.New("it lacks its time, origin or score")
+	if e.Time <= 0 || e.Origin == "" || e.Erasure != nil && e.Erasure.Session == "" || e.Outcome != nil && e.Outcome.Learned && e.Outcome.Score == nil {
+		return errors.New("it lacks its time, origin, session or score")
 	}
 	return contract.CheckName("its namespace", e.Namespace)
 }

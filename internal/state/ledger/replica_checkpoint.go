@@ -40,15 +40,20 @@ type Checkpoint struct {
 	Before int64
 	// Since is the time of the last import or deletion, or 0.
 	Since int64
+	// Revision orders those with one Before. Each erasure that changes it adds one.
+	Revision int64
 }
 
-// Checkpoints returns the Before of each namespace that has a checkpoint.
+// Checkpoints returns the Before and the Revision of each checkpoint, by namespace.
+// They are added up, so that the later of two has the greater number.
 func (r Replica) Checkpoints() map[string]int64 {
 	all := map[string]int64{}
 	for ns := range r.l.allNamespaces() {
-		if before := ns.checkpointed(); before != 0 {
-			all[ns.name] = before
-		}
+		ns.read(func(*exclusions) {
+			if c := ns.checkpoint; c.before() != 0 {
+				all[ns.name] = c.Before + c.Revision
+			}
+		})
 	}
 	return all
 }
@@ -80,7 +85,7 @@ func (r Replica) Checkpoint(name string) (Checkpoint, error) {
 	r.l.upkeepLock.Lock()
 	defer r.l.upkeepLock.Unlock()
 	saved := r.l.namespace(name).checkpoint
-	c := Checkpoint{Before: saved.Before, Since: saved.Since}
+	c := Checkpoint{Before: saved.Before, Since: saved.Since, Revision: saved.Revision}
 	err := r.l.readChunks(name, saved, func(chunk []byte) error {
 		c.Content = append(c.Content, chunk...)
 		return nil
@@ -101,11 +106,12 @@ func (r Replica) Adopt(ctx context.Context, name string, c Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	saved.Before, saved.Since = c.Before, c.Since
+	saved.Before, saved.Since, saved.Revision = c.Before, c.Since, c.Revision
 	if err := l.replaceCheckpoint(name, saved); err != nil {
 		return err
 	}
 	ns := l.namespace(name)
 	ns.upkeep.expiryDue.Store(0)
+	ns.upkeep.erasureDue.Store(true)
 	return l.refold(ctx, ns)
 }

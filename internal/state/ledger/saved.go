@@ -3,11 +3,10 @@ package ledger
 import (
 	"bytes"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/goccy/go-json"
 
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/fold"
@@ -35,6 +34,8 @@ type savedState struct {
 	Rules  fold.Rules `json:"rules"`
 	// Since is the time of the last import or deletion. What had arrived by then is discarded.
 	Since int64 `json:"since,omitempty"`
+	// Revision counts the erasures and deletions that have changed it since it was folded.
+	Revision int64 `json:"revision,omitempty"`
 }
 
 func (s *savedState) before() int64 {
@@ -60,7 +61,7 @@ func (s *savedState) asOf(since int64) *savedState {
 	if s == nil || s.Since >= since {
 		return s
 	}
-	return &savedState{ID: "empty", Before: s.Before, Rules: s.Rules, Since: since}
+	return &savedState{ID: "empty", Before: s.Before, Rules: s.Rules, Since: since, Revision: s.Revision + 1}
 }
 
 func (s *savedState) chunkKey(namespace string, n int) string {
@@ -150,8 +151,9 @@ func decodeChunk(d *fold.Decoder, chunk []byte) error {
 	return nil
 }
 
-// sweepChunks deletes the chunks that no header refers to. The caller holds the upkeep lock.
-func (l *Ledger) sweepChunks(name string) error {
+// sweepChunks deletes the chunks that no header refers to. erase is as in
+// [store.Change]. The caller holds the upkeep lock.
+func (l *Ledger) sweepChunks(name string, erase bool) error {
 	var used []*savedState
 	if ns := l.namespace(name); ns != nil {
 		l.withWriteLock(func() { used = []*savedState{ns.checkpoint, ns.snapshot} })
@@ -167,5 +169,5 @@ func (l *Ledger) sweepChunks(name string) error {
 	if err != nil {
 		return err
 	}
-	return l.deleteKeys(unused)
+	return l.deleteKeys(erase, unused...)
 }

@@ -75,7 +75,7 @@ func (l *Ledger) importStates(all []export.Namespace, replace bool) (err error) 
 	}
 	defer func() {
 		for _, n := range all {
-			_ = l.sweepChunks(n.Name) // the next state that is saved sweeps again
+			_ = l.sweepChunks(n.Name, true) // the next state that is saved sweeps again
 		}
 	}()
 	headers := make([]*savedState, len(all))

@@ -46,6 +46,8 @@ type schedule struct {
 	// lateness is the age of the last event that outdated a snapshot. It fades
 	// with each snapshot.
 	lateness atomic.Int64
+	// erasureDue says that there may be something left of an erased conversation.
+	erasureDue atomic.Bool
 	// expiryDue is when to move the checkpoint next, in Unix nanoseconds.
 	expiryDue atomic.Int64
 
@@ -97,9 +99,14 @@ func (l *Ledger) maintain(ctx context.Context, ns *namespace) (err error) {
 	if time.Now().Before(s.retryAfter) && !s.awaited.Load() {
 		return nil
 	}
+	if s.erasureDue.Swap(false) {
+		if err = l.finishErasures(ctx, ns); err != nil {
+			s.erasureDue.Store(true)
+		}
+	}
 	if l.isRefoldDue(s) {
 		start := time.Now()
-		err = l.refold(ctx, ns)
+		err = errors.Join(err, l.refold(ctx, ns))
 		s.refolded, s.refoldTook = time.Now(), time.Since(start)
 	}
 	if l.isSnapshotDue(ns) {
@@ -150,7 +157,7 @@ func (l *Ledger) Settled(ctx context.Context, name string) bool {
 	}
 	l.withWriteLock(func() {
 		// A fold that is under way may be a refold that has yet to be swapped in.
-		if !ns.upkeep.isStale() && ns.folding == nil {
+		if !ns.upkeep.isStale() && ns.folding == nil && !ns.upkeep.erasureDue.Load() {
 			close(done)
 			return
 		}

@@ -66,7 +66,16 @@ func (c *Client) Import(ctx context.Context, r io.Reader, q contract.ImportQuery
 
 // DeleteNamespace removes a namespace and all that it holds.
 func (c *Client) DeleteNamespace(ctx context.Context, name string) error {
-	response, err := c.send(ctx, http.MethodDelete, address("/v1/namespaces/", "", name), "", nil)
+	return c.delete(ctx, address("/v1/namespaces/", "", name))
+}
+
+// DeleteSession erases a conversation.
+func (c *Client) DeleteSession(ctx context.Context, e contract.Erasure) error {
+	return c.delete(ctx, address("/v1/sessions/", e.Namespace, e.Session))
+}
+
+func (c *Client) delete(ctx context.Context, path string) error {
+	response, err := c.send(ctx, http.MethodDelete, path, "", nil)
 	if err == nil && response.StatusCode == http.StatusNoContent {
 		return response.Body.Close()
 	} else if err == nil {

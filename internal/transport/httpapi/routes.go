@@ -60,6 +60,9 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1.POST("/steps", withBody(s.Steps))
 	v1.POST("/reviews", withBody(s.Review))
 	v1.GET("/sessions/*name", named(s.Session))
+	v1.DELETE("/sessions/*name", named(func(ctx context.Context, namespace, name string) (noContent, error) {
+		return noContent{}, s.DeleteSession(ctx, contract.Erasure{Namespace: namespace, Session: name})
+	}))
 	v1.POST("/outcomes", withBody(s.Outcome))
 	v1.POST("/tasks", withBody(s.Delegate))
 	v1.POST("/retractions", withBody(s.Retract))

@@ -2,9 +2,8 @@ package natsapi
 
 import (
 	"context"
+	"encoding/json"
 	"sync/atomic"
-
-	"github.com/goccy/go-json"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service"

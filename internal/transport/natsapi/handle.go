@@ -1,12 +1,12 @@
 package natsapi
 
 import (
+	"encoding/json"
 	"errors"
 	"runtime/debug"
 	"strconv"
 	"strings"
 
-	"github.com/goccy/go-json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 	"go.opentelemetry.io/otel/propagation"
