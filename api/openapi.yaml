@@ -609,11 +609,12 @@ paths:
           example: '{"difficulty":"hard"}'
       responses:
         "200":
-          description: The cell. One without outcomes has its prior and no runs.
+          description: The cell of a known agent. One without outcomes has no runs.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/CellHistory"}
         "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/activity:
@@ -1142,8 +1143,8 @@ components:
         explore: {type: boolean, nullable: true, default: true, description: False rules out a choice that is made in order to learn.}
         success_value:
           allOf: [{$ref: "#/components/schemas/Amount"}]
-          description: What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting.
-        break_loops: {type: boolean, nullable: true, description: Choose another agent rather than repeat a loop. Beats the setting.}
+          description: What a success is worth, in money. At 0, costs count by their ratios. Beats the setting.
+        break_loops: {type: boolean, nullable: true, description: Choose another agent rather than repeat a loop.}
         dry_run: {type: boolean, nullable: true, description: Answer without recording anything. The decision has no id.}
         specialists:
           type: array
@@ -1676,7 +1677,8 @@ components:
           required: [agent]
           properties:
             agent: {type: string}
-            cost: {type: number, description: What a task of this skill is expected to cost.}
+            cost: {type: number, description: "What its tasks of this skill cost, or else what it declares."}
+            tokens: {type: number, description: What its tasks of this skill take.}
             disabled: {type: boolean}
             last_change: {$ref: "#/components/schemas/Change"}
 
@@ -1713,7 +1715,8 @@ components:
         - type: object
           required: [rivals, runs, changes]
           properties:
-            cost: {type: number, description: What a task of this skill is expected to cost.}
+            cost: {type: number, description: "What its tasks of this skill cost, or else what it declares."}
+            tokens: {type: number, description: What its tasks of this skill take.}
             disabled: {type: boolean}
             changes: {type: array, items: {$ref: "#/components/schemas/Change"}, description: "The latest 8, the oldest first."}
             rivals:
@@ -1740,14 +1743,15 @@ components:
         misdelegations: {type: integer}
         success: {type: number, description: The mean score.}
         cost: {type: number, description: The mean of the costs that were reported.}
+        costed: {type: integer, description: The outcomes that had a cost.}
+        tokens: {type: number, description: The mean of the tokens that were reported.}
 
     Advice:
       type: object
-      required: [disagreed, untried, gain]
+      required: [disagreed, exploring]
       properties:
         disagreed: {type: integer, description: Outcomes of work that the sidecar would have given to another agent.}
-        untried: {type: integer, description: Those of them for which it picked an agent with no outcome in that context.}
-        gain: {type: number, description: "An estimate: the further successes that it expected, by its beliefs at each decision."}
+        exploring: {type: integer, description: Those of them in which it wished to learn about that agent.}
 
     Activity:
       allOf:
@@ -1755,10 +1759,16 @@ components:
         - type: object
           required: [agents, step_seconds, periods, changes]
           properties:
-            warnings: {type: array, items: {type: string}, description: Sentences about how the namespace is used.}
             triage: {$ref: "#/components/schemas/TriageActivity"}
             escalation: {$ref: "#/components/schemas/Escalation"}
-            overspend: {type: number, description: "What has been spent beyond the budget and not yet saved again, in tasks' budgets. It is negative for a saving, and left out without a budget."}
+            spending:
+              type: object
+              description: The latest 1,000 to 2,000 tasks under the budget, once one has a cost.
+              required: [per_task, tasks, kept]
+              properties:
+                per_task: {type: number, description: Their mean cost.}
+                tasks: {type: integer}
+                kept: {type: boolean, description: It is at most 5% over the budget.}
             agents:
               type: array
               description: The busiest first.
@@ -1780,7 +1790,7 @@ components:
                       by_agent: {type: array, items: {type: integer}, description: The outcomes of each of the first 8 `agents`.}
             changes:
               type: array
-              description: The latest 50 in these periods, the oldest first, each with the cell in which it was noticed.
+              description: The latest 50 in these periods, the oldest first, with one for each skill in which a change shows.
               items:
                 allOf:
                   - $ref: "#/components/schemas/Change"
@@ -1790,26 +1800,18 @@ components:
                       agent: {type: string}
                       skill: {type: string}
                       context: {$ref: "#/components/schemas/Context"}
-                      cells: {type: integer, description: How many of the agent's cells it applies to.}
+                      cells: {type: integer, description: How many of the agent's cells of the skill it applies to.}
             shadow:
-              description: All scored work that was ever decided in shadow mode, if there is any.
+              description: All scored work that had a choice of agents in shadow mode, if there is any.
               allOf:
                 - $ref: "#/components/schemas/Advice"
                 - type: object
-                  required: [outcomes, explore, disagreements]
+                  required: [outcomes, disagreements]
                   properties:
                     outcomes: {type: integer}
-                    success:
-                      allOf: [{$ref: "#/components/schemas/Interval"}]
-                      description: What its picks would have added to a task's chance, by today's evidence.
-                    cost_difference: {type: number, description: What they would have added to a task's cost.}
-                    no_evidence: {type: string, description: "Why there is no such figure, and what to do."}
-                    explore:
-                      type: integer
-                      description: Those for which the sidecar would have explored another agent. The other figures take its best bet instead.
                     disagreements:
                       type: array
-                      description: The 20 with the largest gain.
+                      description: The commonest 20.
                       items:
                         allOf:
                           - $ref: "#/components/schemas/Advice"
@@ -1913,6 +1915,7 @@ components:
         success: {type: number}
         human_success: {type: number, description: By people's verdicts alone.}
         cost: {type: number}
+        tokens: {type: number}
         latency_ms: {type: number}
         wrong_turns: {type: number, description: The part of the handoffs among specialists that went to the wrong one.}
 
@@ -1928,11 +1931,13 @@ components:
         success_value: {type: number}
         since: {type: string, format: date-time}
         until: {type: string, format: date-time}
+        ended: {type: boolean, description: "There is no control group any more, so the figures are those of `since` to `until`."}
         routed: {$ref: "#/components/schemas/Group"}
         control: {$ref: "#/components/schemas/Group"}
         success: {$ref: "#/components/schemas/Interval"}
         human_success: {$ref: "#/components/schemas/Interval"}
         cost: {$ref: "#/components/schemas/Interval"}
+        tokens: {$ref: "#/components/schemas/Interval"}
         latency_ms: {$ref: "#/components/schemas/Interval"}
         wrong_turns: {$ref: "#/components/schemas/Interval"}
         net:
@@ -1941,7 +1946,7 @@ components:
         verdict: {type: string, x-extensible-enum: [better, worse, no_difference, undecided]}
         sessions_needed: {type: integer, description: About how many more would settle an undecided verdict.}
         warnings: {type: array, items: {type: string}}
-        summary: {type: string, description: The verdict in one sentence.}
+        summary: {type: string, description: The conclusion in words.}
 
     Retraction:
       type: object
@@ -1984,7 +1989,7 @@ components:
           description: The model that will play the roles, as agents and fingerprints name it.
         success_value:
           allOf: [{$ref: "#/components/schemas/Amount"}]
-          description: What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting.
+          description: What a success is worth, in money. At 0, costs count by their ratios. Beats the setting.
         attempts:
           type: integer
           nullable: true

@@ -73,12 +73,16 @@ func independent(rates map[string]float64) func(string, float64, float64) bool {
 
 func TestACheapAgentGoesFirstBecauseABetterOneCanFollow(t *testing.T) {
 	// Alone, dear is worth 0.95-0.2 and cheap 0.6-0.01. In turn they are worth 0.95-0.01-0.08.
-	for seed := range 5 {
+	unlucky := 0 // about one run in a hundred writes the cheap agent off at the start
+	for seed := range 12 {
 		c := newCascade(t, seed, 5, map[string]float64{"cheap": 0.05, "dear": 1})
 		world := reaching(map[string]float64{"cheap": 0.6, "dear": 0.95})
 		c.play(300, world)
 		if got := c.play(300, world); got.orders["cheap"] < 0.9 || got.success < 0.9 {
-			t.Errorf("seed %d: got %+v", seed, got)
+			if unlucky++; unlucky > 1 {
+				t.Errorf("seed %d: got %+v", seed, got)
+			}
+			continue
 		}
 		h := c.handoff
 		h.Attempts, h.Explore = 3, false

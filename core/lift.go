@@ -10,19 +10,19 @@ import (
 // any of its intervals ever misses the truth is about 5% at most, however often
 // one looks. A figure that the data cannot yet give is nil.
 type Lift struct {
-	// Since and Until are the times of the first and the last report.
+	// Since and Until are the times of the first and the last decision.
 	Since, Until    time.Time
 	Routed, Control GroupFigures
 
-	Success, Cost, LatencyMS, WrongTurns *Interval
+	Success, Cost, Tokens, LatencyMS, WrongTurns *Interval
 	// HumanSuccess counts only people's verdicts, so that no judge can drown them out.
 	HumanSuccess *Interval
 	// Net is success less cost over the value of a success, if both are known.
 	Net *Interval
 
-	// Verdict rests on Net, or on Success without it.
-	Verdict LiftVerdict
-	// Harm is set with the verdict LiftWorse. It is the difference in net value, or
+	// Conclusion rests on Net, or on Success without it.
+	Conclusion Conclusion
+	// Harm is set with LiftWorse. It is the difference in net value, or
 	// in success, that shows it, and HarmByHumans says whether people's verdicts did.
 	Harm         *Interval
 	HarmByHumans bool
@@ -39,27 +39,27 @@ type GroupFigures struct {
 	// Sessions counts all that are known, and Scored those with a score.
 	Sessions, Scored int
 
-	Success, Cost, LatencyMS, WrongTurns, HumanSuccess *float64
+	Success, Cost, Tokens, LatencyMS, WrongTurns, HumanSuccess *float64
 }
 
-// LiftVerdict is what an experiment shows so far.
-type LiftVerdict string
+// Conclusion is what an experiment shows so far.
+type Conclusion string
 
-// The verdicts on the routed group.
+// The conclusions about the routed group.
 const (
-	LiftBetter LiftVerdict = "better"
+	LiftBetter Conclusion = "better"
 	// LiftWorse is the guard's test.
-	LiftWorse LiftVerdict = "worse"
+	LiftWorse Conclusion = "worse"
 	// LiftNegligible means that the difference is surely within LiftMargin.
-	LiftNegligible LiftVerdict = "no_difference"
-	LiftUndecided  LiftVerdict = "undecided"
+	LiftNegligible Conclusion = "no_difference"
+	LiftUndecided  Conclusion = "undecided"
 )
 
 // LiftMargin is the smallest difference in success or net value that matters.
 const LiftMargin = 0.02
 
-// Lift compares the groups. successValue is what a success is worth in the unit
-// of cost, and 0 leaves cost out of the verdict.
+// Lift compares the groups. successValue is what a success is worth in money,
+// and 0 leaves cost out of the conclusion.
 func (e *Experiment) Lift(successValue float64) Lift {
 	s := &e.state
 	plain := func(m metric) *contrast { return s.contrast(metricTerm{m, 1}) }
@@ -74,21 +74,21 @@ func (e *Experiment) Lift(successValue float64) Lift {
 		Since: s.Since, Until: s.Until,
 		Routed: s.Routed.figures(), Control: s.Control.figures(),
 		Success: success.interval(), HumanSuccess: human.interval(), Net: netSuccess.interval(),
-		Cost: plain(metricCost).interval(), LatencyMS: plain(metricLatency).interval(), WrongTurns: plain(metricWrongTurns).interval(),
-		UnevenReporting: s.unevenReporting(),
+		Cost: plain(metricCost).interval(), Tokens: plain(metricTokens).interval(), LatencyMS: plain(metricLatency).interval(),
+		WrongTurns: plain(metricWrongTurns).interval(), UnevenReporting: s.unevenReporting(),
 	}
 	value := cmp.Or(netSuccess, success)
 	switch all, byHumans := value.interval(), cmp.Or(net(metricHumanSuccess), human).interval(); {
 	case byHumans != nil && byHumans.High < 0:
-		lift.Verdict, lift.Harm, lift.HarmByHumans = LiftWorse, byHumans, true
+		lift.Conclusion, lift.Harm, lift.HarmByHumans = LiftWorse, byHumans, true
 	case all != nil && all.High < 0:
-		lift.Verdict, lift.Harm = LiftWorse, all
+		lift.Conclusion, lift.Harm = LiftWorse, all
 	case all != nil && all.Low > 0:
-		lift.Verdict = LiftBetter
+		lift.Conclusion = LiftBetter
 	case all != nil && all.Low > -LiftMargin && all.High < LiftMargin:
-		lift.Verdict = LiftNegligible
+		lift.Conclusion = LiftNegligible
 	default:
-		lift.Verdict, lift.SessionsNeeded = LiftUndecided, lift.sessionsNeeded(value, cmp.Or(s.Share, 0.5))
+		lift.Conclusion, lift.SessionsNeeded = LiftUndecided, lift.sessionsNeeded(value, cmp.Or(s.Share, 0.5))
 	}
 	return lift
 }
@@ -100,15 +100,11 @@ func (g *groupSums) figures() GroupFigures {
 		}
 		return new(max(g[m].total().mean(), 0)) // rounding can leave a replaced score below 0
 	}
-	figures := GroupFigures{
-		Scored:  g[metricSuccess].Sessions,
+	return GroupFigures{
+		Sessions: g[metricBegan].Sessions, Scored: g[metricSuccess].Sessions,
 		Success: mean(metricSuccess), HumanSuccess: mean(metricHumanSuccess),
-		Cost: mean(metricCost), LatencyMS: mean(metricLatency), WrongTurns: mean(metricWrongTurns),
+		Cost: mean(metricCost), Tokens: mean(metricTokens), LatencyMS: mean(metricLatency), WrongTurns: mean(metricWrongTurns),
 	}
-	for m := range g {
-		figures.Sessions = max(figures.Sessions, g[m].Sessions)
-	}
-	return figures
 }
 
 // sessionsNeeded finds when the interval would leave out zero or fit within the
@@ -122,7 +118,7 @@ func (l *Lift) sessionsNeeded(c *contrast, share float64) int {
 	}
 	target := max(math.Abs(c.difference), LiftMargin-math.Abs(c.difference))
 	enough := c.information * 1.05
-	for c.radiusAt(enough) > target && enough < math.MaxInt32 {
+	for c.radiusAt(enough, max(c.unseenLow, c.unseenHigh)) > target && enough < math.MaxInt32 {
 		enough *= 1.05
 	}
 	sessionsPerScore := (float64(l.Routed.Sessions+l.Control.Sessions) + 1) / (scored + 1)
@@ -145,5 +141,5 @@ func (s *experimentState) unevenReporting() bool {
 	n1, n0 := routed.effectiveSessions(), control.effectiveSessions()
 	c := contrast{difference: rate1 - rate0, information: n1 * n0 / (n1 + n0)}
 	c.variance = max(rate1*(1-rate1), rate0*(1-rate0))/c.information + 1/(n1*n1) + 1/(n0*n0)
-	return math.Abs(c.difference) > c.radiusAt(c.information)
+	return math.Abs(c.difference) > c.radiusAt(c.information, 0)
 }

@@ -2,7 +2,6 @@ package core
 
 import (
 	"encoding/json"
-	"maps"
 	"time"
 )
 
@@ -11,14 +10,10 @@ import (
 type JobReport struct {
 	// Session is the key that was given to AssignGroup.
 	Session string
-	// Group and Share are those of the job's decision.
+	// Group, Share and Time are those of the job's decision.
 	Group Group
 	Share float64
 	Time  time.Time
-
-	// Began says that the session exists, whether or not it ever reports a score.
-	// It may be repeated.
-	Began bool
 
 	Score *float64
 	// Human says that a person gave the score.
@@ -26,10 +21,10 @@ type JobReport struct {
 	// Replaces is the earlier score of the same job, which Score supersedes.
 	Replaces *float64
 
-	Cost, LatencyMS *float64
-	// Retry adds the cost and the latency to a request that another report counts,
-	// which may come before or after this one.
-	Retry bool
+	Usage
+	// Requests is how many the usage is the first of. At zero it adds to a request
+	// that another report counts, which may come before or after this one.
+	Requests int
 
 	WrongTurn *bool
 }
@@ -49,8 +44,10 @@ type experimentState struct {
 	// Recent and Older are two generations of sessions, by their hashes.
 	Recent map[uint64]sessionSums `json:"recent,omitempty"`
 	Older  map[uint64]sessionSums `json:"older,omitempty"`
-	Since  time.Time              `json:"since,omitzero"`
-	Until  time.Time              `json:"until,omitzero"`
+	// Start is when the experiment was last restarted.
+	Start time.Time `json:"start,omitzero"`
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until,omitzero"`
 	// Share is the one in force at Until.
 	Share float64 `json:"share,omitempty"`
 }
@@ -65,8 +62,12 @@ const (
 	metricCost
 	metricLatency
 	metricWrongTurns
+	metricTokens
 	metricCount
 )
+
+// isUsage reports whether the metric is an amount for each request, with no upper bound.
+func (m metric) isUsage() bool { return m == metricCost || m == metricTokens || m == metricLatency }
 
 const (
 	// sessionsPerGeneration is how many other sessions can pass before an idle one
@@ -97,7 +98,7 @@ type sessionSums struct {
 	Routed  bool                     `json:"routed,omitempty"`
 	Share   float64                  `json:"share"`
 	Metrics [metricCount]weightedSum `json:"metrics"`
-	// Requests is how many the costs and the latencies are shared among.
+	// Requests is how many its usage is shared among.
 	Requests float64 `json:"requests,omitempty"`
 }
 
@@ -109,23 +110,24 @@ type metricSums struct {
 	Buckets        [sessionBuckets]weightedSum `json:"buckets"`
 }
 
-// Add folds a report in. It ignores one whose share left a group empty.
+// Add folds a report in. It ignores one whose share left a group empty, and one
+// whose job is older than the experiment.
 //
 // A session counts only under the share at which it was first seen. A change of
 // share moves some sessions to the other group, and cutting only those short
 // would make the groups unlike.
 func (e *Experiment) Add(r JobReport) {
-	if split := r.Share > 0 && r.Share < 1; !split || r.Group != Routed && r.Group != Control {
+	if split := r.Share > 0 && r.Share < 1; !split || r.Group != Routed && r.Group != Control || r.Time.Before(e.state.Start) {
 		return
 	}
 	s, key := &e.state, hashSession(r.Session)
-	s.extend(r)
 	before, known := s.recall(key)
 	if !known {
 		before = sessionSums{Routed: r.Group == Routed, Share: r.Share}
 	}
 	after := before
 	if before.Share == r.Share && before.Routed == (r.Group == Routed) {
+		s.extend(r)
 		after.add(r)
 	}
 	s.remember(key, after)
@@ -136,6 +138,17 @@ func (e *Experiment) Add(r JobReport) {
 	}
 	for m := range metricCount {
 		group[m].update(key%sessionBuckets, weight, before.of(m), after.of(m))
+	}
+}
+
+// Restart begins the comparison afresh. A session belongs to the one in which it
+// began, so those that are known are remembered with a share that no report has.
+func (e *Experiment) Restart(at time.Time) {
+	e.state = experimentState{Start: at.UTC(), Recent: e.state.Recent, Older: e.state.Older}
+	for _, sessions := range []map[uint64]sessionSums{e.state.Recent, e.state.Older} {
+		for key := range sessions {
+			sessions[key] = sessionSums{}
+		}
 	}
 }
 
@@ -166,9 +179,7 @@ func (s *experimentState) remember(key uint64, session sessionSums) {
 }
 
 func (s *sessionSums) add(r JobReport) {
-	if r.Began {
-		s.Metrics[metricBegan] = weightedSum{1, 1}
-	}
+	s.Metrics[metricBegan] = weightedSum{1, 1}
 	if success := &s.Metrics[metricSuccess]; r.Replaces == nil {
 		s.count(metricSuccess, r.Score)
 	} else if usableFigure(r.Score) && usableFigure(r.Replaces) {
@@ -179,10 +190,9 @@ func (s *sessionSums) add(r JobReport) {
 		s.count(metricHumanSuccess, r.Score)
 	}
 	s.count(metricCost, r.Cost)
+	s.count(metricTokens, r.Tokens)
 	s.count(metricLatency, r.LatencyMS)
-	if !r.Retry && (usableFigure(r.Cost) || usableFigure(r.LatencyMS)) {
-		s.Requests++
-	}
+	s.Requests += float64(r.Requests)
 	if r.WrongTurn != nil {
 		s.Metrics[metricWrongTurns].Weight++
 		if *r.WrongTurn {
@@ -201,7 +211,7 @@ func (s *sessionSums) count(m metric, figure *float64) {
 // of returns a metric's sum, with no weight if the session has not reported it.
 func (s *sessionSums) of(m metric) weightedSum {
 	sum := s.Metrics[m]
-	if sum.Weight > 0 && (m == metricCost || m == metricLatency) {
+	if sum.Weight > 0 && m.isUsage() {
 		sum.Weight = max(s.Requests, 1)
 	}
 	return sum
@@ -217,13 +227,6 @@ func (m *metricSums) update(bucket uint64, weight float64, before, after weighte
 		m.Buckets[bucket].Weight += weight
 	}
 	m.Buckets[bucket].Sum += weight * (after.mean() - before.mean())
-}
-
-// Clone returns a copy that shares nothing with e.
-func (e *Experiment) Clone() *Experiment {
-	clone := *e
-	clone.state.Recent, clone.state.Older = maps.Clone(e.state.Recent), maps.Clone(e.state.Older)
-	return &clone
 }
 
 // MarshalJSON encodes the whole fold. It holds no session's name.

@@ -11,12 +11,15 @@ type Interval struct {
 
 const (
 	// liftErrorRate is the chance that one interval ever misses the truth. A Lift
-	// rests on seven, which share 5%.
-	liftErrorRate = 0.05 / 7
+	// rests on eight, which share 5%.
+	liftErrorRate = 0.05 / 8
 	// mixtureInformation makes intervals tightest at a few thousand sessions.
 	mixtureInformation = 30
 	// minGroupSessions is how many each group needs before a variance is trusted.
 	minGroupSessions = 20
+	// rareUsage is how many times the mean a session may use that has not yet been
+	// seen. No interval can allow for one that is rarer and dearer without limit.
+	rareUsage = 100
 )
 
 // contrast estimates a difference between the groups.
@@ -24,6 +27,10 @@ type contrast struct {
 	difference, variance float64
 	// information is n₁n₀/(n₁+n₀): a quarter of the sessions in an even split.
 	information float64
+	// unseenLow and unseenHigh are how far one such session would move the difference.
+	unseenLow, unseenHigh float64
+	// limit is the largest difference that is possible.
+	limit float64
 }
 
 // interval is one look at a confidence sequence, and nil if c is.
@@ -31,16 +38,16 @@ func (c *contrast) interval() *Interval {
 	if c == nil {
 		return nil
 	}
-	radius := c.radiusAt(c.information)
-	return &Interval{c.difference, c.difference - radius, c.difference + radius}
+	low, high := c.difference-c.radiusAt(c.information, c.unseenLow), c.difference+c.radiusAt(c.information, c.unseenHigh)
+	return &Interval{c.difference, max(low, -c.limit), min(high, c.limit)}
 }
 
 // radiusAt is Robbins' normal mixture boundary, which holds at all times at once.
 // With an estimated variance it is the asymptotic confidence sequence of
 // Waudby-Smith and others (2024).
-func (c *contrast) radiusAt(information float64) float64 {
-	growth := information / mixtureInformation
-	variance := c.variance * c.information / information
+func (c *contrast) radiusAt(information, unseen float64) float64 {
+	growth, shrink := information/mixtureInformation, c.information/information
+	variance := c.variance*shrink + math.Pow(unseen*shrink, 2)
 	return math.Sqrt(variance * (1 + 1/growth) * (math.Log1p(growth) - 2*math.Log(liftErrorRate)))
 }
 
@@ -55,9 +62,10 @@ type metricTerm struct {
 //
 // A small group that has not yet met a rare failure or a large cost looks
 // steadier than it is. So both are given the larger of their variances, and
-// one more session that is far from the mean.
+// one more session that is far from the mean. For usage it lies far above, and
+// so casts doubt only on the claim that its own group uses less.
 func (s *experimentState) contrast(terms ...metricTerm) *contrast {
-	var c contrast
+	c := contrast{limit: 1}
 	for _, term := range terms {
 		routed, control := &s.Routed[term.metric], &s.Control[term.metric]
 		if min(routed.Sessions, control.Sessions) < minGroupSessions {
@@ -65,16 +73,18 @@ func (s *experimentState) contrast(terms ...metricTerm) *contrast {
 		}
 		routedMean, controlMean := routed.total().mean(), control.total().mean()
 		c.difference += term.coefficient * (routedMean - controlMean)
-		far := term.coefficient
-		if term.metric == metricCost || term.metric == metricLatency {
-			far *= max(routedMean, controlMean)
+		inRouted, inControl := term.coefficient/routed.effectiveSessions(), term.coefficient/control.effectiveSessions()
+		if !term.metric.isUsage() {
+			c.variance += inRouted*inRouted + inControl*inControl
+			continue
 		}
-		c.variance += math.Pow(far/routed.effectiveSessions(), 2) + math.Pow(far/control.effectiveSessions(), 2)
+		far := rareUsage * max(routedMean, controlMean)
+		c.unseenLow, c.unseenHigh, c.limit = far*max(inControl, -inRouted), far*max(inRouted, -inControl), math.MaxFloat64
 	}
 	n1, n0 := s.Routed[terms[0].metric].effectiveSessions(), s.Control[terms[0].metric].effectiveSessions()
 	c.information = n1 * n0 / (n1 + n0)
 	c.variance += max(n1*s.Routed.variance(terms), n0*s.Control.variance(terms)) / c.information
-	if math.IsNaN(c.variance) || math.IsInf(c.variance, 0) {
+	if doubt := c.radiusAt(c.information, c.unseenLow+c.unseenHigh); math.IsNaN(doubt) || math.IsInf(doubt, 0) {
 		return nil
 	}
 	return &c

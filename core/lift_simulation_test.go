@@ -57,8 +57,8 @@ func (w rollout) run(seed int, successValue float64, look func(sessions int, l L
 				score = 1
 			}
 			reports := []JobReport{{
-				Session: s.name, Group: group, Share: share, Time: time.Unix(int64(n), 0), Began: true,
-				Score: &score, Cost: &s.cost, LatencyMS: &s.time, WrongTurn: new(s.luck > 0.97),
+				Session: s.name, Group: group, Share: share, Time: time.Unix(int64(n), 0),
+				Score: &score, Usage: Usage{Cost: &s.cost, LatencyMS: &s.time}, Requests: 1, WrongTurn: new(s.luck > 0.97),
 			}}
 			if w.alter != nil {
 				reports = w.alter(rng, reports[0])
@@ -109,6 +109,59 @@ func TestIdenticalGroupsSeldomEverDiffer(t *testing.T) {
 	}
 }
 
+// skewed gives each group a cost, which is rarely a far higher one.
+type skewed struct{ usual, rare, chance float64 }
+
+func withCosts(share float64, sessions int, routed, control skewed) rollout {
+	return rollout{sessions: sessions, share: always(share), success: always(0.8), alter: func(rng *rand.Rand, r JobReport) []JobReport {
+		c := control
+		if r.Group == Routed {
+			c = routed
+		}
+		r.Cost = new(c.usual + (c.rare-c.usual)*draw(rng, c.chance))
+		return []JobReport{r}
+	}}
+}
+
+func TestRareDearTasksSeldomMakeEqualCostsDiffer(t *testing.T) {
+	const seeds = 200
+	steady := skewed{usual: 2}
+	for name, w := range map[string]rollout{
+		"2% cost 51":                     withCosts(0.5, 1500, skewed{1, 51, 0.02}, steady),
+		"the same in a small group":      withCosts(0.1, 2000, skewed{1, 51, 0.02}, steady),
+		"the same in the control group":  withCosts(0.9, 2000, steady, skewed{1, 51, 0.02}),
+		"0.5% cost 201":                  withCosts(0.5, 2500, skewed{1, 201, 0.005}, steady),
+		"most are free, and 2% cost 100": withCosts(0.5, 1500, skewed{0, 100, 0.02}, steady),
+	} {
+		claims := 0
+		for seed := range seeds {
+			w.run(seed, 10, func(_ int, l Lift) bool {
+				wrong := l.Cost.misses(0) || l.Net.misses(0) || l.Conclusion == LiftBetter || l.Conclusion == LiftWorse
+				if wrong {
+					claims++
+				}
+				return !wrong
+			})
+		}
+		if t.Logf("%s: %d of %d runs ever claimed a difference", name, claims, seeds); claims*20 > seeds {
+			t.Errorf("%s: that is over 5%%", name)
+		}
+	}
+}
+
+func TestAHalvedCostIsFound(t *testing.T) {
+	found := 0
+	withCosts(0.5, 2000, skewed{usual: 1}, skewed{usual: 2}).run(1, 0, func(sessions int, l Lift) bool {
+		if l.Cost != nil && l.Cost.High < 0 {
+			found = sessions
+		}
+		return found == 0
+	})
+	if t.Logf("after %d sessions", found); found == 0 {
+		t.Error("it was not found")
+	}
+}
+
 func TestAGainOfTwentyPointsIsFoundAndCovered(t *testing.T) {
 	for name, turns := range map[string]int{"one turn": 1, "many correlated turns": 12} {
 		t.Run(name, func(t *testing.T) {
@@ -118,7 +171,7 @@ func TestAGainOfTwentyPointsIsFoundAndCovered(t *testing.T) {
 			for seed := range *liftSeeds {
 				at, missed := 0, false
 				w.run(seed, 0, func(sessions int, l Lift) bool {
-					if missed = missed || l.Success.misses(w.gain); l.Verdict == LiftBetter {
+					if missed = missed || l.Success.misses(w.gain); l.Conclusion == LiftBetter {
 						at = cmp.Or(at, sessions)
 					}
 					return true
@@ -154,10 +207,10 @@ func TestAFewHumanVerdictsExposeAJudgeThatFavoursTheRouter(t *testing.T) {
 	var stopped []int
 	for seed := range *liftSeeds {
 		w.run(seed, 0, func(sessions int, l Lift) bool {
-			if l.Verdict == LiftWorse && l.HarmByHumans && l.Success.Low > 0 {
+			if l.Conclusion == LiftWorse && l.HarmByHumans && l.Success.Low > 0 {
 				stopped = append(stopped, sessions)
 			}
-			return l.Verdict != LiftWorse
+			return l.Conclusion != LiftWorse
 		})
 	}
 	if len(stopped)*100 < *liftSeeds*95 {

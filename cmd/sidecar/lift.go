@@ -21,7 +21,7 @@ intervals stay valid however often you look.`,
 		Args:    cobra.NoArgs,
 	}
 	remote, output := remoteFlags(cmd), reportingFlags(cmd)
-	value := cmd.Flags().Float64("success-value", 0, "what a success is worth in the unit of `cost`, or 0 to ignore cost; by default that of the latest decisions")
+	value := cmd.Flags().Float64("success-value", 0, "what a success is worth in `money`, or 0 to leave cost out; by default that of the latest decisions")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		query := contract.LiftQuery{SuccessValue: given(cmd, "success-value", value)}
 		if err := cmp.Or(output.check(), contract.CheckSuccessValue("--success-value", query.SuccessValue)); err != nil {

@@ -12,8 +12,8 @@ import (
 func rolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollout",
-		Short: "Set a namespace's mode, share, budget and guard, or show them",
-		Long: `Set a namespace's mode, share, budget and guard, at once and across restarts.
+		Short: "Set a namespace's mode, learning, share, budget and guard, or show them",
+		Long: `Set a namespace's mode, learning, share, budget and guard, at once and across restarts.
 
 The sessions outside the share keep the framework's choice, and "sidecar lift"
 compares the two groups. What no flag names stays as it is.`,
@@ -21,16 +21,42 @@ compares the two groups. What no flag names stays as it is.`,
   sidecar rollout --budget 0.002`,
 		Args: cobra.NoArgs,
 	}
-	remote, asJSON, flags := remoteFlags(cmd), jsonFlag(cmd), cmd.Flags()
+	flags := cmd.Flags()
 	mode := flags.String("mode", "", "`name` of the mode: live, or shadow to route nothing")
+	learning := flags.Bool("learning", false, "learn from outcomes; on until you give --learning=false")
 	share := flags.Float64("share", 0, "the `part` of the sessions to route, from 0 to 1")
 	budget := flags.Float64("budget", 0, "the mean `cost` that a routed task may have, or 0 for no budget")
 	guard := flags.Bool("guard", false, "go to shadow mode if the routed group is surely worse; on until you give --guard=false")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		n, err := remote.control(cmd, contract.Namespace{
-			Mode: contract.Mode(*mode), Share: given(cmd, "share", share), Guard: given(cmd, "guard", guard),
+	return controlling(cmd, func([]string) contract.Namespace {
+		return contract.Namespace{
+			Mode: contract.Mode(*mode), Learning: given(cmd, "learning", learning), Share: given(cmd, "share", share), Guard: given(cmd, "guard", guard),
 			Budget: given(cmd, "budget", &contract.Budget{PerTask: *budget}),
-		})
+		}
+	})
+}
+
+func brakeCommand() *cobra.Command {
+	return controlling(&cobra.Command{
+		Use:       "brake [pull | release]",
+		Short:     `Stop routing and learning at once, as "rollout --mode shadow --learning=false" does, or resume both`,
+		ValidArgs: []string{"pull", "release"},
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+	}, func(args []string) contract.Namespace {
+		switch {
+		case len(args) == 0:
+			return contract.Namespace{}
+		case args[0] == "pull":
+			return contract.Namespace{Mode: contract.Shadow, Learning: new(false)}
+		}
+		return contract.Namespace{Mode: contract.Live, Learning: new(true)}
+	})
+}
+
+// controlling has a command make a change to a namespace's controls, and print them all.
+func controlling(cmd *cobra.Command, change func(args []string) contract.Namespace) *cobra.Command {
+	remote, asJSON := remoteFlags(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		n, err := remote.control(cmd, change(args))
 		switch {
 		case err != nil:
 			return err
@@ -52,7 +78,11 @@ func given[T any](cmd *cobra.Command, flag string, value *T) *T {
 }
 
 func writeRollout(out io.Writer, n contract.Namespace) {
-	writeBrake(out, n)
+	onOrOff := map[bool]string{true: "on", false: "off"}
+	fmt.Fprintf(out, "Namespace %q is in %s mode, and learning is %s.\n", n.Name, n.Mode, onOrOff[*n.Learning])
+	if n.GuardReason != "" {
+		fmt.Fprintln(out, "The guard put it there.", n.GuardReason)
+	}
 	switch percent := 100 * *n.Share; {
 	case n.Mode == contract.Shadow:
 		fmt.Fprintf(out, "No session is routed. With --mode live, %.4g%% would be.\n", percent)
@@ -61,7 +91,7 @@ func writeRollout(out io.Writer, n contract.Namespace) {
 	case percent == 100:
 		fmt.Fprintln(out, "Every session is routed, so there is no control group for the lift or the guard.")
 	default:
-		fmt.Fprintf(out, "%.4g%% of the sessions are routed, and the rest are the control group. The guard is %s.\n", percent, onOrOff(*n.Guard))
+		fmt.Fprintf(out, "%.4g%% of the sessions are routed, and the rest are the control group. The guard is %s.\n", percent, onOrOff[*n.Guard])
 	}
 	if n.Budget == nil {
 		fmt.Fprintln(out, "There is no budget.")

@@ -42,7 +42,7 @@ func TestLiftEndsInItsVerdictAndTheGuardSaysWhy(t *testing.T) {
 	in := func(s *testkit.Sidecar, args ...string) []string {
 		return append(args, "--url", s.URL, "-n", namespace)
 	}
-	printsThat(t, "name.\nThere are no two groups to compare; set a share between 0 and 1.\n$", in(first, "lift")...)
+	printsThat(t, "name.\nThere are no two groups to compare; go live, and set a share between 0 and 1.\n$", in(first, "lift")...)
 	printsThat(t, "50% of the sessions", in(first, "rollout", "--share", "0.5")...)
 
 	// The routed sessions succeed, at ten times the cost of the others, which fail.
@@ -75,17 +75,20 @@ func TestLiftEndsInItsVerdictAndTheGuardSaysWhy(t *testing.T) {
 	if text := string(html); err != nil || !strings.Contains(text, "Routing is better") || !strings.Contains(text, "&lt;b&gt;shop") || strings.Contains(text, namespace) {
 		t.Errorf("error %v, and the page is\n%s", err, html)
 	}
-	printsThat(t, "Routing is worse, by 800.0 points of success, net of cost", in(first, "lift", "--success-value", "1")...)
+	for session := 80; session < 1500; session++ { // a difference in cost takes longer to be sure of
+		play(session, nil)
+	}
+	printsThat(t, "Routing is worse, by at least 100.0 points of success, net of cost", in(first, "lift", "--success-value", "1")...)
 
-	play(80, new(1.0))
+	play(1500, new(1.0))
 	if err := first.Stop(); err != nil {
 		t.Fatal(err)
 	}
 	second := testkit.Start(t, testkit.Serve{Data: first.Data})
-	printsThat(t, "shadow mode.*The guard put it there. Routing is worse", in(second, "rollout")...)
+	printsThat(t, "shadow mode.*The guard put it there. Routing was worse.*--mode live", in(second, "rollout")...)
 	var lift contract.Lift
 	out, err := testkit.Run(t, in(second, "lift", "--json")...)
-	if err != nil || json.Unmarshal([]byte(out), &lift) != nil || lift.Verdict != core.LiftWorse || lift.Routed.Sessions+lift.Control.Sessions != 81 {
+	if err != nil || json.Unmarshal([]byte(out), &lift) != nil || lift.Verdict != core.LiftWorse || !lift.Ended || lift.Routed.Sessions+lift.Control.Sessions != 1501 {
 		t.Errorf("after a restart got %s, error %v", out, err)
 	}
 }

@@ -28,12 +28,11 @@ func teamCommand() *cobra.Command {
 
 // teamRun is the flags of `team run`.
 type teamRun struct {
-	calls        *calling
-	sidecar      *remote
-	planFile     string
-	task         dataset.Task
-	attempts     int
-	successValue float64
+	calls    *calling
+	sidecar  *remote
+	planFile string
+	task     dataset.Task
+	attempts int
 }
 
 func teamRunCommand() *cobra.Command {
@@ -53,9 +52,7 @@ answer is graded, and a sidecar that gave the plan is told the outcome. With
 	cmd.Flags().StringVar(&r.planFile, "plan", "", "JSON `file` that holds a plan, as POST /v1/teams answers it")
 	cmd.Flags().StringVar(&r.task.Expected, "expected", "", "the right `answer`")
 	cmd.Flags().IntVar(&r.attempts, "attempts", 1, "attempts to make at most")
-	cmd.Flags().Float64Var(&r.successValue, "success-value", 0, "what a success is worth in `tokens`; by default the sidecar's setting")
 	cmd.MarkFlagsMutuallyExclusive("plan", "attempts")
-	cmd.MarkFlagsMutuallyExclusive("plan", "success-value")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := within("attempts", r.attempts, 1, contract.MaxAttempts); err != nil {
 			return err
@@ -104,7 +101,7 @@ func (r *teamRun) run(cmd *cobra.Command, grader grade.Func) error {
 		if answer = &reply.Text; grader == nil {
 			return nil
 		}
-		outcome := contract.Outcome{Cost: new(float64(reply.Tokens())), LatencyMS: new(float64(time.Since(started).Milliseconds()))}
+		outcome := contract.Outcome{Tokens: new(float64(reply.Tokens())), LatencyMS: new(float64(time.Since(started).Milliseconds()))}
 		score, err := grader(cmd.Context(), r.task, reply.Text)
 		if err != nil {
 			return err
@@ -155,9 +152,6 @@ func (r *teamRun) plan(cmd *cobra.Command, model, after string) (plan contract.T
 		request := contract.TeamRequest{Namespace: r.sidecar.namespace, Task: &contract.Task{Text: r.task.Text}, Backbone: model, After: after}
 		if r.attempts > 1 {
 			request.Attempts = r.attempts
-		}
-		if cmd.Flags().Changed("success-value") {
-			request.SuccessValue = &r.successValue
 		}
 		return r.sidecar.client().PlanTeam(cmd.Context(), request)
 	}

@@ -105,7 +105,7 @@ func TestAPlanAndWhatItTaughtOutlastARestart(t *testing.T) {
 		t.Errorf("got %+v, error %v", page, err)
 	}
 	next, err := api.PlanTeam(t.Context(), contract.TeamRequest{Task: &contract.Task{Text: "Say it"}, Backbone: "m"})
-	if err != nil || len(next.Candidates) != 2 || next.Candidates[1].Observations != 1 || *next.Candidates[1].Cost != 3*llmtest.Tokens {
+	if err != nil || len(next.Candidates) != 2 || next.Candidates[1].Observations != 1 || *next.Candidates[1].Tokens != 3*llmtest.Tokens {
 		t.Errorf("got %+v, error %v", next, err)
 	}
 }
@@ -121,7 +121,7 @@ func TestTeamRunGivesTheTeamWhatFailsAlone(t *testing.T) {
 	run := []string{"team", "run", "Say it", "--backbone", "m=" + endpoint, "--url", testkit.Start(t, testkit.Serve{}).URL, "--attempts", "2", "--expected"}
 	printsThat(t, `A team of 1.*solo_first.*scored 1.\nAnswer: alone\n$`, append(run, "alone")...)
 	printsThat(t, `A team of 1.*scored 0.*A team of 3.*scored 1.\nAnswer: together\n$`, append(run, "together")...)
-	printsThat(t, `A team of 1.*scored 0.*not_worth_retrying..\nAnswer: alone\n$`, append(run, "together", "--success-value", "1")...)
+	printsThat(t, `A team of 1.*scored 0.*No further attempt.*\nAnswer: alone\n$`, append(run, "together", "--url", testkit.Start(t, testkit.Serve{Config: "mode: shadow"}).URL)...)
 }
 
 func TestCollectGradesWithAJudgePlugin(t *testing.T) {

@@ -26,9 +26,11 @@ func (q ActivityQuery) Validate() error {
 type Work struct {
 	Outcomes       int `json:"outcomes"`
 	Misdelegations int `json:"misdelegations"`
-	// Success is the mean score and Cost the mean cost. Each is nil if none was reported.
+	// These are means of the outcomes that gave each, or nil. Costed counts those with a cost.
 	Success *float64 `json:"success,omitempty"`
 	Cost    *float64 `json:"cost,omitempty"`
+	Tokens  *float64 `json:"tokens,omitempty"`
+	Costed  int      `json:"costed,omitempty"`
 }
 
 // Activity answers an ActivityQuery.
@@ -41,16 +43,21 @@ type Activity struct {
 	Periods []Period `json:"periods"`
 	// Changes holds the latest that were detected in those periods, the oldest first.
 	Changes []CellChange `json:"changes"`
-	// Shadow covers all time. It is nil if no work was done in shadow mode.
-	Shadow *ShadowEstimate `json:"shadow,omitempty"`
+	// Shadow covers all time. It is nil unless scored work in shadow mode had a choice of agents.
+	Shadow *ShadowAdvice `json:"shadow,omitempty"`
 	// Escalation is set once a task with several attempts has an outcome.
 	Escalation *Escalation `json:"escalation,omitempty"`
 	// Triage is set once the resolver of a request among specialists is known.
 	Triage *TriageActivity `json:"triage,omitempty"`
-	// Overspend is what has been spent beyond the budget, in tasks' budgets. It is negative for a saving.
-	Overspend float64 `json:"overspend,omitempty"`
-	// Warnings are sentences about how the namespace is used.
-	Warnings []string `json:"warnings,omitempty"`
+	// Spending is set once a task under a budget has a cost.
+	Spending *Spending `json:"spending,omitempty"`
+}
+
+// Spending is the mean cost of the latest tasks under the budget.
+type Spending struct {
+	PerTask float64 `json:"per_task"`
+	Tasks   int     `json:"tasks"`
+	Kept    bool    `json:"kept"`
 }
 
 // AgentWork is one agent's work.
@@ -67,28 +74,13 @@ type Period struct {
 	ByAgent []int `json:"by_agent"`
 }
 
-// Advice sums up where the sidecar would have chosen another agent.
-type Advice struct {
+// ShadowAdvice counts the outcomes for which the sidecar would have chosen another
+// agent, and of those the ones in which it wished to learn about that agent.
+type ShadowAdvice struct {
+	Outcomes  int `json:"outcomes"`
 	Disagreed int `json:"disagreed"`
-	// Untried counts the picks of an agent that had no outcome in that context.
-	Untried int `json:"untried"`
-	// Gain is the further successes that the sidecar expected of its own picks.
-	Gain float64 `json:"gain"`
-}
-
-// ShadowEstimate is what the sidecar expects that it would have gained.
-type ShadowEstimate struct {
-	Outcomes int `json:"outcomes"`
-	// Explore counts those for which it would have tried another agent in order
-	// to learn. The rest of the estimate takes its best bet for them instead.
-	Explore int `json:"explore"`
-	Advice
-	// Success is the difference that its picks would have made to a task's chance,
-	// and CostDifference to its cost. Without evidence, NoEvidence says what to do.
-	Success        *Interval `json:"success,omitempty"`
-	CostDifference *float64  `json:"cost_difference,omitempty"`
-	NoEvidence     string    `json:"no_evidence,omitempty"`
-	// Disagreements holds those with the largest gain, in that order.
+	Exploring int `json:"exploring"`
+	// Disagreements holds the commonest, in that order.
 	Disagreements []Disagreement `json:"disagreements"`
 }
 
@@ -98,7 +90,8 @@ type Disagreement struct {
 	Skill       string `json:"skill"`
 	Context     Labels `json:"context"`
 	Recommended string `json:"recommended"`
-	Advice
+	Disagreed   int    `json:"disagreed"`
+	Exploring   int    `json:"exploring"`
 }
 
 // Change says that an agent was found to have become better or worse.
@@ -109,13 +102,13 @@ type Change struct {
 	Outcomes int `json:"outcomes"`
 }
 
-// CellChange is a change and the cell in which it was noticed.
+// CellChange is a change in one skill, and a cell in which it shows.
 type CellChange struct {
 	Agent   string `json:"agent"`
 	Skill   string `json:"skill"`
 	Context Labels `json:"context"`
 	Change
-	// Cells counts the agent's cells that it applies to.
+	// Cells counts the agent's cells of the skill that it applies to.
 	Cells int `json:"cells"`
 }
 

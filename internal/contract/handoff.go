@@ -22,7 +22,7 @@ type Handoff struct {
 	RequestID    string   `json:"request_id,omitempty"`
 	Explore      *bool    `json:"explore,omitempty"`
 	SuccessValue *float64 `json:"success_value,omitempty"`
-	BreakLoops   *bool    `json:"break_loops,omitempty"`
+	BreakLoops   bool     `json:"break_loops,omitempty"`
 	DryRun       bool     `json:"dry_run,omitempty"`
 
 	// Specialists are the agents that From can hand to, each with a job of its own.
@@ -101,7 +101,7 @@ func TimeOfID(id string) (_ time.Time, ok bool) {
 // CheckSuccessValue returns a problem unless a cost can be divided by value.
 func CheckSuccessValue(field string, value *float64) error {
 	if value != nil && *value > 0 && *value < 1/MaxAmount {
-		return InvalidField.Errorf("%s is %v; use at least %g, or 0 to ignore cost", field, *value, 1/MaxAmount)
+		return InvalidField.Errorf("%s is %v; use at least %g, or 0 to state none", field, *value, 1/MaxAmount)
 	}
 	return checkRange(field, value, MaxAmount)
 }

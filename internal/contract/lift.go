@@ -30,20 +30,23 @@ type Lift struct {
 	SuccessValue float64   `json:"success_value,omitempty"`
 	Since        time.Time `json:"since,omitzero"`
 	Until        time.Time `json:"until,omitzero"`
-	Routed       Group     `json:"routed"`
-	Control      Group     `json:"control"`
+	// Ended says that there is no control group any more, so the figures are history.
+	Ended   bool  `json:"ended,omitempty"`
+	Routed  Group `json:"routed"`
+	Control Group `json:"control"`
 
-	Success      *Interval `json:"success,omitempty"`
-	HumanSuccess *Interval `json:"human_success,omitempty"`
-	Cost         *Interval `json:"cost,omitempty"`
-	LatencyMS    *Interval `json:"latency_ms,omitempty"`
-	WrongTurns   *Interval `json:"wrong_turns,omitempty"`
-	Net          *Interval `json:"net,omitempty"`
+	Success      *core.Interval `json:"success,omitempty"`
+	HumanSuccess *core.Interval `json:"human_success,omitempty"`
+	Cost         *core.Interval `json:"cost,omitempty"`
+	Tokens       *core.Interval `json:"tokens,omitempty"`
+	LatencyMS    *core.Interval `json:"latency_ms,omitempty"`
+	WrongTurns   *core.Interval `json:"wrong_turns,omitempty"`
+	Net          *core.Interval `json:"net,omitempty"`
 
-	Verdict        core.LiftVerdict `json:"verdict"`
-	SessionsNeeded int              `json:"sessions_needed,omitempty"`
-	Warnings       []string         `json:"warnings,omitempty"`
-	// Summary is the verdict in one sentence.
+	Verdict        core.Conclusion `json:"verdict"`
+	SessionsNeeded int             `json:"sessions_needed,omitempty"`
+	Warnings       []string        `json:"warnings,omitempty"`
+	// Summary is the conclusion in words.
 	Summary string `json:"summary"`
 }
 
@@ -53,16 +56,10 @@ type Group struct {
 	Scored       int      `json:"scored"`
 	Success      *float64 `json:"success,omitempty"`
 	Cost         *float64 `json:"cost,omitempty"`
+	Tokens       *float64 `json:"tokens,omitempty"`
 	LatencyMS    *float64 `json:"latency_ms,omitempty"`
 	WrongTurns   *float64 `json:"wrong_turns,omitempty"`
 	HumanSuccess *float64 `json:"human_success,omitempty"`
-}
-
-// Interval is a difference, with the range in which the true one lies.
-type Interval struct {
-	Difference float64 `json:"difference"`
-	Low        float64 `json:"low"`
-	High       float64 `json:"high"`
 }
 
 // Alert is something that an operator should hear of at once.
@@ -79,9 +76,7 @@ type Alert struct {
 
 // The kinds of alert.
 const (
-	AlertWorse        = "agent_worse"
-	AlertBetter       = "agent_better"
-	AlertGuard        = "guard"
-	AlertCost         = "cost_raised"
-	AlertOnlyFailures = "only_failures"
+	AlertWorse  = "agent_worse"
+	AlertBetter = "agent_better"
+	AlertGuard  = "guard"
 )

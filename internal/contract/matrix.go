@@ -46,8 +46,9 @@ type AgentEstimate struct {
 
 // Terms are what, beside its chance, decides whether an agent gets a task.
 type Terms struct {
-	// Cost is what a task of the skill is expected to cost, or nil if that is unknown.
+	// Cost and Tokens are what its tasks of this skill take, or nil if that is unknown.
 	Cost     *float64 `json:"cost,omitempty"`
+	Tokens   *float64 `json:"tokens,omitempty"`
 	Disabled bool     `json:"disabled,omitempty"`
 }
 

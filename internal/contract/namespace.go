@@ -26,6 +26,9 @@ type Namespace struct {
 	GuardReason string `json:"guard_reason,omitempty"`
 }
 
+// HasControlGroup needs a namespace that has all of its fields.
+func (n Namespace) HasControlGroup() bool { return n.Mode == Live && *n.Share > 0 && *n.Share < 1 }
+
 // Budget limits the mean cost of a task. A PerTask of zero is no limit.
 type Budget struct {
 	PerTask float64 `json:"per_task"`

@@ -91,7 +91,7 @@ func TestTheBrakeRetractionAndResetFromTheCommandLine(t *testing.T) {
 	if teach(t, s, "a", 1, 0); ask() != "b" || beliefs(t, s, "?agent=a")[0].Observations != 5 {
 		t.Error("the brake does not hold")
 	}
-	operate(t, s, []string{"brake", "release", "--only", "routing"}, "is in live mode, and learning is off")
+	operate(t, s, []string{"rollout", "--mode", "live"}, "is in live mode, and learning is off")
 	operate(t, s, []string{"brake", "release"}, "learning is on")
 	operate(t, s, []string{"brake", "-n", "defalt"}, "has not been used so far")
 	if ask() != "a" {

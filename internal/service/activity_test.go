@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 	"reflect"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -112,43 +112,76 @@ func TestACellShowsItsHistoryAndWhereItChanged(t *testing.T) {
 	}
 }
 
-func TestTheShadowEstimateSumsTheGapsAtEachDecision(t *testing.T) {
+func TestShadowModeShowsWhereTheSidecarWouldHaveChosenOtherwise(t *testing.T) {
 	s := newTimedService(t)
 	if _, err := s.PutNamespace(t.Context(), "default", contract.Namespace{Mode: contract.Shadow}); err != nil {
 		t.Fatal(err)
 	}
-	for range 20 {
-		s.report("good", codeTask("hard"), true, 0)
-		s.report("poor", codeTask("hard"), false, 0)
+	for i := range 60 {
+		s.report("good", codeTask("hard"), i%5 < 3, 0)
+		s.report("poor", codeTask("hard"), i%5 < 1, 0)
 	}
-	if a := s.activity(0); a.Shadow.Outcomes != 0 || a.Shadow.Success != nil || !strings.Contains(a.Shadow.NoEvidence, "Send candidates") {
+	if a := s.activity(0); a.Shadow != nil {
 		t.Errorf("outcomes without a decision gave %+v", a.Shadow)
 	}
-	gain := 0.0
-	for _, proposed := range []string{"poor", "good", "poor"} {
-		d, err := s.Handoff(t.Context(), contract.Handoff{
-			Task: codeTask("hard"), Candidates: []string{"good", "poor"}, Proposed: proposed, Explore: new(false),
-		})
+	for _, pool := range [][]string{{"poor", "good"}, {"good", "poor"}, {"poor", "good"}, {"good", "new"}} {
+		d, err := s.Handoff(t.Context(), contract.Handoff{Task: codeTask("hard"), Candidates: pool, Proposed: pool[0]})
+		if err == nil {
+			_, err = s.Outcome(t.Context(), contract.Outcome{DecisionID: d.ID, Success: new(pool[0] == "good")})
+		}
 		if err != nil {
 			t.Fatal(err)
 		}
-		if proposed == "poor" {
-			gain += d.Candidates[0].Mean - d.Candidates[1].Mean
-		}
-		if _, err := s.Outcome(t.Context(), contract.Outcome{DecisionID: d.ID, Success: new(proposed == "good")}); err != nil {
-			t.Fatal(err)
-		}
 	}
-	advice := contract.Advice{Disagreed: 2, Gain: gain}
-	want := &contract.ShadowEstimate{Outcomes: 3, Advice: advice, Disagreements: []contract.Disagreement{
-		{Agent: "poor", Skill: "code", Context: codeTask("hard").Context, Recommended: "good", Advice: advice},
+	hard := codeTask("hard").Context
+	want := &contract.ShadowAdvice{Outcomes: 4, Disagreed: 3, Exploring: 1, Disagreements: []contract.Disagreement{
+		{Agent: "poor", Skill: "code", Context: hard, Recommended: "good", Disagreed: 2},
+		{Agent: "good", Skill: "code", Context: hard, Recommended: "new", Disagreed: 1, Exploring: 1},
 	}}
-	got := s.activity(0).Shadow
-	if i := got.Success; i == nil || i.Low < 0.3 || i.High > 0.8 {
-		t.Fatalf("two tasks in three would go from about 5%% to 95%%, and got %+v", i)
-	}
-	if want.Success, want.CostDifference = got.Success, got.CostDifference; gain < 1 || !reflect.DeepEqual(got, want) {
+	if got := s.activity(0).Shadow; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestAChangeIsListedForEachSkillThatItShowsIn(t *testing.T) {
+	s, skills := newTimedService(t), []string{"code", "math", "prose"}
+	for i := range 660 {
+		s.report("a", &contract.Task{Skill: skills[i%3], Context: contract.Labels{}}, i < 600 && i%10 > 0, 0)
+	}
+	for _, skill := range skills {
+		if changes := s.activity(0).Changes; !slices.ContainsFunc(changes, func(c contract.CellChange) bool { return c.Skill == skill && !c.Rose }) {
+			t.Errorf("%s is not among %+v", skill, changes)
+		}
+	}
+}
+
+func TestACellShowsNoCostOfAnotherSkillAndNoAgentThatIsUnknown(t *testing.T) {
+	s := newTimedService(t)
+	s.report("a", codeTask("easy"), true, 0.5)
+	if _, err := s.Outcome(t.Context(), contract.Outcome{Agent: "a", Task: &contract.Task{Skill: "math"}, Success: new(true), Tokens: new(700.0)}); err != nil {
+		t.Fatal(err)
+	}
+	if cell, err := s.Cell(t.Context(), contract.CellQuery{Agent: "a", Skill: "math"}); err != nil || cell.Cost != nil || *cell.Tokens != 700 {
+		t.Errorf("got %+v, %v", cell.Terms, err)
+	}
+	if _, err := s.Cell(t.Context(), contract.CellQuery{Agent: "nobody", Skill: "math"}); !contract.AgentNotFound.Is(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAJudgesAgreementOutlastsItsNewerVerdicts(t *testing.T) {
+	s := newTimedService(t)
+	d, err := s.Handoff(t.Context(), contract.Handoff{Task: codeTask("easy"), Candidates: []string{"a"}})
+	outcomes := []contract.Outcome{{DecisionID: d.ID, Success: new(false), Source: contract.FromHuman}, {DecisionID: d.ID, Success: new(true), Source: contract.FromJudge}}
+	for range 10_000 {
+		outcomes = append(outcomes, contract.Outcome{Agent: "a", Task: codeTask("easy"), Success: new(true), Source: contract.FromJudge})
+	}
+	for i := 0; i < len(outcomes) && err == nil; i++ {
+		_, err = s.Outcome(t.Context(), outcomes[i])
+	}
+	got, readErr := s.JudgeAgreement(t.Context(), contract.JudgeQuery{})
+	if want := []contract.Agreement{{Judge: "judge", Compared: 1, TooLenient: 1}}; err != nil || readErr != nil || !slices.Equal(got.Judges, want) {
+		t.Errorf("got %+v, %v, %v", got, err, readErr)
 	}
 }
 
@@ -159,25 +192,5 @@ func TestViewsRefuseABadQuery(t *testing.T) {
 	_, noAgent := s.Cell(t.Context(), contract.CellQuery{Skill: "code"})
 	if !contract.LimitExceeded.Is(tooLong) || !contract.InvalidField.Is(noJSON) || !contract.InvalidField.Is(noAgent) {
 		t.Errorf("got %v; %v; %v", tooLong, noJSON, noAgent)
-	}
-}
-
-func TestAWishToExploreIsNoLossInTheShadowEstimate(t *testing.T) {
-	s := newTimedService(t)
-	if _, err := s.PutNamespace(t.Context(), "default", contract.Namespace{Mode: contract.Shadow}); err != nil {
-		t.Fatal(err)
-	}
-	for i := range 60 {
-		s.report("wired", codeTask("hard"), i%5 < 3, 0)
-	}
-	d, err := s.Handoff(t.Context(), contract.Handoff{Task: codeTask("hard"), Candidates: []string{"wired", "new"}, Proposed: "wired"})
-	if err != nil || d.Recommended != "new" {
-		t.Fatalf("got %+v, %v; want a wish to try the new agent", d, err)
-	}
-	if _, err := s.Outcome(t.Context(), contract.Outcome{DecisionID: d.ID, Success: new(true)}); err != nil {
-		t.Fatal(err)
-	}
-	if got := s.activity(0).Shadow; got.Explore != 1 || got.Success != nil || got.NoEvidence == "" || got.Advice != (contract.Advice{}) {
-		t.Errorf("got %+v", got)
 	}
 }

@@ -7,8 +7,6 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service/explain"
-	"cadmas/internal/service/query"
-	"cadmas/internal/state/fold"
 )
 
 // alert tells the log, the metrics and subscribers.
@@ -23,27 +21,21 @@ func (s *Service) alert(ctx context.Context, a contract.Alert) {
 	s.subscribers.alert(a)
 }
 
-// raiseAlerts follows an outcome: it tells of the changes that it revealed, warns
-// once of each thing that is amiss, and runs the guard.
+// raiseAlerts follows an outcome: it tells of the changes that it revealed, once
+// for each skill, and runs the guard.
 func (s *Service) raiseAlerts(ctx context.Context, namespace string, c *credit) {
-	if len(c.revealed) > 0 {
-		a := contract.Alert{Namespace: namespace, Kind: contract.AlertWorse, Agent: c.Agent, Skill: c.Skill, Context: c.Context.Labels()}
+	for i, change := range c.revealed {
+		// Silent jobs come in batches, which say nothing of when they went well.
+		if i > 0 && change.Skill == c.revealed[i-1].Skill || c.Source == contract.FromSilence {
+			continue
+		}
+		a := contract.Alert{Namespace: namespace, Kind: contract.AlertWorse, Agent: c.Agent, Skill: change.Skill, Context: change.Context.Labels()}
 		way := "worse"
-		if c.revealed[0].Rose {
+		if change.Rose {
 			a.Kind, way = contract.AlertBetter, "better"
 		}
-		a.Message = fmt.Sprintf("%s has got %s at %s (%s).", c.Agent, way, c.Skill, explain.Context(a.Context))
+		a.Message = fmt.Sprintf("%s has got %s at %s (%s).", c.Agent, way, a.Skill, explain.Context(a.Context))
 		s.alert(ctx, a)
-	}
-	var warnings []contract.Alert
-	if c.Score != nil && *c.Score == 0 || c.Accounting != nil {
-		s.ledger.View(namespace, func(state *fold.State) { warnings = query.Warnings(state) })
-	}
-	for _, a := range warnings {
-		if _, warned := s.warned.LoadOrStore([2]string{namespace, a.Kind}, true); !warned {
-			a.Namespace = namespace
-			s.alert(ctx, a)
-		}
 	}
 	if c.Accounting != nil && c.Accounting.Assignment != nil && c.Score != nil {
 		if err := s.guard(ctx, namespace); err != nil {

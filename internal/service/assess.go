@@ -23,7 +23,7 @@ const (
 	assessingPolicy = "adaptive"
 )
 
-// assess gives an outcome its verdict, from the evidence in state.
+// assess gives an outcome its finding, from the evidence in state.
 func (s *Service) assess(state *fold.State, c *credit) event.Finding {
 	switch {
 	case c.Status == contract.Unavailable:
@@ -73,6 +73,12 @@ func (s *Service) bestAlternative(state *fold.State, c *credit) alternative {
 		return s.assessor.Belief(state.Evidence(""), c.Skill, c.Context, s.candidate(state, agent, c.Skill, c.Context)).Posterior
 	}
 	own, others := believe(c.Agent), s.alternatives(state, c)
+	var ownPrice float64
+	if c.job.Entry != nil {
+		if at := slices.IndexFunc(c.job.Candidates, func(rated contract.Candidate) bool { return rated.Agent == c.Agent }); at >= 0 {
+			ownPrice = c.job.Candidates[at].Price
+		}
+	}
 	best := alternative{hard: len(others) > 0 && own.Mean() < hardBelow}
 	for _, other := range others {
 		belief := believe(other.Agent)
@@ -81,7 +87,7 @@ func (s *Service) bestAlternative(state *fold.State, c *credit) alternative {
 			continue // spares the integral where it cannot reach sureEnough
 		}
 		probability := belief.Exceeds(own, clearGap)
-		if premium := premium(c.job.Entry, c.Agent, other); premium > 0 && probability >= sureEnough {
+		if premium := other.Price - ownPrice; premium > 0 && probability >= sureEnough {
 			probability, best.dearer = belief.Exceeds(own, clearGap+premium), true
 		}
 		if probability > best.probability {
@@ -108,21 +114,6 @@ func (s *Service) alternatives(state *fold.State, c *credit) (others []contract.
 		}
 	}
 	return others
-}
-
-// premium is what another agent was expected to cost beyond the one that did the
-// work, in units of success.
-func premium(d *history.Entry, agent string, other contract.Candidate) float64 {
-	if d == nil || d.SuccessValue == 0 || other.Cost == nil {
-		return 0
-	}
-	extra := *other.Cost
-	for _, c := range d.Candidates {
-		if c.Agent == agent && c.Cost != nil {
-			extra -= *c.Cost
-		}
-	}
-	return extra / d.SuccessValue
 }
 
 // sidecarPicked reports whether the agent had the task by the policy's choice.

@@ -208,32 +208,3 @@ func TestAnObservedHandoffTakesItsIDAndTimeFromTheCaller(t *testing.T) {
 		}
 	}
 }
-
-func TestSilenceCountsAsSuccessUntilSomeoneComplains(t *testing.T) {
-	r := newRig(t, func(s *Settings, _ *Options) { s.SilenceIsSuccess = time.Hour })
-	sweep := func(after time.Duration) {
-		r.clock = r.clock.Add(after)
-		if err := r.sweepSilence(t.Context()); err != nil {
-			t.Fatal(err)
-		}
-	}
-	sweep(0)
-	quiet, rated := r.ask(`"candidates": ["quiet"]`), r.ask(`"candidates": ["rated"]`)
-	r.report(rated, `"success": false`)
-	r.observe("triage", "idle", "")
-	r.observe("idle", "busy", `, "worked": false`)
-	if sweep(59 * time.Minute); r.observations("quiet") != 0 {
-		t.Error("it counted too soon")
-	}
-	sweep(2 * time.Minute)
-	sweep(time.Hour)
-	for agent, want := range map[string]int{"quiet": 1, "rated": 1, "idle": 0, "busy": 1} {
-		if got := r.observations(agent); got != want {
-			t.Errorf("%s has %d outcomes, want %d", agent, got, want)
-		}
-	}
-	r.report(quiet, `"success": false`)
-	if got := r.recorded(quiet).Outcomes; len(got) != 2 || !got[0].Replaced || got[0].Source != contract.FromSilence {
-		t.Errorf("got %+v", got)
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"cadmas/core"
 	"cadmas/internal/contract"
@@ -11,17 +12,23 @@ import (
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
+	"cadmas/internal/state/ledger"
 )
 
 // credit is an outcome for one agent in one cell, on its way into the log.
 type credit struct {
 	event.Outcome
-	// job is the last of Decisions. Its Entry is nil if the outcome stands alone.
-	job job.Job
+	// jobs are those of Decisions, and job the last. Its Entry is nil if the outcome stands alone.
+	jobs []job.Job
+	job  job.Job
+	// usage is what the outcome says that each of the jobs took.
+	usage []core.Usage
 	// plan is set if the job is a team's.
 	plan *history.Plan
 	// outranked says that a higher source has already given its verdict.
-	outranked     bool
+	outranked bool
+	// superseded is when the verdict was given whose place this one takes.
+	superseded    time.Time
 	before, after core.Belief
 	// revealed lists the changes in the agent that this outcome brought to light.
 	revealed []core.Change
@@ -44,9 +51,10 @@ func (c *credit) summary() contract.Credit {
 
 // occurred returns the time for the event, or 0 for now. Work cannot have ended
 // before it was handed out, whatever the caller's clock says. News of a job
-// teaches nothing, so its place in the log does not matter.
+// teaches nothing, so its place in the log does not matter. A verdict takes the
+// place of one that it replaces, or late ratings would move the past into the present.
 func (c *credit) occurred(r report) int64 {
-	reported := cmp.Or(r.OccurredAt.Value(), r.accepted)
+	reported := cmp.Or(c.superseded, r.OccurredAt.Value(), r.accepted)
 	if c.job.Entry != nil && !reported.IsZero() && reported.Before(c.job.Time) {
 		reported = c.job.Time
 	}
@@ -62,8 +70,8 @@ func (s *Service) creditAlone(ctx context.Context, r report) *credit {
 		tag = s.tag(ctx, r.Namespace, *r.Task, nil)
 	}
 	c := newCredit(r, core.Cell{Agent: r.Agent, Skill: tag.skill, Context: tag.context})
-	c.Task, c.Observer, c.Cost, c.LatencyMS, c.Fallback = digest(r.Task), r.From, r.Cost, r.LatencyMS, tag.guessed()
-	c.Tokens, c.Label = r.Tokens, s.labelAlone(ctx, r)
+	c.Task, c.Observer, c.Guessed, c.Label = digest(r.Task), r.From, tag.guessed(), s.labelAlone(ctx, r)
+	c.Cost, c.Tokens, c.LatencyMS = r.Cost, r.Tokens, r.LatencyMS
 	s.ledger.View(r.Namespace, func(state *fold.State) {
 		c.Revision = cmp.Or(r.Revision, state.RevisionAt(r.Agent, cmp.Or(c.occurred(r), s.ledger.Now().UnixNano())))
 	})
@@ -73,34 +81,59 @@ func (s *Service) creditAlone(ctx context.Context, r report) *credit {
 // creditJobs gives one credit to all of an agent's jobs in one cell, since one
 // verdict is one observation.
 func creditJobs(r report, jobs []job.Job, about subject) (credits []*credit, err error) {
-	groups := map[*credit][]job.Job{}
 	for _, j := range jobs {
 		c, err := creditJob(r, j, about.plan)
 		if err != nil {
 			return nil, err
 		}
-		together := []job.Job{j}
-		if i := slices.IndexFunc(credits, func(other *credit) bool { return other.Cell == c.Cell && other.outranked == c.outranked }); i >= 0 {
-			c.Decisions, together = append(credits[i].Decisions, j.ID), append(groups[credits[i]], j)
+		alike := func(other *credit) bool {
+			return other.Cell == c.Cell && other.outranked == c.outranked && (other.Late == nil) == (c.Late == nil)
+		}
+		if i := slices.IndexFunc(credits, alike); i >= 0 {
+			c.Decisions, c.jobs = append(credits[i].Decisions, j.ID), append(credits[i].jobs, j)
 			credits[i] = c
 		} else {
 			credits = append(credits, c)
 		}
-		groups[c] = together
 	}
-	// A run's totals say nothing of each agent's share, unless there was one agent.
-	oneAgent := len(jobs) == len(about.jobs) && !slices.ContainsFunc(credits, func(c *credit) bool { return c.Agent != credits[0].Agent })
-	for _, c := range credits {
-		if !c.Interim && c.Status != contract.Unavailable {
-			c.Cost, c.LatencyMS = meanUsage(groups[c], c.Agent)
-		}
-		if oneAgent {
-			c.Tokens = divide(r.Tokens, len(jobs))
-			c.Cost, c.LatencyMS = cmp.Or(divide(r.Cost, len(jobs)), c.Cost), cmp.Or(divide(r.LatencyMS, len(jobs)), c.LatencyMS)
-		}
+	var stated core.Usage // for each job
+	if len(jobs) == len(about.jobs) && len(jobs) > 0 {
+		stated = core.Usage{Cost: r.Cost, Tokens: r.Tokens, LatencyMS: r.LatencyMS}.Times(1 / float64(len(jobs)))
 	}
+	apportionUsage(credits, stated)
 	return credits, nil
 }
+
+// apportionUsage gives each credit the usage that the outcome states for a job, or
+// else what its jobs are known to have taken. A run's totals say nothing of each of
+// several agents' shares, so then they count only for the lift and the budget, and
+// only if no job has figures of its own.
+func apportionUsage(credits []*credit, stated core.Usage) {
+	oneAgent := !slices.ContainsFunc(credits, func(c *credit) bool { return c.Agent != credits[0].Agent })
+	for _, c := range credits {
+		c.usage = make([]core.Usage, len(c.jobs))
+		for i, j := range c.jobs {
+			if c.isVerdict() {
+				c.usage[i] = j.UsageAtVerdict(c.Agent)
+			}
+		}
+		_, mean := core.SumUsage(c.usage)
+		if oneAgent {
+			mean = stated.Or(mean)
+		} else {
+			stated = stated.Unless(mean)
+		}
+		c.Cost, c.Tokens, c.LatencyMS = mean.Cost, mean.Tokens, mean.LatencyMS
+	}
+	for _, c := range credits {
+		for i := range c.usage {
+			c.usage[i] = stated.Or(c.usage[i])
+		}
+	}
+}
+
+// isVerdict reports whether the credit closes its jobs, and so has their totals.
+func (c *credit) isVerdict() bool { return !c.Interim && c.Status != contract.Unavailable }
 
 func creditJob(r report, j job.Job, plan *history.Plan) (*credit, error) {
 	agent := cmp.Or(r.Agent, j.Worker())
@@ -110,35 +143,42 @@ func creditJob(r report, j job.Job, plan *history.Plan) (*credit, error) {
 	}
 	context, err := core.NewContext(j.Context)
 	c := newCredit(r, core.Cell{Agent: agent, Skill: j.Skill, Context: context})
-	c.job, c.plan, c.Decisions, c.Revision, c.Observer, c.Fallback = j, plan, []string{j.ID}, j.Revisions[agent], j.From, j.Degraded
-	c.Failed = j.Failed
+	c.job, c.plan, c.Decisions, c.Revision, c.Observer, c.Guessed = j, plan, []string{j.ID}, j.Revisions[agent], j.From, j.Degraded
+	c.jobs, c.Failed = []job.Job{j}, j.Failed
 	if !j.KeepsProposal() { // shadow mode and the control group make one attempt
 		c.Attempts = j.Attempts
 	}
 	if plan != nil {
 		c.Team = &event.Team{Backbone: plan.Backbone, Formation: *plan.Formation, Planned: plan.PlannedFormation}
 	}
-	if !c.Interim {
-		earlier := j.Verdict()
-		c.Advice, c.outranked = adviceOn(j.Decision, agent), earlier != nil && earlier.Source.Outranks(c.Source)
+	if !c.Interim && j.Mode == contract.Shadow && j.Recommended != "" && !j.AmongSpecialists() && j.After == "" {
+		c.Advice = &event.Advice{Agent: j.Recommended, Explore: j.RecommendedReason == core.Explore}
+	}
+	if earlier := j.Verdict(); earlier != nil {
+		c.follow(earlier)
 	}
 	return c, err
 }
 
-// meanUsage returns what an agent's jobs are known to have cost and taken, each.
-func meanUsage(jobs []job.Job, agent string) (cost, latencyMS *float64) {
-	for _, j := range jobs {
-		u := j.Usage(agent)
-		cost, latencyMS = job.Sum(cost, u.Cost), job.Sum(latencyMS, u.LatencyMS)
+// follow relates a credit to the verdict that its job already has.
+func (c *credit) follow(earlier *event.Outcome) {
+	c.outranked = !c.Interim && earlier.Source.Outranks(c.Source)
+	switch {
+	case earlier.Score == nil || earlier.Agent != c.Agent:
+	case c.Interim:
+		if _, told := c.job.StepUsage(c.Agent); !told { // or it may be that of several jobs' steps
+			c.Late = &event.Late{Earlier: c.job.Usage(c.Agent), Learned: earlier.Learned}
+		}
+	case c.Score != nil && c.Source.Outranks(earlier.Source):
+		at := slices.IndexFunc(c.job.Reports, func(e ledger.Entry) bool { return e.Outcome == earlier })
+		c.Supersedes, c.superseded, c.JudgeCost = earlier.Score, c.job.Reports[at].At(), earlier.JudgeCost
 	}
-	return divide(cost, len(jobs)), divide(latencyMS, len(jobs))
 }
 
-func divide(total *float64, parts int) *float64 {
-	if total == nil {
-		return nil
-	}
-	return new(*total / float64(parts))
+// isAnothersJob reports whether triage was sure that the request was another
+// specialist's. How that went says nothing of how well the agent does its own.
+func (c *credit) isAnothersJob() bool {
+	return c.job.Entry != nil && c.job.Triage != nil && c.job.Triage.Sure && c.job.Triage.Agent != c.Agent
 }
 
 func decisionsOf(credits []*credit) (ids []string) {

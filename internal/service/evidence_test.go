@@ -160,16 +160,6 @@ func TestACallerThatGivesUpDoesNotForceAGuessedTag(t *testing.T) {
 	}
 }
 
-func TestANamespaceWithOnlyFailuresIsWarnedOf(t *testing.T) {
-	r := newRig(t)
-	for successes, want := range []int{1, 0} {
-		r.teach("a", successes, 20)
-		if activity, err := r.Activity(t.Context(), contract.ActivityQuery{}); err != nil || len(activity.Warnings) != want {
-			t.Errorf("with %d successes got %q, %v", successes, activity.Warnings, err)
-		}
-	}
-}
-
 func TestATasksEntryIsNotOpenOnAPeer(t *testing.T) {
 	inFleet := func(_ *Settings, o *Options) { o.Fleet = true }
 	a, b := newRig(t, inFleet), newRig(t, inFleet)

@@ -122,7 +122,6 @@ func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 	if e.FromRegistry = q.Candidates == nil; q.Explore != nil && !*q.Explore {
 		e.Explore = q.Explore
 	}
-	breakLoops := *cmp.Or(q.BreakLoops, &s.settings.BreakLoops)
 	predictions := s.planner.Predictions(ctx, q.Task.Text)
 	s.ledger.View(q.Namespace, func(state *fold.State) {
 		s.assign(ctx, state, q, e)
@@ -130,7 +129,7 @@ func (s *Service) decide(ctx context.Context, q question) *history.Entry {
 		eligible := s.eligibility(state, q.Handoff, q.tag, e.Time)
 		applyPredictedPriors(state, eligible.candidates, predictions)
 		pick := s.pick(state, q, eligible, e.SuccessValue)
-		if e.Loop = slices.Contains(q.tried, pick.Agent); e.Loop && breakLoops {
+		if e.Loop = slices.Contains(q.tried, pick.Agent); e.Loop && q.BreakLoops {
 			eligible = eligible.without(q.tried)
 			pick = s.pick(state, q, eligible, e.SuccessValue)
 			pick.Reason = contract.LoopBroken

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"cadmas/internal/contract"
@@ -14,12 +15,12 @@ import (
 // commit, and announces them.
 func (s *Service) learn(ctx context.Context, r report, credits []*credit) (_ contract.Receipt, err error) {
 	started := s.now()
-	credits = r.grade.apportion(credits)
+	credits = r.grade.apportion(slices.Clone(credits))
 	receipt := contract.Receipt{ID: outcomeID(r.Outcome, decisionsOf(credits)), Score: credits[0].Score, Status: credits[0].Status, Credits: []contract.Credit{}}
 
 	for _, c := range credits {
 		if c.job.Entry != nil {
-			c.Accounting = s.accountingOf(c.job, c.Agent)
+			c.Accounting = s.accountingOf(c)
 		}
 	}
 
@@ -27,7 +28,7 @@ func (s *Service) learn(ctx context.Context, r report, credits []*credit) (_ con
 	s.ledger.View(r.Namespace, func(state *fold.State) {
 		learning := *s.controls(state).Learning && !r.learningOff
 		for i, c := range credits {
-			c.ID, c.Learned = receipt.ID, learning && c.Score != nil
+			c.ID, c.Learned = receipt.ID, learning && c.Score != nil && !c.isAnothersJob()
 			if !c.Interim {
 				c.before, c.Finding = s.belief(state, c.Observer, c.Cell), s.assess(state, c)
 			}
@@ -88,6 +89,9 @@ func (s *Service) announce(ctx context.Context, started time.Time, namespace str
 	switch {
 	case !c.HasFinding() && c.job.Entry == nil: // it was taught from a log
 	case !c.HasFinding():
+		if c.Late != nil && c.Late.Earlier.Cost == nil {
+			s.metrics.Work(namespace, c.Agent, nil, c.Cost)
+		}
 		s.traceProgress(ctx, started, namespace, c)
 	case c.plan != nil:
 		s.traceTeamOutcome(ctx, c.plan, c)
@@ -108,7 +112,7 @@ func (s *Service) countWork(namespace string, c *credit) {
 		score = nil
 	}
 	if c.job.Entry == nil || c.job.Verdict() == nil {
-		s.metrics.Work(namespace, c.Agent, score, c.TotalCost())
+		s.metrics.Work(namespace, c.Agent, score, c.TotalUsage().Cost)
 	}
 }
 

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/telemetry"
@@ -28,7 +29,7 @@ var (
 	shareGauge     = telemetry.NewGauge("cadmas_share", "The part of the sessions that is routed.")
 	budgetGauge    = telemetry.NewGauge("cadmas_budget_per_task", "The mean cost that a task is allowed.")
 	overspendGauge = telemetry.NewGauge("cadmas_budget_overspend", "What has been spent beyond the budget, in tasks' budgets; negative for a saving.")
-	costRatioGauge = telemetry.NewGauge("cadmas_cost_ratio", "What routed tasks have lately cost over what the framework's choices would.")
+	spendingGauge  = telemetry.NewGauge("cadmas_budget_spent_per_task", "The mean cost of the latest tasks under the budget.")
 	liftGauge      = telemetry.NewGauge("cadmas_lift", "The routed group's figure less the control group's.", "figure", "bound")
 )
 
@@ -47,15 +48,15 @@ func (s *Service) readings(namespace string) (all []telemetry.Reading) {
 			add(budgetGauge, pacer.PerTask)
 			add(overspendGauge, pacer.Debt)
 		}
-		if ratio := state.Rollout.CostRatio(); ratio > 0 {
-			add(costRatioGauge, ratio)
+		if perTask, tasks, _ := state.Rollout.Pacer.Spending(); tasks > 0 {
+			add(spendingGauge, perTask)
 		}
 	})
 	lift := s.Compare(namespace, nil)
-	for figure, i := range map[string]*contract.Interval{
-		"success": lift.Success, "cost": lift.Cost, "latency_ms": lift.LatencyMS, "wrong_turns": lift.WrongTurns, "net": lift.Net,
+	for figure, i := range map[string]*core.Interval{
+		"success": lift.Success, "cost": lift.Cost, "tokens": lift.Tokens, "latency_ms": lift.LatencyMS, "wrong_turns": lift.WrongTurns, "net": lift.Net,
 	} {
-		if i != nil {
+		if i != nil && !lift.Ended {
 			add(liftGauge, i.Difference, figure, "estimate")
 			add(liftGauge, i.Low, figure, "low")
 			add(liftGauge, i.High, figure, "high")

@@ -95,6 +95,7 @@ func (s *Service) take(ctx context.Context, r report) (receipt contract.Receipt,
 	if unlock(); r.implied {
 		return receipt, nil
 	}
+	s.countSilence(ctx, credits) // silence.go
 	if isFeedback(r.Outcome) && r.grade == nil && !receipt.Duplicate && (s.inFleet || about.watched) {
 		receipt.ID = cmp.Or(receipt.ID, outcomeID(r.Outcome, about.named))
 		err = s.keepFeedback(r, receipt.ID)

@@ -105,7 +105,7 @@ func closedBy(r report, j job.Job) (earlier *event.Outcome, same bool) {
 	for _, e := range j.Reports {
 		o := e.Outcome
 		switch {
-		case o.Interim, o.Status == "" && r.Status == "" && o.Source != r.source():
+		case o.Interim, o.Source == contract.FromSilence && r.Source != o.Source, o.Status == "" && r.Status == "" && o.Source != r.source():
 		case saysTheSame(r, o) && (!outage || o.Agent == agent) && (!e.Retracted || r.ID == ""):
 			return o, true // a retry must not undo a retraction; a new id shows that it is no retry
 		case o.Status == contract.Unavailable, outage && o.Agent != agent:

@@ -14,7 +14,6 @@ import (
 	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/service/explain"
-	"cadmas/internal/service/job"
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
@@ -62,24 +61,24 @@ func assignmentOf(e *history.Entry) *event.Assignment {
 	if e.Share == 0 {
 		return nil
 	}
-	return &event.Assignment{Session: digest(e.Unit), Group: e.Group, Share: e.Share}
+	a := &event.Assignment{Session: digest(e.Unit), Group: e.Group, Share: e.Share}
+	if !e.Time.IsZero() {
+		a.Decided = e.Time.UnixNano()
+	}
+	return a
 }
 
-// accountingOf returns what the lift and the budget need of a job, or nil.
-func (s *Service) accountingOf(j job.Job, agent string) *event.Accounting {
-	a := event.Accounting{Assignment: assignmentOf(j.Entry), SuccessValue: j.StatedValue}
+// accountingOf returns what the lift and the budget need of a credit's jobs, or nil.
+func (s *Service) accountingOf(c *credit) *event.Accounting {
+	j := c.job
+	a := event.Accounting{Assignment: assignmentOf(c.jobs[0].Entry), SuccessValue: j.StatedValue}
 	if j.Group == core.Routed {
 		a.Paced = j.Paced
-		if at := slices.IndexFunc(j.Candidates, func(c contract.Candidate) bool { return c.Agent == j.Proposed }); at >= 0 && j.SuccessValue == 0 {
-			a.ProposedCost = j.Candidates[at].Cost
-		}
 	}
-	if a == (event.Accounting{}) {
+	if a.Assignment == nil && a.Paced == nil {
 		return nil
 	}
-	a.Continues = j.Previous != ""
-	counted := j.InterimUsage(agent)
-	a.CountedCost, a.CountedMS = counted.Cost, counted.LatencyMS
+	a.Spent = c.spent()
 	if a.Assignment == nil || j.After == "" {
 		return &a
 	}
@@ -92,13 +91,40 @@ func (s *Service) accountingOf(j job.Job, agent string) *event.Accounting {
 	return &a
 }
 
+// spent returns what a credit adds to the earlier reports on its jobs.
+func (c *credit) spent() *event.Spent {
+	total, _ := core.SumUsage(c.usage)
+	spent := &event.Spent{Usage: total}
+	for i, j := range c.jobs {
+		gives := c.usage[i]
+		counted, _ := j.InterimUsage(c.Agent)
+		if c.isVerdict() {
+			steps, _ := j.StepUsage(c.Agent) // they were counted as they came
+			counted = steps.Or(counted)
+			spent.Usage = spent.Beyond(counted)
+		} else if c.Late != nil {
+			counted = j.Usage(c.Agent)
+		}
+		if len(j.Failed) == 0 && gives.Cost != nil && counted.Cost == nil {
+			spent.Tasks++
+		}
+		if len(j.Failed) == 0 && j.Previous == "" && gives != (core.Usage{}) && counted == (core.Usage{}) {
+			spent.Requests++
+		}
+	}
+	if spent.Cost != nil {
+		spent.Cost = new(*spent.Cost + c.JudgeCost)
+	}
+	return spent
+}
+
 // guard puts a namespace in shadow mode if its routed group is surely worse.
 func (s *Service) guard(ctx context.Context, namespace string) error {
 	harm := func() (reason string) {
 		s.ledger.View(namespace, func(state *fold.State) {
-			if c := s.controls(state); *c.Guard && c.Mode == contract.Live && *c.Share < 1 && state.Rollout.Experiment != nil {
-				if lift := state.Rollout.Experiment.Lift(state.Rollout.SuccessValue); lift.Verdict == core.LiftWorse {
-					reason = explain.Lift(lift)
+			if c := s.controls(state); *c.Guard && c.HasControlGroup() && state.Rollout.Experiment != nil {
+				if lift := state.Rollout.Experiment.Lift(state.Rollout.SuccessValue); lift.Conclusion == core.LiftWorse {
+					reason = explain.Guard(lift)
 				}
 			}
 		})
@@ -130,7 +156,7 @@ const (
 // sessionQueue collects those in an experiment, since a handoff cannot wait for the disk.
 type sessionQueue struct {
 	mu          sync.Mutex
-	byNamespace map[string]map[event.Assignment]bool
+	byNamespace map[string]map[string]event.Assignment // and by session
 	count       int
 }
 
@@ -145,12 +171,12 @@ func (n *sessionQueue) add(e *history.Entry) {
 		return
 	}
 	if n.byNamespace == nil {
-		n.byNamespace = map[string]map[event.Assignment]bool{}
+		n.byNamespace = map[string]map[string]event.Assignment{}
 	}
 	if n.byNamespace[e.Namespace] == nil {
-		n.byNamespace[e.Namespace] = map[event.Assignment]bool{}
+		n.byNamespace[e.Namespace] = map[string]event.Assignment{}
 	}
-	n.byNamespace[e.Namespace][*a] = true
+	n.byNamespace[e.Namespace][a.Session] = cmp.Or(n.byNamespace[e.Namespace][a.Session], *a)
 }
 
 // storeSessions appends the sessions that have had a decision since it last did.
@@ -161,7 +187,7 @@ func (s *Service) storeSessions() {
 	n.byNamespace, n.count = nil, 0
 	n.mu.Unlock()
 	for namespace, sessions := range all {
-		for some := range slices.Chunk(slices.Collect(maps.Keys(sessions)), sessionsInEvent) {
+		for some := range slices.Chunk(slices.Collect(maps.Values(sessions)), sessionsInEvent) {
 			if _, err := s.ledger.Append(namespace, event.Event{Sessions: new(event.Sessions(some))}); err != nil {
 				s.log.Warn("could not count new sessions for the lift", "namespace", namespace, "error", err)
 			}

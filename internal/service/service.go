@@ -87,8 +87,7 @@ type Service struct {
 	// reviews holds the retractions that beliefs were slow to show.
 	reviews     chan func(context.Context)
 	newSessions sessionQueue
-	// warned holds the namespaces and kinds of the warnings that were given.
-	warned sync.Map
+	silence     silence
 }
 
 // New returns a service on two stores: one for events, which syncs its writes,
@@ -141,7 +140,7 @@ func New(settings Settings, events, decisions store.KV, opts Options) (*Service,
 		Rules: fold.Rules{
 			Local:         settings.Learning.Beliefs == localBeliefs,
 			FirstOutage:   settings.Outage.First,
-			LongestOutage: settings.Outage.Longest,
+			LongestOutage: longestOutage,
 		},
 		Horizon: settings.Retention,
 		Now:     s.now,
@@ -174,9 +173,6 @@ func (s *Service) Run(ctx context.Context) {
 	loops.Go(func() { s.ledger.Run(ctx) })
 	loops.Go(s.finishErasures)
 	loops.Go(func() { s.readConversations(ctx) })
-	if s.settings.SilenceIsSuccess > 0 {
-		loops.Go(func() { s.countSilence(ctx) })
-	}
 	for tick := time.Tick(sessionsEvery); ; {
 		select {
 		case <-ctx.Done():

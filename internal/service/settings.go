@@ -11,19 +11,17 @@ import (
 
 // Settings shape routing and learning.
 type Settings struct {
-	Policy           string        `yaml:"policy" choice:"true" doc:"The policy that decides; docs/reference/policies.md compares them."`
-	Mode             contract.Mode `yaml:"mode" choice:"true" doc:"live or shadow, for namespaces whose mode has not been set through the API."`
-	SuccessValue     float64       `yaml:"success_value" doc:"What a success is worth, in the unit of cost; 0 ignores cost."`
-	BreakLoops       bool          `yaml:"break_loops" doc:"Choose another agent rather than repeat a loop in a session."`
-	Retention        time.Duration `yaml:"retention" doc:"How long decisions are kept and outcomes can be retracted; beliefs never expire."`
-	StoreText        bool          `yaml:"store_text" doc:"Keep the first and last 512 bytes of each task's text with its decision."`
-	StoreAgentText   bool          `yaml:"store_agent_text" doc:"Keep what agents write too: the tasks that they give, and judges' words on their results."`
-	Mask             []string      `yaml:"mask" doc:"Regular expressions for more personal data to mask, beside cards, IBANs, e-mail addresses, phone numbers and API keys."`
-	TraceText        bool          `yaml:"trace_text" doc:"Put the stored text in spans too."`
-	SilenceIsSuccess time.Duration `yaml:"silence_is_success" doc:"Count a job as a success if nobody has rated it after this long; 0 never does."`
-	Learning         Learning      `yaml:"learning"`
-	Triage           Triage        `yaml:"triage"`
-	Outage           Outage        `yaml:"outage"`
+	Policy         string        `yaml:"policy" choice:"true" doc:"The policy that decides; docs/reference/policies.md compares them."`
+	Mode           contract.Mode `yaml:"mode" choice:"true" doc:"live or shadow, for namespaces whose mode has not been set through the API."`
+	SuccessValue   float64       `yaml:"success_value" doc:"What a success is worth, in money; at 0, costs count by their ratios."`
+	Retention      time.Duration `yaml:"retention" doc:"How long decisions are kept and outcomes can be retracted; beliefs never expire."`
+	StoreText      bool          `yaml:"store_text" doc:"Keep the first and last 512 bytes of each task's text with its decision."`
+	StoreAgentText bool          `yaml:"store_agent_text" doc:"Keep what agents write too: the tasks that they give, and judges' words on their results."`
+	Mask           []string      `yaml:"mask" doc:"Regular expressions for more personal data to mask, beside cards, IBANs, e-mail addresses, phone numbers and API keys."`
+	TraceText      bool          `yaml:"trace_text" doc:"Put the stored text in spans too."`
+	Learning       Learning      `yaml:"learning"`
+	Triage         Triage        `yaml:"triage"`
+	Outage         Outage        `yaml:"outage"`
 }
 
 // Learning holds the paper's constants.
@@ -31,7 +29,6 @@ type Learning struct {
 	Gamma      float64 `yaml:"gamma" doc:"γ, the weight of the uncertainty penalty."`
 	Delta      float64 `yaml:"delta" doc:"δ, the margin by which a peer must beat the agent that holds the task."`
 	Kappa      float64 `yaml:"kappa" doc:"κ, how many outcomes a declared confidence is worth."`
-	Transfer   float64 `yaml:"transfer" doc:"m, how many outcomes the adjacent contexts are worth under the cadmas policy."`
 	Confidence float64 `yaml:"confidence" doc:"The confidence of an agent that declares none."`
 	Beliefs    string  `yaml:"beliefs" choice:"true" doc:"shared, or local to each observer as in the paper."`
 }
@@ -44,13 +41,16 @@ type Triage struct {
 
 // Outage says how long an agent that was reported unavailable is left out.
 type Outage struct {
-	First   time.Duration `yaml:"first" doc:"How long an unavailable agent is left out; it doubles each time that the outage recurs."`
-	Longest time.Duration `yaml:"longest" doc:"Where that doubling stops."`
+	First time.Duration `yaml:"first" doc:"How long an unavailable agent is left out; it doubles each time that the outage recurs, up to 5m."`
 }
 
 const (
 	sharedBeliefs = "shared"
 	localBeliefs  = "local"
+	// transfer is the paper's m: how many outcomes the adjacent contexts are worth.
+	transfer = 2
+	// longestOutage is where the doubling of an outage stops.
+	longestOutage = 5 * time.Minute
 )
 
 // DefaultSettings returns the settings of a sidecar that was given none.
@@ -60,9 +60,9 @@ func DefaultSettings() Settings {
 		Mode:      contract.Live,
 		Retention: 7 * 24 * time.Hour,
 		StoreText: true,
-		Learning:  Learning{Gamma: 0.5, Delta: 0.05, Kappa: 2, Transfer: 2, Confidence: 0.5, Beliefs: sharedBeliefs},
+		Learning:  Learning{Gamma: 0.5, Delta: 0.05, Kappa: 2, Confidence: 0.5, Beliefs: sharedBeliefs},
 		Triage:    Triage{Encoder: Embeddings{Timeout: 150 * time.Millisecond}},
-		Outage:    Outage{First: 10 * time.Second, Longest: 5 * time.Minute},
+		Outage:    Outage{First: 10 * time.Second},
 	}
 }
 
@@ -79,21 +79,17 @@ func (s Settings) Validate() error {
 	case s.Mode != contract.Live && s.Mode != contract.Shadow:
 		return setting.Errorf("mode", "%q is no mode; use live or shadow", s.Mode)
 	case contract.CheckSuccessValue("", &s.SuccessValue) != nil:
-		return setting.Errorf("success_value", "%v is out of range; use a positive number, or 0 to ignore cost", s.SuccessValue)
+		return setting.Errorf("success_value", "%v is out of range; use a positive number, or 0 to state none", s.SuccessValue)
 	case s.Retention < time.Second || s.Retention > century:
 		return setting.Errorf("retention", "%v is out of range; use 1s to 100 years, such as 7d", s.Retention)
-	case s.SilenceIsSuccess != 0 && (s.SilenceIsSuccess < time.Second || s.SilenceIsSuccess > s.Retention/2):
-		return setting.Errorf("silence_is_success", "%v is out of range; use 1s to half of the retention, or 0 to turn it off", s.SilenceIsSuccess)
 	case !(s.Triage.MinConfidence >= 0 && s.Triage.MinConfidence <= 1):
 		return setting.Errorf("triage.min_confidence", "%v is out of range; use a number from 0 to 1", s.Triage.MinConfidence)
 	case s.Triage.Encoder.Validate() != nil:
 		return setting.Under("triage.encoder", s.Triage.Encoder.Validate())
 	case s.TraceText && !s.StoreText:
 		return setting.Errorf("trace_text", "spans show the stored text, and store_text is off; turn that on or this off")
-	case s.Outage.First <= 0:
-		return setting.Errorf("outage.first", "%v is too short; use a positive time, such as 10s", s.Outage.First)
-	case s.Outage.Longest < s.Outage.First || s.Outage.Longest > century:
-		return setting.Errorf("outage.longest", "%v is out of range; use at least outage.first, %v", s.Outage.Longest, s.Outage.First)
+	case s.Outage.First <= 0 || s.Outage.First > longestOutage:
+		return setting.Errorf("outage.first", "%v is out of range; use a positive time of up to 5m, such as 10s", s.Outage.First)
 	}
 	return setting.Under("learning", s.Learning.validate())
 }
@@ -106,7 +102,6 @@ func (l Learning) validate() error {
 		{"gamma", l.Gamma, 0, 100},
 		{"delta", l.Delta, 0, 1},
 		{"kappa", l.Kappa, 0.001, 1e6},
-		{"transfer", l.Transfer, 0, 1e6},
 		{"confidence", l.Confidence, 0, 1},
 	} {
 		if inRange := n.value >= n.least && n.value <= n.most; !inRange {
@@ -120,5 +115,5 @@ func (l Learning) validate() error {
 }
 
 func (s Settings) policy(name string) (core.Policy, error) {
-	return core.NewPolicy(name, core.Params{Gamma: s.Learning.Gamma, Delta: s.Learning.Delta, Transfer: s.Learning.Transfer})
+	return core.NewPolicy(name, core.Params{Gamma: s.Learning.Gamma, Delta: s.Learning.Delta, Transfer: transfer})
 }

@@ -1,76 +1,88 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"time"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service/job"
+	"cadmas/internal/state/fold"
 	"cadmas/internal/state/history"
 )
 
-// countSilence turns jobs that nobody has complained of into successes, until ctx
-// ends. Where users report only what went wrong, every agent would seem to fail.
-func (s *Service) countSilence(ctx context.Context) {
-	for tick := time.Tick(min(s.settings.SilenceIsSuccess/4, time.Minute)); ; {
-		if err := s.sweepSilence(ctx); err != nil && ctx.Err() == nil {
-			s.log.Warn("could not count silent jobs as successes, and will try again", "error", err)
+// Where users report only what went wrong, every agent would seem always to fail.
+// There a job that nobody has complained of counts as a success, once a later job
+// has had a complaint: by then its own would probably have come. That needs no
+// timer, however long users take, and a complaint that still comes replaces it.
+
+// maxSilentJobs bounds those that one complaint settles.
+const maxSilentJobs = 1000
+
+// silence remembers, for each skill of a namespace, the decision up to which jobs
+// are settled. After a restart the latest are looked at again.
+type silence struct {
+	mu    sync.Mutex
+	marks map[[2]string]string
+}
+
+// advance returns the mark as it was.
+func (s *silence) advance(e *history.Entry) (mark string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.marks == nil {
+		s.marks = map[[2]string]string{}
+	}
+	key := [2]string{e.Namespace, e.Skill}
+	mark = s.marks[key]
+	s.marks[key] = max(mark, e.ID)
+	return mark
+}
+
+// countSilence follows the credits of an outcome. The caller holds no job's lock.
+func (s *Service) countSilence(ctx context.Context, credits []*credit) {
+	for _, c := range credits {
+		if c.job.Entry == nil || c.plan != nil || !c.Learned || *c.Score >= contract.PassMark {
+			continue
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
+		var only bool
+		s.ledger.View(c.job.Namespace, func(state *fold.State) { only = state.Trends.OnlyComplaints(c.Skill) })
+		if !only {
+			continue
+		}
+		if err := s.settleBefore(context.WithoutCancel(ctx), c.job.Entry); err != nil {
+			s.log.Warn("could not count the jobs that nobody complained of", "namespace", c.job.Namespace, "error", err)
 		}
 	}
 }
 
-// sweepSilence covers the decisions that have come of age since the last sweep.
-// The first starts now: a backlog of successes would look like a sudden change.
-func (s *Service) sweepSilence(ctx context.Context) error {
-	until := s.now().Add(-s.settings.SilenceIsSuccess)
-	since, err := s.history.Swept()
-	if err != nil {
-		return err
-	}
-	namespaces, err := s.history.Namespaces(contract.MaxNamespaces)
-	for _, namespace := range namespaces {
-		q := contract.DecisionQuery{Namespace: namespace, Since: contract.TimeOf(cmp.Or(since, until)), Until: contract.TimeOf(until)}
-		for more := true; more && err == nil; more = q.Cursor != "" {
-			var due []*history.Entry
-			q.Cursor, err = s.history.Search(q, func(e *history.Entry) (bool, error) {
-				// In a fleet, each sidecar sees to its own decisions.
-				if !e.Shared && !e.Time.After(until) && !e.Time.Before(q.Since.Value()) {
-					due = append(due, e)
-				}
-				return len(due) == contract.MaxIDs, nil
-			})
-			err = cmp.Or(err, s.assumeSuccess(ctx, due))
+func (s *Service) settleBefore(ctx context.Context, complained *history.Entry) error {
+	mark := s.silence.advance(complained)
+	var earlier []*history.Entry
+	_, err := s.history.Search(contract.DecisionQuery{Namespace: complained.Namespace, Skill: complained.Skill, Cursor: complained.ID}, func(e *history.Entry) (bool, error) {
+		if e.ID > mark && e.Skill == complained.Skill {
+			earlier = append(earlier, e)
 		}
-	}
+		return e.ID <= mark || len(earlier) == maxSilentJobs, nil
+	})
 	if err != nil {
 		return err
 	}
-	return s.history.SetSwept(until)
-}
-
-// assumeSuccess reports the jobs side by side, so that they share commits.
-func (s *Service) assumeSuccess(ctx context.Context, decisions []*history.Entry) error {
-	var all errgroup.Group
+	var all errgroup.Group // side by side, so that they share commits
 	all.SetLimit(64)
-	for _, e := range decisions {
+	for _, e := range slices.Backward(earlier) {
+		o := contract.Outcome{Namespace: e.Namespace, DecisionID: e.ID, Success: new(true), Source: contract.FromSilence}
+		if mark == "" { // these belong among the first complaints, and after them would look like a change
+			o.OccurredAt = contract.TimeOf(s.now().Add(e.Time.Sub(complained.Time)))
+		}
 		all.Go(func() error {
-			if silent, err := s.isSilent(e); !silent {
-				return err
+			silent, err := s.isSilent(e)
+			if silent {
+				_, err = s.take(ctx, report{Outcome: o, implied: true})
 			}
-			o := contract.Outcome{Namespace: e.Namespace, DecisionID: e.ID, Success: new(true), Source: contract.FromSilence}
-			if _, err := s.take(ctx, report{Outcome: o}); !contract.IsRefusal(err) {
-				return err
-			}
-			return nil
+			return ignoreRefusal(err)
 		})
 	}
 	return all.Wait()
@@ -85,11 +97,7 @@ func (s *Service) isSilent(e *history.Entry) (bool, error) {
 	}
 	jobs := []job.Job{j}
 	if e.Session != "" {
-		later, err := s.jobs.Conversation(contract.DecisionQuery{Namespace: e.Namespace, Session: e.Session, Since: contract.TimeOf(e.Time)})
-		if err != nil {
-			return false, err
-		}
-		jobs = later
+		jobs, err = s.jobs.Conversation(contract.DecisionQuery{Namespace: e.Namespace, Session: e.Session, Since: contract.TimeOf(e.Time)})
 	}
-	return slices.ContainsFunc(job.WorkedOn(jobs, true), func(other job.Job) bool { return other.ID == e.ID }), nil
+	return err == nil && slices.ContainsFunc(job.WorkedOn(jobs, true), func(other job.Job) bool { return other.ID == e.ID }), err
 }

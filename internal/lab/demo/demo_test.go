@@ -24,7 +24,7 @@ func TestTheDemoFillsEveryViewOfTheDashboard(t *testing.T) {
 	if !slices.ContainsFunc(activity.Changes, func(c contract.CellChange) bool { return c.Agent == breaks && !c.Rose }) {
 		t.Errorf("the drift is not among the changes %+v", activity.Changes)
 	}
-	if activity.Shadow == nil || activity.Shadow.Gain <= 0 {
+	if activity.Shadow == nil || activity.Shadow.Disagreed == 0 {
 		t.Errorf("shadow mode expects no gain: %+v", activity.Shadow)
 	}
 	// docs/guides/dashboard.md opens the newest misdelegation.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"cadmas/core"
 	"cadmas/internal/contract"
 )
 
@@ -20,7 +21,7 @@ type liftFigure struct {
 	name            string
 	isRate          bool
 	routed, control *float64
-	difference      *contract.Interval
+	difference      *core.Interval
 }
 
 // figures leaves out those that neither group has reported.
@@ -30,6 +31,7 @@ func (l Lift) figures() (known []liftFigure) {
 		{"success, as people rated it", true, l.Routed.HumanSuccess, l.Control.HumanSuccess, l.HumanSuccess},
 		{"wrong turns", true, l.Routed.WrongTurns, l.Control.WrongTurns, l.WrongTurns},
 		{"cost", false, l.Routed.Cost, l.Control.Cost, l.Cost},
+		{"tokens", false, l.Routed.Tokens, l.Control.Tokens, l.Tokens},
 		{"latency, ms", false, l.Routed.LatencyMS, l.Control.LatencyMS, l.LatencyMS},
 		{"success, net of cost", true, nil, nil, l.Net},
 	} {
@@ -94,7 +96,7 @@ func (l Lift) about() string {
 	case l.Net != nil:
 		text += fmt.Sprintf(" A success is taken to be worth a cost of %s.", significant(l.SuccessValue))
 	case l.Cost != nil:
-		text += " Cost does not count in the verdict, since a success has no stated value."
+		text += " Cost does not count in the conclusion, since a success has no stated value."
 	}
 	return text
 }

@@ -1,7 +1,9 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"cadmas/internal/contract"
@@ -27,9 +29,7 @@ func escalation(d contract.Decision) (story []string) {
 	if len(d.Plan) > 1 {
 		unsolved, cost := 1.0, 0.0
 		for _, step := range d.Plan {
-			if step.Cost != nil {
-				cost += unsolved * *step.Cost
-			}
+			cost += unsolved * *cmp.Or(step.Cost, new(math.NaN())) // one unknown cost makes the sum unknown
 			unsolved *= 1 - step.Chance
 		}
 		text := fmt.Sprintf("The plan was %s, each if those before had failed. Together they had a chance of %.0f%%", Plan(d.Plan), 100*(1-unsolved))

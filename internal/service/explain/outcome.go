@@ -68,7 +68,7 @@ func finding(o contract.Report) string {
 		text = " The evidence so far shows no agent that was clearly likelier to succeed."
 	}
 	if o.Score != nil && !o.Learned {
-		text += " Learning was off, so no belief changed."
+		text += " No belief changed, since learning was off or the request was another specialist's."
 	}
 	return text
 }

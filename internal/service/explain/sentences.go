@@ -170,6 +170,9 @@ func overturned(d contract.Decision, factor core.Factor) string {
 	case core.Margin:
 		return "The margin changed the choice: without it the task would have been handed on."
 	case core.Cost:
+		if d.SuccessValue == 0 {
+			return "Cost changed the choice: a dearer agent was not enough likelier to succeed."
+		}
 		return fmt.Sprintf("Cost changed the choice: with a success worth %g, a likelier agent was not worth its price.", d.SuccessValue)
 	}
 	return fmt.Sprintf("The factor %s changed the choice.", factor)

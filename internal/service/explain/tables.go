@@ -40,6 +40,8 @@ func WriteDecision(out io.Writer, r contract.Record) error {
 		}
 		if c.Cost != nil {
 			cost = fmt.Sprintf("%.3g", *c.Cost)
+		} else if c.Tokens != nil {
+			cost = fmt.Sprintf("%.0f tokens", *c.Tokens)
 		}
 		fmt.Fprintf(w, "%s %s\t%s\t%d\t%s\t%.3f\n", mark, c.Agent, chance(c.Mean, c.StdDev), c.Observations, cost, c.Score)
 	}

@@ -31,7 +31,7 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 	var periods []fold.Period
 	var changes []fold.CellDetection
 	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
-		activity, changes = r.allTime(state), state.Trends.Changes()
+		activity, changes = allTime(state), state.Trends.Changes()
 		step, periods = state.Trends.Periods(time.Duration(q.Seconds) * time.Second)
 		if total, recent := state.Trends.TriageCounts(time.Duration(q.Seconds) * time.Second); total.Requests > 0 {
 			activity.Triage = &contract.TriageActivity{Total: contract.TriageCounts(total), Recent: contract.TriageCounts(recent)}
@@ -67,13 +67,13 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 }
 
 // allTime returns the parts of the activity that no span of time limits.
-func (r *Reader) allTime(state *fold.State) contract.Activity {
-	a := contract.Activity{Shadow: r.shadowEstimate(state), Overspend: state.Rollout.Pacer.Debt}
+func allTime(state *fold.State) contract.Activity {
+	a := contract.Activity{Shadow: shadowOf(state)}
 	if e := state.Trends.Escalations(); e != (fold.Escalations{}) {
 		a.Escalation = &contract.Escalation{First: workOf(e.First), Later: workOf(e.Later)}
 	}
-	for _, w := range Warnings(state) {
-		a.Warnings = append(a.Warnings, w.Message)
+	if perTask, tasks, kept := state.Rollout.Pacer.Spending(); tasks > 0 {
+		a.Spending = &contract.Spending{PerTask: perTask, Tasks: tasks, Kept: kept}
 	}
 	return a
 }
@@ -122,12 +122,15 @@ func sumOf(period fold.Period) (sum fold.Tally) {
 }
 
 func workOf(t fold.Tally) contract.Work {
-	work := contract.Work{Outcomes: t.Outcomes, Misdelegations: t.Misdelegations}
-	if t.Outcomes > 0 {
-		work.Success = new(t.Score / float64(t.Outcomes))
+	return contract.Work{
+		Outcomes: t.Outcomes, Misdelegations: t.Misdelegations, Costed: t.Costed,
+		Success: mean(t.Score, t.Outcomes), Cost: mean(t.Cost, t.Costed), Tokens: mean(t.Tokens, t.Counted),
 	}
-	if t.Costed > 0 {
-		work.Cost = new(t.Cost / float64(t.Costed))
+}
+
+func mean(sum float64, count int) *float64 {
+	if count == 0 {
+		return nil
 	}
-	return work
+	return new(sum / float64(count))
 }

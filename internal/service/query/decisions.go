@@ -113,9 +113,12 @@ func (r *Reader) record(e *history.Entry) (contract.Record, error) {
 }
 
 func reportOf(entry ledger.Entry) contract.Report {
-	o := entry.Outcome
+	o, given := entry.Outcome, entry.At()
+	if o.Supersedes != nil { // its place in the log is that of the earlier verdict
+		given = time.Unix(0, entry.Arrived()).UTC()
+	}
 	return contract.Report{
-		ID: o.ID, Time: entry.At(), Agent: o.Agent, Score: o.Score, Status: o.Status, Cost: o.Cost, LatencyMS: o.LatencyMS,
+		ID: o.ID, Time: given, Agent: o.Agent, Score: o.Score, Status: o.Status, Cost: o.Cost, Tokens: o.Tokens, LatencyMS: o.LatencyMS,
 		Learned: o.Learned && !entry.Replaced, Retracted: entry.Retracted, Source: cmp.Or(o.Source, contract.FromProgram), Replaced: entry.Replaced,
 		Finding: contract.Finding(o.Finding),
 	}

@@ -11,28 +11,31 @@ import (
 
 // Compare sets a namespace's routed group against its control group. Without a
 // success value it takes that of the latest decisions.
-func (r *Reader) Compare(namespace string, successValue *float64) (answer contract.Lift) {
-	var lift core.Lift
+func (r *Reader) Compare(namespace string, successValue *float64) contract.Lift {
+	var (
+		l        core.Lift
+		controls contract.Namespace
+	)
 	r.ledger.View(namespace, func(state *fold.State) {
-		answer = contract.Lift{
-			Namespace: namespace, Share: *r.controls(state).Share, SuccessValue: *cmp.Or(successValue, &state.Rollout.SuccessValue),
-		}
-		lift = cmp.Or(state.Rollout.Experiment, &core.Experiment{}).Lift(answer.SuccessValue)
-		if state.Brake.GuardReason != "" {
-			answer.Warnings = append(answer.Warnings, "The guard has put the namespace in shadow mode, so these figures no longer grow.")
-		}
+		controls, successValue = r.controls(state), cmp.Or(successValue, new(state.Rollout.SuccessValue))
+		l = cmp.Or(state.Rollout.Experiment, &core.Experiment{}).Lift(*successValue)
 	})
-	answer.Since, answer.Until, answer.Routed, answer.Control = lift.Since, lift.Until, contract.Group(lift.Routed), contract.Group(lift.Control)
-	answer.Success, answer.HumanSuccess, answer.Net = intervalOf(lift.Success), intervalOf(lift.HumanSuccess), intervalOf(lift.Net)
-	answer.Cost, answer.LatencyMS, answer.WrongTurns = intervalOf(lift.Cost), intervalOf(lift.LatencyMS), intervalOf(lift.WrongTurns)
-	answer.Verdict, answer.SessionsNeeded, answer.Summary = lift.Verdict, lift.SessionsNeeded, explain.Lift(lift)
-	if lift.UnevenReporting {
-		answer.Warnings = append(answer.Warnings, "The groups report outcomes at different rates, so their scored sessions may not be alike.")
+	answer := contract.Lift{
+		Namespace: namespace, Share: *controls.Share, SuccessValue: *successValue, Since: l.Since, Until: l.Until,
+		Routed: contract.Group(l.Routed), Control: contract.Group(l.Control),
+		Success: l.Success, HumanSuccess: l.HumanSuccess, Net: l.Net, WrongTurns: l.WrongTurns, Cost: l.Cost, Tokens: l.Tokens, LatencyMS: l.LatencyMS,
+		Verdict: l.Conclusion,
 	}
-	if split := answer.Share > 0 && answer.Share < 1; !split && lift.Verdict == core.LiftUndecided {
-		answer.SessionsNeeded, answer.Summary = 0, "There are no two groups to compare; set a share between 0 and 1."
+	switch {
+	case controls.HasControlGroup():
+		answer.SessionsNeeded, answer.Summary = l.SessionsNeeded, explain.Lift(l)
+	case l.Since.IsZero():
+		answer.Summary = "There are no two groups to compare; go live, and set a share between 0 and 1."
+	default:
+		answer.Ended, answer.Summary = true, explain.EndedLift(l)
+	}
+	if l.UnevenReporting {
+		answer.Warnings = []string{"The groups report outcomes at different rates, so their scored sessions may not be alike."}
 	}
 	return answer
 }
-
-func intervalOf(i *core.Interval) *contract.Interval { return (*contract.Interval)(i) }

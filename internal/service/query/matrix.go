@@ -76,7 +76,8 @@ func (r *Reader) estimates(state *fold.State, b fold.Bucket) []contract.AgentEst
 
 func termsOf(state *fold.State, c core.Cell) contract.Terms {
 	agent, _ := state.Agent(c.Agent)
-	return contract.Terms{Cost: costOf(state, c), Disabled: agent.Disabled}
+	usage := state.Evidence("").UsageIn(c.Agent, c.Skill)
+	return contract.Terms{Cost: cmp.Or(usage.Cost, agent.Cost), Tokens: usage.Tokens, Disabled: agent.Disabled}
 }
 
 // Cell returns one belief with its history and the other agents' in its context.
@@ -91,6 +92,10 @@ func (r *Reader) Cell(_ context.Context, q contract.CellQuery) (contract.CellHis
 		Changes: []contract.Change{},
 	}
 	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
+		if _, registered := state.Agent(c.Agent); !registered && !state.Seen[c.Agent] {
+			err = contract.AgentNotFound.Errorf("agent %q is not registered and has no outcome; check the name and the namespace", c.Agent)
+			return
+		}
 		history.Estimate, history.Terms = contract.EstimateOf(r.belief(state, "", c)), termsOf(state, c)
 		history.Rivals = slices.DeleteFunc(r.estimates(state, fold.Bucket{Skill: c.Skill, Context: c.Context}),
 			func(e contract.AgentEstimate) bool { return e.Agent == c.Agent })
@@ -104,5 +109,5 @@ func (r *Reader) Cell(_ context.Context, q contract.CellQuery) (contract.CellHis
 			})
 		}
 	})
-	return history, nil
+	return history, err
 }

@@ -60,9 +60,3 @@ func each[T any](l *ledger.Ledger, namespace string, over func(*fold.State) iter
 		}
 	}
 }
-
-// costOf returns what a task in a cell is expected to cost, or nil.
-func costOf(state *fold.State, c core.Cell) *float64 {
-	agent, _ := state.Agent(c.Agent)
-	return cmp.Or(state.Evidence("").UsageIn(c.Agent, c.Skill).Cost, agent.Cost)
-}

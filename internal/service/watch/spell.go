@@ -158,6 +158,8 @@ func (s *speller) work(j job.Job, next *history.Entry) {
 	switch {
 	case j.WasDown(j.Worker()):
 		s.add(j, "/error", conversation.Step{Type: conversation.Failure, Agent: agent, Error: string(contract.Unavailable)})
+	case j.Delivered() && !j.Resolved() && !passes: // a bad result does not show whose job it was
+		s.add(j, "/error", conversation.Step{Type: conversation.Failure, Agent: agent, Error: contract.StepFailed})
 	case j.Delivered() && (!passes || s.delivered(j)):
 		s.add(j, "/tool", conversation.Step{Type: conversation.Tool, Agent: agent})
 		s.add(j, "/reply", conversation.Step{Type: conversation.Reply, Agent: agent})

@@ -34,14 +34,18 @@ type Outcome struct {
 	Team *Team `json:"team,omitempty"`
 	// Interim says that this is no verdict, only news of a job: its cost so far,
 	// or how it ended. A decision can have many, before or after its verdict.
-	Interim    bool        `json:"interim,omitempty"`
+	Interim bool `json:"interim,omitempty"`
+	// Late is set on news of a job's usage that came after its score.
+	Late *Late `json:"late,omitempty"`
+	// Supersedes is the score from a lower source whose place in the log this one takes.
+	Supersedes *float64    `json:"supersedes,omitempty"`
 	Accounting *Accounting `json:"accounting,omitempty"`
 	// Because is the id of the outcome from which the sidecar derived this one.
 	Because string `json:"because,omitempty"`
 	// Label teaches triage that Agent is where a request belonged.
 	Label *Label `json:"label,omitempty"`
-	// Fallback says that the skill and context were a guess.
-	Fallback bool `json:"fallback,omitempty"`
+	// Guessed says that the skill and context were.
+	Guessed bool `json:"fallback,omitempty"`
 	// Learned says that there is a score and that the namespace was learning.
 	Learned bool `json:"learned"`
 	// Advice is set if the decision was made in shadow mode.
@@ -55,6 +59,13 @@ type Outcome struct {
 	Finding
 }
 
+// Late is how a job stood when more of its usage was reported.
+type Late struct {
+	Earlier core.Usage `json:"earlier"`
+	// Learned is that of its verdict.
+	Learned bool `json:"learned,omitempty"`
+}
+
 // HasFinding reports whether the outcome is a verdict or names a detour.
 func (o *Outcome) HasFinding() bool { return !o.Interim || o.Verdict != "" }
 
@@ -65,15 +76,11 @@ func (o *Outcome) Usage() core.Usage {
 
 // TotalUsage adds the judge's cost, if that of the work is known.
 func (o *Outcome) TotalUsage() core.Usage {
-	return core.Usage{Cost: o.TotalCost(), Tokens: o.Tokens, LatencyMS: o.LatencyMS}
-}
-
-// TotalCost returns what the work and its judge cost, or nil if the first is unknown.
-func (o *Outcome) TotalCost() *float64 {
-	if o.Cost == nil || o.JudgeCost == 0 {
-		return o.Cost
+	u := o.Usage()
+	if u.Cost != nil && o.JudgeCost != 0 {
+		u.Cost = new(*u.Cost + o.JudgeCost)
 	}
-	return new(*o.Cost + o.JudgeCost)
+	return u
 }
 
 // Team says how a backbone worked on a task, and how the planner would have had it work.
@@ -118,12 +125,7 @@ type Label struct {
 // Advice is what the sidecar would have done with a task in shadow mode.
 type Advice struct {
 	Agent string `json:"agent"`
-	// Gain is how much likelier it believed that agent to succeed than the one
-	// that did the work.
-	Gain float64 `json:"gain,omitempty"`
-	// Untried says that the agent had no outcome in that context.
-	Untried bool `json:"untried,omitempty"`
-	// Explore says that it would first have tried a less known agent.
+	// Explore says that it wished to learn about that agent.
 	Explore bool `json:"explore,omitempty"`
 }
 

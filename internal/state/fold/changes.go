@@ -22,24 +22,25 @@ type Detection struct {
 	Outcomes int `json:"n"`
 }
 
-// CellDetection is a detection and the cell whose outcome led to it.
+// CellDetection is a detection in one skill, and the first cell in which it shows.
 type CellDetection struct {
 	core.Cell
 	Detection
-	// Cells counts the cells that it applies to.
+	// Cells counts the skill's cells that it applies to.
 	Cells int `json:"cells"`
 }
 
-// mark notes the changes that an outcome in one cell revealed.
-func (t *Trends) mark(at int64, in core.Cell, changes []core.Change) {
-	for _, change := range changes {
+// mark notes the changes that an outcome revealed, which are in order of skill.
+func (t *Trends) mark(at int64, changes []core.Change) {
+	for i, change := range changes {
 		d := Detection{at, change.Rose, change.Outcomes}
 		if history := t.histories[change.Cell]; history != nil {
 			history.changes = keepLast(append(history.changes, d), keptCellChanges)
 		}
-		if change.Cell == in {
-			t.changes = keepLast(append(t.changes, CellDetection{in, d, len(changes)}), keptChanges)
+		if i == 0 || change.Skill != changes[i-1].Skill {
+			t.changes = keepLast(append(t.changes, CellDetection{Cell: change.Cell, Detection: d}), keptChanges)
 		}
+		t.changes[len(t.changes)-1].Cells++
 	}
 }
 

@@ -8,7 +8,13 @@ import (
 	"cadmas/internal/state/event"
 )
 
-func (s *State) applyOutcome(at int64, o *event.Outcome) (effect Effect) {
+// applyOutcome is told if later events have been applied, in which case a refold is on its way.
+func (s *State) applyOutcome(at int64, o *event.Outcome, outOfOrder bool) Effect {
+	if outOfOrder && o.Supersedes != nil {
+		// Until then, a batch of late ratings would count twice and look like a change.
+		s.Rollout.correct(at, o)
+		return Effect{}
+	}
 	if s.FirstOutcome == 0 || at < s.FirstOutcome {
 		s.FirstOutcome = at
 	}
@@ -18,35 +24,47 @@ func (s *State) applyOutcome(at int64, o *event.Outcome) (effect Effect) {
 	if o.Label != nil {
 		s.applyLabel(at, o)
 	}
-	if o.Team != nil && o.Learned {
+	switch {
+	case o.Team != nil:
 		return s.Teams.learn(o)
+	case o.Late != nil:
+		s.Trends.tally(at, o)
+	case o.HasFinding() && o.Status != contract.Cancelled && o.Agent != "":
+		s.Seen[o.Agent] = true
+		s.trackOutage(at, o)
+		s.Trends.add(at, o)
 	}
-	if !o.HasFinding() || o.Status == contract.Cancelled || o.Agent == "" { // a team's outcome names no agent
-		return effect
+	if !teaches(o) {
+		return Effect{}
 	}
-	s.Seen[o.Agent] = true
-	s.trackOutage(at, o)
-	s.Trends.add(at, o)
-	if !o.Learned {
-		return effect
-	}
-	observers := []string{""}
+	lesson := lessonOf(o)
+	lesson.CurrentRevision = s.agents[o.Agent].Revision
+	effect := teach(s.evidenceToLearn(""), lesson, o.Late)
+	s.Trends.mark(at, effect.Changes)
 	if s.rules.Local && o.Observer != "" {
-		observers = append(observers, o.Observer)
-	}
-	for _, observer := range observers {
-		evidence := s.evidenceToLearn(observer)
-		before := evidence.Len()
-		changes := evidence.Learn(core.Outcome{
-			Cell: o.Cell, Revision: o.Revision, CurrentRevision: s.agents[o.Agent].Revision, Score: *o.Score, Cost: o.TotalCost(), Failed: o.Failed,
-		})
-		if observer == "" {
-			s.Trends.mark(at, o.Cell, changes)
-			effect.Changes = changes
-		}
-		effect.Cells += evidence.Len() - before
+		effect.Cells += teach(s.evidenceToLearn(o.Observer), lesson, o.Late).Cells
 	}
 	return effect
+}
+
+func teaches(o *event.Outcome) bool { return o.Learned || o.Late != nil && o.Late.Learned }
+
+func lessonOf(o *event.Outcome) core.Outcome {
+	lesson := core.Outcome{Cell: o.Cell, Revision: o.Revision, Cost: o.TotalUsage().Cost, Tokens: o.Tokens, Failed: o.Failed}
+	if o.Score != nil {
+		lesson.Score = *o.Score
+	}
+	return lesson
+}
+
+func teach(evidence *core.Evidence, lesson core.Outcome, late *event.Late) Effect {
+	if late != nil {
+		evidence.LearnUsage(lesson, late.Earlier)
+		return Effect{}
+	}
+	before := evidence.Len()
+	changes := evidence.Learn(lesson)
+	return Effect{Cells: evidence.Len() - before, Changes: changes}
 }
 
 func (s *State) evidenceToLearn(observer string) *core.Evidence {

@@ -18,91 +18,56 @@ type Rollout struct {
 	// SuccessValue is the latest that was stated for a decision in it.
 	SuccessValue float64    `json:"success_value,omitempty"`
 	Pacer        core.Pacer `json:"pacer,omitzero"`
-	// Recent compares the latest costs with those of the framework's choices.
-	Recent costComparison `json:"recent,omitzero"`
 }
 
-// costComparison holds sums in which each older task counts for a little less.
-type costComparison struct {
-	Tasks    float64 `json:"tasks"`
-	Spent    float64 `json:"spent"`
-	Proposed float64 `json:"proposed"`
-}
-
-const (
-	// costMemory is about how many tasks are compared, and fewestCosts how many must be.
-	costMemory  = 200
-	fewestCosts = 20
-)
-
-// CostRatio returns what routing has lately cost over what the framework's own
-// choices would have, or zero if that is not known. It covers only the tasks
-// that had neither a budget nor a success value.
-func (r *Rollout) CostRatio() float64 {
-	if r.Recent.Tasks < fewestCosts || r.Recent.Proposed == 0 {
-		return 0
-	}
-	return r.Recent.Spent / r.Recent.Proposed
-}
-
-// Control changes the controls that c sets.
-func (s *State) Control(c event.Controls) {
-	if c.Mode == contract.Live && s.Rollout.Guarded {
-		s.Rollout.Experiment, s.Rollout.Guarded = nil, false // or the same evidence would trip the guard again at once
+// Control changes the controls that c sets, at a time in Unix nanoseconds.
+func (s *State) Control(at int64, c event.Controls) {
+	if r := &s.Rollout; c.Mode == contract.Live && r.Guarded {
+		// The same evidence would trip the guard again at once. The log's clock runs a
+		// little ahead of that of decisions.
+		r.experiment().Restart(time.Unix(0, at).Truncate(time.Millisecond))
+		r.Guarded = false
 	}
 	s.Rollout.Guarded = s.Rollout.Guarded || c.GuardReason != ""
 	if c.Budget != nil && *c.Budget != s.Rollout.Pacer.PerTask {
-		s.Rollout.Pacer, s.Rollout.Recent = core.Pacer{PerTask: *c.Budget}, costComparison{}
+		s.Rollout.Pacer = core.Pacer{PerTask: *c.Budget}
 	}
 	s.Brake = s.Brake.With(c)
 }
 
-func (r *Rollout) observe(at int64, a event.Assignment, report core.JobReport) {
+func (r *Rollout) experiment() *core.Experiment {
 	if r.Experiment == nil {
 		r.Experiment = &core.Experiment{}
 	}
-	report.Session, report.Group, report.Share, report.Time, report.Began = a.Session, a.Group, a.Share, time.Unix(0, at), true
-	r.Experiment.Add(report)
+	return r.Experiment
+}
+
+func (r *Rollout) observe(at int64, a event.Assignment, report core.JobReport) {
+	report.Session, report.Group, report.Share, report.Time = a.Session, a.Group, a.Share, time.Unix(0, cmp.Or(a.Decided, at))
+	r.experiment().Add(report)
 }
 
 func (r *Rollout) account(at int64, o *event.Outcome) {
-	a := o.Accounting
-	cost, latency := o.TotalCost(), o.LatencyMS
-	if !o.Interim && o.Status != contract.Unavailable { // a verdict has the job's totals
-		cost, latency = beyond(cost, a.CountedCost), beyond(latency, a.CountedMS)
-	}
-	sameTask := len(o.Failed) > 0 || a.CountedCost != nil
+	a, spent := o.Accounting, o.Spent()
 	if a.Assignment != nil {
 		r.SuccessValue = cmp.Or(a.SuccessValue, r.SuccessValue)
-		report := core.JobReport{
-			Score: o.Score, Human: o.Source == contract.FromHuman, Replaces: a.Replaces,
-			Cost: cost, LatencyMS: latency, Retry: sameTask || a.Continues || a.CountedMS != nil,
-		}
+		report := core.JobReport{Score: o.Score, Human: o.Source == contract.FromHuman, Replaces: a.Replaces, Usage: spent.Usage, Requests: spent.Requests}
 		if o.Label != nil {
 			report.WrongTurn = new(o.Label.Taken != o.Agent)
 		}
 		r.observe(at, *a.Assignment, report)
 	}
-	if cost == nil {
-		return
-	}
-	if a.Paced != nil {
-		r.Pacer.Spend(core.Expense{Cost: *cost, Retry: sameTask, SuccessValue: *a.Paced})
-	}
-	if a.SuccessValue > 0 {
-		r.Recent = costComparison{}
-	} else if c := &r.Recent; a.ProposedCost != nil {
-		if c.Spent += *cost; !sameTask {
-			const keep = 1 - 1.0/costMemory
-			*c = costComparison{keep * (c.Tasks + 1), keep * c.Spent, keep * (c.Proposed + *a.ProposedCost)}
+	if a.Paced != nil && spent.Cost != nil {
+		parts := max(spent.Tasks, 1)
+		for range parts {
+			r.Pacer.Spend(core.Expense{Cost: *spent.Cost / float64(parts), Retry: spent.Tasks == 0, SuccessValue: *a.Paced})
 		}
 	}
 }
 
-// beyond returns the part of a total that has not been counted.
-func beyond(total, counted *float64) *float64 {
-	if total == nil || counted == nil {
-		return total
+// correct puts a verdict's score in the place of the one that it supersedes.
+func (r *Rollout) correct(at int64, o *event.Outcome) {
+	if o.Accounting != nil && o.Accounting.Assignment != nil {
+		r.observe(at, *o.Accounting.Assignment, core.JobReport{Score: o.Score, Human: o.Source == contract.FromHuman, Replaces: o.Supersedes})
 	}
-	return new(max(*total-*counted, 0))
 }

@@ -1,36 +1,21 @@
 package fold
 
 import (
+	"maps"
+
 	"cadmas/core"
 	"cadmas/internal/state/event"
 )
 
-// maxDisagreements bounds the kinds of disagreement that are told apart. The
-// total counts the others too.
-const maxDisagreements = 2000
+// maxSwaps bounds those that are told apart. The total counts the others too.
+const maxSwaps = 2000
 
-// Advised sums the advice on scored outcomes.
+// Advised counts scored outcomes in shadow mode, those for which the sidecar would
+// have chosen another agent, and of these the ones in which it wished to learn.
 type Advised struct {
-	Outcomes  int     `json:"n"`
-	Explore   int     `json:"explore"`
-	Disagreed int     `json:"disagreed"`
-	Untried   int     `json:"untried"`
-	Gain      float64 `json:"gain"`
-}
-
-func (a *Advised) add(o *event.Outcome) {
-	a.Outcomes++
-	if o.Advice.Explore {
-		a.Explore++
-	}
-	if o.Advice.Agent == o.Agent {
-		return
-	}
-	a.Disagreed++
-	a.Gain += o.Advice.Gain
-	if o.Advice.Untried {
-		a.Untried++
-	}
+	Outcomes  int `json:"n"`
+	Disagreed int `json:"disagreed"`
+	Exploring int `json:"exploring"`
 }
 
 // Swap is a cell's work and the agent that the sidecar would have given it to.
@@ -39,47 +24,22 @@ type Swap struct {
 	Recommended string `json:"recommended"`
 }
 
-// Disagreement sums the advice to make one swap.
-type Disagreement struct {
-	Swap
-	Advised
+func (a Advised) with(o *event.Outcome) Advised {
+	if a.Outcomes++; o.Advice.Agent != o.Agent {
+		if a.Disagreed++; o.Advice.Explore {
+			a.Exploring++
+		}
+	}
+	return a
 }
 
-type shadow struct {
-	total         Advised
-	disagreements map[Swap]*Disagreement
-}
-
-func (s *shadow) add(o *event.Outcome) {
-	if o.Advice == nil {
-		return
-	}
-	s.total.add(o)
-	if o.Advice.Agent == o.Agent {
-		return
-	}
+func (t *Trends) advise(o *event.Outcome) {
+	t.advised = t.advised.with(o)
 	swap := Swap{o.Cell, o.Advice.Agent}
-	if s.disagreements[swap] == nil && len(s.disagreements) < maxDisagreements {
-		s.list(&Disagreement{Swap: swap})
-	}
-	if d := s.disagreements[swap]; d != nil {
-		d.add(o)
+	if sum, known := t.swaps[swap]; o.Advice.Agent != o.Agent && (known || len(t.swaps) < maxSwaps) {
+		t.swaps[swap] = sum.with(o)
 	}
 }
 
-func (s *shadow) list(d *Disagreement) {
-	if s.disagreements == nil {
-		s.disagreements = map[Swap]*Disagreement{}
-	}
-	s.disagreements[d.Swap] = d
-}
-
-// Shadow sums all advice that was given in shadow mode, and lists in no order
-// where it disagreed.
-func (t *Trends) Shadow() (Advised, []Disagreement) {
-	list := make([]Disagreement, 0, len(t.shadow.disagreements))
-	for _, d := range t.shadow.disagreements {
-		list = append(list, *d)
-	}
-	return t.shadow.total, list
-}
+// Shadow sums all advice that was given in shadow mode, and that for each swap.
+func (t *Trends) Shadow() (Advised, map[Swap]Advised) { return t.advised, maps.Clone(t.swaps) }

@@ -113,11 +113,12 @@ type Effect struct {
 
 // Apply folds the next event.
 func (s *State) Apply(e event.Event) Effect {
-	s.Head = max(s.Head, e.Position())
+	head := s.Head
+	s.Head = max(head, e.Position())
 	s.Taught.apply(e)
 	switch p := e.Payload().(type) {
 	case *event.Outcome:
-		return s.applyOutcome(e.At().UnixNano(), p)
+		return s.applyOutcome(e.At().UnixNano(), p, s.Head == head)
 	case *event.Hindsight:
 		s.Trends.count(p.Time, p.Agent, Tally{Misdelegations: misdelegations(p.Verdict) - misdelegations(p.Was)})
 	case *event.Reset:
@@ -130,7 +131,7 @@ func (s *State) Apply(e event.Event) Effect {
 		s.remove(string(p))
 		delete(s.Retired, string(p))
 	case *event.Controls:
-		s.Control(*p)
+		s.Control(e.Time, *p)
 	case *event.Sessions:
 		for _, a := range *p {
 			s.Rollout.observe(e.Time, a, core.JobReport{})

@@ -30,10 +30,12 @@ func teamCell(o *event.Outcome) core.Cell {
 }
 
 func (t Teams) learn(o *event.Outcome) Effect {
-	evidence := t.evidenceToLearn(o.Team.Backbone)
-	before := evidence.Len()
-	evidence.Learn(core.Outcome{Cell: teamCell(o), Score: *o.Score, Cost: o.TotalCost(), Tokens: o.Tokens, Failed: o.Failed})
-	return Effect{Cells: evidence.Len() - before}
+	if !teaches(o) {
+		return Effect{}
+	}
+	lesson := lessonOf(o)
+	lesson.Cell = teamCell(o)
+	return Effect{Cells: teach(t.evidenceToLearn(o.Team.Backbone), lesson, o.Late).Cells}
 }
 
 func (t Teams) evidenceToLearn(backbone string) *core.Evidence {

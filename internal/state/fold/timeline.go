@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/state/event"
 )
@@ -24,21 +25,38 @@ var resolutions = [...]struct{ step, reach time.Duration }{
 	{day, 90 * day},
 }
 
-// Tally sums scored outcomes.
+// Tally sums scored outcomes. Costed counts those with a cost, and Counted those with tokens.
 type Tally struct {
 	Outcomes       int     `json:"n"`
 	Score          float64 `json:"score,omitempty"`
 	Costed         int     `json:"costed,omitempty"`
 	Cost           float64 `json:"cost,omitempty"`
+	Counted        int     `json:"counted,omitempty"`
+	Tokens         float64 `json:"tokens,omitempty"`
 	Misdelegations int     `json:"misdelegations,omitempty"`
 }
 
-func tallyOf(o *event.Outcome) Tally {
-	t := Tally{Outcomes: 1, Score: *o.Score, Misdelegations: misdelegations(o.Verdict)}
-	if o.Cost != nil {
-		t.Costed, t.Cost = 1, *o.Cost
+// tallyOf takes an outcome with a score, or with usage that followed one.
+func tallyOf(o *event.Outcome) (t Tally) {
+	var earlier core.Usage
+	if o.Late != nil {
+		earlier = o.Late.Earlier
+	} else {
+		t = Tally{Outcomes: 1, Score: *o.Score, Misdelegations: misdelegations(o.Verdict)}
 	}
+	t.Costed, t.Cost = figure(o.TotalUsage().Cost, earlier.Cost)
+	t.Counted, t.Tokens = figure(o.Tokens, earlier.Tokens)
 	return t
+}
+
+func figure(amount, earlier *float64) (count int, sum float64) {
+	switch {
+	case amount == nil:
+		return 0, 0
+	case earlier != nil:
+		return 0, *amount
+	}
+	return 1, *amount
 }
 
 func misdelegations(v contract.Verdict) int {
@@ -50,7 +68,10 @@ func misdelegations(v contract.Verdict) int {
 
 // Plus returns the sum of two tallies.
 func (t Tally) Plus(u Tally) Tally {
-	return Tally{t.Outcomes + u.Outcomes, t.Score + u.Score, t.Costed + u.Costed, t.Cost + u.Cost, t.Misdelegations + u.Misdelegations}
+	return Tally{
+		t.Outcomes + u.Outcomes, t.Score + u.Score, t.Costed + u.Costed, t.Cost + u.Cost,
+		t.Counted + u.Counted, t.Tokens + u.Tokens, t.Misdelegations + u.Misdelegations,
+	}
 }
 
 // Period is each agent's work in one step of time.
@@ -110,33 +131,12 @@ func (t *Trends) Periods(span time.Duration) (step time.Duration, periods []Peri
 	return resolutions[i].step, periods
 }
 
-// OnlyFailures reports whether many outcomes are kept and none has any score,
-// as when users report only what went wrong.
-func (t *Trends) OnlyFailures() bool {
-	const many = 20
-	line := t.timelines[len(resolutions)-1]
+// size grows with all that a timeline holds, which includes wrong turns: they have no score.
+func (line timeline) size() (n int) {
 	for _, period := range line {
 		for _, tally := range period.Agents {
-			if tally.Score > 0 {
-				return false
-			}
+			n += tally.Outcomes + tally.Misdelegations
 		}
 	}
-	return line.counts().Outcomes >= many
-}
-
-// size grows with all that a timeline holds, which includes detours: they have no score.
-func (line timeline) size() int {
-	sum := line.counts()
-	return sum.Outcomes + sum.Misdelegations
-}
-
-// counts sums the whole timeline in no order, so only its integers are exact.
-func (line timeline) counts() (sum Tally) {
-	for _, period := range line {
-		for _, tally := range period.Agents {
-			sum = sum.Plus(tally)
-		}
-	}
-	return sum
+	return n
 }

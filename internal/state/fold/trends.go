@@ -19,7 +19,9 @@ type Trends struct {
 	buckets     map[Bucket]int
 	histories   map[core.Cell]*cellHistory
 	changes     []CellDetection
-	shadow      shadow
+	advised     Advised
+	swaps       map[Swap]Advised
+	complaints  map[string]complaints // by skill
 	escalations Escalations
 	triage      triageTrend
 }
@@ -31,7 +33,7 @@ type Bucket struct {
 }
 
 func newTrends() Trends {
-	return Trends{buckets: map[Bucket]int{}, histories: map[core.Cell]*cellHistory{}}
+	return Trends{buckets: map[Bucket]int{}, histories: map[core.Cell]*cellHistory{}, swaps: map[Swap]Advised{}, complaints: map[string]complaints{}}
 }
 
 func (t *Trends) add(at int64, o *event.Outcome) {
@@ -41,16 +43,39 @@ func (t *Trends) add(at int64, o *event.Outcome) {
 		}
 		return
 	}
-	if t.escalations.add(o); len(o.Failed) > 0 {
-		return // only the hard tasks get this far, so they would make the agent look worse
-	}
-	t.count(at, o.Agent, tallyOf(o))
-	t.shadow.add(o)
+	t.tally(at, o)
 	if o.Learned {
+		t.countComplaint(o)
+	}
+	if o.Advice != nil {
+		t.advise(o)
+	}
+	if o.Learned && len(o.Failed) == 0 {
 		t.buckets[Bucket{o.Skill, o.Context}]++
 		t.extendHistory(o.Cell, at, *o.Score)
 	}
 }
+
+func (t *Trends) tally(at int64, o *event.Outcome) {
+	tally, e := tallyOf(o), &t.escalations
+	if len(o.Failed) > 0 {
+		e.Later = e.Later.Plus(tally)
+		return // only the hard tasks get this far, so they would make the agent look worse
+	}
+	if o.Attempts > 1 {
+		e.First = e.First.Plus(tally)
+	}
+	t.count(at, o.Agent, tally)
+}
+
+// Escalations sums the scored attempts at tasks that were allowed more than one.
+type Escalations struct {
+	First Tally `json:"first"`
+	Later Tally `json:"later"`
+}
+
+// Escalations returns the sums since the last reset of the namespace.
+func (t *Trends) Escalations() Escalations { return t.escalations }
 
 // Buckets yields, in no order, how many outcomes each bucket has taught.
 func (t *Trends) Buckets() iter.Seq2[Bucket, int] { return maps.All(t.buckets) }
@@ -89,8 +114,15 @@ type trendsRecord struct {
 	Escalations *Escalations `json:"escalations,omitempty"`
 	Triage      *triageTrend `json:"triage,omitempty"`
 
+	Complaints map[string]complaints `json:"complaints,omitempty"`
+
 	Shadow       *Advised      `json:"shadow,omitempty"`
-	Disagreement *Disagreement `json:"disagreement,omitempty"`
+	Disagreement *disagreement `json:"disagreement,omitempty"`
+}
+
+type disagreement struct {
+	Swap
+	Advised
 }
 
 func (t *Trends) encode(write func(trendsRecord)) {
@@ -114,9 +146,12 @@ func (t *Trends) encode(write func(trendsRecord)) {
 	if t.triage.Total.Requests > 0 {
 		write(trendsRecord{Triage: &t.triage})
 	}
-	write(trendsRecord{Shadow: &t.shadow.total})
-	for _, d := range t.shadow.disagreements {
-		write(trendsRecord{Disagreement: d})
+	for skill, c := range t.complaints {
+		write(trendsRecord{Complaints: map[string]complaints{skill: c}})
+	}
+	write(trendsRecord{Shadow: &t.advised})
+	for swap, sum := range t.swaps {
+		write(trendsRecord{Disagreement: &disagreement{swap, sum}})
 	}
 }
 
@@ -144,9 +179,11 @@ func (t *Trends) decode(data []byte) error {
 	case r.Triage != nil:
 		t.triage = *r.Triage
 	case r.Shadow != nil:
-		t.shadow.total = *r.Shadow
+		t.advised = *r.Shadow
 	case r.Disagreement != nil:
-		t.shadow.list(r.Disagreement)
+		t.swaps[r.Disagreement.Swap] = r.Disagreement.Advised
+	default:
+		maps.Copy(t.complaints, r.Complaints)
 	}
 	return nil
 }

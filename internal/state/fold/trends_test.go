@@ -23,7 +23,7 @@ func trendEvents(n, agents int) []event.Event {
 			Score:   new(0.0),
 			Cost:    new(float64(rng.IntN(5))),
 			Learned: true,
-			Advice:  &event.Advice{Agent: "agent0", Gain: 0.25},
+			Advice:  &event.Advice{Agent: "agent0"},
 		}
 		if (rng.Float64() < 0.9) == (i < n/2) {
 			o.Score = new(1.0)

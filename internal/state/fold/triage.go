@@ -33,7 +33,7 @@ func (s *State) applyReading(at int64, r *event.Reading) {
 	}
 	s.learn(at, r.Session, l)
 	if l.Routing != nil && l.Routing.Assignment != nil {
-		s.Rollout.observe(at, *l.Routing.Assignment, core.JobReport{WrongTurn: new(l.Routing.Taken != l.Resolver), Retry: true})
+		s.Rollout.observe(at, *l.Routing.Assignment, core.JobReport{WrongTurn: new(l.Routing.Taken != l.Resolver)})
 	}
 }
 

@@ -81,7 +81,7 @@ func (l *Ledger) importStates(all []export.Namespace, replace bool) (err error) 
 	headers := make([]*savedState, len(all))
 	for i, n := range all {
 		// Whoever pulled the brake in order to import does not want it released.
-		l.View(n.Name, func(old *fold.State) { n.State.Control(old.Brake) })
+		l.View(n.Name, func(old *fold.State) { n.State.Control(0, old.Brake) })
 		n.State.Head = event.JustBefore(0) // an empty Head would mean that the namespace was deleted
 		if headers[i], err = l.writeChunks(n.Name, n.State); err != nil {
 			return importNotStored(err)
