@@ -7,13 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"cadmas/core/mask"
 	"cadmas/internal/contract"
+	"cadmas/internal/lab/audit"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/spelling"
 )
@@ -36,53 +39,77 @@ type logged struct {
 	contract.Outcome
 }
 
+// teaching is the flags of teach.
+type teaching struct {
+	remote   *remote
+	recorded *recording
+	asJSON   *bool
+	dryRun   bool
+}
+
 func teachCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "teach FILE",
-		Short: "Teach a running sidecar what a production log says",
-		Long: `Teach a running sidecar what a production log says, oldest row first.
+		Use:   "teach {FILE... | --jaeger URL}",
+		Short: "Teach a running sidecar what a production log or recorded traces say",
+		Long: `Teach a running sidecar what a production log or recorded traces say, oldest first.
 
-FILE is JSON Lines or a spreadsheet's CSV. A row has a text and either an agent
-and its score or, for triage, a resolver. A column such as occurred_at says when.
-The whole file is checked before anything is sent, and rows that the sidecar has
-had already count once. docs/guides/replay.md describes the columns.`,
+A log is one file of JSON Lines or a spreadsheet's CSV. A row has a text and either
+an agent and its score or, for triage, a resolver. A column such as occurred_at says
+when. docs/guides/replay.md describes the columns. Traces are whatever audit reads.
+
+All is checked before anything is sent, and what the sidecar has had counts once.`,
 		Example: `  sidecar teach runs.csv --dry-run
-  sidecar teach tickets.csv --namespace support`,
-		Args: cobra.MaximumNArgs(1),
+  sidecar teach tickets.csv --namespace support
+  sidecar teach examples/traces.jsonl`,
 	}
-	remote, asJSON := remoteFlags(cmd), jsonFlag(cmd)
-	dryRun := cmd.Flags().Bool("dry-run", false, "print the outcomes as JSON Lines instead of sending them")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return errors.New("name the log to learn from")
+	t := teaching{remote: remoteFlags(cmd), recorded: recordedFlags(cmd), asJSON: jsonFlag(cmd)}
+	cmd.Flags().BoolVar(&t.dryRun, "dry-run", false, "print the requests as JSON Lines instead of sending them")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		switch {
+		// A pipe could not be read again once it had been looked at.
+		case t.recorded.jaeger.URL != "" || slices.ContainsFunc(paths, func(path string) bool { return isFile(path) && audit.Recognizes(path) }):
+			return t.conversations(cmd, paths)
+		case len(paths) != 1:
+			return errors.New("name one log to learn from, or files of traces")
+		case cmd.Flags().Changed("since") || cmd.Flags().Changed("until") || cmd.Flags().Changed("service"):
+			return errors.New("--since, --until and --service are for --jaeger; a file is read whole")
 		}
-		outcomes, notes, err := readOutcomes(args[0], remote.namespace)
-		if err != nil {
-			return err
-		}
-		printNotes(cmd, args[0], notes)
-		if *dryRun {
-			out := json.NewEncoder(dataOutput(cmd))
-			for _, o := range outcomes {
-				err = cmp.Or(err, out.Encode(o.Outcome))
-			}
-			return err
-		}
-		result, err := teach(cmd, remote, outcomes)
-		if err != nil {
-			return fmt.Errorf("%s: %w", args[0], err)
-		}
-		if result.Notes = notes; *asJSON {
-			err = printJSON(cmd, result)
-		} else {
-			result.print(cmd)
-		}
-		if err == nil && result.Unlearned > 0 {
-			err = fmt.Errorf("%s: %d of %d outcomes were not learned", args[0], result.Unlearned, len(outcomes))
+		return t.log(cmd, paths[0])
+	}
+	return cmd
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (t teaching) log(cmd *cobra.Command, path string) error {
+	outcomes, notes, err := readOutcomes(path, t.remote.namespace)
+	if err != nil {
+		return err
+	}
+	printNotes(cmd, path, notes)
+	if t.dryRun {
+		out := json.NewEncoder(dataOutput(cmd))
+		for _, o := range outcomes {
+			err = cmp.Or(err, out.Encode(o.Outcome))
 		}
 		return err
 	}
-	return cmd
+	result, err := teach(cmd, t.remote, outcomes)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if result.Notes = notes; *t.asJSON {
+		err = printJSON(cmd, result)
+	} else {
+		result.print(cmd)
+	}
+	if err == nil && result.Unlearned > 0 {
+		err = fmt.Errorf("%s: %d of %d outcomes were not learned", path, result.Unlearned, len(outcomes))
+	}
+	return err
 }
 
 // printNotes says what was inferred about a file, and what was left out of it.
@@ -165,6 +192,9 @@ func runOutcomes(runs []dataset.Run) (outcomes []logged) {
 		o := contract.Outcome{ID: r.Task.ID, Task: &task, Agent: r.Agent, Score: new(r.Task.Outcomes[r.Agent]), OccurredAt: occurredAt(r.Time)}
 		if cost, known := r.Task.Costs[r.Agent]; known {
 			o.Cost = &cost
+		}
+		if tokens, err := strconv.ParseUint(r.Task.Metadata["tokens"], 10, 32); err == nil && len(r.Task.Outcomes) == 1 {
+			o.Tokens = new(float64(tokens))
 		}
 		outcomes = append(outcomes, logged{r.Line, o})
 	}

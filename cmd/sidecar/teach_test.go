@@ -94,9 +94,9 @@ func TestALogIsLearnedOnceWhateverCameBetween(t *testing.T) {
 
 func TestALogIsRememberedPastTheRetentionAndARestart(t *testing.T) {
 	first := testkit.Start(t, testkit.Serve{Config: "retention: 1s"})
-	logs := []string{runs(t, time.Now(), ""), tickets(t, 40)}
+	logs := []string{runs(t, time.Now(), ""), tickets(t, 40), conversations(t, 40)}
 	for _, log := range logs {
-		wantOutput(t, "40 new outcomes", "teach", "--url", first.URL, log)
+		wantOutput(t, "40 new", "teach", "--url", first.URL, log)
 	}
 	time.Sleep(2500 * time.Millisecond)
 	if err := first.Stop(); err != nil {
@@ -107,6 +107,45 @@ func TestALogIsRememberedPastTheRetentionAndARestart(t *testing.T) {
 		wantOutput(t, "already had 40", "teach", "--url", url, log)
 	}
 	wantObservations(t, url, "", 40)
+}
+
+// conversations returns a file of steps, in which triage sends each refund to sales first.
+func conversations(t *testing.T, n int) string {
+	t.Helper()
+	var lines string
+	for i := range n {
+		lines += fmt.Sprintf(`{"session": "chat@%d", "specialists": ["sales", "refunds"], "steps": [{"type": "user", "text": "Refund order %[1]d"},`+
+			`{"type": "handoff", "agent": "triage", "to": "sales"}, {"type": "handoff", "agent": "sales", "to": "refunds"},`+
+			`{"type": "tool", "agent": "refunds", "name": "refund"}, {"type": "reply", "agent": "refunds"}]}`+"\n", i)
+	}
+	return testkit.WriteFile(t, "steps.jsonl", lines)
+}
+
+func TestTeachTakesStepsAndTraces(t *testing.T) {
+	url := testkit.Start(t, testkit.Serve{}).URL
+	wantOutput(t, "", "brake", "pull", "--url", url)
+	wantOutput(t, "learning is off", "teach", "--url", url, conversations(t, 3))
+	wantOutput(t, "", "brake", "release", "--url", url)
+	wantOutput(t, "3 new conversations, with 15 steps", "teach", "--url", url, conversations(t, 3))
+	wantOutput(t, "2 new conversations, with 10 steps.\nIt already had 3", "teach", "--url", url, conversations(t, 5))
+
+	const traces = "../../examples/traces.jsonl"
+	var audited struct {
+		WrongTurns []any `json:"wrong_turns"`
+	}
+	if out, err := testkit.Command(t, "audit", traces, "--json").Output(); err != nil || json.Unmarshal(out, &audited) != nil || audited.WrongTurns == nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	wantOutput(t, "new conversations", "teach", "--url", url, "-n", "traced", traces)
+	wantOutput(t, "Taught 0 new conversations", "teach", "--url", url, "-n", "traced", traces)
+	api := client.New(url, "")
+	defer api.Close()
+	for namespace, want := range map[string]int{"": 5, "traced": len(audited.WrongTurns)} {
+		testkit.Eventually(t, fmt.Sprint(want, " wrong turns"), func() bool {
+			page, _ := api.Decisions(t.Context(), contract.DecisionQuery{Namespace: namespace, Verdict: contract.VerdictMisdelegation})
+			return len(page.Decisions) == want
+		})
+	}
 }
 
 func TestTeachSaysWhatItCannotLearn(t *testing.T) {

@@ -18,6 +18,9 @@ type Steps struct {
 	Steps       []ConversationStep `json:"steps"`
 	// SentAt is the sender's clock as it sends, by which the sidecar corrects the steps' times.
 	SentAt Time `json:"sent_at,omitempty"`
+	// Taught says that the steps come from a recording, and have ids. They are then
+	// remembered past the retention, as [TaughtPrefix] describes.
+	Taught bool `json:"taught,omitempty"`
 	// Traced says that the steps were read from spans. They yield to an adapter's.
 	Traced bool `json:"-"`
 }

@@ -44,6 +44,9 @@ func (s *Service) Steps(ctx context.Context, in contract.Steps) (contract.StepsR
 	}
 	defer s.metrics.Took("steps", time.Now())
 	in.Namespace = namespaceOf(in.Namespace)
+	if err := s.dropTaught(&in); err != nil || len(in.Steps) == 0 {
+		return contract.StepsReceipt{}, err
+	}
 	s.placeInTrace(ctx, &in)
 	change, err := s.watcher.Add(ctx, in)
 	if err != nil {

@@ -15,19 +15,17 @@ import (
 // teach learns a row of a log once. It refuses one that would be stored and not learned.
 func (s *Service) teach(ctx context.Context, o contract.Outcome) (contract.Receipt, error) {
 	var (
-		known, full bool
-		reset       int64
+		known bool
+		reset int64
 	)
 	s.ledger.View(o.Namespace, func(state *fold.State) {
-		known, full, reset = state.Taught.Has(o.Agent, o.ID), state.Taught.Len() >= contract.MaxTaught, state.Taught.LastReset(o.Agent)
+		known, reset = state.Taught.Has(o.Agent, o.ID), state.Taught.LastReset(o.Agent)
 	})
-	switch {
-	case known:
+	if known {
 		return contract.Receipt{ID: o.ID, Duplicate: true, Score: o.Value(), Status: o.Status, Credits: []contract.Credit{}}, nil
-	case full:
-		return contract.Receipt{}, contract.LimitExceeded.Errorf("the namespace has been taught %d rows, which is the limit; teach another", contract.MaxTaught)
-	case !s.learning(o.Namespace):
-		return contract.Receipt{}, contract.InvalidField.Errorf("learning is off in namespace %q; turn it on with `sidecar brake release`, and teach the log again", o.Namespace)
+	}
+	if err := s.checkTeachable(o.Namespace); err != nil {
+		return contract.Receipt{}, err
 	}
 
 	// A reset keeps the ids before it, and covers all that happened before it.
@@ -53,4 +51,27 @@ func (s *Service) teach(ctx context.Context, o contract.Outcome) (contract.Recei
 		}
 	}
 	return s.take(ctx, report{Outcome: o})
+}
+
+// dropTaught leaves out the steps of a recording that were taught before.
+func (s *Service) dropTaught(in *contract.Steps) error {
+	if !in.Taught {
+		return nil
+	}
+	s.ledger.View(in.Namespace, func(state *fold.State) {
+		in.Steps = slices.DeleteFunc(slices.Clone(in.Steps), func(step contract.ConversationStep) bool { return state.Taught.HasStep(in.Session, step.ID) })
+	})
+	return s.checkTeachable(in.Namespace)
+}
+
+func (s *Service) checkTeachable(namespace string) (err error) {
+	if !s.learning(namespace) {
+		return contract.InvalidField.Errorf("learning is off in namespace %q; turn it on with `sidecar brake release`, and teach again", namespace)
+	}
+	s.ledger.View(namespace, func(state *fold.State) {
+		if state.Taught.Len() >= contract.MaxTaught {
+			err = contract.LimitExceeded.Errorf("the namespace has been taught %d rows and steps, which is the limit; teach another", contract.MaxTaught)
+		}
+	})
+	return err
 }

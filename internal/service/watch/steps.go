@@ -32,7 +32,7 @@ func (w *Watcher) Add(ctx context.Context, in contract.Steps) (Change, error) {
 	if in.Traced && reported {
 		return w.read(ctx, s.view(), nil)
 	}
-	steps := &event.Steps{Session: in.Session, Specialists: in.Specialists, Traced: in.Traced}
+	steps := &event.Steps{Session: in.Session, Specialists: in.Specialists, Traced: in.Traced, Taught: in.Taught}
 	tasks := map[string]contract.Task{}
 	for i, step := range w.place(in, latest) {
 		if !known[step.ID] && !w.Jobs.Ledger.Erased(in.Namespace, in.Session, "", time.Unix(0, step.Time)) {

@@ -19,6 +19,8 @@ type Steps struct {
 	List   []Step `json:"list"`
 	// Tags holds those of the messages with which jobs began, by the ids of their steps.
 	Tags map[string]Tag `json:"tags,omitempty"`
+	// Taught says that they came from a recording.
+	Taught bool `json:"taught,omitempty"`
 }
 
 // Step is a step with all that a reading does not depend on.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 // Taught remembers which rows of logs were taught since the last reset. Unlike
 // the ids of events, it outlasts the retention and travels in an export.
 type Taught struct {
-	// rows holds a digest of each row's id, by agent.
+	// rows holds a digest of each row's id, by agent. Steps are under "".
 	rows map[string]map[uint64]struct{}
 	// resets holds the time of each agent's latest reset, and under "" that of all.
 	resets map[string]int64
@@ -35,6 +36,14 @@ func (t *Taught) Has(agent, id string) bool {
 	return has
 }
 
+func stepOf(session, id string) uint64 { return rowOf(fmt.Sprintf("%x %x", session, id)) }
+
+// HasStep reports whether a step of a recorded conversation was taught.
+func (t *Taught) HasStep(session, id string) bool {
+	_, has := t.rows[""][stepOf(session, id)]
+	return has
+}
+
 // Len counts the rows.
 func (t *Taught) Len() (n int) {
 	for _, rows := range t.rows {
@@ -50,6 +59,10 @@ func (t *Taught) apply(e event.Event) {
 	switch o := e.Outcome; {
 	case o != nil && o.Task != "" && strings.HasPrefix(o.ID, contract.TaughtPrefix):
 		t.add(taughtRecord{Agent: o.Agent, Rows: []uint64{rowOf(o.ID)}})
+	case e.Steps != nil && e.Steps.Taught:
+		for _, step := range e.Steps.List {
+			t.add(taughtRecord{Rows: []uint64{stepOf(e.Steps.Session, step.ID)}})
+		}
 	case e.Reset != nil:
 		if delete(t.rows, e.Reset.Agent); e.Reset.Agent == "" {
 			*t = Taught{}

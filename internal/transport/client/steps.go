@@ -1,0 +1,13 @@
+package client
+
+import (
+	"context"
+	"net/http"
+
+	"cadmas/internal/contract"
+)
+
+// Steps reports what happened in a conversation.
+func (c *Client) Steps(ctx context.Context, s contract.Steps) (contract.StepsReceipt, error) {
+	return call[contract.StepsReceipt](ctx, c, http.MethodPost, "/v1/steps", s)
+}
