@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
 
 	"cadmas/internal/lab/collect"
 	"cadmas/internal/lab/dataset"
@@ -72,13 +74,20 @@ func runTrials(cmd *cobra.Command, calls *calling, job collect.Job) (_ []dataset
 		return nil, collect.Tally{}, err
 	}
 	defer stop()
-	meter := newMeter(cmd, "trials")
 	job.Grade, job.Judge = grader, calls.judge
-	job.Progress = func(t collect.Tally) { meter.show(t.Done+t.Failed, t.Total, t.Tokens) }
+	show := meter(cmd, "trials")
+	job.Progress = func(t collect.Tally) { show(t.Done+t.Failed, t.Total, t.Tokens) }
 	results, tally, err := collect.Run(cmd.Context(), job)
-	meter.close()
 	fmt.Fprintf(cmd.OutOrStdout(), "Ran %d trials for %d tokens; %d were done before.\n", tally.Done-tally.Resumed, tally.Tokens, tally.Resumed)
 	return results, tally, err
+}
+
+// meter prints the progress of paid work, and the tokens that it has taken, every few seconds.
+func meter(cmd *cobra.Command, unit string) func(done, total, tokens int) {
+	sometimes := rate.Sometimes{Interval: 5 * time.Second}
+	return func(done, total, tokens int) {
+		sometimes.Do(func() { cmd.PrintErrf("%d of %d %s, %d tokens\n", done, total, unit, tokens) })
+	}
 }
 
 func failedTrials(tally collect.Tally) error {

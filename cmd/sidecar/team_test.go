@@ -12,10 +12,10 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
-	"cadmas/internal/lab/training/trainingtest"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/testkit"
 	"cadmas/internal/testkit/llmtest"
+	"cadmas/internal/testkit/trainingtest"
 	"cadmas/internal/transport/client"
 )
 
@@ -101,7 +101,7 @@ func TestAPlanAndWhatItTaughtOutlastARestart(t *testing.T) {
 	api := client.New(testkit.Start(t, testkit.Serve{Data: first.Data}).URL, "")
 	defer api.Close()
 	page, err := api.Teams(t.Context(), contract.TeamQuery{})
-	if err != nil || len(page.Teams) != 1 || len(page.Teams[0].Outcomes) != 1 || *page.Teams[0].Outcomes[0].Cost != 3*llmtest.Tokens {
+	if err != nil || len(page.Teams) != 1 || len(page.Teams[0].Outcomes) != 1 || *page.Teams[0].Outcomes[0].Tokens != 3*llmtest.Tokens {
 		t.Errorf("got %+v, error %v", page, err)
 	}
 	next, err := api.PlanTeam(t.Context(), contract.TeamRequest{Task: &contract.Task{Text: "Say it"}, Backbone: "m"})

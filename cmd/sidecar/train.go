@@ -48,11 +48,9 @@ backbone it learns from a simulator, and the same seed gives the same file.`,
 		if err != nil {
 			return err
 		}
-		meter := newMeter(cmd, "rollouts")
-		defer meter.close()
-		options.Report = func(line string) { meter.close(); fmt.Fprintln(cmd.OutOrStdout(), line) }
+		options.Report = func(line string) { fmt.Fprintln(cmd.OutOrStdout(), line) }
 		if len(calls.backbones) > 0 || calls.endpoint != "" {
-			stop, err := rollOutLive(cmd, calls, tasks, &options, meter)
+			stop, err := rollOutLive(cmd, calls, tasks, &options)
 			if err != nil {
 				return err
 			}
@@ -88,7 +86,7 @@ func modelToReplace(path string) (*planner.Model, error) {
 }
 
 // rollOutLive has training run real teams.
-func rollOutLive(cmd *cobra.Command, calls *calling, tasks []dataset.Task, options *training.Options, meter *meter) (stop func(), err error) {
+func rollOutLive(cmd *cobra.Command, calls *calling, tasks []dataset.Task, options *training.Options) (stop func(), err error) {
 	live := execution.Live{Prompts: options.Pool.Prompts()}
 	if live.Chats, err = calls.chats(); err != nil {
 		return nil, err
@@ -99,11 +97,11 @@ func rollOutLive(cmd *cobra.Command, calls *calling, tasks []dataset.Task, optio
 	if !cmd.Flags().Changed("rollouts") {
 		options.Rollouts = liveRollouts
 	}
-	var done, spent int
+	done, spent, show := 0, 0, meter(cmd, "rollouts")
 	options.Runner, options.Backbones = live, slices.Sorted(maps.Keys(live.Chats))
 	options.Progress = func(tokens int) {
 		done, spent = done+1, spent+tokens
-		meter.show(done, options.Rollouts, spent)
+		show(done, options.Rollouts, spent)
 	}
 	return stop, nil
 }

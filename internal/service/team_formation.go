@@ -90,7 +90,7 @@ func (s *Service) chooseFormation(state *fold.State, q teamQuestion, plan planne
 	}
 	for _, r := range pick.Ratings {
 		answer.Candidates = append(answer.Candidates, contract.Candidate{
-			Agent: r.Agent, Mean: r.Mean(), StdDev: r.StdDev(), Score: r.Score, Observations: r.Observations, Cost: r.Cost,
+			Agent: r.Agent, Mean: r.Mean(), StdDev: r.StdDev(), Score: r.Score, Observations: r.Observations, Cost: r.Cost, Tokens: r.Tokens,
 		})
 	}
 }

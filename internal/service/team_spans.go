@@ -52,7 +52,7 @@ func (s *Service) traceTeamOutcome(ctx context.Context, p *history.Plan, c *cred
 		attribute.String("cadmas.status", string(c.Status)),
 		attribute.String("cadmas.verdict", string(c.Verdict)),
 	)...)
-	setAmounts(span, map[string]*float64{"cadmas.score": c.Score, "cadmas.cost": c.Cost, "cadmas.latency_ms": c.LatencyMS})
+	setAmounts(span, map[string]*float64{"cadmas.score": c.Score, "cadmas.cost": c.Cost, "cadmas.tokens": c.Tokens, "cadmas.latency_ms": c.LatencyMS})
 }
 
 // planAttributes are on both of a plan's spans.

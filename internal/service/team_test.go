@@ -12,9 +12,9 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/training"
-	"cadmas/internal/lab/training/trainingtest"
 	"cadmas/internal/service"
 	"cadmas/internal/team/planner"
+	"cadmas/internal/testkit/trainingtest"
 )
 
 // teamRig is a service that plans teams for one coding task.

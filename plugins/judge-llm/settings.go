@@ -5,23 +5,20 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"cadmas/plugins/llm"
 )
 
 const minInputBytes = 1 << 10
 
 // Settings are the plugin's `config` section.
 type Settings struct {
-	URL           string   `yaml:"url" doc:"The base URL of an OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1."`
-	Model         string   `yaml:"model" doc:"The model's name at that endpoint."`
-	KeyVariable   string   `yaml:"key_variable" doc:"The variable that holds the key, which the plugin's env must name; empty means OPENAI_API_KEY if that is passed."`
-	Rubric        string   `yaml:"rubric" doc:"What a result must do to pass, in plain words."`
-	Sample        float64  `yaml:"sample" doc:"The share of results to grade; the judge abstains on the rest."`
-	Price         Price    `yaml:"price" doc:"What a million tokens cost, in the unit of the outcomes' costs."`
-	MaxInputBytes int      `yaml:"max_input_bytes" doc:"The most that the model reads of a task, its result and its transcript together."`
-	MaxReason     int      `yaml:"max_reason" doc:"The most characters of the reason, for small models that never end it; 0 sets no bound, since some endpoints refuse one."`
-	Retries       int      `yaml:"retries" doc:"How often a failed request is tried again within the timeout."`
-	Temperature   *float64 `yaml:"temperature" doc:"Null leaves it to the endpoint, as is done for a model that refuses it."`
-	MaxTokens     int      `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
+	llm.Config    `yaml:",inline"`
+	Rubric        string  `yaml:"rubric" doc:"What a result must do to pass, in plain words."`
+	Sample        float64 `yaml:"sample" doc:"The share of results to grade; the judge abstains on the rest."`
+	Price         Price   `yaml:"price" doc:"What a million tokens cost, in money, like the outcomes' costs."`
+	MaxInputBytes int     `yaml:"max_input_bytes" doc:"The most that the model reads of a task, its result and its transcript together."`
+	MaxReason     int     `yaml:"max_reason" doc:"The most characters of the reason, for small models that never end it; 0 sets no bound, since some endpoints refuse one."`
 }
 
 // Price is that of a million tokens.
@@ -33,12 +30,10 @@ type Price struct {
 // DefaultSettings lack only the endpoint and the model.
 func DefaultSettings() Settings {
 	return Settings{
+		Config:        llm.Config{Retries: 2, Temperature: new(0.0), MaxTokens: 4096},
 		Rubric:        "The result is correct, and does all that the task asks.",
 		Sample:        1,
 		MaxInputBytes: 64 << 10,
-		Retries:       2,
-		Temperature:   new(0.0),
-		MaxTokens:     4096,
 	}
 }
 

@@ -13,16 +13,14 @@ import (
 // stallPause is how long calls fail at once after the endpoint stalled.
 const stallPause = 5 * time.Second
 
-// Config says which model to ask, and how. Errors name its fields as the
-// plugins' settings do.
+// Config is the settings that the plugins share: which model to ask, and how.
 type Config struct {
-	URL, Model string
-	// KeyVariable holds the key. If it is empty, OPENAI_API_KEY may.
-	KeyVariable string
-	Retries     int
-	// Temperature is left to the endpoint if it is nil.
-	Temperature *float64
-	MaxTokens   int
+	URL         string   `yaml:"url" doc:"The base URL of an OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1."`
+	Model       string   `yaml:"model" doc:"The model's name at that endpoint."`
+	KeyVariable string   `yaml:"key_variable" doc:"The variable that holds the key, which the plugin's env must name; empty means OPENAI_API_KEY if that is passed."`
+	Retries     int      `yaml:"retries" doc:"How often a failed request is tried again within the timeout."`
+	Temperature *float64 `yaml:"temperature" doc:"Null leaves it to the endpoint, as is done for a model that refuses it."`
+	MaxTokens   int      `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
 }
 
 // Client is a plugin's [Chat]. One call's 429 or stall holds back the others too.

@@ -74,7 +74,7 @@ type Verdict struct {
 	Score float64
 	// Detail gives the reason, for people.
 	Detail string
-	// Cost is what judging cost, in the unit of the outcomes' costs.
+	// Cost is what judging cost, in money, like the outcomes' costs.
 	Cost float64
 	// AtFault may name the agent whose fault a failure was, when the transcript
 	// shows several.

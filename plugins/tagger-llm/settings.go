@@ -4,33 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"cadmas/plugins/llm"
 )
 
 const maxLabels = 8
 
 // Settings are the plugin's `config` section.
 type Settings struct {
-	URL         string              `yaml:"url" doc:"The base URL of an OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1."`
-	Model       string              `yaml:"model" doc:"The model's name at that endpoint."`
-	KeyVariable string              `yaml:"key_variable" doc:"The variable that holds the key, which the plugin's env must name; empty means OPENAI_API_KEY if that is passed."`
+	llm.Config  `yaml:",inline"`
 	Skills      []string            `yaml:"skills" doc:"The skills to choose from while no agent declares any."`
 	Labels      map[string][]string `yaml:"labels" doc:"Each label of the context with its values; the default is the paper's three."`
 	Concurrency int                 `yaml:"concurrency" doc:"How many requests may be open at once."`
-	Retries     int                 `yaml:"retries" doc:"How often a failed request is tried again within the timeout."`
 	Cache       int                 `yaml:"cache" doc:"How many answers are remembered."`
-	Temperature *float64            `yaml:"temperature" doc:"Null leaves it to the endpoint, as is done for a model that refuses it."`
-	MaxTokens   int                 `yaml:"max_tokens" doc:"The longest reply, reasoning included."`
 }
 
 // DefaultSettings lack only the endpoint and the model.
 func DefaultSettings() Settings {
 	return Settings{
+		Config:      llm.Config{Retries: 2, Temperature: new(0.0), MaxTokens: 2048},
 		Skills:      []string{"code", "math", "research", "writing", "data", "general"},
 		Concurrency: 4,
-		Retries:     2,
 		Cache:       4096,
-		Temperature: new(0.0),
-		MaxTokens:   2048,
 	}
 }
 

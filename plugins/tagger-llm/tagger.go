@@ -31,9 +31,7 @@ func Serve() { sdk.ServeTagger(DefaultSettings(), New) }
 
 // New does not call the endpoint, so the sidecar starts while that is down.
 func New(s Settings) (*Tagger, error) {
-	client, err := llm.New(llm.Config{
-		URL: s.URL, Model: s.Model, KeyVariable: s.KeyVariable, Retries: s.Retries, Temperature: s.Temperature, MaxTokens: s.MaxTokens,
-	})
+	client, err := llm.New(s.Config)
 	if err := cmp.Or(err, s.validate()); err != nil {
 		return nil, err
 	}

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"cadmas/internal/lab/dataset"
-	"cadmas/internal/lab/training/trainingtest"
 	"cadmas/internal/service"
 	"cadmas/internal/team/roles"
+	"cadmas/internal/testkit/trainingtest"
 )
 
 func madeUp() Study {

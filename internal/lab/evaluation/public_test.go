@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"cadmas/internal/lab/dataset"
-	"cadmas/internal/lab/training/trainingtest"
 	"cadmas/internal/testkit"
+	"cadmas/internal/testkit/trainingtest"
 )
 
 func TestPublicDataReachesTheStatedAUC(t *testing.T) {

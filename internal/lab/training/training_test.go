@@ -11,7 +11,7 @@ import (
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/execution"
 	"cadmas/internal/lab/training"
-	"cadmas/internal/lab/training/trainingtest"
+	"cadmas/internal/testkit/trainingtest"
 )
 
 func TestTheSeedDecidesTheModel(t *testing.T) {

@@ -9,13 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
+
 	pluginv1 "cadmas/api/plugin/v1"
 	"cadmas/internal/config/setting"
-)
-
-const (
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 30 * time.Second
 )
 
 // supervisor keeps one plugin running, which go-plugin does not do.
@@ -70,25 +67,25 @@ func (v *supervisor) launch(ctx context.Context) error {
 }
 
 func (v *supervisor) keepRunning(ctx context.Context) {
-	backoff := firstBackoff
+	pauses := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: 30 * time.Second, Multiplier: 2}
 	for {
 		p := v.latest.Load()
 		<-p.life.Done()
 		p.stop()
 		if v.answered.Swap(false) {
-			backoff = firstBackoff
+			pauses.Reset()
 		}
 		for err := context.Cause(p.life); err != nil; err = v.launch(ctx) {
 			if ctx.Err() != nil {
 				return
 			}
-			v.log.Warn("plugin is down", "cause", err, "restart_in", backoff)
+			pause := pauses.NextBackOff()
+			v.log.Warn("plugin is down", "cause", err, "restart_in", pause)
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(backoff):
+			case <-time.After(pause):
 			}
-			backoff = min(2*backoff, maxBackoff)
 		}
 		v.log.Info("plugin restarted")
 	}

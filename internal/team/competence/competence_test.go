@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"cadmas/internal/team/neural"
-	"cadmas/internal/team/neural/neuraltest"
 	"cadmas/internal/team/probe"
+	"cadmas/internal/testkit/neuraltest"
 )
 
 func TestGradient(t *testing.T) {

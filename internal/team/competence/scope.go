@@ -33,9 +33,6 @@ type similarity struct {
 	Topic float64 `json:"topic"`
 }
 
-// HasScope reports whether the model can tell an unfamiliar query.
-func (m *Model) HasScope() bool { return m.Scope != nil }
-
 // Familiar reports whether a query is like those of training, as far as the model can tell.
 func (m *Model) Familiar(v encoder.Vector) bool {
 	if m.Scope == nil {

@@ -51,7 +51,7 @@ func ReadModel(path string) (*Model, error) {
 	case err != nil || m.Version < 1 || !m.whole():
 		return nil, fmt.Errorf("%s is not a whole team model; write one with `sidecar train`", path)
 	}
-	if !m.Competence.HasScope() && m.Encoder == (encoder.NGrams{}).Name() {
+	if m.Competence.Scope == nil && m.Encoder == (encoder.NGrams{}).Name() {
 		m.scopeFromProbes()
 	}
 	return &m, nil

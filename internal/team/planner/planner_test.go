@@ -17,10 +17,10 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/training"
-	"cadmas/internal/lab/training/trainingtest"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/testkit"
 	"cadmas/internal/testkit/llmtest"
+	"cadmas/internal/testkit/trainingtest"
 )
 
 var trained = sync.OnceValues(func() (*planner.Model, error) {

@@ -9,8 +9,8 @@ import (
 	"cadmas/core"
 	"cadmas/internal/team/competence"
 	"cadmas/internal/team/neural"
-	"cadmas/internal/team/neural/neuraltest"
 	"cadmas/internal/team/roles"
+	"cadmas/internal/testkit/neuraltest"
 )
 
 func random(n int, rng *rand.Rand) []float64 {

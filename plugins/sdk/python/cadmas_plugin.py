@@ -88,7 +88,7 @@ class Verdict:
     score: float
     detail: str = ""
     cost: float = 0.0
-    """What judging cost, in the unit of the outcomes' costs."""
+    """What judging cost, in money, like the outcomes' costs."""
     at_fault: str = ""
     """The agent whose fault a failure was, when the transcript shows several."""
     abstained: bool = False
