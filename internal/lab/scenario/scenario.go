@@ -32,7 +32,7 @@ type Scenario struct {
 	Worlds []World
 }
 
-// World is one set of agents and tasks. docs/guides/simulate.md describes the fields.
+// World is one set of agents and tasks. README.md describes the fields.
 type World struct {
 	Name     string   `yaml:"name"`
 	About    string   `yaml:"about"`
@@ -111,7 +111,7 @@ func Parse(name string, text []byte) (Scenario, error) {
 	in := yaml.NewDecoder(bytes.NewReader(text))
 	in.KnownFields(true)
 	if err := in.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
-		return Scenario{}, errors.New(unknownKey.ReplaceAllString(err.Error(), `there is no key "$1"; docs/guides/simulate.md lists the keys`))
+		return Scenario{}, errors.New(unknownKey.ReplaceAllString(err.Error(), `there is no key "$1"; internal/lab/scenario/README.md lists the keys`))
 	}
 	if f.Version > formatVersion {
 		return Scenario{}, fmt.Errorf("has version %d, and this sidecar reads up to %d; upgrade it", f.Version, formatVersion)

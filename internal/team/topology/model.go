@@ -17,7 +17,7 @@ import (
 	"cadmas/internal/team/roles"
 )
 
-// The choices that the paper leaves open. docs/guides/training.md gives the reasons.
+// The choices that the paper leaves open. ../README.md gives the reasons.
 const (
 	// threshold is the activation that a role needs, and the probability that an edge needs.
 	threshold = 0.5
