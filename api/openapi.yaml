@@ -1017,6 +1017,7 @@ components:
         session: {$ref: "#/components/schemas/Name"}
         specialists: {type: array, nullable: true, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}, description: Those whom the first agent can reach.}
         steps: {type: array, minItems: 1, maxItems: 10000, items: {$ref: "#/components/schemas/ConversationStep"}}
+        taught: {type: boolean, nullable: true, description: "The steps come from a recording and have ids. They are remembered past the retention, and refused while learning is off."}
         sent_at: {type: string, nullable: true, format: date-time, description: "The sender's clock as it sends, by which the steps' times are corrected."}
 
     ConversationStep:
@@ -1958,6 +1959,8 @@ components:
         agent: {$ref: "#/components/schemas/OptionalName"}
         since: {type: string, nullable: true, format: date-time}
         until: {type: string, nullable: true, format: date-time, description: Now if left out. Both ends are included.}
+        source: {type: string, nullable: true, x-extensible-enum: [human, program, judge, silence], description: Only this source's verdicts.}
+        dry_run: {type: boolean, nullable: true, description: "Say what would be taken back, and take nothing."}
 
     Retracted:
       type: object
@@ -1965,6 +1968,8 @@ components:
       properties:
         retracted: {type: integer, description: The outcomes that this request took back.}
         applied: {type: boolean, description: Beliefs already show it. If not they soon will.}
+        successes: {type: object, additionalProperties: {type: integer}, description: By source.}
+        failures: {type: object, additionalProperties: {type: integer}, description: By source.}
 
     Reset:
       type: object

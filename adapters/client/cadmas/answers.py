@@ -229,12 +229,11 @@ class Handoff(Answer):
     success_value: Annotated[
         Amount | None,
         Field(
-            description="What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting."
+            description="What a success is worth, in money. At 0, costs count by their ratios. Beats the setting."
         ),
     ] = None
     break_loops: Annotated[
-        bool | None,
-        Field(description="Choose another agent rather than repeat a loop. Beats the setting."),
+        bool | None, Field(description="Choose another agent rather than repeat a loop.")
     ] = None
     dry_run: Annotated[
         bool | None, Field(description="Answer without recording anything. The decision has no id.")
@@ -570,6 +569,10 @@ class Work(Answer):
     cost: Annotated[
         float | None, Field(description="The mean of the costs that were reported.")
     ] = None
+    costed: Annotated[int | None, Field(description="The outcomes that had a cost.")] = None
+    tokens: Annotated[
+        float | None, Field(description="The mean of the tokens that were reported.")
+    ] = None
 
 
 class Advice(Answer):
@@ -577,18 +580,15 @@ class Advice(Answer):
         int,
         Field(description="Outcomes of work that the sidecar would have given to another agent."),
     ]
-    untried: Annotated[
-        int,
-        Field(
-            description="Those of them for which it picked an agent with no outcome in that context."
-        ),
+    exploring: Annotated[
+        int, Field(description="Those of them in which it wished to learn about that agent.")
     ]
-    gain: Annotated[
-        float,
-        Field(
-            description="An estimate: the further successes that it expected, by its beliefs at each decision."
-        ),
-    ]
+
+
+class ActivitySpending(Answer):
+    per_task: Annotated[float, Field(description="Their mean cost.")]
+    tasks: int
+    kept: Annotated[bool, Field(description="It is at most 5% over the budget.")]
 
 
 class ActivityAgent(Work):
@@ -606,7 +606,9 @@ class ActivityChange(Change):
     agent: str
     skill: str
     context: Context
-    cells: Annotated[int, Field(description="How many of the agent's cells it applies to.")]
+    cells: Annotated[
+        int, Field(description="How many of the agent's cells of the skill it applies to.")
+    ]
 
 
 class ActivityShadowDisagreement(Advice):
@@ -614,6 +616,13 @@ class ActivityShadowDisagreement(Advice):
     skill: str
     context: Context
     recommended: str
+
+
+class ActivityShadow(Advice):
+    outcomes: int
+    disagreements: Annotated[
+        list[ActivityShadowDisagreement], Field(description="The commonest 20.")
+    ]
 
 
 class BeliefPage(Answer):
@@ -672,6 +681,7 @@ class Group(Answer):
     success: float | None = None
     human_success: Annotated[float | None, Field(description="By people's verdicts alone.")] = None
     cost: float | None = None
+    tokens: float | None = None
     latency_ms: float | None = None
     wrong_turns: Annotated[
         float | None,
@@ -685,11 +695,18 @@ class Lift(Answer):
     success_value: float | None = None
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
+    ended: Annotated[
+        bool | None,
+        Field(
+            description="There is no control group any more, so the figures are those of `since` to `until`."
+        ),
+    ] = None
     routed: Group
     control: Group
     success: Interval | None = None
     human_success: Interval | None = None
     cost: Interval | None = None
+    tokens: Interval | None = None
     latency_ms: Interval | None = None
     wrong_turns: Interval | None = None
     net: Annotated[
@@ -703,7 +720,7 @@ class Lift(Answer):
         int | None, Field(description="About how many more would settle an undecided verdict.")
     ] = None
     warnings: list[str] | None = None
-    summary: Annotated[str, Field(description="The verdict in one sentence.")]
+    summary: Annotated[str, Field(description="The conclusion in words.")]
 
 
 class Retraction(Answer):
@@ -717,11 +734,17 @@ class Retraction(Answer):
     until: Annotated[
         AwareDatetime | None, Field(description="Now if left out. Both ends are included.")
     ] = None
+    source: Annotated[str | None, Field(description="Only this source's verdicts.")] = None
+    dry_run: Annotated[
+        bool | None, Field(description="Say what would be taken back, and take nothing.")
+    ] = None
 
 
 class Retracted(Answer):
     retracted: Annotated[int, Field(description="The outcomes that this request took back.")]
     applied: Annotated[bool, Field(description="Beliefs already show it. If not they soon will.")]
+    successes: Annotated[dict[str, int] | None, Field(description="By source.")] = None
+    failures: Annotated[dict[str, int] | None, Field(description="By source.")] = None
 
 
 class Reset(Answer):
@@ -748,7 +771,7 @@ class TeamRequest(Answer):
     success_value: Annotated[
         Amount | None,
         Field(
-            description="What a success is worth, in the unit of cost. 0 ignores cost. Beats the setting."
+            description="What a success is worth, in money. At 0, costs count by their ratios. Beats the setting."
         ),
     ] = None
     attempts: Annotated[
@@ -855,6 +878,12 @@ class Steps(Answer):
         Field(description="Those whom the first agent can reach.", max_length=1000),
     ] = None
     steps: Annotated[list[ConversationStep], Field(max_length=10000, min_length=1)]
+    taught: Annotated[
+        bool | None,
+        Field(
+            description="The steps come from a recording and have ids. They are remembered past the retention, and refused while learning is off."
+        ),
+    ] = None
     sent_at: Annotated[
         AwareDatetime | None,
         Field(
@@ -1064,8 +1093,10 @@ class DecisionPage(Answer):
 class AgentEstimate(Estimate):
     agent: str
     cost: Annotated[
-        float | None, Field(description="What a task of this skill is expected to cost.")
+        float | None,
+        Field(description="What its tasks of this skill cost, or else what it declares."),
     ] = None
+    tokens: Annotated[float | None, Field(description="What its tasks of this skill take.")] = None
     disabled: bool | None = None
     last_change: Change | None = None
 
@@ -1089,8 +1120,10 @@ class Matrix(Answer):
 
 class CellHistory(Belief):
     cost: Annotated[
-        float | None, Field(description="What a task of this skill is expected to cost.")
+        float | None,
+        Field(description="What its tasks of this skill cost, or else what it declares."),
     ] = None
+    tokens: Annotated[float | None, Field(description="What its tasks of this skill take.")] = None
     disabled: bool | None = None
     changes: Annotated[list[Change], Field(description="The latest 8, the oldest first.")]
     rivals: Annotated[
@@ -1107,42 +1140,12 @@ class CellHistory(Belief):
     ]
 
 
-class ActivityShadow(Advice):
-    outcomes: int
-    success: Annotated[
-        Interval | None,
-        Field(
-            description="What its picks would have added to a task's chance, by today's evidence."
-        ),
-    ] = None
-    cost_difference: Annotated[
-        float | None, Field(description="What they would have added to a task's cost.")
-    ] = None
-    no_evidence: Annotated[
-        str | None, Field(description="Why there is no such figure, and what to do.")
-    ] = None
-    explore: Annotated[
-        int,
-        Field(
-            description="Those for which the sidecar would have explored another agent. The other figures take its best bet instead."
-        ),
-    ]
-    disagreements: Annotated[
-        list[ActivityShadowDisagreement], Field(description="The 20 with the largest gain.")
-    ]
-
-
 class Activity(Work):
-    warnings: Annotated[
-        list[str] | None, Field(description="Sentences about how the namespace is used.")
-    ] = None
     triage: TriageActivity | None = None
     escalation: Escalation | None = None
-    overspend: Annotated[
-        float | None,
-        Field(
-            description="What has been spent beyond the budget and not yet saved again, in tasks' budgets. It is negative for a saving, and left out without a budget."
-        ),
+    spending: Annotated[
+        ActivitySpending | None,
+        Field(description="The latest 1,000 to 2,000 tasks under the budget, once one has a cost."),
     ] = None
     agents: Annotated[list[ActivityAgent], Field(description="The busiest first.")]
     step_seconds: float
@@ -1150,12 +1153,14 @@ class Activity(Work):
     changes: Annotated[
         list[ActivityChange],
         Field(
-            description="The latest 50 in these periods, the oldest first, each with the cell in which it was noticed."
+            description="The latest 50 in these periods, the oldest first, with one for each skill in which a change shows."
         ),
     ]
     shadow: Annotated[
         ActivityShadow | None,
-        Field(description="All scored work that was ever decided in shadow mode, if there is any."),
+        Field(
+            description="All scored work that had a choice of agents in shadow mode, if there is any."
+        ),
     ] = None
 
 
