@@ -267,6 +267,14 @@ async def test_a_stream_has_a_cost_that_the_program_does_not_see(kind, allowed, 
     assert cost == pytest.approx(exact) if allowed else exact / 3 < cost < exact * 3
 
 
+@pytest.mark.parametrize("kind", [AutoGenPool, AgentsPool, LangChainPool], ids=lambda k: k.name)
+async def test_the_usage_that_a_provider_sends_unasked_reaches_the_program(kind, model, client):
+    chat = kind(model.url, ["ada", "bo"], client=client)
+    for _ in range(3):
+        await chat.ask("Do it", stream=True)
+        assert chat.tokens_seen == PROMPT_TOKENS
+
+
 @pytest.mark.parametrize("keep", [1, 2])
 async def test_a_summary_in_the_users_role_is_not_the_task(keep, client):
     shop = Shop(client, {"a": Rules(), "b": Rules()})

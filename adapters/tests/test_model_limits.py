@@ -21,7 +21,7 @@ def serve(prompts, refusal):
             paid += 1
             limits.refused(prompt, ValueError(error))
         else:
-            limits.took(prompt, ATTEMPT)
+            limits.took(prompt, ATTEMPT, gave_usage=True)
     return paid, lost
 
 

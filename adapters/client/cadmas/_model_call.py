@@ -114,7 +114,8 @@ class ModelCall(Generic[T]):
             extent = Translation.ALL if in_turn else Translation.EARLIER_TURNS
             with never_raises("a history was not translated"):
                 messages = self._prompt.translated(extent, limits.placeholder)
-        asks, held = self._prompt.lacks_usage and limits.gives_usage, bool(job and job.retryable)
+        asks = self._prompt.lacks_usage and bool(limits.asks_usage)
+        held = bool(job and job.retryable)
         self.attempt = Attempt(model, messages, extent, limits.placeholder, asks, held)
 
     def answered(self, reply: T, completion: Completion | None) -> None:
@@ -122,7 +123,7 @@ class ModelCall(Generic[T]):
         self._answers[self.job] = reply, completion or Completion(), self.attempt
         with never_raises():
             if completion:
-                self._learn_limits()
+                self._learn_limits(completion)
                 self._note(completion)
             else:
                 self.cancel()
@@ -267,8 +268,9 @@ class ModelCall(Generic[T]):
             peers = first + own if self.first in peers else own
         return [model for model in peers + first if model not in (decision.failed or ())]
 
-    def _learn_limits(self) -> None:
-        self._limits(self.attempt.model).took(self._prompt, self.attempt)
+    def _learn_limits(self, completion: Completion) -> None:
+        limits = self._limits(self.attempt.model)
+        limits.took(self._prompt, self.attempt, gave_usage=bool(completion.usage))
         for model, error in self._failures.items():
             if _is_unscored(error):
                 warn_once(

@@ -69,7 +69,8 @@ class Limits:
     """What one model has taken and refused in this process."""
 
     def __init__(self) -> None:
-        self.gives_usage = True
+        # Whether to ask for a stream's usage. The first stream shows if it comes unasked.
+        self.asks_usage: bool | None = None
         self.placeholder: Placeholder | None = None
         self._met: set[str] = set()
         self._longest = 0
@@ -83,10 +84,10 @@ class Limits:
             refusal.spared += 1
         return bool(covering)
 
-    def took(self, prompt: Prompt, attempt: Attempt) -> None:
+    def took(self, prompt: Prompt, attempt: Attempt, *, gave_usage: bool) -> None:
         self.placeholder = attempt.placeholder
         if prompt.lacks_usage and not attempt.asks_usage:
-            self.gives_usage = False
+            self.asks_usage = self.asks_usage is None and not gave_usage
         self._met = {*prompt.needs, *(self._met if len(self._met) < _MAX_REMEMBERED else ())}
         self._longest = max(self._longest, prompt.tokens)
         for needs in self._covering(prompt):

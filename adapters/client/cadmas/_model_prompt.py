@@ -40,7 +40,7 @@ class Prompt:
     translate: Translate | None = None
     instructions: str | None = None
     lacks_usage: bool = False
-    """Whether it is for a stream that reports its usage only if the adapter asks."""
+    """Whether it is for a stream whose usage the program has not asked for, and the adapter can."""
 
     @functools.cached_property
     def tokens(self) -> int:

@@ -43,7 +43,9 @@ _SILENT_EVENTS = {
 }
 # The id of every streamed reply that no provider keeps.
 _NO_ID = "__fake_id__"
-_MAX_STORED_CHARS = 16_000_000
+_MAX_STORED_BYTES = 16_000_000
+# What an item takes in memory beyond its text.
+_ITEM_BYTES = 1000
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class _Stored:
     """The model whose provider keeps it, if any does."""
     whole: bool
     """False if it began in another process."""
-    chars: int
+    size: int
 
 
 class _Store:
@@ -65,15 +67,15 @@ class _Store:
         self.histories: OrderedDict[str, _Stored] = OrderedDict()
         # The pools whose programs have been seen to continue a history in this way.
         self.users: set[tuple[str, ...]] = set()
-        self._chars, self._lock = 0, threading.Lock()
+        self._size, self._lock = 0, threading.Lock()
 
     def put(self, key: str, stored: _Stored) -> None:
         with self._lock:
             replaced = self.histories.pop(key, None)
             self.histories[key] = stored
-            self._chars += stored.chars - (replaced.chars if replaced else 0)
-            while self._chars > _MAX_STORED_CHARS:
-                self._chars -= self.histories.popitem(last=False)[1].chars
+            self._size += stored.size - (replaced.size if replaced else 0)
+            while self._size > _MAX_STORED_BYTES:
+                self._size -= self.histories.popitem(last=False)[1].size
 
 
 _store = _Store()
@@ -109,7 +111,9 @@ class ModelPool(Model):
         return self._router.stream_async(
             replace(request.prompt, lacks_usage=request.settings.include_usage is None),
             request.stream,
-            lambda events: request.read(next(e.response for e in events if _is_last(e))),
+            lambda events: request.read(
+                next(e.response for e in events if e.type == "response.completed")
+            ),
             shows=lambda event: event.type not in _SILENT_EVENTS,
         )
 
@@ -202,14 +206,12 @@ class _Request:
 
     async def stream(self, attempt: Attempt) -> AsyncIterator[TResponseStreamEvent]:
         model, done = self._pool._model(attempt.model), []
-        # The SDK asks OpenAI for the usage itself, and the Responses API always has it.
-        attempt.asks_usage &= _streams_without_usage(model)
         events = model.stream_response(**self._arguments_for(attempt))
         async with closing_if_possible(events):
             async for event in events:
                 if event.type == "response.output_item.done":
                     done.append(event.item)
-                elif _is_last(event):
+                elif event.type == "response.completed":
                     reply = event.response
                     reply.output = reply.output or done
                     reply.id = self._keep(attempt, reply.id, reply.output)
@@ -243,19 +245,10 @@ class _Request:
         holder = None if reply_id in (None, _NO_ID) else attempt.model
         reply_id = reply_id if holder else f"resp_cadmas_{uuid4().hex}"
         items = [*self.prompt.messages, *(item.model_dump(exclude_unset=True) for item in output)]
-        stored = _Stored(items, holder, self._whole, len(str(items)))
+        stored = _Stored(items, holder, self._whole, len(str(items)) + _ITEM_BYTES * len(items))
         _store.put(self._conversation or reply_id, stored)
         return reply_id
 
 
 def _name_of(model: Model | str) -> object:
     return getattr(model, "model", model)
-
-
-def _is_last(event: Any) -> bool:
-    return bool(event.type == "response.completed")
-
-
-def _streams_without_usage(model: Model) -> bool:
-    url = str(getattr(getattr(model, "_client", None), "base_url", ""))
-    return not (isinstance(model, OpenAIResponsesModel) or url.startswith("https://api.openai.com"))

@@ -149,9 +149,8 @@ def _kind(block: Any) -> object:
 def _take_usage(attempt: Attempt, response: ModelResponse) -> ModelResponse:
     """Keep the usage that the pool asked for from the program, whose summaries it could set off."""
     for reply in response.result if attempt.asks_usage else ():
-        # Whole replies, and those of the Responses API, have their usage in any case.
-        known = reply.response_metadata
-        if isinstance(reply, AIMessage) and "finish_reason" in known and "token_usage" not in known:
+        # A reply that was not streamed after all has its usage in any case.
+        if isinstance(reply, AIMessage) and "token_usage" not in reply.response_metadata:
             attempt.usage, reply.usage_metadata = read_usage(reply.usage_metadata), None
     return response
 

@@ -87,14 +87,15 @@ class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
         if _is_routed(router):
             raise ValueError("this router is routed already")
         if PATCHES.apply():
-            for name, wrap in {
+            wraps: dict[str, Callable[[Any], Any]] = {
                 "completion": functools.partial(self._wrap, router),
                 "acompletion": functools.partial(self._wrap_async, router),
                 "aresponses": functools.partial(self._wrap_async, router),
                 "make_call": _wrap_make_call,
                 "async_get_healthy_deployments": _wrap_healthy,
                 "get_available_deployment": _wrap_blocking_pick,
-            }.items():
+            }
+            for name, wrap in wraps.items():
                 plain = getattr(router, name)
                 setattr(router, name, functools.wraps(plain)(wrap(plain)))
             router.acompletion.__dict__["_cadmas"] = True
