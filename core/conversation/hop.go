@@ -20,8 +20,9 @@ type hop struct {
 	from, to string
 	// specialists are those whom from could have chosen, if that is known.
 	specialists []string
-	// back says that it returns the conversation to an agent that had handed it out.
-	back bool
+	// back says that it returns the conversation to an agent that had handed it out,
+	// and toHub that this is the scope's hub.
+	back, toHub bool
 
 	// sender is the hop under which from had the request. above is the same with loops erased.
 	sender, above *hop
@@ -189,7 +190,7 @@ func (w *walker) handOff(in *scope, sender *hop, i int) {
 	h := w.hopOf(sender, i)
 	h.parent = in.call
 	if h.to == in.hub {
-		h.back, h.above = true, nil
+		h.back, h.toHub, h.above = true, true, nil
 	}
 	for above, n := sender, 0; above != nil && above.parent == h.parent && n < maxHops; above, n = above.above, n+1 {
 		if above.to == h.to {

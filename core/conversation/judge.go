@@ -1,8 +1,6 @@
 package conversation
 
-import (
-	"slices"
-)
+import "slices"
 
 // The similarities from which two texts count as one request.
 const (
@@ -34,6 +32,8 @@ func (r *reader) judge(h *hop) *WrongTurn {
 	}
 	next, w := h.successor()
 	switch {
+	case h.bouncedToSender():
+		w = WrongTurn{Better: h.from, Resolver: h.from, Why: NoWork}
 	case next == nil:
 		w.Why = r.unresolved(h)
 	case w.Better == h.to || h.consulted():
@@ -66,11 +66,17 @@ func (h *hop) successor() (*option, WrongTurn) {
 		if w := o.head.wrong; w != nil && w.Sure && o.head.from == h.from {
 			return o, WrongTurn{Better: w.Better, Resolver: w.Resolver}
 		}
-		if o.served {
+		if o.served && !consultant(h.options[i:]) {
 			return o, WrongTurn{Better: o.head.to, Resolver: o.resolver}
 		}
 	}
 	return nil, WrongTurn{}
+}
+
+// bouncedToSender reports whether the agent did nothing at all, and its sender then served the message itself.
+func (h *hop) bouncedToSender() bool {
+	own := h.options[0]
+	return own.passed && !own.busy && !own.replied && own.senderServed && len(h.thisRound()) == 1
 }
 
 // consulted reports whether the agent got the message back from another, and served it.
@@ -141,6 +147,7 @@ func (r *reader) calledNext(h *hop, better string) Why {
 		}
 	case lacksTools && similarity >= rewordedTask:
 		return RepeatedCall
+	case !own.busy && !next.busy && r.names(h, h.to, better) && r.names(h, better, h.to):
 	case similarity >= sameTask && r.fits(h, better):
 		return SharedMessage
 	case similarity >= sameTask:
@@ -188,7 +195,12 @@ func (r *reader) lead(h *hop, other string) float64 {
 // fits reports whether the message asks for the hop's agent too, by triage's opinion or by its name.
 func (r *reader) fits(h *hop, other string) bool {
 	lead := r.lead(h, other)
-	return lead <= -misfitLead || (h.message >= 0 && lead < misfitLead && mentions(r.steps[h.message].Text, h.to, other))
+	return lead <= -misfitLead || (lead < misfitLead && r.names(h, h.to, other))
+}
+
+// names reports whether a hop's message names one agent as opposed to another.
+func (r *reader) names(h *hop, agent, other string) bool {
+	return h.message >= 0 && mentions(r.steps[h.message].Text, agent, other)
 }
 
 // wasted returns the steps after the hop's own, up to the choice that replaced it.

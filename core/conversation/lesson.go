@@ -77,7 +77,7 @@ func (r *reader) resolver(h *hop) (agent string, confirmed bool) {
 			return "", false
 		case w != nil && (w.Why == Reviewed || i == len(options)-1):
 			return w.Better, w.Why != Misfit
-		case w == nil && o.served:
+		case w == nil && o.served && !consultant(options[i:]):
 			served = append(served, o)
 		}
 	}
@@ -85,9 +85,8 @@ func (r *reader) resolver(h *hop) (agent string, confirmed bool) {
 		return "", false
 	}
 	last := served[len(served)-1]
-	asksAround := last.head.to == h.to && len(options) > 1 && options[1].head.from == h.to
 	switch {
-	case !asksAround && slices.ContainsFunc(served, func(o option) bool { return o.head.to != last.head.to }):
+	case slices.ContainsFunc(served, func(o option) bool { return o.head.to != last.head.to }):
 		return "", false
 	case h.wrong != nil:
 		return last.head.to, h.wrong.Why != Misfit

@@ -25,8 +25,9 @@ type option struct {
 	// passed says that the message left by a handoff, and kept that the next message stayed.
 	passed, kept bool
 	// senderBusy says that the sender took the message back and used a tool.
-	senderBusy bool
-	ended      int
+	// senderServed says that it then had the last word, and is more than a hub.
+	senderBusy, senderServed bool
+	ended                    int
 	// resolver is the last to use a tool or else to reply.
 	resolver string
 	// served says that it did more than hand the message on.
@@ -97,7 +98,10 @@ func sum(hops []*hop, sender string) option {
 	for _, h := range hops {
 		switch {
 		case h.to == sender && h != o.head:
-			o.senderBusy = o.senderBusy || (h.busy && h.number == o.head.number)
+			if h.number == o.head.number {
+				o.senderBusy = o.senderBusy || h.busy
+				o.senderServed = h.replied && !h.passed && (h.busy || !h.toHub)
+			}
 		case h.number != o.head.number:
 			o.kept = o.kept || (h.kind == User && h.to == o.resolver && (h.busy || (h.replied && !h.passed)))
 		case h.back && h.sender.to == sender: // the request has left the sender's team
@@ -113,6 +117,13 @@ func sum(hops []*hop, sender string) option {
 		}
 	}
 	return o
+}
+
+// consultant reports whether the first option's agent only helped the one that handed
+// it the message, which got that back and served it.
+func consultant(options []option) bool {
+	h := options[0].head
+	return slices.ContainsFunc(options[1:], func(o option) bool { return o.served && o.head.to == h.from && o.head.number == h.number })
 }
 
 // thisRound returns the options that had the hop's own message.

@@ -47,8 +47,8 @@ const (
 
 // WrongTurn says that a job's sender should have chosen otherwise.
 type WrongTurn struct {
-	// Better is whom the sender should have chosen, and Resolver who did the work.
-	// Either is empty if that is not known, or is nobody.
+	// Better is whom the sender should have chosen, which may be itself, and Resolver
+	// who did the work. Either is empty if that is not known, or is nobody.
 	Better, Resolver string
 	// Sure is false for one that is only possible, which teaches nothing.
 	Sure bool

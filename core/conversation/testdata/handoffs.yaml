@@ -88,12 +88,40 @@
     user: My flight was late and I want compensation
     triage > refunds
     refunds > faq
+    faq replies
     faq > refunds
     refunds tool
     refunds replies
   lessons: [1 refunds confirmed]
 
-- name: and one that calls another as a tool
+- name: a wrong turn before a consultation was for the agent that resolves
+  steps: |
+    user: My flight was late and I want compensation
+    triage > sales
+    sales > triage
+    triage > refunds
+    refunds > faq [faq triage]
+    faq tool
+    faq > triage
+    triage > refunds
+    refunds tool
+    refunds replies
+  wrong: [triage > sales for refunds (no_work)]
+  lessons: [1 refunds confirmed]
+
+- name: a peer that does nothing and hands back was a wrong turn
+  specialists: [hotels]
+  steps: |
+    user: Book a flight to Oslo
+    flights tool
+    flights asks
+    user: Yes, book it
+    flights > hotels
+    hotels > flights
+    flights replies
+  wrong: [flights > hotels for flights (no_work)]
+
+- name: an agent that calls another as a tool was right
   steps: |
     user: My flight was late and I want compensation
     triage > refunds

@@ -62,7 +62,7 @@
     refunds replies in 2
     triage replies
 
-- name: nor is it sure if the user asked for both
+- name: nor is one for each agent that the user named
   specialists: [french_agent, spanish_agent]
   steps: |
     user: Translate good morning to French and Spanish
@@ -71,9 +71,8 @@
     triage calls spanish_agent: good morning
     spanish_agent replies
     triage replies
-  wrong: ["triage > french_agent for spanish_agent? (shared_message)"]
 
-- name: but it is if the user asked for the second alone
+- name: it is one if the user named only the second
   specialists: [french_agent, spanish_agent]
   steps: |
     user: Translate good morning to Spanish
