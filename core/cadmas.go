@@ -5,6 +5,11 @@ import (
 	"slices"
 )
 
+// This file is the paper's policy, with three differences. The transfer is worked
+// out for each decision, and not once when a context is first met. Beliefs are
+// shared by all observers unless they are set to be local. And a holder that is no
+// candidate cannot keep a task, or a triage agent would never hand anything on.
+
 // believeWithTransfer is Eq. 3 and 9 with the cold-start transfer of section
 // 3.6: adjacent contexts lend m pseudo-observations at their pooled posterior
 // mean. As m is constant, its weight against n outcomes fades as m/(m+n).

@@ -4,7 +4,9 @@ import "math"
 
 // The log-odds of success in a cell are the sum of two effects, each a leaf of a
 // tree: the task effect (all work > skill > context), which every agent
-// shares, and the agent's ability (agent > skill > context).
+// shares, and the agent's ability (agent > skill > context). How far a level lies
+// from the one above it is learned, so a cell borrows much where contexts do not
+// matter and little where they do. Contexts are not compared label by label.
 
 const (
 	// memory is the number of rounds after which an outcome counts 1/e. A round
