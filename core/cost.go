@@ -22,6 +22,8 @@ const (
 	// interval doubles with each check, up to longestRecheck.
 	firstRecheck   = 50
 	longestRecheck = 1600
+	// trustedRecheck is the least interval for a cost that rests on several ordinary reports.
+	trustedRecheck = 200
 	// recheckPrice is what the checks may cost for each task, in units of success.
 	recheckPrice = 0.004
 )
@@ -160,10 +162,13 @@ func (e *Evidence) recheckDue(a *agentEvidence, s *skillEvidence, h Handoff, cos
 		s = &skillEvidence{ability: ability{task: cmp.Or(e.skillEffects[h.Skill], &taskEffect{})}}
 	}
 	wait := s.recheckInterval()
-	if doubtful := a.Cost.Reports == 1 || s.Cost.Outlier.Confirmed; !doubtful && cost != nil && h.SuccessValue > 0 {
-		wait = max(wait, min(*cost/h.SuccessValue/recheckPrice, longestRecheck))
+	if doubtful := a.Cost.Reports == 1 || s.Cost.Outlier.Confirmed; !doubtful {
+		wait = max(wait, trustedRecheck)
+		if cost != nil && h.SuccessValue > 0 {
+			wait = max(wait, *cost/h.SuccessValue/recheckPrice)
+		}
 	}
-	return s.idle() > wait
+	return s.idle() > min(wait, longestRecheck)
 }
 
 func (s *skillEvidence) idle() float64 { return float64(s.task.Outcomes - s.Seen) }

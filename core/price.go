@@ -11,6 +11,7 @@ const (
 	// Where a success has no stated value, an agent must add pricePerDoubling to the
 	// chance of one for each doubling of the cost. No agent counts as more than
 	// mostCostRatio times as dear as the next cheaper one, even if that one is free.
+	// Doublings further than that below the dearest agent save little, and count half.
 	pricePerDoubling = 0.014
 	mostCostRatio    = 64
 )
@@ -49,11 +50,13 @@ func (l priceList) of(amount float64) float64 {
 	if l.successValue > 0 {
 		return amount / l.successValue
 	}
-	cheaper, _ := slices.BinarySearch(l.amounts, amount)
-	if cheaper == 0 {
+	at, _ := slices.BinarySearch(l.amounts, amount)
+	if at == 0 {
 		return 0
 	}
-	return l.prices[cheaper-1] + pricePerDoubling*math.Log2(min(amount/l.amounts[cheaper-1], mostCostRatio))
+	cheaper, small := l.amounts[at-1], l.amounts[len(l.amounts)-1]/mostCostRatio
+	doublings := math.Log2(min(amount/cheaper, mostCostRatio)) + math.Log2(max(amount, small)/max(cheaper, small))
+	return l.prices[at-1] + pricePerDoubling*doublings/2
 }
 
 // price completes a rating from its usage. It takes an unknown cost to be the dearest that is known.
