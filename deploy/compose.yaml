@@ -1,4 +1,4 @@
-# A sidecar with Jaeger and NATS, open to this machine alone:
+# A sidecar with NATS and a Jaeger that forwards traces to it, open to this machine alone:
 #   export CADMAS_TOKEN=$(openssl rand -hex 16)
 #   docker compose -f deploy/compose.yaml up --build
 name: cadmas
@@ -21,9 +21,14 @@ services:
 
   jaeger:
     image: jaegertracing/jaeger:2.12.0
+    command: [--config, /etc/jaeger/forward.yaml]
+    environment:
+      CADMAS_TOKEN: ${CADMAS_TOKEN}
+    volumes: ["./jaeger.yaml:/etc/jaeger/forward.yaml:ro"]
     ports:
       - 127.0.0.1:16686:16686 # the UI
-      - 127.0.0.1:4318:4318 # for your agents' own spans
+      - 127.0.0.1:4317:4317 # for your agents' spans, over gRPC
+      - 127.0.0.1:4318:4318 # and over HTTP
 
   nats:
     image: nats:2

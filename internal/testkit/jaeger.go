@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os/exec"
+	"path/filepath"
 	"testing"
 )
 
@@ -14,31 +15,33 @@ import (
 type Jaeger struct {
 	// GRPC and HTTP are its OTLP endpoints, and Query serves its pages and its API.
 	GRPC, HTTP, Query string
+	PID               int
 }
 
-// jaegerConfig names every listener, since the defaults are not all on loopback.
-const jaegerConfig = `
-extensions:
-  jaeger_storage: {backends: {traces: {memory: {max_traces: 100000}}}}
-  jaeger_query: {storage: {traces: traces}, http: {endpoint: %q}, grpc: {endpoint: %q}}
-receivers:
-  otlp: {protocols: {grpc: {endpoint: %q}, http: {endpoint: %q}}}
-exporters:
-  jaeger_storage_exporter: {trace_storage: traces}
-service:
-  extensions: [jaeger_storage, jaeger_query]
-  pipelines: {traces: {receivers: [otlp], exporters: [jaeger_storage_exporter]}}
-  telemetry: {metrics: {level: none}}
-`
-
-// StartJaeger runs the jaeger on PATH until the test ends.
+// StartJaeger runs the jaeger on PATH until the test ends. It only stores what it gets.
 func StartJaeger(t testing.TB) *Jaeger {
+	t.Helper()
+	return startJaeger(t, "", "service.pipelines.traces.processors=[]", "service.pipelines.traces.exporters=[jaeger_storage_exporter]")
+}
+
+// StartForwardingJaeger runs Jaeger as the Compose file does, so that it also sends all spans to a sidecar.
+func StartForwardingJaeger(t testing.TB, sidecar, token string) *Jaeger {
+	t.Helper()
+	return startJaeger(t, token, "exporters.otlphttp.endpoint="+sidecar)
+}
+
+func startJaeger(t testing.TB, token string, settings ...string) *Jaeger {
 	t.Helper()
 	program := Program(t, "jaeger")
 	query, grpc, web := UnusedAddress(t), UnusedAddress(t), UnusedAddress(t)
-	config := WriteFile(t, "jaeger.yaml", fmt.Sprintf(jaegerConfig, query, UnusedAddress(t), grpc, web))
-	cmd, log := exec.CommandContext(t.Context(), program, "--config", config), &transcript{}
-	cmd.Env, cmd.Stderr = []string{"OTEL_TRACES_SAMPLER=always_off"}, log
+	args := []string{"--config", filepath.Join(Root(), "deploy", "jaeger.yaml")}
+	for _, setting := range append(settings, // every listener moves to loopback
+		"extensions.jaeger_query.http.endpoint="+query, "extensions.jaeger_query.grpc.endpoint="+UnusedAddress(t),
+		"receivers.otlp.protocols.grpc.endpoint="+grpc, "receivers.otlp.protocols.http.endpoint="+web) {
+		args = append(args, "--set", setting)
+	}
+	cmd, log := exec.CommandContext(t.Context(), program, args...), &transcript{}
+	cmd.Env, cmd.Stderr = []string{"OTEL_TRACES_SAMPLER=always_off", "CADMAS_TOKEN=" + token}, log
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +51,7 @@ func StartJaeger(t testing.TB) *Jaeger {
 		}
 	})
 	Eventually(t, "Jaeger to listen", func() bool { return listens(query) && listens(grpc) && listens(web) })
-	return &Jaeger{GRPC: "http://" + grpc, HTTP: "http://" + web, Query: "http://" + query}
+	return &Jaeger{GRPC: "http://" + grpc, HTTP: "http://" + web, Query: "http://" + query, PID: cmd.Process.Pid}
 }
 
 // UnusedAddress returns a loopback address that nothing listened on just now.

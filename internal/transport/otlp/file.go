@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,16 +22,16 @@ func NewAssembler(deliver func(contract.Steps) error) *Assembler {
 // steps as they are posted. It returns an error if it finds none of these.
 func (a *Assembler) Decode(in io.Reader) error {
 	d := jsonDecoder{jsonReader: newJSONReader(in), batch: &batch{}, file: a}
-	for n := 1; d.PeekKind() != 0; n++ {
+	for n := 1; d.PeekKind() == '{' || d.PeekKind() == '['; n++ {
 		if d.document(); d.err != nil {
 			return fmt.Errorf("JSON value %d: %w", n, d.err)
 		}
 	}
-	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
-		return fmt.Errorf("it is not JSON: %w", err)
-	}
-	if !d.known {
+	switch _, err := d.ReadToken(); {
+	case !d.known:
 		return ErrUnknownFormat
+	case !errors.Is(err, io.EOF):
+		return fmt.Errorf("after byte %d: %w", d.InputOffset(), cmp.Or(err, ErrUnknownFormat))
 	}
 	return nil
 }

@@ -187,6 +187,12 @@ func (m *message) readPart(r *jsonReader) {
 			}
 		case "type":
 			kind = string(r.text())
+		case "id": // in LangChain's JavaScript, only the path of a message's class tells its role
+			if class := r.text(); bytes.Contains(class, []byte(`"HumanMessage`)) {
+				m.role = fromUser
+			} else if bytes.Contains(class, []byte(`"ToolMessage`)) {
+				m.role = fromTool
+			}
 		case "thought":
 			kind = strings.Replace(string(r.text()), "true", "thought", 1)
 		case "name":

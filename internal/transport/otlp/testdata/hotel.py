@@ -3,9 +3,9 @@
 Usage: hotel.py FRAMEWORK MODE [OPTION...]
 
 It prints its spans as OTLP JSON, or sends them to OTEL_EXPORTER_OTLP_ENDPOINT. The
-recordings beside it are named after their arguments, and compressed with gzip. The
-options are `stream` and `blind`, which leaves out message content, and a few that
-only one framework has.
+recordings beside it are named after their arguments, and examples/traces.jsonl is that
+of `adk handoffs`. MODE is handoffs or tools. The options are `stream`, `blind`, which
+leaves out message content, and a few that only one framework has.
 
 There are two wrong turns: bookings for billing in h2, and housekeeping for bookings in h5.
 """
@@ -83,8 +83,8 @@ moves = []  # what the model does next: its words, a tool or a desk, and the arg
 
 def plan(text, visits, holder):
     """Script the model for one message, and return who has the guest afterwards."""
-    for n, (desk, works, words) in enumerate(visits):
-        desk, last = desk or holder, n == len(visits) - 1
+    for n, (named, works, words) in enumerate(visits):
+        desk, last = named or holder, n == len(visits) - 1
         if MODE == "tools":
             if desk != "reception":
                 task = text if len(visits) == 1 or not visits[0][1] else text.split(", and ")[n]
@@ -123,7 +123,9 @@ def reply(request):
         called = request["messages"][-2].get("tool_calls") or [{"function": {"name": ""}}]
         if called[0]["function"]["name"] == "handoff_to_agent":  # Strands asks once more
             return {"content": "I have passed that on."}
-    words, name, arguments = act({f["name"]: f["parameters"].get("required", []) for f in functions})
+    words, name, arguments = act(
+        {f["name"]: f["parameters"].get("required", []) for f in functions}
+    )
     if name is None:
         return {"content": words}
     return scripted.calling(name, arguments=json.dumps(arguments), content=words)
@@ -170,14 +172,26 @@ def adk(session):
     class Model(BaseLlm):
         async def generate_content_async(self, llm_request, stream=False):
             keys = {"transfer_to_agent": ["agent_name"], **{desk: ["request"] for desk in DESKS}}
-            words, name, arguments = act({n: keys.get(n, ["detail"]) for n in llm_request.tools_dict})
+            words, name, arguments = act(
+                {n: keys.get(n, ["detail"]) for n in llm_request.tools_dict}
+            )
             parts = [types.Part(text=words)] if words else []
             parts += [types.Part.from_function_call(name=name, args=arguments)] if name else []
-            usage = types.GenerateContentResponseUsageMetadata(prompt_token_count=20, candidates_token_count=5)
-            yield LlmResponse(content=types.Content(role="model", parts=parts), usage_metadata=usage)
+            usage = types.GenerateContentResponseUsageMetadata(
+                prompt_token_count=20, candidates_token_count=5
+            )
+            yield LlmResponse(
+                content=types.Content(role="model", parts=parts), usage_metadata=usage
+            )
 
     def agent(name, **more):
-        return Agent(name=name, model=Model(model="scripted"), description=ABOUT[name], instruction=prompt(name), **more)
+        return Agent(
+            name=name,
+            model=Model(model="scripted"),
+            description=ABOUT[name],
+            instruction=prompt(name),
+            **more,
+        )
 
     desks = [agent(name, tools=tools_of(name)) for name in DESKS]
     team = {"tools": [AgentTool(d) for d in desks]} if MODE == "tools" else {"sub_agents": desks}
@@ -207,11 +221,15 @@ def pydantic(session):
 
         return Tool(call, name=f"ask_{name}", description=ABOUT[name])
 
-    reception = Agent(model, name="reception", instructions=prompt("reception"), tools=map(ask, DESKS))
+    reception = Agent(
+        model, name="reception", instructions=prompt("reception"), tools=map(ask, DESKS)
+    )
 
     async def say(text):
         if STREAM:
-            async with reception.run_stream(text, message_history=history, conversation_id=session) as result:
+            async with reception.run_stream(
+                text, message_history=history, conversation_id=session
+            ) as result:
                 await result.get_output()
         else:
             result = await reception.run(text, message_history=history, conversation_id=session)
@@ -222,19 +240,31 @@ def pydantic(session):
 
 def strands(session):
     opt_in = ["gen_ai_latest_experimental", "gen_ai_tool_definitions"] * ("latest" in OPTIONS)
-    os.environ["OTEL_SEMCONV_STABILITY_OPT_IN"] = ",".join(opt_in + ["gen_ai_unredacted_attributes="] * BLIND)
+    os.environ["OTEL_SEMCONV_STABILITY_OPT_IN"] = ",".join(
+        opt_in + ["gen_ai_unredacted_attributes="] * BLIND
+    )
     from strands import Agent, tool
     from strands.models.openai import OpenAIModel
     from strands.multiagent import Swarm
 
     def agent(name, tools, **more):
         model = OpenAIModel(model_id="scripted")
-        return Agent(model, name=name, description=ABOUT[name], system_prompt=prompt(name), tools=tools, callback_handler=None, **more)
+        return Agent(
+            model,
+            name=name,
+            description=ABOUT[name],
+            system_prompt=prompt(name),
+            tools=tools,
+            callback_handler=None,
+            **more,
+        )
 
     desks = [agent(name, [tool(DESKS[name])]) for name in DESKS]
     marks = {"session.id": session}
     if MODE == "tools":
-        return agent("reception", [desk.as_tool() for desk in desks], trace_attributes=marks).invoke_async
+        return agent(
+            "reception", [desk.as_tool() for desk in desks], trace_attributes=marks
+        ).invoke_async
     return Swarm([agent("reception", []), *desks], trace_attributes=marks).invoke_async
 
 
@@ -248,7 +278,14 @@ def framework(session):
 
     def agent(name, tools):
         client = OpenAIChatCompletionClient(model="scripted")
-        return Agent(client, prompt(name), name=name, description=ABOUT[name], tools=tools, require_per_service_call_history_persistence=MODE != "tools")
+        return Agent(
+            client,
+            prompt(name),
+            name=name,
+            description=ABOUT[name],
+            tools=tools,
+            require_per_service_call_history_persistence=MODE != "tools",
+        )
 
     everyone, waiting = {name: agent(name, tools_of(name)) for name in ABOUT}, []
     if MODE == "tools":
@@ -263,11 +300,15 @@ def framework(session):
     async def say(text):
         from agent_framework.orchestrations import HandoffAgentUserRequest as Request
 
-        with trace.get_tracer("hotel").start_as_current_span("chat", attributes={"session.id": session}):
+        with trace.get_tracer("hotel").start_as_current_span(
+            "chat", attributes={"session.id": session}
+        ):
             if MODE == "tools":
                 run = team.run(text, session=thread, stream=STREAM)
             elif waiting:
-                run = team.run(responses={waiting[0].request_id: Request.create_response(text)}, stream=STREAM)
+                run = team.run(
+                    responses={waiting[0].request_id: Request.create_response(text)}, stream=STREAM
+                )
             else:
                 run = team.run(text, stream=STREAM)
             result = await (run.get_final_response() if STREAM else run)
@@ -287,11 +328,20 @@ def agents(session):
 
     @sdk.input_guardrail
     async def on_topic(context, agent, message):
-        return sdk.GuardrailFunctionOutput((await sdk.Runner.run(guard, message)).final_output, False)
+        return sdk.GuardrailFunctionOutput(
+            (await sdk.Runner.run(guard, message)).final_output, False
+        )
 
     def agent(name):
         tools = [sdk.function_tool(f) for f in tools_of(name)]
-        return sdk.Agent(name.title() + " Desk", ABOUT[name], tools, model="scripted", instructions=prompt(name), input_guardrails=[on_topic])
+        return sdk.Agent(
+            name.title() + " Desk",
+            ABOUT[name],
+            tools,
+            model="scripted",
+            instructions=prompt(name),
+            input_guardrails=[on_topic],
+        )
 
     everyone = {name: agent(name) for name in ABOUT}
     for name, one in everyone.items():
@@ -305,7 +355,9 @@ def agents(session):
     async def say(text):
         nonlocal holder, history
         with using(session):
-            run = (sdk.Runner.run_streamed if STREAM else sdk.Runner.run)(holder, [*history, {"role": "user", "content": text}])
+            run = (sdk.Runner.run_streamed if STREAM else sdk.Runner.run)(
+                holder, [*history, {"role": "user", "content": text}]
+            )
             result = run if STREAM else await run
             if STREAM:
                 async for _ in run.stream_events():
@@ -328,7 +380,9 @@ def langgraph(session):
     model = ChatOpenAI(model="scripted", streaming=STREAM, stream_usage=True)
 
     def agent(name, tools=(), **more):
-        return create_agent(model, [*tools_of(name), *tools], system_prompt=prompt(name), name=name, **more)
+        return create_agent(
+            model, [*tools_of(name), *tools], system_prompt=prompt(name), name=name, **more
+        )
 
     def ask(name):
         @tool(f"ask_{name}", description=ABOUT[name])
@@ -338,11 +392,16 @@ def langgraph(session):
         return call
 
     if "supervisor" in OPTIONS:
-        graph = create_supervisor([agent(name) for name in DESKS], model=model, supervisor_name="reception").compile(InMemorySaver())
+        graph = create_supervisor(
+            [agent(name) for name in DESKS], model=model, supervisor_name="reception"
+        ).compile(InMemorySaver())
     elif MODE == "tools":
         graph = agent("reception", map(ask, DESKS), checkpointer=InMemorySaver())
     else:
-        everyone = [agent(name, [create_handoff_tool(agent_name=peer) for peer in peers(name)]) for name in ABOUT]
+        everyone = [
+            agent(name, [create_handoff_tool(agent_name=peer) for peer in peers(name)])
+            for name in ABOUT
+        ]
         graph = create_swarm(everyone, default_active_agent="reception").compile(InMemorySaver())
 
     async def say(text):
@@ -362,25 +421,51 @@ def autogen(session):
     from openinference.instrumentation.openai import OpenAIInstrumentor
 
     openinference(AutogenAgentChatInstrumentor if "agentchat" in OPTIONS else OpenAIInstrumentor)
-    can = dict(vision=False, function_calling=True, json_output=False, structured_output=False, family="unknown")  # noqa: C408
+    can = {"vision": False, "function_calling": True, "json_output": False, "family": "unknown"}
+    can["structured_output"] = False
     model, holder = OpenAIChatCompletionClient(model="scripted", model_info=can), None
 
     def agent(name, tools, **more):
-        return AssistantAgent(name, model, tools=tools, description=ABOUT[name], system_message=prompt(name), max_tool_iterations=5, model_client_stream=STREAM, **more)
+        return AssistantAgent(
+            name,
+            model,
+            tools=tools,
+            description=ABOUT[name],
+            system_message=prompt(name),
+            max_tool_iterations=5,
+            model_client_stream=STREAM,
+            **more,
+        )
 
     if MODE == "tools":
         team = agent("reception", [AgentTool(agent(name, tools_of(name))) for name in DESKS])
     else:
         everyone = [agent(name, tools_of(name), handoffs=peers(name)) for name in ABOUT]
-        team = Swarm(everyone, termination_condition=reduce(or_, map(TextMessageTermination, ABOUT)))
+        team = Swarm(
+            everyone, termination_condition=reduce(or_, map(TextMessageTermination, ABOUT))
+        )
 
     async def say(text):
         nonlocal holder
         with using(session):
-            task = HandoffMessage(source="user", target=holder, content=text) if holder and MODE != "tools" else text
+            task = (
+                HandoffMessage(source="user", target=holder, content=text)
+                if holder and MODE != "tools"
+                else text
+            )
             holder = (await team.run(task=task)).messages[-1].source
 
     return say
+
+
+BULK = {"input.value", "output.value", "message", "message_context"}
+
+
+def bulky(span):
+    """Tell the spans that only repeat a whole graph's or team's state."""
+    return span["name"].startswith("autogen ") or {"stringValue": "CHAIN"} in [
+        a["value"] for a in span.get("attributes", ())
+    ]
 
 
 class Printer(SpanExporter):
@@ -389,16 +474,22 @@ class Printer(SpanExporter):
         for resource in request["resourceSpans"]:
             for span in (span for scope in resource["scopeSpans"] for span in scope["spans"]):
                 span.pop("links", None)
+                if bulky(span):
+                    span["attributes"] = [a for a in span["attributes"] if a["key"] not in BULK]
                 for key in {"traceId", "spanId", "parentSpanId"} & span.keys():
                     span[key] = base64.b64decode(span[key]).hex()
                 for event in span.get("events", ()):  # a stack trace has this machine's paths
-                    event["attributes"] = [a for a in event.get("attributes", ()) if a["key"] != "exception.stacktrace"]
+                    event["attributes"] = [
+                        a for a in event.get("attributes", ()) if a["key"] != "exception.stacktrace"
+                    ]
         print(json.dumps(request, separators=(",", ":")))
         return SpanExportResult.SUCCESS
 
 
 async def main():
-    os.environ.update(OPENAI_BASE_URL=scripted.Model(reply).url, OPENAI_API_KEY="none", PYDANTIC_AI_NO_BANNER="1")
+    os.environ.update(
+        OPENAI_BASE_URL=scripted.Model(reply).url, OPENAI_API_KEY="none", PYDANTIC_AI_NO_BANNER="1"
+    )
     provider = TracerProvider(resource=Resource.create({"service.name": "hotel"}))
     exporter = OTLPSpanExporter() if "OTEL_EXPORTER_OTLP_ENDPOINT" in os.environ else Printer()
     provider.add_span_processor(BatchSpanProcessor(exporter, max_export_batch_size=16))
