@@ -6,6 +6,7 @@ import secrets
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,10 @@ def proxy(traced, model, tmp_path):
         cwd=tmp_path,
     ) as process:
         try:
-            until(lambda: process.poll() is not None or listens(address))
+            deadline = time.monotonic() + 5 * PATIENCE  # its imports are slow on a busy machine
+            while process.poll() is None and not listens(address):
+                assert time.monotonic() < deadline, "the proxy never listened"
+                time.sleep(0.2)
             yield f"http://{address}"
         finally:
             process.terminate()

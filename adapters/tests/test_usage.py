@@ -1,7 +1,9 @@
 """A model call's usage, as tokens and as money."""
 
+import random
 from types import SimpleNamespace
 
+import genai_prices
 import pytest
 from openai.types import CompletionUsage
 
@@ -53,6 +55,23 @@ def test_prices_override_the_list_by_agent_or_by_model():
     usage, prices = Usage(MILLION, MILLION), {"gpt-4o": (1, 2), "local": (0, 0)}
     assert spend_of(usage, "gpt-4o", prices, agent="writer").cost == 3
     assert spend_of(usage, "gpt-4o", prices, agent="local").cost == 0
+
+
+@pytest.mark.parametrize(
+    "model", ["gpt-4o", "claude-sonnet-4-5", "gemini-2.5-pro", "perplexity/sonar"]
+)
+def test_the_remembered_rates_give_the_lists_own_price_in_every_tier(model):
+    dice = random.Random(1)
+    for prompt in (1, 199_999, 200_000, 200_001, *(dice.randint(1, 400_000) for _ in range(10))):
+        output, read, written = dice.randint(0, 5000), prompt // 3, prompt // 5
+        counts = genai_prices.Usage(
+            input_tokens=prompt,
+            output_tokens=output,
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+        )
+        listed = float(genai_prices.calc_price(counts, model, provider_id="litellm").total_price)
+        assert spend_of(Usage(prompt, output, read, written), model).cost == pytest.approx(listed)
 
 
 def test_more_cached_tokens_than_input_still_have_a_price():

@@ -1,8 +1,11 @@
 """What a model call used, in tokens and in money. The two are never added or compared."""
 
 import functools
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 
 from cadmas._text import text_of
 
@@ -27,6 +30,9 @@ _CACHE_WRITE = (
 
 # A token is about four bytes of UTF-8, in most languages.
 _BYTES_PER_TOKEN = 4
+# Prices change at multiples of these: with a prompt's length, and with the time of day.
+_TIER_TOKENS = 8000
+_PERIOD_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -81,38 +87,37 @@ def spend_of(
 
 
 def _list_price(usage: Usage, model: str) -> float | None:
-    if not (listed := _listed_as(model)):
+    tier = max(1, -(-usage.input // _TIER_TOKENS)) * _TIER_TOKENS
+    if not (rates := model and _rates(model, tier, int(time.time()) // _PERIOD_SECONDS)):
         return None
-    import genai_prices
-
     read = min(usage.cache_read, usage.input)
-    counts = genai_prices.Usage(
-        input_tokens=usage.input,
-        output_tokens=usage.output,
-        cache_read_tokens=read,
-        cache_write_tokens=min(usage.cache_write, usage.input - read),
-    )
-    price = genai_prices.calc_price(counts, listed[1], provider_id=listed[0]).total_price
-    return float(price) or None  # the list has entries without a price
+    counts = 1, usage.input, usage.output, read, min(usage.cache_write, usage.input - read)
+    # The list has entries without a price.
+    return sum(rate * count for rate, count in zip(rates, counts, strict=True)) or None
 
 
 @functools.lru_cache(maxsize=1024)
-def _listed_as(model: str) -> tuple[str, str] | None:
-    """Return a model's provider and name in the price list that comes with genai-prices."""
-    if not model:
-        return None
+def _rates(model: str, tier: int, _period: int) -> tuple[float, ...]:
+    """Return the price of a request, and what each token of a Usage adds, or nothing if unlisted.
+
+    genai-prices takes as long over one call as `watch` may over a whole turn.
+    """
     import genai_prices  # on first use, since it takes most of a second to load
+
+    def price(listed: tuple[str, str], **counts: int) -> Decimal:
+        usage = genai_prices.Usage(**{"input_tokens": tier, **counts})
+        return genai_prices.calc_price(usage, listed[1], provider_id=listed[0]).total_price
 
     name = model.removeprefix("litellm/").removeprefix("models/")
     # The list reads "provider/model" as LiteLLM does. LangChain writes "provider:model".
-    spellings = [("litellm", name), ("litellm", name.replace(":", "/", 1)), ("aws", name)]
-    for provider, spelling in spellings:
-        try:
-            genai_prices.calc_price(genai_prices.Usage(), spelling, provider_id=provider)
-        except LookupError:
-            continue
-        return provider, spelling
-    return None
+    for listed in ("litellm", name), ("litellm", name.replace(":", "/", 1)), ("aws", name):
+        with suppress(LookupError):
+            base = price(listed)
+            each = base - price(listed, input_tokens=tier - 1)
+            others = ("output_tokens", "cache_read_tokens", "cache_write_tokens")
+            added = (price(listed, **{count: 1}) - base for count in others)
+            return tuple(map(float, (base - each * tier, each, *added)))
+    return ()
 
 
 def _count(reported: object, paths: tuple[str, ...]) -> int:
