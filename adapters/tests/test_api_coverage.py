@@ -14,12 +14,12 @@ from cadmas import AsyncClient, Client, _models
 from sidecar import ROOT
 
 API = yaml.safe_load((ROOT / "api/openapi.yaml").read_text())
-FOR_BROWSERS = {"dashboard", "dashboardAsset"}
+FOR_BROWSERS_AND_EXPORTERS = {"dashboard", "dashboardAsset", "exportTraces"}
 OPERATIONS = {
     operation["operationId"]: (method.upper(), path)
     for path, methods in API["paths"].items()
     for method, operation in methods.items()
-    if "operationId" in operation and operation["operationId"] not in FOR_BROWSERS
+    if "operationId" in operation and operation["operationId"] not in FOR_BROWSERS_AND_EXPORTERS
 }
 TASK = {"text": "Prove that 91 is not prime", "skill": "math", "context": {"tool_use": False}}
 
@@ -81,6 +81,7 @@ CALLS = {
     "listBeliefs": lambda c: c.list_beliefs(skill="math", context={"difficulty": "hard"}) == [],
     "listDecisions": lambda c: [c.handoff(TASK).id] == [d.id for d in c.list_decisions()],
     "getDecision": lambda c: c.get_decision(c.handoff(TASK).id).text == TASK["text"],
+    "getTraces": lambda c: c.get_traces().model_fields_set,
     "getJudges": lambda c: c.get_judges().judges == [],
     "listOutcomes": lambda c: [scored(c).id] == [o.id for o in c.list_outcomes(agent="ada")],
     "getRoutes": lambda c: (

@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
@@ -13,10 +14,10 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 import cadmas
 import desks
-from cadmas import Run, _recorder
+from cadmas import Run, _step_log
 from desks import AIRLINE, SHOP, decisions, detours, to, verdicts
 from scripted import calling
-from sidecar import ROOT
+from sidecar import PATIENCE, ROOT
 
 every_desk = pytest.mark.parametrize("desk", [*desks.WATCHED, desks.LangGraphByHand])
 every_framework = pytest.mark.parametrize("desk", desks.FRAMEWORKS)
@@ -157,6 +158,26 @@ async def test_a_detour_is_found_across_processes_and_a_report_skips_it(desk, mo
     assert verdicts(client) == [("refunds", 1)]
 
 
+async def test_runs_that_overlap_in_one_session_are_not_read_as_one_path(model, client):
+    both = threading.Barrier(2, timeout=PATIENCE)
+
+    def together(reply):
+        return lambda request: (both.wait(), reply(request))[1]
+
+    model.replies |= {
+        "triage": [together(lambda request: to(request["messages"][0]["content"])(request))],
+        "sales": [together(lambda _: "Sold.")],
+        "refunds": [together(lambda _: "Refunded.")],
+    }
+    watch = {"client": client, "session": "chat-1"}
+    chats = {name: desks.AgentsSDK(model, SHOP, watch=watch) for name in ("sales", "refunds")}
+    await asyncio.gather(*(chat.say(name) for name, chat in chats.items()))
+
+    assert sorted((d.text, d.agent, d.state, d.outcomes) for d in decisions(client)) == [
+        (name, name, "finished", []) for name in ("refunds", "sales")
+    ]
+
+
 @every_desk
 @pytest.mark.parametrize(("status", "error"), [(503, "unavailable"), (400, "cancelled")])
 async def test_a_providers_error_is_recorded_and_still_raised(desk, status, error, model, client):
@@ -192,7 +213,7 @@ async def test_each_run_has_a_span_in_the_conversations_trace(
 ):
     provider, exported = TracerProvider(), InMemorySpanExporter()
     provider.add_span_processor(SimpleSpanProcessor(exported))
-    monkeypatch.setattr(_recorder, "_tracer", provider.get_tracer("cadmas"))
+    monkeypatch.setattr(_step_log, "_tracer", provider.get_tracer("cadmas"))
     wrong_turn(model)
     chat = desk(model, SHOP, watch={"client": client})
 
@@ -218,7 +239,7 @@ async def test_no_trace_is_made_up_and_none_is_sampled_against_the_program(
     sdk, model, client, monkeypatch
 ):
     if sdk:
-        monkeypatch.setattr(_recorder, "_tracer", TracerProvider(ALWAYS_OFF).get_tracer("cadmas"))
+        monkeypatch.setattr(_step_log, "_tracer", TracerProvider(ALWAYS_OFF).get_tracer("cadmas"))
     sent = []
     monkeypatch.setattr(client, "record", lambda _, steps: sent.extend(steps))
     wrong_turn(model)

@@ -334,6 +334,10 @@ class Client:
         """Return who hands requests to whom, and the wrong turns among those handoffs."""
         return self._get("/v1/routes", {"since": since}, answers.Routes)
 
+    def get_traces(self) -> answers.TraceStatus:
+        """Say what became of the spans that the sidecar has received."""
+        return self._read(Request("GET", "/v1/traces"), answers.TraceStatus)
+
     def get_judges(self) -> answers.Judges:
         """Return how often each judge agrees with people."""
         return self._get("/v1/judges", {}, answers.Judges)

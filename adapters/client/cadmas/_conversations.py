@@ -9,6 +9,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
+from weakref import WeakSet
 
 from opentelemetry import trace
 
@@ -32,8 +33,43 @@ class Conversation:
         self.jobs = Jobs(session)
         # The id of the latest step, and the first run's span.
         self.last_step: str | None = None
-        self.span: trace.Span | None = None
+        self.span: trace.SpanContext | None = None
+        self.running = self.named = False
+
+    def begin(self, *, named: bool) -> None:
+        """Start a run. Several can be under way in a session that the program has named."""
+        self.running, self.named = True, named
+        if not named:
+            return
+        with waiting.lock:
+            together = _under_way.setdefault(self.session, WeakSet())
+            for other in together:
+                # The sidecar's latest job in the session may now be the other run's.
+                self.jobs.named = other.jobs.named = False
+                self.last_step = other.last_step
+            together.add(self)
+
+    def follow(self, step: str) -> str | None:
+        """Make a step the session's latest, and return the one that was.
+
+        Runs that overlap are so read one after another, and not as one tangled path.
+        """
+        with waiting.lock:
+            earlier = self.last_step
+            for each in (self, *_under_way.get(self.session, ())):
+                each.last_step = step
+        return earlier
+
+    def end(self) -> None:
         self.running = False
+        self.jobs.begin(None, (), named=False)
+        if not self.named:
+            return
+        with waiting.lock:
+            waiting.put(Key(self.session), self)
+            _under_way[self.session].discard(self)
+            if not _under_way[self.session]:
+                del _under_way[self.session]
 
 
 @dataclass(frozen=True)
@@ -66,10 +102,10 @@ class Table(Generic[T]):
         reset_after_fork(self, Table._reset)
 
     def _reset(self) -> None:
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
 
     def take(self, key: Key | None) -> T | None:
-        with self._lock:
+        with self.lock:
             if not key or not (entries := self._waiting.get(key.name)):
                 return None
             best = max(reversed(entries), key=lambda entry: len(entry[0].marks & key.marks))
@@ -79,7 +115,7 @@ class Table(Generic[T]):
             return best[1]
 
     def put(self, key: Key, value: T) -> None:
-        with self._lock:
+        with self.lock:
             entries = self._waiting.pop(key.name, [])[1 - _MAX_PER_KEY :] if key.marks else []
             self._waiting[key.name] = [*entries, (key, value)]
             self._waiting.move_to_end(key.name)
@@ -88,3 +124,4 @@ class Table(Generic[T]):
 
 
 waiting: Table[Conversation] = Table()
+_under_way: dict[str, WeakSet[Conversation]] = {}

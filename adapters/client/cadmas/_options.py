@@ -47,9 +47,9 @@ class CommonOptions(TypedDict, total=False):
     metadata: Mapping[str, Any] | Callable[[str], Mapping[str, Any] | None]
     """Passed to the sidecar's taggers and judges."""
     prices: Prices
-    """For an agent or a model, the price of a million prompt tokens and of a million completion tokens."""
+    """By agent or model, the prices of a million prompt and of a million completion tokens."""
     is_result: Callable[[str], bool | None]
-    """Says whether a reply ends its job. None leaves that to the built-in rules."""
+    """Says whether a reply ends a pool's job. None leaves that to the built-in rules."""
     client: Client | AsyncClient
     """Without it, a shared client for CADMAS_URL and the default namespace."""
 

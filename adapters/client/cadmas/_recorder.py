@@ -13,14 +13,11 @@ A run that starts inside another is a call by the agent that is speaking there. 
 `recall` and `judge` block, and each has a twin for asyncio. Threads may share a recorder.
 """
 
-import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from datetime import datetime, timezone
 from typing import cast
 from uuid import uuid4
-from weakref import WeakSet
 
 from opentelemetry import context, trace
 
@@ -34,94 +31,22 @@ from cadmas._pool_jobs import Jobs
 from cadmas._router import Router
 from cadmas._run import Run, current_run
 from cadmas._specialists import Specialist
+from cadmas._step_log import StepLog
 from cadmas._text import shortened
 from cadmas._turn import Turn
 
-# A long run sends its steps as it goes. These many fit a request, whatever their texts.
-_MAX_PENDING = 100
+# The sidecar only compares the tasks of calls, for which their two ends are enough.
 _CALL_END = 1000
 
-_tracer = trace.get_tracer("cadmas")
 _active: ContextVar["tuple[Recorder, Turn | None] | None"] = ContextVar(
     "cadmas_active", default=None
 )
-# The runs of each named session that are under way.
-_under_way: dict[str, WeakSet["Recorder"]] = {}
-
-
-class _Log:
-    """The steps of one run, with those of its calls."""
-
-    def __init__(self, conversation: Conversation, watch: Settings | None, run: Run | None) -> None:
-        self.conversation, self.watch, self.run = conversation, watch, run
-        self.span = trace.get_current_span()
-        self.running, self._own_span = True, False
-        self.pending: list[Step] = []
-        self._lock = threading.RLock()
-        self._prefix, self._count = uuid4().hex[:12], 0
-        if watch:
-            self._open_span()
-        if watch and run:
-            run._watch(watch.client, conversation.session)
-
-    def _open_span(self) -> None:
-        """Open the span by which the sidecar knows that an adapter reports this trace."""
-        conversation, outer = self.conversation, self.span.get_span_context().is_valid
-        # A conversation has no last run that could end its span, so later runs hang under the first.
-        parent = trace.set_span_in_context(conversation.span) if conversation.span else None
-        attributes = {"gen_ai.conversation.id": conversation.session}
-        span = _tracer.start_span(
-            "cadmas.conversation", None if outer else parent, attributes=attributes
-        )
-        if span.get_span_context().is_valid:
-            self._own_span = span.get_span_context() != self.span.get_span_context()
-            self.span = span
-            if not outer:
-                conversation.span = conversation.span or trace.NonRecordingSpan(
-                    span.get_span_context()
-                )
-
-    def add(self, step: Step) -> Step:
-        if not self.watch:
-            return step
-        ids = self.span.get_span_context()
-        if ids.is_valid:
-            step["trace_id"], step["span_id"] = f"{ids.trace_id:032x}", f"{ids.span_id:016x}"
-            if not ids.trace_flags.sampled:
-                step["unsampled"] = True
-        with self._lock:
-            if len(self.pending) >= _MAX_PENDING:
-                self.send()
-            self._count += 1
-            step["id"], step["time"] = f"{self._prefix}-{self._count}", datetime.now(timezone.utc)
-            step["after"], self.conversation.last_step = self.conversation.last_step, step["id"]
-            self.pending.append(step)
-        return step
-
-    def undo(self, step: Step) -> None:
-        """Forget a step that has not been sent, and all after it."""
-        with self._lock:
-            if step in self.pending:
-                del self.pending[self.pending.index(step) :]
-                self.conversation.last_step = step["after"]
-
-    def send(self) -> None:
-        with self._lock, never_raises():
-            steps, self.pending = self.pending, []
-            if steps and self.watch:
-                self.watch.client.record(self.conversation.session, steps)
-
-    def end(self) -> None:
-        self.running = False
-        self.send()
-        if self._own_span:
-            self.span.end()
 
 
 class Recorder:
     """One run, or one call or parallel branch inside a run."""
 
-    def __init__(self, log: _Log, jobs: Jobs, *, outer: "Recorder | None" = None) -> None:
+    def __init__(self, log: StepLog, jobs: Jobs, *, outer: "Recorder | None" = None) -> None:
         self._log, self.jobs, self._outer = log, jobs, outer
         self.watch = log.watch
         self.session = log.conversation.session
@@ -138,7 +63,6 @@ class Recorder:
         self._callee: str | None = None
         self._message: Step | None = None
         self._continues = bool(outer or log.conversation.last_step)
-        self._keys: list[Key] = []
 
     @property
     def nested(self) -> bool:
@@ -157,20 +81,16 @@ class Recorder:
         Name the turn that it belongs to, where several agents can be at work at once.
         """
         token = _active.set((self, turn))
-        traced = (
-            None if self._in_trace() else context.attach(trace.set_span_in_context(self._log.span))
-        )
+        span = self._log.span
+        # In a call, the current span is already the run's or one of the framework's under it.
+        inside = self.nested and trace.get_current_span().is_recording()
+        traced = context.attach(trace.set_span_in_context(span)) if span and not inside else None
         try:
             yield
         finally:
             if traced:
                 context.detach(traced)
             _active.reset(token)
-
-    def _in_trace(self) -> bool:
-        """Say whether the current span is the run's, or one that the framework opened under it."""
-        log, current = self._log, trace.get_current_span()
-        return not log._own_span or current is log.span or (self.nested and current.is_recording())
 
     def user(self, text: str) -> None:
         """Note a message from the user. One without words, such as a photo, has no text.
@@ -254,7 +174,8 @@ class Recorder:
 
     def add(self, step: Step) -> Step:
         step["parent"] = self._parent
-        return self._log.add(step)
+        self._log.add(step)
+        return step
 
     def undo(self, step: Step) -> None:
         self._log.undo(step)
@@ -325,13 +246,13 @@ class Recorder:
             self.jobs.end(interrupted=interrupted or bool(error), last=self.nested)
         if not self._outer:
             self._log.end()
-            self._leave()
+            self._log.conversation.end()
         elif not self._log.running:  # it has outlived the run that started it
             self._log.send()
 
     def keep(self, key: Key | None) -> None:
         """After `end`, keep the conversation for the run that will come with this key."""
-        if key and not (self._outer or self._keys):
+        if key and not (self._outer or self._log.conversation.named):
             _conversations.waiting.put(key, self._log.conversation)
 
     @property
@@ -342,24 +263,6 @@ class Recorder:
     def _stop_turns(self, *, interrupted: bool = False) -> None:
         for turn in list(self.turns.values()):
             turn.close(interrupted=interrupted)
-
-    def _enter(self) -> None:
-        """Note a named run. If its session has another, the sidecar's latest job may be that one's."""
-        self._keys = [Key(self.session)]
-        together = _under_way.setdefault(self.session, WeakSet())
-        together.add(self)
-        for each in list(together) if len(together) > 1 else ():
-            each.jobs.named = False
-
-    def _leave(self) -> None:
-        self._log.conversation.running = False
-        self.jobs.begin(None, (), named=False)
-        for key in self._keys:
-            _conversations.waiting.put(key, self._log.conversation)
-            together = _under_way.get(self.session, WeakSet())
-            together.discard(self)
-            if not together:
-                _under_way.pop(self.session, None)
 
 
 def current() -> Recorder | None:
@@ -389,26 +292,22 @@ def start(
     """
     if checking.get():
         conversation = Conversation(uuid4().hex)
-        return Recorder(_Log(conversation, None, None), conversation.jobs)
+        return Recorder(StepLog(conversation, None, None), conversation.jobs)
     outer, caller = current(), current_turn()
     if outer and (outer.watch or not watch):
         return outer.call(caller, None, "") if caller else outer._join()
     run = current_run.get()
     named = run.session if run and run._named else (watch and watch.get("session")) or session
     own = None if own and (own.running or (named and own.session != named)) else own
-    found = (
-        _conversations.waiting.take(Key(named)) or own
-        if named
-        else own or _conversations.waiting.take(key)
-    )
+    if named:
+        found = _conversations.waiting.take(Key(named)) or own
+    else:
+        found = own or _conversations.waiting.take(key)
     if not found or found.running:
         found = Conversation(named or (run.session if run else uuid4().hex))
-    found.running = True
     found.jobs.begin(run, history, named=bool(named), rated=bool(run or named))
-    recorder = Recorder(_Log(found, watch, run), found.jobs)
-    if named:
-        recorder._enter()
-    return recorder
+    found.begin(named=bool(named))
+    return Recorder(StepLog(found, watch, run), found.jobs)
 
 
 def start_from(
