@@ -426,5 +426,5 @@ def verdicts(client):
         (outcome.agent, outcome.score)
         for decision in decisions(client)
         for outcome in decision.outcomes
-        if outcome.score is not None and not outcome.replaced
+        if outcome.score is not None and not (outcome.replaced or outcome.retracted)
     ]

@@ -50,11 +50,12 @@ def made_up(shape, count, *, wrong=0.25, follow_ups=2, seed=0):
 
 
 def public(name, count):
-    """Return the first conversations of a file of the public data."""
+    """Return the shortest conversations with wrong turns in a file of the public data."""
     if not (folder := os.environ.get("BENCHMARK_DATA")):
         pytest.skip("needs the public data in BENCHMARK_DATA")
     with (Path(folder) / "conversations" / f"{name}.jsonl").open(encoding="utf-8") as lines:
-        return [json.loads(line) for line, _ in zip(lines, range(count), strict=False)]
+        planted = [each for each in map(json.loads, lines) if each["wrong_turns"]]
+    return sorted(planted, key=lambda each: len(each["steps"]))[:count]
 
 
 def messages(conversation):

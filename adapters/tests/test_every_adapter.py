@@ -122,17 +122,18 @@ async def test_text_is_sent_and_images_are_not(program, task, sent, model, clien
 
 
 @every_adapter
-@pytest.mark.parametrize(("status", "verdict"), [(503, "unavailable"), (400, 0)])
-async def test_an_outage_is_no_failure_but_another_error_is(
+@pytest.mark.parametrize(("status", "verdict"), [(503, "unavailable"), (400, "cancelled")])
+async def test_neither_an_outage_nor_a_refused_request_is_a_failure(
     program, status, verdict, model, client
 ):
     favour(client, "bo", ["ada"])
     model.replies["bo"] = [status]
-    stand_in = program in programs.WITH_STAND_INS and status == 503
+    stand_in = program in programs.WITH_STAND_INS
     with nullcontext() if stand_in else pytest.raises(Exception, match=str(status)), Run():
         await program(model, client=client, judge=did_it, **CELL)("Do it")
 
-    assert outcomes(client) == [("bo", verdict)] + [("ada", 1)] * stand_in
+    reported = not (stand_in and verdict == "cancelled")  # which would close the decision
+    assert outcomes(client) == [("bo", verdict)] * reported + [("ada", 1)] * stand_in
 
 
 @every_adapter

@@ -89,7 +89,9 @@ def check_each_job_counts_once(client, before):
     """Return how many jobs have a verdict."""
     scored = 0
     for decision in decisions(client):
-        standing = [o for o in decision.outcomes if o.score is not None and not o.replaced]
+        standing = [
+            o for o in decision.outcomes if o.score is not None and not (o.replaced or o.retracted)
+        ]
         assert len(standing) <= 1, decision
         scored += len(standing)
     until(lambda: sum(counts(client).values()) - before <= scored)  # a replacement takes a refold

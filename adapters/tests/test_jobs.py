@@ -155,6 +155,19 @@ async def test_the_refund_desk_settles_on_the_agent_that_works(desk, scored_by, 
         assert not client.get_cell(agent, belief.skill, belief.context).changes
 
 
+@pytest.mark.parametrize("desk", [desks.SWARM, desks.AgentsSDK])
+async def test_an_error_of_the_members_own_is_a_failure(desk, model, client):
+    favour(client, "bo", ["ada"], each=8)
+    garbled = (
+        calling("pay", arguments="{") if desk is desks.OpenAISwarm else calling("no_such_tool")
+    )
+    model.replies |= {"triage": [to("ada")], "bo": [garbled]}
+    with Run(), pytest.raises(Exception, match=r"no_such_tool|Expecting"):
+        await desk(model, REFUNDS, pool={"client": client, **CELL}).say("Refund me")
+
+    assert verdicts(client) == [("bo", 0)]
+
+
 async def test_a_job_that_the_user_leaves_is_not_continued(model, client):
     favour(client, "bo", ["ada"], each=8)
     routes = REFUNDS | {"triage": ["ada", "sales"], "sales": []}

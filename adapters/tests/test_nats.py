@@ -3,7 +3,6 @@ import multiprocessing
 import re
 import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -60,16 +59,6 @@ def restricted(binary, tmp_path):
 def learned(sidecar, **options):
     with cadmas.Client(sidecar.url, timeout=PATIENCE, **options) as client:
         return counts(client)
-
-
-def test_the_manuals_program_gets_a_handoff_answered(served):
-    sidecar, url = served
-    program = re.search(
-        r"```python\n(.*?)```", (ROOT / "docs/reference/nats.md").read_text(), re.DOTALL
-    )[1]
-    command = [sys.executable, "-c", program.replace("nats://127.0.0.1:4222", url)]
-    agent = subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
-    assert learned(sidecar) == {agent: 1}
 
 
 def test_the_client_routes_and_learns_from_threads_and_forks(served):

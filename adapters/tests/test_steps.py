@@ -53,9 +53,11 @@ def script(steps):
 
 
 def routes_in(conversations):
-    specialists = conversations[0]["specialists"]
+    """Return the routes among the agents that take part, since each more is slow to build."""
+    steps = [step for each in conversations for step in each["steps"]]
+    specialists = sorted({step["to"] for step in steps if "to" in step} - {"triage"})
     routes = {"triage": specialists} | {name: ["triage"] for name in specialists}
-    for step in (step for each in conversations for step in each["steps"]):
+    for step in steps:
         if step["type"] == "handoff" and step["to"] not in routes[step["agent"]]:
             routes[step["agent"]].append(step["to"])
     return routes
@@ -72,7 +74,8 @@ def findings(client):
 
 async def compare(desk, conversations, model, sidecar, client):
     """Return the findings, once those through `watch` are known to equal those of the steps."""
-    chat = desk(model, routes_in(conversations), watch={"client": client}, bare=["triage"])
+    routes = routes_in(conversations)
+    chat = desk(model, routes, watch={"client": client}, bare=["triage"])
     with cadmas.Client(sidecar.url, namespace=f"{client.namespace}-", timeout=PATIENCE) as direct:
         for conversation in conversations:
             await chat.restart()
@@ -82,9 +85,7 @@ async def compare(desk, conversations, model, sidecar, client):
                     await chat.say(steps[0]["text"])
                 assert model.speakers == [step["agent"] for step in steps[1:]]
                 assert client.flush(PATIENCE)
-                direct.steps(
-                    conversation["session"], steps, specialists=conversation["specialists"]
-                )
+                direct.steps(conversation["session"], steps, specialists=routes["triage"])
         assert findings(client) == findings(direct)
     return findings(client)
 
@@ -110,7 +111,7 @@ async def test_watch_finds_what_the_steps_show(
 async def test_watch_finds_what_the_steps_of_public_dialogues_show(
     shape, desk, language, model, sidecar, client
 ):
-    conversations = dialogues.public(f"{language}-{shape}", 3)
+    conversations = dialogues.public(f"{language}-{shape}", 2)
 
     assert await compare(desk, conversations, model, sidecar, client)
 

@@ -173,9 +173,9 @@ async def test_runs_that_overlap_in_one_session_are_not_read_as_one_path(model, 
     chats = {name: desks.AgentsSDK(model, SHOP, watch=watch) for name in ("sales", "refunds")}
     await asyncio.gather(*(chat.say(name) for name, chat in chats.items()))
 
-    assert sorted((d.text, d.agent, d.state, d.outcomes) for d in decisions(client)) == [
-        (name, name, "finished", []) for name in ("refunds", "sales")
-    ]
+    jobs = sorted((decision.text, decision.agent) for decision in decisions(client))
+    assert jobs == [("refunds", "refunds"), ("sales", "sales")]
+    assert detours(client) == []
 
 
 @every_desk

@@ -146,8 +146,10 @@ def unrecorded_decision(
 ) -> Decision:
     """Return a decision that this client makes in the sidecar's place. It names the proposal."""
     agent, holder = fields.get("proposed"), fields.get("from_")
-    given = {name: fields.get(name) for name in ("proposed", "session", "after", "previous")}
-    unknown = dict.fromkeys(("skill", "policy", "mode"), "")
+    given: dict[str, Any] = {
+        name: fields.get(name) for name in ("proposed", "session", "after", "previous")
+    }
+    unknown: dict[str, Any] = dict.fromkeys(("skill", "policy", "mode"), "")
     return Decision.model_construct(
         namespace=namespace,
         time=datetime.now(timezone.utc),

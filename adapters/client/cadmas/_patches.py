@@ -18,6 +18,11 @@ Wrapper = Callable[[Any], Any]
 """Takes the framework's function, and returns the one to put in its place."""
 
 
+def around(wrapper: Callable[..., Any]) -> Wrapper:
+    """Replace a function with `wrapper(the function as it was, *its arguments)`."""
+    return lambda own: lambda *args, **kwargs: wrapper(own, *args, **kwargs)
+
+
 class Patches:
     """A table of names, each written as "module:name" or "module:Class.attribute".
 

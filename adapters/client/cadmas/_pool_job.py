@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal
+from typing import Literal, cast
 
 from cadmas._errors import CadmasError
 from cadmas._model_usage import Spend
@@ -345,10 +345,9 @@ def report(jobs: Sequence[Job], verdict: Verdict) -> None:
         job._unsent, job._unsent_ms = Spend(), 0.0
         job.state = State.CLOSED if "status" in verdict else State.JUDGED
         job.source = verdict.get("source", "program")
-    fields: ReportFields = {"agent": jobs[0].agent, **verdict}
-    if whole:
-        spend = sum((job.spend for job in jobs), Spend())
-        fields |= _amounts(spend, sum(job.latency_ms for job in jobs))
+    spend = sum((job.spend for job in jobs), Spend())
+    amounts = _amounts(spend, sum(job.latency_ms for job in jobs)) if whole else {}
+    fields = cast("ReportFields", {"agent": jobs[0].agent, **amounts, **verdict})
     with never_raises():
         jobs[0].client.report([job.decision for job in jobs], **fields)
 

@@ -29,7 +29,7 @@ from cadmas._options import Settings, never_raises
 from cadmas._pool_job import History, Job, checking
 from cadmas._pool_jobs import Jobs
 from cadmas._router import Router
-from cadmas._run import Run, current_run
+from cadmas._run import current_run
 from cadmas._specialists import Specialist
 from cadmas._step_log import StepLog
 from cadmas._text import shortened

@@ -209,7 +209,10 @@ class _Follower:
         agent, pool = self._agent, self._pool_of(self._agent)
         self._began = self._began if self._turn else len(self._history)
         self._turn = self._recorder.turn(
-            agent.name, model=model, instructions=agent.instructions, pool=pool and pool.router
+            agent.name,
+            model=model,
+            instructions=agent.instructions,
+            pool=pool.router if pool else None,
         )
         return self._turn
 
@@ -229,7 +232,7 @@ class _Follower:
             if skipped := self._skip(turn, stream=stream):
                 self._written = agent, len(history)
                 return skipped
-        arguments = {
+        arguments: dict[str, Any] = {
             "context_variables": context_variables,
             "model_override": model_override,
             "stream": stream,
@@ -271,7 +274,8 @@ class _Follower:
         if turn and self._recorder.watch and self._recorder.watch.acts and len(calls) == 1:
             with never_raises("a handoff was not corrected"):
                 self._correct(turn, calls[0])
-        token = asked.set(pools := [])
+        pools: list[tuple[Pool, str]] = []
+        token = asked.set(pools)
         try:
             response = self._repeated(calls) or self._client.handle_tool_calls(
                 calls, agent.functions, *args, **kwargs
