@@ -7,23 +7,25 @@ import (
 
 // severalOdds returns the log odds that a text holds a second request, for the runner-up.
 // Such a text is long for its kind, and its start or its end speaks against the best
-// agent, above all where that is a sentence. The coefficients are those of a logistic
-// regression that tells single public requests from pairs of them.
+// agent, above all where that is a sentence. The coefficients are rounded from a
+// logistic regression that tells requests of Banking77 and CLINC150 from pairs of them.
 func (s *source) severalOdds(read reading, best int, letters []rune, credit []float64) float64 {
 	anywhere, atStop := deficits(letters, credit)
-	return 4*anywhere + 2.2*atStop + 1.6*s.Lengths.deviation(len(read.terms)) - 2.7*read.scores[best] - 2.5
+	return 4.5*anywhere + 2*atStop + 2*s.Lengths.deviation(len(read.terms)) - 2.7*read.scores[best] - 3.3
 }
 
 // deficits returns how far below 0 the credit of a text's start or end falls, if the
-// text is cut anywhere and if it is cut at a punctuation mark.
+// text is cut anywhere and if it is cut at a punctuation mark. Both are shares of all
+// the negative credit, which is scattered in a request that two agents' jobs resemble.
 func deficits(letters []rune, credit []float64) (anywhere, atStop float64) {
-	total, before := 0.0, 0.0
+	const slack = 0.2 // so that a little negative credit is a small share
+	total, against, before := 0.0, slack, 0.0
 	for _, c := range credit {
-		total += c
+		total, against = total+c, against+max(-c, 0)
 	}
 	for i, c := range credit {
 		before += c
-		deficit := max(-before, before-total)
+		deficit := max(-before, before-total) / against
 		anywhere = max(anywhere, deficit)
 		if unicode.Is(unicode.Terminal_Punctuation, letters[i]) {
 			atStop = max(atStop, deficit)
