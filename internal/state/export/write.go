@@ -1,5 +1,19 @@
 // Package export reads and writes the file in which states move between
-// sidecars. docs/guides/operations.md describes it.
+// sidecars. It is JSON Lines, each with a type and, but for the last, data:
+//
+//	cadmas_export  the first line: the format and the time
+//	namespace      begins one: its name, its controls and the agents seen in outcomes
+//	agent          a registry entry, as the API gives it
+//	trend          a part of the dashboard's history, with times in Unix nanoseconds
+//	observer       whose evidence follows: "" for all, or an agent if beliefs are local
+//	evidence       a kind, the agent, skill and context that it is about, and its state
+//	checksum       ends the namespace with a SHA-256 of its lines
+//	end            the last line, without which the file was cut short
+//
+// [fold.ExportedRecords] names the other types within a namespace, and a later
+// version may add types and fields. Evidence of the kinds cell, skill and agent has
+// state.tally, with the count of outcomes and the sum of their scores. Spacing, the
+// order of keys, line endings, empty lines and a byte order mark do not matter.
 package export
 
 import (

@@ -22,7 +22,9 @@ const (
 	damagedSuffix = ".damaged"
 )
 
-// Dir is an open data folder.
+// Dir is an open data folder. Beside its two databases it has FORMAT, the version;
+// COMMITS, by which lost commits are noticed; RESERVE, which is deleted to let the
+// brake be pulled on a full disk; and LOCK, which keeps a second sidecar out.
 type Dir struct {
 	path            string
 	disk            volume
