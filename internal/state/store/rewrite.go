@@ -125,6 +125,10 @@ func (d *database) rewrite(ctx context.Context) (copied int, err error) {
 	if err := c.copyAll(); err != nil {
 		return c.copied, err
 	}
+	// This leaves little for the second closing to do, for which readers wait.
+	if err := errors.Join(to.db.Close(), to.reopen()); err != nil {
+		return c.copied, err
+	}
 	// To wait for the lock would hold up new readers, and deadlock one that is inside a scan.
 	for ; ; time.Sleep(time.Millisecond) {
 		if err := c.copyChanged(); err != nil {
@@ -150,17 +154,22 @@ func (d *database) swap() error {
 	if err == nil {
 		err = placeCopy(d.dir)
 	}
-	db, failure := badger.Open(d.db.Opts())
-	if failure != nil {
-		d.damaged.Store(&damage{d.dir, failure})
-		return failure
+	return errors.Join(err, d.reopen())
+}
+
+// reopen follows a closing. Nothing else may be using the database.
+func (d *database) reopen() error {
+	db, err := badger.Open(d.db.Opts())
+	if err != nil {
+		d.damaged.Store(&damage{d.dir, err})
+		return err
 	}
 	d.db = db
 	d.commits.note(db)
 	d.stale.mu.Lock()
 	defer d.stale.mu.Unlock()
 	d.stale.due = readDue(db)
-	return err
+	return nil
 }
 
 // placeCopy gives the copy the database's name, if the old folder has given that up.
