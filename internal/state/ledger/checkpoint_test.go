@@ -64,7 +64,8 @@ func TestADeletedNamespaceIsGoneAndItsNameIsFree(t *testing.T) {
 	r.add(scored("recent", "a", 1))
 	r.settle()
 	r.must(r.saveSnapshot(t.Context(), r.namespace("n"), r.now.UnixNano()+1))
-	r.must(r.Delete("n"))
+	_, err := r.Delete("n")
+	r.must(err)
 	for _, next := range []func(){func() { r.restart(fold.Rules{}) }, r.settle, func() {}} {
 		if known, _ := r.ByID("n", "recent"); len(known)+len(r.Namespaces())+r.Cells() != 0 {
 			t.Fatalf("%v, %v and %d cells are left", known, r.Namespaces(), r.Cells())

@@ -194,7 +194,8 @@ func TestADeletionReachesEveryReplicaAndSparesWhatCameAfterIt(t *testing.T) {
 	cutOff.add(scored("before", "a", 1))
 	offline.add(scored("long unsent", "a", 1))
 	*now = now.Add(time.Second)
-	first.must(first.Delete("n"))
+	_, err := first.Delete("n")
+	first.must(err)
 	cutOff.add(scored("after", "a", 1))
 	for _, p := range []*peer{first, cutOff, first} {
 		p.exchange(&stream, 0)
