@@ -38,11 +38,11 @@ func TestAPanicInACommitFailsOnlyThatCommit(t *testing.T) {
 		t.Error("the outcome was acknowledged")
 	}
 	disk.before = func([]store.Change) error { return nil }
-	unfoldable := scored("2", "a", 1)
-	unfoldable.Outcome.Score = nil
-	r.add(unfoldable)
+	r.add(scored("2", "a", 1))
+	r.View("n", func(s *fold.State) { s.Seen = nil }) // so that applying the next one panics
 	r.add(scored("3", "a", 1))
-	if r.restart(fold.Rules{}); r.beliefs()["cadmas a"].Observations != 1 {
+	survived := r.beliefs()["cadmas a"].Observations
+	if r.restart(fold.Rules{}); survived != 1 || r.beliefs()["cadmas a"].Observations != 2 {
 		t.Errorf("got %v", r.beliefs())
 	}
 }

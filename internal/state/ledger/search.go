@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"time"
 
@@ -20,10 +19,7 @@ const (
 // Search selects outcomes, the newest first.
 type Search struct {
 	Namespace string
-	// Field is the JSON name of a field that every wanted outcome has. Events
-	// without it are passed over undecoded.
-	Field string
-	// Contains takes the place of Field, with any JSON that every wanted event has.
+	// Contains is some JSON that every wanted event has. Those without it are passed over undecoded.
 	Contains string
 	// Before, unless it is empty, is where an earlier search ended.
 	Before event.Position
@@ -42,7 +38,7 @@ func (l *Ledger) Search(s Search, offer func(Entry) (enough bool)) (next event.P
 	if s.Since.Unix() > 0 {
 		oldest = event.JustBefore(s.Since.UnixNano())
 	}
-	field, budget, enough := []byte(cmp.Or(s.Contains, `"`+s.Field+`":`)), searchBudget, false
+	wanted, budget, enough := []byte(s.Contains), searchBudget, false
 	err = l.kv.Scan(r, func(key string, value []byte) error {
 		if enough || budget <= 0 {
 			next = last
@@ -51,7 +47,7 @@ func (l *Ledger) Search(s Search, offer func(Entry) (enough bool)) (next event.P
 		if last = event.Position(key[len(r.Prefix):]); last < oldest {
 			return store.Stop
 		}
-		if budget--; !bytes.Contains(value, field) {
+		if budget--; !bytes.Contains(value, wanted) {
 			return nil
 		}
 		budget -= decodeCost
