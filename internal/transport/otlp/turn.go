@@ -59,38 +59,42 @@ func (t *turn) sumUp() {
 // handoffTool matches the names that frameworks give their tools for handoffs.
 var handoffTool = regexp.MustCompile(`^(?:transfer|transfer_back|handoff|hand_off)_to_(.+)$`)
 
-// exit returns the action by which the turn ended, if it has one, and sets how it ended.
-// It also returns the tools that only pass the conversation on, and so are no work.
+// handoffs returns the tools that only pass the conversation on, and whom the first of them names.
+func (t *turn) handoffs() (tools []*action, named string) {
+	last := true
+	for _, a := range slices.Backward(t.actions) {
+		last = last && a.kind != model
+		// One whose result went back to the model was the business's own, such as transfer_to_savings.
+		if match := handoffTool.FindStringSubmatch(a.tool); match != nil && a.turns == nil && (last || match[1] == "agent") {
+			tools, named = slices.Insert(tools, 0, a), match[1]
+		}
+	}
+	return tools, named
+}
+
+// exit sets how the turn ended, and returns the action that ended it and the tools that were no work.
 func (t *turn) exit(next *turn) (exit *action, passing []*action) {
-	lastModel := -1
-	for i, a := range t.actions {
-		if exit = a; a.kind == model {
-			lastModel = i
-		}
-	}
-	named := ""
-	for i, a := range t.actions {
-		// One that the model was asked about again was the business's own, such as transfer_to_savings.
-		if match := handoffTool.FindStringSubmatch(a.tool); match != nil && a.turns == nil && (i > lastModel || match[1] == "agent") {
-			if passing = append(passing, a); len(passing) == 1 {
-				exit, named = a, match[1]
-			}
-		}
-	}
+	passing, named := t.handoffs()
 	t.yields = isUser(named) || (next != nil && isUser(next.agent))
 	t.silent = t.yields && !t.output.spoke && len(t.actions) <= len(passing)+1
-	follows := exit != nil && next != nil && next.agent != t.agent && next.start >= exit.start &&
-		(next.run == t.run || next.input.message == t.input.message)
+	if t.yields || len(t.actions) == 0 {
+		return nil, passing
+	}
+	if exit = t.actions[len(t.actions)-1]; named != "" {
+		exit = passing[0]
+	}
+	follows := next != nil && next.agent != t.agent && next.start >= exit.start && (next.run == t.run || next.input.message == t.input.message)
+	// Without content, a call of a tool that has no span is the only sign of Agent Framework's handoffs.
+	cutShort := exit.kind == tool || (t.output.callsTool && !t.output.seen)
 	switch {
-	case t.yields || exit == nil:
-	case follows && (named != "" || t.names(next.agent) || (next.run == t.run && (exit.kind == tool || (t.output.callsTool && !t.output.seen)))):
+	case follows && (named != "" || t.names(next.agent) || (cutShort && next.run == t.run)):
 		if t.to, t.end = next.agent, min(t.end, next.start); exit.turns == nil && strings.Contains(slug(exit.tool), slug(t.to)) {
 			passing = append(passing, exit)
 		}
 	case named != "" && named != "agent":
 		t.to = named
 	default:
-		t.midway = t.output.callsTool || lastModel < len(t.actions)-1
+		t.midway = t.output.callsTool || exit.kind == tool
 	}
 	return exit, passing
 }
