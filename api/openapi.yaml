@@ -196,6 +196,7 @@ paths:
         - $ref: "#/components/parameters/Agent"
         - $ref: "#/components/parameters/Skill"
         - {name: verdict, in: query, schema: {$ref: "#/components/schemas/Verdict"}}
+        - {name: failed, in: query, description: Only those with a score below 0.5., schema: {type: boolean}}
         - {name: retracted, in: query, description: Only those that were retracted., schema: {type: boolean}}
         - {name: since, in: query, schema: {type: string, format: date-time}}
         - {name: until, in: query, schema: {type: string, format: date-time}}
@@ -676,7 +677,27 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Routes"}
-              example: {routes: [{from: triage, agent: sales, handoffs: 40, detours: 0}], detours: [], decisions: 80, partial: false}
+              example: {routes: [{from: triage, agent: sales, handoffs: 40, detours: 0, possible: 1}], detours: [], requests: 40, unresolved: 0, reviews: {reviewed: 0, agreed: 0}, versions: [], decisions: 80, partial: false}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/confusion:
+    get:
+      operationId: getConfusion
+      summary: Group the requests that went to one agent in another's place
+      description: Without `agent` and `better_agent`, it groups the requests that nobody resolved. It reads the latest 5,000 decisions.
+      parameters:
+        - $ref: "#/components/parameters/Namespace"
+        - $ref: "#/components/parameters/Agent"
+        - {name: better_agent, in: query, schema: {$ref: "#/components/schemas/OptionalName"}}
+        - {name: from, in: query, schema: {$ref: "#/components/schemas/OptionalName"}}
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+      responses:
+        "200":
+          description: The groups, the most telling phrase first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Confusion"}
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
 
@@ -1557,6 +1578,7 @@ components:
             cost: {type: number, description: What the job has cost so far.}
             tokens: {type: number}
             version: {type: string, description: The hash of the instructions by which `from` chose.}
+            reviewable: {type: boolean, description: It was a choice among specialists that began a job.}
             review: {$ref: "#/components/schemas/Reviewed"}
             latency_ms: {type: number}
             outcomes: {type: array, items: {$ref: "#/components/schemas/Report"}}
@@ -1565,21 +1587,62 @@ components:
 
     Routes:
       type: object
-      required: [routes, detours, decisions, partial]
+      required: [routes, detours, requests, unresolved, reviews, versions, decisions, partial]
       properties:
-        routes: {type: array, items: {$ref: "#/components/schemas/Route"}, description: The 200 commonest.}
-        detours: {type: array, items: {$ref: "#/components/schemas/Detour"}, description: The 200 commonest.}
+        routes: {type: array, items: {$ref: "#/components/schemas/Route"}, description: The commonest first.}
+        detours: {type: array, items: {$ref: "#/components/schemas/Detour"}, description: The commonest first.}
+        requests: {type: integer, description: The users' messages that began a job.}
+        unresolved: {type: integer, description: Those that nobody resolved.}
+        reviews: {$ref: "#/components/schemas/ReviewCounts"}
+        versions: {type: array, items: {$ref: "#/components/schemas/Version"}, description: The oldest first.}
         decisions: {type: integer, description: "How many were read, the newest first."}
         partial: {type: boolean, description: There are older ones.}
 
     Route:
       type: object
-      required: [from, agent, handoffs, detours]
+      required: [from, agent, handoffs, detours, possible]
       properties:
         from: {type: string}
         agent: {type: string}
         handoffs: {type: integer}
-        detours: {type: integer, description: The handoffs that were wrong turns.}
+        detours: {type: integer, description: The handoffs that were sure wrong turns.}
+        possible: {type: integer, description: Those that may have been.}
+
+    ReviewCounts:
+      type: object
+      required: [reviewed, agreed]
+      properties:
+        reviewed: {type: integer, description: The sure findings that a person has reviewed.}
+        agreed: {type: integer, description: Those for which the person named the same agent.}
+
+    Version:
+      type: object
+      description: A sender's own first choices under one version of its instructions, model and descriptions.
+      required: [from, version, first, last, requests, wrong_turns]
+      properties:
+        from: {type: string}
+        version: {type: string}
+        first: {type: string, format: date-time}
+        last: {type: string, format: date-time}
+        requests: {type: integer}
+        wrong_turns: {type: integer}
+
+    Confusion:
+      type: object
+      required: [requests, groups]
+      properties:
+        description: {type: string, description: That of `agent`.}
+        better_description: {type: string}
+        requests: {type: integer}
+        groups: {type: array, items: {$ref: "#/components/schemas/RequestGroup"}, description: Those of the latest 500 requests.}
+
+    RequestGroup:
+      type: object
+      required: [requests, examples]
+      properties:
+        phrase: {type: string, description: "It marks these requests, and the better agent's description lacks it. The last group may have none."}
+        requests: {type: integer}
+        examples: {type: array, items: {$ref: "#/components/schemas/Example"}, description: The latest 20.}
 
     Detour:
       type: object
@@ -1590,6 +1653,7 @@ components:
         better_agent: {type: string}
         count: {type: integer}
         wasted_cost: {type: number}
+        wasted_tokens: {type: number}
         wasted_ms: {type: number}
         examples: {type: array, items: {$ref: "#/components/schemas/Example"}}
 

@@ -39,6 +39,7 @@ func rootCommand() *cobra.Command {
 		serveCommand(),
 		auditCommand(),
 		replayCommand(),
+		casesCommand(),
 		teachCommand(),
 		contextsCommand(),
 		simulateCommand(),

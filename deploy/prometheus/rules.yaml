@@ -16,7 +16,7 @@ groups:
           sum by (namespace, agent) (
               increase(cadmas_alerts_total{kind="agent_worse"}[15m]) > 0
             or
-              cadmas_alerts_total{kind="agent_worse"} unless cadmas_alerts_total offset 15m
+              cadmas_alerts_total{kind="agent_worse"} unless last_over_time(cadmas_alerts_total[1d] offset 15m)
           )
         labels: {severity: warning}
         annotations:
@@ -42,12 +42,12 @@ groups:
           (
               sum by (namespace) (increase(cadmas_misdelegations_total{cause="wrong_specialist"}[1h]))
             /
-              (sum by (namespace) (increase(cadmas_decisions_total[1h])) >= 100)
+              (sum by (namespace) (increase(cadmas_requests_total[1h])) >= 100)
           ) > 0.1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Over a tenth of the handoffs in {{ $labels.namespace }} go to the wrong specialist.
+          summary: Over a tenth of the requests in {{ $labels.namespace }} go to the wrong specialist.
 
       - alert: CadmasOverBudget
         expr: max by (namespace) (cadmas_budget_overspend) > 200
@@ -55,13 +55,6 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }} is over its budget. Check that its cheapest agent fits."
-
-      - alert: CadmasCostRaised
-        expr: max by (namespace) (cadmas_cost_ratio) >= 1.5
-        for: 30m
-        labels: {severity: warning}
-        annotations:
-          summary: Routing has raised the cost in {{ $labels.namespace }} by half or more. Set a budget or a success_value.
 
   - name: cadmas-sidecar
     rules:

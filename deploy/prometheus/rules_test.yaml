@@ -20,9 +20,10 @@ tests:
     input_series:
       - {series: 'cadmas_alerts_total{namespace="shop", agent="ada", kind="agent_worse"}', values: _x10 1x29 2x30}
       - {series: 'cadmas_alerts_total{namespace="shop", agent="bob", kind="agent_better"}', values: _x10 1x29 2x30}
+      - {series: 'cadmas_alerts_total{namespace="missed", agent="cy", kind="agent_worse"}', values: 1x44 stale 1x30}
     alert_rule_test:
       - alertname: CadmasAgentGotWorse
-        eval_time: 11m
+        eval_time: 16m
         exp_alerts: &worse
           - exp_labels: {namespace: shop, agent: ada, severity: warning}
             exp_annotations: {summary: "ada has got worse in shop. The sidecar's log says at what."}
@@ -50,26 +51,24 @@ tests:
   - name: wrong turns count, and other misdelegations do not
     interval: 1m
     input_series:
-      - {series: 'cadmas_decisions_total{namespace="shop"}', values: 0+10x60}
+      - {series: 'cadmas_requests_total{namespace="shop"}', values: 0+10x60}
       - {series: 'cadmas_misdelegations_total{namespace="shop", cause="wrong_specialist"}', values: 0+2x60}
-      - {series: 'cadmas_decisions_total{namespace="pool"}', values: 0+10x60}
+      - {series: 'cadmas_requests_total{namespace="pool"}', values: 0+10x60}
       - {series: 'cadmas_misdelegations_total{namespace="pool", cause="framework_choice"}', values: 0+2x60}
-      - {series: 'cadmas_decisions_total{namespace="quiet"}', values: 0+1x60}
+      - {series: 'cadmas_requests_total{namespace="quiet"}', values: 0+1x60}
       - {series: 'cadmas_misdelegations_total{namespace="quiet", cause="wrong_specialist"}', values: 0+1x60}
     alert_rule_test:
       - alertname: CadmasManyWrongTurns
         eval_time: 1h
         exp_alerts:
           - exp_labels: {namespace: shop, severity: warning}
-            exp_annotations: {summary: Over a tenth of the handoffs in shop go to the wrong specialist.}
+            exp_annotations: {summary: Over a tenth of the requests in shop go to the wrong specialist.}
 
   - name: costs raise an alert only if they stay high
     interval: 1m
     input_series:
       - {series: 'cadmas_budget_overspend{namespace="shop"}', values: 300+10x40}
       - {series: 'cadmas_budget_overspend{namespace="repaid"}', values: 400-10x40}
-      - {series: 'cadmas_cost_ratio{namespace="shop"}', values: 1.5x40}
-      - {series: 'cadmas_cost_ratio{namespace="modest"}', values: 1.4x40}
     alert_rule_test:
       - {alertname: CadmasOverBudget, eval_time: 15m, exp_alerts: []}
       - alertname: CadmasOverBudget
@@ -77,11 +76,6 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: shop, severity: warning}
             exp_annotations: {summary: shop is over its budget. Check that its cheapest agent fits.}
-      - alertname: CadmasCostRaised
-        eval_time: 35m
-        exp_alerts:
-          - exp_labels: {namespace: shop, severity: warning}
-            exp_annotations: {summary: Routing has raised the cost in shop by half or more. Set a budget or a success_value.}
 
   - name: a sidecar that is down or degraded raises an alert, and a restart does not
     interval: 1m

@@ -15,8 +15,10 @@ type Record struct {
 	Tokens    *float64 `json:"tokens,omitempty"`
 	LatencyMS *float64 `json:"latency_ms,omitempty"`
 	// Version identifies the instructions by which From chose.
-	Version string    `json:"version,omitempty"`
-	Review  *Reviewed `json:"review,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Reviewable says that the decision was a choice among specialists that began a job.
+	Reviewable bool      `json:"reviewable,omitempty"`
+	Review     *Reviewed `json:"review,omitempty"`
 	// NextAttempt is the decision whose After names this one. It is left out of a
 	// list, and so is Explanation.
 	NextAttempt string   `json:"next_attempt,omitempty"`

@@ -72,11 +72,16 @@ type Alert struct {
 	Agent   string `json:"agent,omitempty"`
 	Skill   string `json:"skill,omitempty"`
 	Context Labels `json:"context,omitempty"`
+	// These and Agent are set for a wrong turn.
+	From        string `json:"from,omitempty"`
+	BetterAgent string `json:"better_agent,omitempty"`
 }
 
 // The kinds of alert.
 const (
-	AlertWorse  = "agent_worse"
-	AlertBetter = "agent_better"
-	AlertGuard  = "guard"
+	AlertWorse           = "agent_worse"
+	AlertBetter          = "agent_better"
+	AlertGuard           = "guard"
+	AlertNewWrongTurn    = "new_wrong_turn"
+	AlertRisingWrongTurn = "rising_wrong_turn"
 )

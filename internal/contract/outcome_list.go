@@ -9,6 +9,7 @@ type OutcomeQuery struct {
 	Since     Time    `form:"since"`
 	Until     Time    `form:"until"`
 	Retracted bool    `form:"retracted"`
+	Failed    bool    `form:"failed"`
 	Limit     int     `form:"limit"`
 	Cursor    string  `form:"cursor"`
 }
@@ -17,7 +18,7 @@ type OutcomeQuery struct {
 func (q OutcomeQuery) Filters() DecisionQuery {
 	return DecisionQuery{
 		Namespace: q.Namespace, Agent: q.Agent, Skill: q.Skill, Verdict: q.Verdict,
-		Since: q.Since, Until: q.Until, Retracted: q.Retracted, Limit: q.Limit, Cursor: q.Cursor,
+		Since: q.Since, Until: q.Until, Retracted: q.Retracted, Failed: q.Failed, Limit: q.Limit, Cursor: q.Cursor,
 	}
 }
 

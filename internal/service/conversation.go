@@ -165,6 +165,7 @@ func (s *Service) act(ctx context.Context, change watch.Change) {
 	if slices.ContainsFunc(change.Steps, func(step event.Step) bool { return step.Type == conversation.Reply }) {
 		s.sessions.answered(change.Namespace, change.Session)
 	}
+	s.metrics.Requests(change.Namespace, change.Requests)
 	for _, w := range change.Work {
 		if w.Began && w.FromSteps {
 			s.metrics.Decision(&w.Decision)
@@ -229,7 +230,8 @@ func impliedOutcomes(change watch.Change) (outcomes []contract.Outcome) {
 func (s *Service) announceWrongTurn(ctx context.Context, w watch.Work) {
 	f, agent := *w.Reading.WrongTurn, cmp.Or(w.Chosen(), w.Proposed)
 	s.traceWrongTurn(ctx, w.Entry, f)
-	s.metrics.Verdict(w.Namespace, agent, f)
+	s.metrics.WrongTurn(w.Namespace, w.From, agent, f.BetterAgent)
+	s.wrongTurnsIn.Store(w.Namespace, true)
 	s.subscribers.stored(Stored{
 		Namespace: w.Namespace,
 		Outcome:   event.Outcome{ID: contract.WrongTurnID(w.ID), Decisions: []string{w.ID}, Observer: w.From, Status: contract.Passed},

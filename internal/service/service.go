@@ -88,6 +88,8 @@ type Service struct {
 	reviews     chan func(context.Context)
 	newSessions sessionQueue
 	silence     silence
+	// wrongTurnsIn holds the namespaces that have had one since they were searched for surges.
+	wrongTurnsIn sync.Map
 }
 
 // New returns a service on two stores: one for events, which syncs its writes,
@@ -173,6 +175,7 @@ func (s *Service) Run(ctx context.Context) {
 	loops.Go(func() { s.ledger.Run(ctx) })
 	loops.Go(s.finishErasures)
 	loops.Go(func() { s.readConversations(ctx) })
+	loops.Go(func() { s.alertSurges(ctx) })
 	for tick := time.Tick(sessionsEvery); ; {
 		select {
 		case <-ctx.Done():
@@ -185,6 +188,9 @@ func (s *Service) Run(ctx context.Context) {
 		}
 	}
 }
+
+// Traced reports whether spans go anywhere.
+func (s *Service) Traced() bool { return s.tracing }
 
 // Err returns why the last write to the event log failed, or nil.
 func (s *Service) Err() error { return s.ledger.Err() }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"cadmas/internal/contract"
+	"cadmas/internal/service/query"
 )
 
 // stepsOfScript reads steps such as "user:text", "triage>sales", "sales.tool" and "sales.reply".
@@ -87,7 +88,7 @@ func TestStepsShowAWrongTurnWithWhatItWasted(t *testing.T) {
 		t.Errorf("got %+v", o)
 	}
 	credits := do(r, r.Outcome, `{"session": "chat", "success": true}`).Credits
-	if job := r.search(contract.DecisionQuery{Agent: "refunds"}); len(credits) != 1 || credits[0].Agent != "refunds" || *job[0].Cost != 11 {
+	if job := r.search(contract.DecisionQuery{Agent: "refunds"}); len(credits) != 1 || credits[0].Agent != "refunds" || *job[0].Cost != 11 || *found[0].Cost != 2 {
 		t.Errorf("credited %+v for %+v", credits, job)
 	}
 	session, err := r.Session(t.Context(), "", "chat")
@@ -286,5 +287,32 @@ func BenchmarkAVerdictOnASession(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestOnlyANewOrRisingWrongTurnIsASurge(t *testing.T) {
+	r := newRig(t)
+	play := func(from, until, every int) []query.Surge {
+		for i := from; i < until; i++ {
+			script := []string{"user:", "triage>refunds"}
+			if i%every == 0 {
+				script = slices.Concat(script[:1], bounce[1:])
+			}
+			r.send(fmt.Sprint(i), stepsOfScript(slices.Concat(script, refund)...))
+		}
+		surges, err := r.Surges("default")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return surges
+	}
+	if fresh := play(0, 60, 20); len(fresh) != 1 || fresh[0].Recent != 3 || fresh[0].Earlier != 0 {
+		t.Errorf("at first got %+v", fresh)
+	}
+	if steady := play(60, 500, 20); steady != nil {
+		t.Errorf("at a steady rate got %+v", steady)
+	}
+	if rising := play(500, 700, 5); len(rising) != 1 || rising[0].Recent != 40 || rising[0].Earlier != 25 {
+		t.Errorf("at four times the rate got %+v", rising)
 	}
 }

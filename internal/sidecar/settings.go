@@ -12,6 +12,7 @@ import (
 	"cadmas/internal/transport/broker"
 	"cadmas/internal/transport/dashboard"
 	"cadmas/internal/transport/httpapi"
+	"cadmas/internal/transport/webhook"
 )
 
 // Settings are the whole YAML file. Each part belongs to the package that uses it.
@@ -25,6 +26,7 @@ type Settings struct {
 	NATS         broker.Settings               `yaml:"nats"`
 	Fleet        bool                          `yaml:"fleet" doc:"Learn as one with the other sidecars on the same NATS and prefix; needs JetStream."`
 	FleetReplace bool                          `yaml:"fleet_replace" doc:"On joining a fleet, replace what it knows of the namespaces that were imported into this data folder."`
+	AlertWebhook string                        `yaml:"alert_webhook" doc:"A URL to post each alert to, in a body that suits Slack."`
 	Dashboard    dashboard.Settings            `yaml:"dashboard"`
 	Log          LogSettings                   `yaml:"log"`
 }
@@ -47,6 +49,9 @@ func DefaultSettings() Settings {
 func (s *Settings) Validate() error {
 	if s.Data == "" {
 		return setting.Errorf("data", "it is empty; name a folder")
+	}
+	if err := webhook.Check(s.AlertWebhook); s.AlertWebhook != "" && err != nil {
+		return setting.Errorf("alert_webhook", "%v", err)
 	}
 	return cmp.Or(
 		s.HTTP.Validate(),

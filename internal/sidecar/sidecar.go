@@ -15,6 +15,7 @@ import (
 	"cadmas/internal/telemetry"
 	"cadmas/internal/transport/httpapi"
 	"cadmas/internal/transport/otlp"
+	"cadmas/internal/transport/webhook"
 )
 
 // Run serves until ctx ends. It calls ready with the sidecar's URL once
@@ -61,6 +62,11 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	if err != nil {
 		return err
 	}
+	if s.AlertWebhook != "" {
+		alerts := webhook.New(s.AlertWebhook, log)
+		svc.Subscribe(service.Subscriber{Alert: alerts.Send})
+		defer background(alerts.Run)()
+	}
 	defer background(svc.Run)()
 	defer background(svc.RunJudges)()
 	traces := otlp.NewReceiver(svc.Steps, log)
@@ -81,6 +87,9 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	}
 	defer nats.stop()
 	health.publish(metrics)
+	if !svc.Traced() {
+		s.Dashboard.JaegerURL = "" // it would have nothing to show
+	}
 	handler := httpapi.Handler(s.HTTP, httpapi.Parts{Service: svc, Traces: traces, Health: nats.withFleet(health.report), Metrics: metrics, Dashboard: s.Dashboard, Log: log})
 	listener, url, err := httpapi.Listen(s.HTTP, log)
 	if err != nil {

@@ -27,6 +27,7 @@ type Metrics struct {
 	registry                                         *prometheus.Registry
 	decisions, outcomes, misdelegations, problems    *prometheus.CounterVec
 	judgeCost, alerts, scores, scored, costs, costed *prometheus.CounterVec
+	requests                                         *prometheus.CounterVec
 	degraded, loops                                  prometheus.Counter
 	durations                                        *prometheus.HistogramVec
 
@@ -47,7 +48,8 @@ func NewMetrics() *Metrics {
 		named:          map[[2]string]bool{},
 		decisions:      counter("cadmas_decisions_total", "Handoffs answered.", "namespace", "agent", "reason"),
 		outcomes:       counter("cadmas_outcomes_total", "Outcomes stored, by their first verdict.", "namespace", "agent", "verdict"),
-		misdelegations: counter("cadmas_misdelegations_total", "Misdelegations found.", "namespace", "agent", "cause", "hindsight"),
+		misdelegations: counter("cadmas_misdelegations_total", "Misdelegations found.", "namespace", "agent", "cause", "hindsight", "from", "better_agent"),
+		requests:       counter("cadmas_requests_total", "Users' messages that one agent handed to another as a new job.", "namespace"),
 		problems:       counter("cadmas_problems_total", "Requests refused or failed.", "code"),
 		alerts:         counter("cadmas_alerts_total", "Alerts raised: detected changes, the guard and warnings.", "namespace", "agent", "kind"),
 		scores:         counter("cadmas_score_total", "The sum of the scores of first attempts.", "namespace", "agent"),
@@ -112,7 +114,26 @@ func (m *Metrics) Verdict(namespace, agent string, f contract.Finding) {
 		m.outcomes.WithLabelValues(namespace, agent, string(f.Verdict)).Inc()
 	}
 	if f.Verdict == contract.VerdictMisdelegation {
-		m.misdelegations.WithLabelValues(namespace, agent, string(f.Cause), strconv.FormatBool(f.Hindsight)).Inc()
+		m.misdelegations.WithLabelValues(namespace, agent, string(f.Cause), strconv.FormatBool(f.Hindsight), "", "").Inc()
+	}
+}
+
+// WrongTurn counts a sure one.
+func (m *Metrics) WrongTurn(namespace, from, agent, better string) {
+	if m == nil {
+		return
+	}
+	_, from = m.bounded(namespace, from)
+	_, better = m.bounded(namespace, better)
+	namespace, agent = m.bounded(namespace, agent)
+	m.misdelegations.WithLabelValues(namespace, agent, string(contract.CauseDetour), "false", from, better).Inc()
+}
+
+// Requests counts users' messages that began a job.
+func (m *Metrics) Requests(namespace string, n int) {
+	if m != nil && n > 0 {
+		namespace, _ = m.bounded(namespace, "")
+		m.requests.WithLabelValues(namespace).Add(float64(n))
 	}
 }
 

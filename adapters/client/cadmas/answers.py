@@ -501,7 +501,22 @@ class Route(Answer):
     from_: Annotated[str, Field(alias="from")]
     agent: str
     handoffs: int
-    detours: Annotated[int, Field(description="The handoffs that were wrong turns.")]
+    detours: Annotated[int, Field(description="The handoffs that were sure wrong turns.")]
+    possible: Annotated[int, Field(description="Those that may have been.")]
+
+
+class ReviewCounts(Answer):
+    reviewed: Annotated[int, Field(description="The sure findings that a person has reviewed.")]
+    agreed: Annotated[int, Field(description="Those for which the person named the same agent.")]
+
+
+class Version(Answer):
+    from_: Annotated[str, Field(alias="from")]
+    version: str
+    first: AwareDatetime
+    last: AwareDatetime
+    requests: int
+    wrong_turns: int
 
 
 class Example(Answer):
@@ -1051,6 +1066,9 @@ class Record(Decision):
     version: Annotated[
         str | None, Field(description="The hash of the instructions by which `from` chose.")
     ] = None
+    reviewable: Annotated[
+        bool | None, Field(description="It was a choice among specialists that began a job.")
+    ] = None
     review: Reviewed | None = None
     latency_ms: float | None = None
     outcomes: list[Report]
@@ -1063,12 +1081,24 @@ class Record(Decision):
     ] = None
 
 
+class RequestGroup(Answer):
+    phrase: Annotated[
+        str | None,
+        Field(
+            description="It marks these requests, and the better agent's description lacks it. The last group may have none."
+        ),
+    ] = None
+    requests: int
+    examples: Annotated[list[Example], Field(description="The latest 20.")]
+
+
 class Detour(Answer):
     from_: Annotated[str, Field(alias="from")]
     agent: str
     better_agent: str | None = None
     count: int
     wasted_cost: float | None = None
+    wasted_tokens: float | None = None
     wasted_ms: float | None = None
     examples: list[Example]
 
@@ -1412,7 +1442,18 @@ class Receipt(Answer):
 
 
 class Routes(Answer):
-    routes: Annotated[list[Route], Field(description="The 200 commonest.")]
-    detours: Annotated[list[Detour], Field(description="The 200 commonest.")]
+    routes: Annotated[list[Route], Field(description="The commonest first.")]
+    detours: Annotated[list[Detour], Field(description="The commonest first.")]
+    requests: Annotated[int, Field(description="The users' messages that began a job.")]
+    unresolved: Annotated[int, Field(description="Those that nobody resolved.")]
+    reviews: ReviewCounts
+    versions: Annotated[list[Version], Field(description="The oldest first.")]
     decisions: Annotated[int, Field(description="How many were read, the newest first.")]
     partial: Annotated[bool, Field(description="There are older ones.")]
+
+
+class Confusion(Answer):
+    description: Annotated[str | None, Field(description="That of `agent`.")] = None
+    better_description: str | None = None
+    requests: int
+    groups: Annotated[list[RequestGroup], Field(description="Those of the latest 500 requests.")]

@@ -48,7 +48,7 @@ func TestTheDemoNamesADesksBlindSpotsAndShowsTheLift(t *testing.T) {
 	if err := playDesk(t.Context(), c, &out); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"sent sim-sales a request for sim-refunds", "sent sim-refunds a request for sim-shipping", "Routing is better"} {
+	for _, want := range []string{"sent sim-sales a request for sim-refunds", "sent sim-refunds a request for sim-shipping", "mended", "Routing is better"} {
 		if !strings.Contains(out.String(), want) || strings.Count(out.String(), " times, ") != 2 {
 			t.Errorf("want %q and two wrong turns in:\n%s", want, out.String())
 		}

@@ -97,6 +97,7 @@ func (r *Reader) record(e *history.Entry) (contract.Record, error) {
 	}
 	usage := j.Usage(j.Worker())
 	record.Cost, record.Tokens, record.LatencyMS = usage.Cost, usage.Tokens, usage.LatencyMS
+	record.Reviewable = e.From != "" && j.AmongSpecialists() && j.Receiver() != "" && (j.Reading != nil && j.Reading.Step != "" || len(j.Derived()) > 0)
 	if read := j.Reading; read != nil {
 		if record.Version, record.Review = read.Version, read.Review; read.WrongTurn != nil {
 			record.Outcomes = append(record.Outcomes, contract.Report{

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -55,11 +56,16 @@ func (w *Watcher) decisions(ctx context.Context, v *view) (readings map[string]*
 	for _, l := range v.Lessons {
 		turns[l.Step] = l.Turn
 	}
+	senders := map[int][]string{} // by message
 	for _, j := range v.Jobs {
 		if v.implied(j.Step) {
 			continue
 		}
 		id, r := v.decisionID(j.Step), v.readJob(j)
+		if earlier := senders[j.Message]; j.From != "" && !slices.Contains(earlier, j.From) {
+			// An agent that hands a request back chooses nothing.
+			r.FirstChoice, r.Opens, senders[j.Message] = !slices.Contains(earlier, j.Agent), earlier == nil, append(earlier, j.From)
+		}
 		if readings[id] = r; !r.Reported {
 			continue
 		}
@@ -130,11 +136,9 @@ func (v *view) readJob(j conversation.Job) *history.Reading {
 		return r
 	}
 	var usage core.Usage
-	for _, at := range j.Steps {
-		if s := v.steps[at]; s.Agent == j.Agent {
-			usage = usage.Plus(UsageOf(s))
-			r.Credited = r.Credited && len(s.Pool) == 0 // the pool's member did the work
-		}
+	for _, s := range v.work[j.Step] {
+		usage = usage.Plus(UsageOf(s))
+		r.Credited = r.Credited && len(s.Pool) == 0 // the pool's member did the work
 	}
 	r.Reported, r.Cost, r.Tokens, r.LatencyMS = true, usage.Cost, usage.Tokens, usage.LatencyMS
 	return r
@@ -142,15 +146,14 @@ func (v *view) readJob(j conversation.Job) *history.Reading {
 
 // readParts covers the further decisions within a job: its pool's, and those of its follow-ups.
 func (v *view) readParts(j conversation.Job, readings map[string]*history.Reading) {
-	for _, at := range j.Steps {
-		step := v.steps[at]
-		if step.Agent == j.Agent {
-			for _, id := range step.Pool {
-				earlier := readings[id]
-				readings[id] = &history.Reading{Asked: v.asked(j), Credited: v.credited(j) || earlier != nil && earlier.Credited}
-			}
+	for _, step := range v.work[j.Step] {
+		for _, id := range step.Pool {
+			earlier := readings[id]
+			readings[id] = &history.Reading{Asked: v.asked(j), Credited: v.credited(j) || earlier != nil && earlier.Credited}
 		}
-		if step.Decision != "" && step.To == j.Agent {
+	}
+	for _, at := range j.Steps {
+		if step := v.steps[at]; step.Decision != "" && step.To == j.Agent {
 			_, spelled := v.decisions[step.ID]
 			readings[step.Decision] = &history.Reading{Asked: DateOf(step).UnixNano(), Credited: spelled && v.credited(j)}
 		}

@@ -17,6 +17,8 @@ type Change struct {
 	// Steps are those that were new. Traced says that they came from spans.
 	Steps  []event.Step
 	Traced bool
+	// Requests counts the messages that began their first job.
+	Requests int
 	// Work holds the jobs that had some of them.
 	Work []Work
 	// WrongTurns are the sure ones that the log did not have yet.
@@ -66,6 +68,11 @@ func (w *Watcher) read(ctx context.Context, v *view, e *event.Event) (Change, er
 			return change, err
 		}
 	}
+	for id, r := range readings {
+		if was := v.stored[id]; v.own && r.Opens && (was == nil || !was.Opens) {
+			change.Requests++
+		}
+	}
 	recredit, err := w.store(v, readings, made)
 	if err != nil {
 		return change, err
@@ -86,8 +93,8 @@ func (w *Watcher) describe(v *view, change *Change, made map[string]*history.Ent
 	}
 	for _, j := range v.Jobs {
 		work := Work{Began: fresh[v.steps[j.Step].ID]}
-		for _, at := range j.Steps {
-			if step := v.steps[at]; fresh[step.ID] && step.Agent == j.Agent {
+		for _, step := range v.work[j.Step] {
+			if fresh[step.ID] {
 				work.Steps = append(work.Steps, step)
 			}
 		}

@@ -75,6 +75,8 @@ type view struct {
 	reviews   map[string]*event.Review
 	// unreviewed holds the wrong turns that show without people's reviews, by step.
 	unreviewed map[int]*conversation.WrongTurn
+	// work holds the steps that each job's agent took, by the job's first step.
+	work map[int][]event.Step
 	// seen grows with all that the reading depends on.
 	seen int
 }
@@ -113,6 +115,7 @@ func (s *session) view(more ...event.Event) *view {
 		}
 		v.Reading = conversation.Read(plain, resolvers)
 	}
+	v.work = v.assignSteps()
 	return v
 }
 
@@ -167,4 +170,24 @@ func (v *view) message(at int) event.Step {
 		return event.Step{}
 	}
 	return v.steps[at]
+}
+
+// assignSteps gives each step to the job of the agent that took it, even a handoff
+// or a call with which another job begins.
+func (v *view) assignSteps() map[int][]event.Step {
+	within, latest, work := map[int]conversation.Job{}, map[string]int{}, map[int][]event.Step{}
+	for _, j := range v.Jobs {
+		for _, at := range j.Steps {
+			within[at] = j
+		}
+	}
+	for at, step := range v.steps {
+		if j, found := within[at]; found {
+			latest[j.Agent] = j.Step
+		}
+		if job, hasOne := latest[step.Agent]; hasOne {
+			work[job] = append(work[job], step)
+		}
+	}
+	return work
 }

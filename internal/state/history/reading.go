@@ -16,6 +16,10 @@ type Reading struct {
 	// Basis sums up what the decision was made from, if steps made it.
 	Basis string            `json:"basis,omitempty"`
 	State contract.JobState `json:"state,omitempty"`
+	// FirstChoice says that it was its sender's first for a user's message, and Opens
+	// that it was the first of any sender's.
+	FirstChoice bool `json:"first_choice,omitempty"`
+	Opens       bool `json:"opens,omitempty"`
 	// Credited says that a verdict on the session is about this decision, unless it
 	// was given before Asked, in Unix nanoseconds.
 	Credited bool  `json:"credited,omitempty"`

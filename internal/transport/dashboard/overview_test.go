@@ -89,7 +89,7 @@ func TestASkillShowsItsOwnCosts(t *testing.T) {
 	p.click(`#share th a[href*="sort=Cost"]`)
 	p.see("#share tbody tr:first-child", "specialist")
 	p.click("#matrix tbody a")
-	p.see("#posterior .figure", "at a cost of 0.001")
+	p.see("#posterior .figure", "at a cost of $0.001")
 
 	p.back()
 	p.set(`[name="skill"]`, "prose")
@@ -113,10 +113,4 @@ func TestLongNamesStayWholeAndADisabledAgentHasNoStar(t *testing.T) {
 	p.fits(".name")
 	p.onAPhone()
 	p.fits("main, .name, #share td, #matrix .tile:not(.swatch)")
-}
-
-func TestOnlyFailuresGetAWarning(t *testing.T) {
-	r := newRig(t)
-	r.teach(20, "coder", "code", false, 1)
-	open(t, r.URL).see(".warning", "Every outcome is a failure")
 }

@@ -14,6 +14,7 @@ import (
 	"cadmas/internal/service"
 	"cadmas/internal/telemetry"
 	"cadmas/internal/transport/httpapi"
+	"cadmas/internal/transport/otlp"
 )
 
 // rig serves the page from the service in this process. A test can then move its
@@ -42,7 +43,7 @@ func newRig(t *testing.T) *rig {
 	background.Go(func() { s.Run(t.Context()) })
 	t.Cleanup(background.Wait)
 	api := httpapi.Handler(httpapi.DefaultSettings(), httpapi.Parts{
-		Service: s, Metrics: metrics, Log: slog.New(slog.DiscardHandler), Health: func() contract.Health { return contract.Health{Status: "ok"} },
+		Service: s, Traces: otlp.NewReceiver(s.Steps, slog.New(slog.DiscardHandler)), Metrics: metrics, Log: slog.New(slog.DiscardHandler), Health: func() contract.Health { return contract.Health{Status: "ok"} },
 	})
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.stall.RLock()

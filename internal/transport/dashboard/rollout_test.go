@@ -19,7 +19,9 @@ func TestTheGuardSaysWhyItStoppedRouting(t *testing.T) {
 	p.click("#alerts a")
 	p.see("#lift .summary", "Worse")
 	p.see("#lift tbody tr:first-child", "Success100.0%0.0%")
-	p.see("#limits", "Tripped", "Over 1 a task")
+	p.see("#limits", "Tripped", "Over $1 a task", "cost $2 each")
+	p.onAPhone()
+	p.fits("#lift td")
 }
 
 func TestWithoutEvidenceTheRolloutGivesNoFigure(t *testing.T) {
@@ -29,19 +31,8 @@ func TestWithoutEvidenceTheRolloutGivesNoFigure(t *testing.T) {
 		r.rate(do(r, r.Handoff, contract.Handoff{Task: taskOf("code"), Candidates: []string{"wired", "untried"}, Proposed: "wired"}), i%2 == 0)
 	}
 	p := open(t, r.URL+"/#/rollout")
-	p.see("#shadow", "No evidence", "Route a small share")
+	p.see("#shadow", "of tasks to another agent", "A control group")
 	p.lacks("#shadow, #lift", "points")
-}
-
-func TestARaisedCostGetsAWarning(t *testing.T) {
-	r := newRig(t)
-	r.teach(20, "dear", "code", true, 10)
-	r.teach(20, "cheap", "code", false, 1)
-	for range 30 {
-		d := do(r, r.Handoff, contract.Handoff{Task: taskOf("code"), Candidates: []string{"dear", "cheap"}, Proposed: "cheap", Explore: new(false)})
-		do(r, r.Outcome, contract.Outcome{DecisionID: d.ID, Success: new(true), Cost: new(10.0)})
-	}
-	open(t, r.URL).see(".warning", "10.0 times")
 }
 
 func TestEscalationShowsItsOrderItsGainAndItsJudge(t *testing.T) {
@@ -64,7 +55,7 @@ func TestEscalationShowsItsOrderItsGainAndItsJudge(t *testing.T) {
 	attempt(failed.ID, true, true)
 
 	p := open(t, r.URL)
-	p.see("#escalation", "+25.0 points", "from 50.0% to 75.0%", "from 1 to 3.5")
+	p.see("#escalation", "+25.0 points", "from 50.0% to 75.0%", "from $1 to $3.5")
 	p.see("#judges", "80%")
 	p.visit("decision?id=" + failed.ID)
 	p.see("#attempts tbody tr:nth-child(1)", "1cheap", "✕")

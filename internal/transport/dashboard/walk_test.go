@@ -70,8 +70,8 @@ func TestAnOperatorWalksFromTheOverviewToAMisdelegation(t *testing.T) {
 	p := open(t, s.URL)
 	p.see("#success .figure", "51.9%") // 14 of 27
 	p.see("#cost .figure", "0.02")
-	p.see("#misdelegations .figure", "3.7 for every 100") // 1 of 27
-	p.see("#shadow", "Estimate", "33%", "fast-editor", "deep-reasoner")
+	p.see("#misdelegations .figure", "1found")
+	p.see("#shadow", "33%", "fast-editor", "deep-reasoner")
 	p.see("#matrix tr:has(.best)", "deep-reasoner")
 
 	p.click("#misdelegations a")

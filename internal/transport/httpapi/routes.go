@@ -75,6 +75,7 @@ func Handler(settings Settings, p Parts) *gin.Engine {
 	v1.GET("/traces", func(c *gin.Context) { c.JSON(http.StatusOK, p.Traces.Status()) })
 	v1.GET("/lift", withQuery(s.Lift))
 	v1.GET("/routes", withQuery(s.Routes))
+	v1.GET("/confusion", withQuery(s.Confusion))
 	v1.GET("/judges", withQuery(s.JudgeAgreement))
 	v1.GET("/outcomes", withQuery(s.StandaloneOutcomes))
 	v1.GET("/decisions", withQuery(s.Decisions))

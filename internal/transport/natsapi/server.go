@@ -32,8 +32,11 @@ func operations(s *service.Service) map[string]operation {
 		"outcomes": withBody(s.Outcome),
 		"steps":    withBody(s.Steps),
 		"reviews":  withBody(s.Review),
-		"tasks":    withBody(s.Delegate),
-		"teams":    withBody(s.PlanTeam),
+		"erasures": withBody(func(ctx context.Context, e contract.Erasure) (struct{}, error) {
+			return struct{}{}, s.DeleteSession(ctx, e)
+		}),
+		"tasks": withBody(s.Delegate),
+		"teams": withBody(s.PlanTeam),
 	}
 }
 

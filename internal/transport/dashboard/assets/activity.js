@@ -1,7 +1,7 @@
 // Success, cost, misdelegations and share of work over time.
 
 import { h } from "./dom.js";
-import { amount, bucket, count, duration, finePercent, moment, percent, plural } from "./format.js";
+import { amount, bucket, count, duration, finePercent, hasSpent, moment, money, percent, plural, spent } from "./format.js";
 import { badge, card, figure, name, nothing } from "./parts.js";
 import { area, box, canvas, ceiling, changeMarks, changeSign, line, plot, ticks, timeAxis } from "./plot.js";
 import { to, toCell } from "./route.js";
@@ -40,7 +40,8 @@ function meanOf(periods, key) {
 }
 
 export function trendCards(activity, { since, skill }) {
-  const { periods, changes, cost } = activity;
+  const { periods, changes } = activity;
+  const [unit, inUnit] = activity.cost != null ? ["cost", money] : ["tokens", amount];
   const [from, step] = [Date.parse(periods[0].start), 1000 * activity.step_seconds];
   const { at, xs } = timeAxis(from, from + step * periods.length);
   const slot = (i, inset = 0) => [(i + inset) / periods.length, (i + 1 - inset) / periods.length];
@@ -70,14 +71,14 @@ export function trendCards(activity, { since, skill }) {
 
   return [
     card({ title: title("Success"), id: "success" },
-      figure(finePercent(activity.success), `mean score${firstOnly}`),
+      figure(finePercent(activity.success), `mean of ${plural(activity.outcomes, "score")}${firstOnly}`),
       chart(`Success went ${ends("success", percent)}`, "success", 1, percent, curve)),
     card({ title: title("Cost"), id: "cost" },
-      figure(amount(cost), `a task${firstOnly}`),
-      cost == null ? nothing("Add ", h("code", {}, "cost"), " to outcomes to see it here.")
-        : chart(`Cost went ${ends("cost", amount)}`, "cost", top("cost"), amount, curve)),
+      figure(spent(activity), `a task${firstOnly}`),
+      !hasSpent(activity) ? nothing("Add ", h("code", {}, "cost"), " to outcomes to see it here.")
+        : chart(`Cost went ${ends(unit, inUnit)}`, unit, top(unit), inUnit, curve)),
     card({ title: title("Misdelegations"), id: "misdelegations", tool: h("a", { href: to("decisions", { verdict: "misdelegation", since }) }, "Review them →") },
-      figure(count(activity.misdelegations), `${amount((100 * activity.misdelegations) / activity.outcomes)} for every 100 outcomes`),
+      figure(count(activity.misdelegations), "found"),
       chart(`Misdelegations in each ${duration(step)}`, "misdelegations", top("misdelegations", 2), count, bars)),
   ];
 }
@@ -94,14 +95,13 @@ export function shareCard(activity, since) {
     const i = agents.indexOf(work);
     return i < named && h("div", { class: "strip" }, canvas(area(shares.flatMap(({ across, byAgent }) => across.map((x) => [x, byAgent[i] / top])), "solid")));
   }
-  const note = ["Success and cost are over all of an agent's tasks; choose a skill above to compare like with like.", agents.length > named && ` The ${named} busiest are drawn over time.`];
+  const note = ["Agents get different tasks, so compare them in the matrix.", agents.length > named && ` The ${named} busiest are drawn over time.`];
   return card({ title: "Share of work", id: "share", note },
     table([
       ["Agent", ({ agent }) => h("a", { href: to("decisions", { agent, since }) }, name(agent))],
       ["Over time", strip, "fill"],
       ["Share", (work) => percent(work.outcomes / outcomes), "number", (work) => work.outcomes],
-      ["Success", (work) => percent(work.success), "number", (work) => work.success],
-      ["Cost", (work) => amount(work.cost), "number", (work) => work.cost],
+      ["Cost", spent, "number", (work) => work.cost],
       ["Misdelegated", ({ agent, misdelegations }) =>
         misdelegations ? h("a", { href: to("decisions", { agent, verdict: "misdelegation", since }) }, count(misdelegations)) : "0", "number", (work) => work.misdelegations],
     ], agents, { class: "scroll capped", "data-hold": true }));

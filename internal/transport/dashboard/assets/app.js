@@ -2,6 +2,7 @@
 
 import { Problem, call, forgetToken } from "./api.js";
 import { cell } from "./cell.js";
+import { confusion } from "./confusion.js";
 import { conversation } from "./conversation.js";
 import { decision } from "./decision.js";
 import { decisions } from "./decisions.js";
@@ -11,6 +12,7 @@ import { alerts, header } from "./frame.js";
 import { moveInMatrix } from "./matrix.js";
 import { overview } from "./overview.js";
 import { nothing, notice } from "./parts.js";
+import { leaveQueue, queueActions, review, sendReview } from "./review.js";
 import { rollout } from "./rollout.js";
 import { enterHistory, route, to } from "./route.js";
 import { routes } from "./routes.js";
@@ -19,7 +21,7 @@ import { team, teams } from "./teams.js";
 import { tryTask } from "./try.js";
 
 // A view takes the route and returns its nodes.
-const views = new Map(Object.entries({ overview, cell, routes, conversation, decisions, decision, rollout, teams, team, try: tryTask }));
+const views = new Map(Object.entries({ overview, cell, routes, review, confusion, conversation, decisions, decision, rollout, teams, team, try: tryTask }));
 const refreshEvery = 2000;
 // A slow refresh is followed by a longer rest, to spare the sidecar.
 const restFactor = 5;
@@ -122,6 +124,7 @@ function update(changes) {
 
 function navigate() {
   returnTo = enterHistory();
+  leaveQueue();
   if (state.locked) return;
   update({});
   if (route().namespace !== shown.namespace) showLoading();
@@ -136,7 +139,25 @@ const actions = {
   },
 };
 
+// A review is sent alone, so that a second press cannot rule on a finding that nobody has seen.
+async function reviewWith(control) {
+  if (!control || main.inert) return;
+  main.inert = true;
+  const refusal = control.dataset.queue ? void queueActions[control.dataset.queue]() : await sendReview(control).catch((problem) => problem.message);
+  update({ refusal });
+  await refresh();
+  main.inert = false;
+}
+
+function pressKey({ key, target, ctrlKey, metaKey, altKey, repeat }) {
+  if (ctrlKey || metaKey || altKey || repeat || target.matches("input, textarea, select")) return;
+  reviewWith([...main.querySelectorAll("[data-key]")].find(({ dataset }) => dataset.key === key));
+}
+
 addEventListener("hashchange", navigate);
+addEventListener("keydown", pressKey);
+main.addEventListener("click", ({ target }) => reviewWith(target.closest("button[data-review], [data-queue]")));
+main.addEventListener("change", ({ target }) => reviewWith(target.closest("select[data-review]")));
 addEventListener("click", (event) => actions[event.target.closest("[data-action]")?.dataset.action]?.());
 addEventListener("change", ({ target }) => {
   if (target.id === "namespace") location.hash = to(target.dataset.section, { namespace: target.value });

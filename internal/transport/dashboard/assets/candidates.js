@@ -2,7 +2,7 @@
 
 import { fromMoments, interval } from "./beta.js";
 import { h } from "./dom.js";
-import { amount, count, decimal, percent } from "./format.js";
+import { count, decimal, hasSpent, percent, spent } from "./format.js";
 import { assignment } from "./job.js";
 import { badge, card, name, nothing } from "./parts.js";
 import { whisker } from "./plot.js";
@@ -22,7 +22,7 @@ export function candidatesCard(d, note, better) {
       ["Chance of success", (c) => whisker(c.mean, interval(fromMoments(c))), "fill"],
       ["Mean ± s.d.", (c) => `${percent(c.mean)} ± ${count(100 * c.stddev)}`, "number"],
       ["Outcomes", (c) => count(c.observations), "number"],
-      d.candidates.some((c) => c.cost != null) && ["Cost", (c) => amount(c.cost), "number"],
+      d.candidates.some(hasSpent) && ["Cost", spent, "number"],
       ["Score", (c) => h("strong", {}, decimal(c.score)), "number"],
     ], d.candidates, { class: "scroll capped" }),
     d.ineligible && h("p", { class: "small" }, "Not eligible: ",

@@ -3,7 +3,7 @@
 import { read } from "./api.js";
 import { curve, interval } from "./beta.js";
 import { h } from "./dom.js";
-import { amount, count, moment, percent, plural, range } from "./format.js";
+import { count, hasSpent, moment, percent, plural, range, spent } from "./format.js";
 import { badge, button, buttons, card, figure, heading, name, nothing, tags } from "./parts.js";
 import { area, box, changeMarks, changeSign, line, pin, plot, ticks, timeAxis, whisker } from "./plot.js";
 import { to, toCell } from "./route.js";
@@ -25,7 +25,7 @@ export async function cell({ agent, skill, context }) {
       ["Chance of success, from 0 to 100%", (e) => whisker(e.mean, interval(e)), "fill"],
       ["Estimate", (e) => percent(e.mean), "number", (e) => e.mean],
       ["90% range", (e) => range(interval(e)), "number"],
-      ranked.some((e) => e.cost != null) && ["Cost", (e) => amount(e.cost), "number", (e) => e.cost],
+      ranked.some(hasSpent) && ["Cost", spent, "number", (e) => e.cost],
       ["Outcomes", (e) => count(e.observations), "number", (e) => e.observations],
     ], ranked, { class: "scroll capped", "data-hold": true })),
   ];
@@ -39,7 +39,7 @@ function posteriorCard(belief) {
   });
   const side = (x) => (x > 0.85 ? "last" : x < 0.15 ? "first" : "");
   return card({ title: "What Cadmas believes", id: "posterior", note: "Posterior curves beside the best other agents'. Narrower is surer; heights are not to scale." },
-    figure(percent(belief.mean), `chance of success, likely ${range(interval(belief))}`, belief.cost != null && `, at a cost of ${amount(belief.cost)}`),
+    figure(percent(belief.mean), `chance of success, likely ${range(interval(belief))}`, hasSpent(belief) && `, at a cost of ${spent(belief)}`),
     plot({
       label: "Posterior curves; the table below has their figures",
       tall: true,

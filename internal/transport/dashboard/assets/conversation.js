@@ -2,11 +2,13 @@
 
 import { read } from "./api.js";
 import { h } from "./dom.js";
-import { amount, duration, moment, plural } from "./format.js";
+import { amount, duration, hasSpent, moment, money, plural, spent } from "./format.js";
 import { misdelegationOf, statusBadge, verdictOf, whoHadIt } from "./job.js";
 import { badge, button, buttons, card, code, figure, figures, heading, name, nothing, quote } from "./parts.js";
 import { meter } from "./plot.js";
+import { reviewButtons } from "./review.js";
 import { to, toDecision } from "./route.js";
+import { stepsCard } from "./steps.js";
 import { traceLink } from "./trace.js";
 import { source } from "./words.js";
 
@@ -28,9 +30,10 @@ export async function conversation({ session, trace_id: traceID }) {
       buttons(button(to("decisions", { session, trace_id: traceID }), "As a list"), await traceLink(jobs.find((job) => job.trace_id) ?? {}))),
     h("section", { class: "card", id: "totals" }, figures(
       figure(jobs.length, jobs.length === 1 ? "handoff" : "handoffs"), figure(wrong, wrong === 1 ? "wrong turn" : "wrong turns"),
-      sum("cost", amount, "in cost"), sum("latency_ms", duration, "of work"))),
+      sum("cost", money, "in cost"), sum("tokens", amount, "tokens"), sum("latency_ms", duration, "of work"))),
     card({ title: "Timeline", id: "timeline", note: page.next_cursor && `These are its latest ${plural(jobs.length, "handoff")}.` },
       h("ol", { class: "timeline", "data-hold": true }, jobs.map((job, i) => entry(job, jobs[i - 1], longest)))),
+    await stepsCard(session),
   ];
 }
 
@@ -44,16 +47,17 @@ function entry(job, before, longest) {
         h("a", { class: "hop", href: toDecision(job.id) }, job.from && [name(job.from), " → "], who),
         statusBadge(job), job.failed && badge(`Attempt ${job.failed.length + 1}`, "info")),
       h("p", {}, moment(job.time), " · ", how, outcome?.score != null && ` · ${source(outcome.source)}`),
-      misdelegation && callout(misdelegation)),
+      misdelegation && callout(misdelegation),
+      reviewButtons(job)),
     h("div", { class: "usage" },
       job.latency_ms != null && [meter(job.latency_ms / longest, tone || "info"), duration(job.latency_ms)],
-      job.cost != null && h("p", {}, `${amount(job.cost)} in cost`)));
+      hasSpent(job) && h("p", {}, spent(job))));
 }
 
-function callout({ better_agent: better, resolver, wasted_cost: cost, wasted_ms: ms }) {
-  const wasted = [ms != null && duration(ms), cost != null && `${amount(cost)} in cost`].filter(Boolean).join(" and ");
+function callout({ better_agent: better, resolver, wasted_cost: cost, wasted_tokens: tokens, wasted_ms: ms }) {
+  const wasted = [ms != null && duration(ms), spent({ cost, tokens }, "")].filter(Boolean).join(" and ");
   return h("div", { class: "callout" },
     better ? ["It should have gone to ", h("strong", {}, name(better)), ". "] : "It went to the wrong agent. ",
     resolver && resolver !== better && ["In the end ", name(resolver), " resolved it. "],
-    wasted && `The detour wasted ${wasted}.`);
+    wasted && `That wasted ${wasted}.`);
 }

@@ -4,10 +4,11 @@ import { read } from "./api.js";
 import { candidatesCard } from "./candidates.js";
 import { h } from "./dom.js";
 import { attemptsCard, attemptsOf } from "./escalation.js";
-import { amount, certainty, duration, moment } from "./format.js";
+import { certainty, duration, moment, spent } from "./format.js";
 import { assignment, misdelegationOf, statusBadge, whoHadIt } from "./job.js";
 import { outcomesCard } from "./outcomes.js";
 import { button, buttons, card, code, facts, heading, name, optional, taskCard } from "./parts.js";
+import { reviewButtons } from "./review.js";
 import { to, toCell, toDecision } from "./route.js";
 import { traceLink } from "./trace.js";
 import { opinionCard } from "./triage.js";
@@ -20,7 +21,7 @@ export async function decision({ id = "" }) {
   return [
     heading(title(d), [statusBadge(d), ` ${moment(d.time)}`],
       buttons(d.session && button(to("conversation", { session: d.session }), "Conversation"), button(to("try", { id: d.id }), "Try it again"), trace)),
-    optional(misdelegation && finding(d, misdelegation)),
+    optional(misdelegation && finding(d, misdelegation), d.reviewable && card({ title: "Whose job was it?", id: "review" }, reviewButtons(d))),
     h("div", { class: "columns wide-narrow" },
       h("div", { class: "stack" },
         card({ title: "Why", id: "explanation" }, h("ul", { class: "sentences" }, d.explanation?.map((sentence) => h("li", {}, sentence)))),
@@ -46,7 +47,7 @@ const detailsCard = (d) => card({ title: "Details", id: "details" }, facts({
   From: d.from && (d.previous ? h("a", { href: toDecision(d.previous) }, name(d.from)) : name(d.from)),
   Proposed: d.proposed && name(d.proposed),
   Session: d.session && h("a", { href: to("conversation", { session: d.session }) }, name(d.session)),
-  Cost: d.cost != null && amount(d.cost),
+  Cost: spent(d, null),
   Took: d.latency_ms != null && duration(d.latency_ms),
   Loop: d.loop && "This task has gone round before",
   "Tagged by": tagSource(d.tag.source),
@@ -64,5 +65,5 @@ function finding(d, { agent, better_agent: better, cause: why, probability, hind
         why && `Cause: ${cause(why)}. `,
         probability && `${certainty(probability)} sure that it was clearly better. `,
         hindsight && "Seen in hindsight.")),
-    detour ? button(to("routes"), "See all wrong turns") : button(toCell({ ...d, agent }), "See the history of ", name(agent)));
+    detour ? button(to("confusion", { from: d.from, ...(better && { agent, better_agent: better }) }), "See requests like it") : button(toCell({ ...d, agent }), "See the history of ", name(agent)));
 }

@@ -3,7 +3,7 @@
 import { read, readSeldom } from "./api.js";
 import { h } from "./dom.js";
 import { filterForm, select, textField, timeField } from "./filters.js";
-import { amount, moment, score } from "./format.js";
+import { moment, score, spent } from "./format.js";
 import { grounds, statusBadge, verdictBadge, verdictOf, whoHadIt } from "./job.js";
 import { card, code, heading, name, nothing, optional, small, tags, taskText } from "./parts.js";
 import { cursorsIn, to, toCell, toDecision } from "./route.js";
@@ -11,13 +11,16 @@ import { pager, table } from "./table.js";
 import { verdicts } from "./words.js";
 
 const limit = 25;
-// Two more choices stand beside the verdicts, and are other parameters to the API.
-const shortcuts = new Map([["wrong_turn", { cause: "wrong_specialist" }], ["retracted", { retracted: true }]]);
-const choices = [["", "Any"], ...Object.entries(verdicts).map(([value, { label }]) => [value, label]), ["wrong_turn", "Wrong turn"], ["retracted", "Retracted"]];
+// More choices stand beside the verdicts, and are other parameters to the API.
+const shortcuts = new Map([
+  ["wrong_turn", ["Wrong turn", { cause: "wrong_specialist" }]], ["redirected", ["Redirected by triage", { redirected: true }]],
+  ["failed", ["Any failure", { failed: true }]], ["reviewed", ["Reviewed", { reviewed: true }]], ["retracted", ["Retracted", { retracted: true }]],
+]);
+const choices = [["", "Any"], ...Object.entries(verdicts).map(([value, { label }]) => [value, label]), ...[...shortcuts].map(([value, [label]]) => [value, label])];
 
-export async function decisions({ verdict, agent, skill, session, trace_id: traceID, since, until, cursor, outcomes }) {
-  const filters = { ...(shortcuts.get(verdict) ?? { verdict }), agent, skill, since, until };
-  const onlyDecisions = session || traceID || filters.cause || cursor;
+export async function decisions({ verdict, from, agent, better_agent: better, skill, session, trace_id: traceID, since, until, cursor, outcomes }) {
+  const filters = { ...(shortcuts.get(verdict)?.[1] ?? { verdict }), from, agent, better_agent: better, skill, since, until };
+  const onlyDecisions = session || traceID || cursor || ["from", "better_agent", "cause", "redirected", "reviewed"].some((key) => filters[key]);
   const [page, alone, activity, matrix] = await Promise.all([
     !outcomes && read("decisions", { ...filters, session, trace_id: traceID, cursor: cursorsIn("cursor").at(-1), limit }),
     !onlyDecisions && readSeldom("outcomes", { ...filters, cursor: cursorsIn("outcomes").at(-1), limit }),
@@ -31,11 +34,13 @@ export async function decisions({ verdict, agent, skill, session, trace_id: trac
     heading("Decisions", "The newest first. Open one to see why it fell as it did."),
     filterForm({ class: "card fields", role: "search" },
       select("Verdict", "verdict", choices),
+      textField("Sender", "from"),
       textField("Agent", "agent", activity.agents.map((work) => work.agent)),
+      textField("Meant for", "better_agent"),
       textField("Skill", "skill", matrix.skills),
       textField("Session", "session"),
       textField("Trace id", "trace_id", [], { pattern: "\\s*[0-9a-fA-F]{32}\\s*", title: "A trace id has 32 hexadecimal digits." }),
-      timeField("From", "since"), timeField("To", "until"),
+      timeField("Since", "since"), timeField("Until", "until"),
       h("button", {}, "Filter"),
       filtered && h("a", { class: "button quiet", href: to("decisions") }, "Clear")),
     optional(page && !(anyAlone && page.decisions.length === 0 && !page.next_cursor) && decisionsCard(page, filters, filtered)),
@@ -73,7 +78,7 @@ const aloneCard = ({ outcomes, next_cursor: next }) =>
       ["Agent", (o) => h("a", { href: toCell(o) }, name(o.agent))],
       ["Verdict", (o) => [verdictBadge(o), grounds(o)]],
       ["Score", (o) => score(o.score), "number"],
-      ["Cost", (o) => amount(o.cost), "number"],
+      ["Cost", spent, "number"],
       ["Time", (o) => moment(o.time), "time"],
     ], outcomes, { "data-hold": true }),
     pager("outcomes", next));

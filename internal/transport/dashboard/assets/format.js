@@ -15,6 +15,11 @@ export const certainty = (value) => `${Math.min(Math.floor(100 * value), 99)}%`;
 // score never rounds up, which could carry a failure over the pass mark.
 export const score = number({ maximumFractionDigits: 4, roundingMode: "trunc" });
 export const amount = number({ maximumSignificantDigits: 3, notation: "compact" });
+export const money = number({ style: "currency", currency: "USD", maximumSignificantDigits: 3 });
+export const signedMoney = number({ style: "currency", currency: "USD", maximumSignificantDigits: 3, signDisplay: "exceptZero" });
+// spent gives money where that is known, and otherwise tokens.
+export const spent = ({ cost, tokens }, unknown = "–") => (cost != null ? money(cost) : tokens != null ? `${amount(tokens)} tokens` : unknown);
+export const hasSpent = ({ cost, tokens }) => (cost ?? tokens) != null;
 export const decimal = number({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
 export const signedAmount = number({ maximumSignificantDigits: 3, notation: "compact", signDisplay: "exceptZero" });
 const signed = number({ minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "exceptZero" });

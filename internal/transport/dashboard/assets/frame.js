@@ -6,8 +6,8 @@ import { duration, percent, plural } from "./format.js";
 import { badge } from "./parts.js";
 import { to } from "./route.js";
 
-const sections = { overview: "Overview", routes: "Routes", decisions: "Decisions", rollout: "Rollout", teams: "Teams", try: "Try a task" };
-const sectionOf = { cell: "overview", conversation: "routes", decision: "decisions", team: "teams" };
+const sections = { overview: "Overview", routes: "Routes", review: "Review", decisions: "Decisions", rollout: "Rollout", teams: "Teams", try: "Try a task" };
+const sectionOf = { cell: "overview", conversation: "routes", confusion: "routes", decision: "decisions", team: "teams" };
 
 export function header({ view, namespace }, { paused, held, slow, offline, locked, namespaces, health }) {
   const brand = h("a", { class: "brand", href: to("overview") }, h("img", { src: "assets/logo.svg", alt: "" }), "Cadmas");
@@ -39,12 +39,13 @@ function fleetBadge({ fleet, problems }) {
   return badge(`Fleet: ${duration(1000 * fleet.lag_seconds)} behind, ${plural(fleet.unsent_events, "event")} unsent`, "warn");
 }
 
-export function alerts({ namespace }, { slow, offline, locked, namespaces, health }) {
+export function alerts({ namespace }, { slow, offline, locked, namespaces, health, refusal }) {
   if (locked) return [];
   const guard = namespaces.find(({ name }) => name === namespace)?.guard_reason;
   return [
     offline && h("p", {}, h("strong", {}, "The sidecar does not answer. "), "What you see may be out of date. Trying again…"),
     slow && !offline && h("p", {}, h("strong", {}, "The sidecar is slow to answer. "), "What you see may be out of date."),
+    refusal && h("p", {}, h("strong", {}, "The review was not stored. "), refusal),
     guard && h("p", {}, h("strong", {}, "The guard has stopped routing. "), guard, " ", h("a", { href: to("rollout") }, "See the comparison")),
     Object.entries(health.problems ?? {}).map(([part, problem]) => h("p", {}, h("strong", {}, `Degraded: ${part}. `), problem)),
   ];

@@ -14,9 +14,12 @@ export function verdictOf({ outcomes }) {
 
 export const misdelegationOf = ({ outcomes }) => outcomes.find((o) => counts(o) && o.verdict === "misdelegation");
 
+// wrongTurnOf also finds one that is only possible.
+export const wrongTurnOf = ({ outcomes }) => outcomes.find((o) => counts(o) && o.cause === "wrong_specialist");
+
 export function verdictBadge(outcome) {
   if (outcome.retracted) return badge("Retracted", "open");
-  const known = outcome.cause === "wrong_specialist" ? { ...verdicts.misdelegation, label: "Wrong turn" } : verdicts[outcome.verdict];
+  const known = outcome.cause === "wrong_specialist" && outcome.verdict === "misdelegation" ? { ...verdicts.misdelegation, label: "Wrong turn" } : verdicts[outcome.verdict];
   const { label = outcome.verdict, sign, tone } = known ?? {};
   return badge([h("span", { "aria-hidden": "true" }, sign), label, outcome.replaced && ", replaced"], outcome.replaced ? "open" : tone);
 }
@@ -36,7 +39,7 @@ export function grounds(outcome) {
 // assignment tells the agent that was chosen from one that did the work in its place.
 export function assignment({ agent, outcomes }) {
   const standing = outcomes.filter(({ retracted }) => !retracted);
-  const worker = standing.findLast((o) => o.agent && o.status !== "unavailable")?.agent ?? agent;
+  const worker = standing.findLast((o) => o.agent && o.status !== "unavailable" && o.cause !== "wrong_specialist")?.agent ?? agent;
   return {
     worker,
     standIn: agent && worker !== agent && worker,

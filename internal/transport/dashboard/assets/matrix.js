@@ -3,7 +3,7 @@
 import { interval } from "./beta.js";
 import { h } from "./dom.js";
 import { filterForm, select } from "./filters.js";
-import { amount, bucket, count, labels, percent, plural, range } from "./format.js";
+import { bucket, count, hasSpent, labels, percent, plural, range, spent } from "./format.js";
 import { badge, card, name, nothing } from "./parts.js";
 import { changeSign, whisker } from "./plot.js";
 import { here, to, toCell } from "./route.js";
@@ -22,7 +22,7 @@ export function matrixCard({ skills, contexts, columns }, { skill, rows, order }
   return card({
     title: "Who is good at what",
     id: "matrix",
-    note: [`Each agent's estimated chance of success${everyone.some(({ cost }) => cost != null) ? ", and its cost for the skill" : ""}. Open a cell for its history.`,
+    note: [`Each agent's estimated chance of success${everyone.some(hasSpent) ? ", and its cost for the skill" : ""}. Open a cell for its history.`,
       contexts > columns.length && ` These are the ${columns.length} busiest of ${plural(contexts, "context")}.`,
       agents.length < everyone.length && [` Shown are the first ${agents.length} of ${plural(everyone.length, "agent")}. `, h("a", { href: here({ rows: "all" }) }, "Show all")]],
     tool: filterForm({ class: "inline buttons" }, select("Skill", "skill", [["", "All"], ...choices]), select("Order", "order", orders)),
@@ -38,8 +38,7 @@ export function skillCard({ contexts, columns }, skill) {
     ["Agent", (a) => [h("a", { href: to("decisions", { agent: a.agent, skill }) }, name(a.agent)), disabledBadge(a)], "fill"],
     ["Share", (a) => percent(a.outcomes / outcomes), "number", (a) => a.outcomes],
     ["Outcomes", (a) => count(a.outcomes), "number", (a) => a.outcomes],
-    ["Chance", (a) => percent(a.mean), "number", (a) => a.mean],
-    ["Cost", (a) => amount(a.cost), "number", (a) => a.cost],
+    ["Cost", spent, "number", (a) => a.cost],
   ], agents, { class: "scroll capped", "data-hold": true }));
 }
 
@@ -54,20 +53,22 @@ function bestIn({ agents }) {
 // agentsIn sums up each agent's cells, weighing them by their outcomes.
 function agentsIn(columns) {
   const best = columns.map(bestIn);
-  return [...Map.groupBy(columns.flatMap(({ agents }) => agents), ({ agent }) => agent)].map(([agent, cells]) => {
+  // An agent is compared only with those that had the same kind of task.
+  const leads = ({ agents }) => agents.map((cell) => ({ ...cell, lead: cell.mean - agents.reduce((sum, { mean }) => sum + mean, 0) / agents.length }));
+  return [...Map.groupBy(columns.flatMap(leads), ({ agent }) => agent)].map(([agent, cells]) => {
     const outcomesOf = (some) => some.reduce((sum, cell) => sum + cell.observations, 0);
     function mean(key) {
       const known = cells.filter((cell) => cell[key] != null);
       return known.length ? known.reduce((sum, cell) => sum + cell[key] * cell.observations, 0) / outcomesOf(known) : null;
     }
-    return { agent, disabled: cells[0].disabled, outcomes: outcomesOf(cells), mean: mean("mean"), cost: mean("cost"), stars: best.filter((each) => each === agent).length };
+    return { agent, disabled: cells[0].disabled, outcomes: outcomesOf(cells), lead: mean("lead"), cost: mean("cost"), tokens: mean("tokens"), stars: best.filter((each) => each === agent).length };
   });
 }
 
 function inOrder(agents, order) {
   const byName = agents.toSorted((a, b) => collator.compare(a.agent, b.agent));
   if (order === "name") return byName;
-  return order === "cost" ? sortedBy(byName, ({ cost }) => cost) : sortedBy(byName, (a) => (a.disabled ? null : a.stars + a.mean), true);
+  return order === "cost" ? sortedBy(byName, (a) => (agents.some(({ cost }) => cost != null) ? a.cost : a.tokens)) : sortedBy(byName, (a) => (a.disabled ? null : a.stars + a.lead / 2), true);
 }
 
 function grid(columns, agents) {
@@ -89,17 +90,18 @@ function grid(columns, agents) {
 const untried = () => h("span", { class: "tile untried", title: "No outcome here" }, "–");
 
 function tile(column, estimate) {
-  const { agent, mean, cost, observations, last_change: change } = estimate;
+  const { agent, mean, observations, last_change: change } = estimate;
+  const cost = spent(estimate, null);
   const [low, high] = interval(estimate);
   const best = bestIn(column) === agent;
   const label = `${agent} at ${bucket(column)}: ${percent(mean)}, likely ${range([low, high])}, from ${plural(observations, "outcome")}` +
-    `${cost == null ? "" : `, at a cost of ${amount(cost)}`}${best ? "; the best here" : ""}${change ? `; got ${change.rose ? "better" : "worse"}` : ""}`;
+    `${cost == null ? "" : `, at a cost of ${cost}`}${best ? "; the best here" : ""}${change ? `; got ${change.rose ? "better" : "worse"}` : ""}`;
   // The colour fades with doubt, so that only what is known stands out.
   const tint = Math.min(Math.abs(mean - 0.5) * 2.4, 1) * (1 - (high - low));
   return h("a", {
     class: `tile ${mean < 0.5 ? "poor" : "able"}${best ? " best" : ""}${high - low > unsureWidth ? " unsure" : ""}`,
     href: toCell({ ...column, agent }), title: label, "aria-label": label, tabindex: -1, style: { "--tint": tint.toFixed(2) },
-  }, h("span", {}, best && h("small", {}, "★"), percent(mean), change && h("small", {}, changeSign(change)), cost != null && h("small", { class: "cost" }, amount(cost))),
+  }, h("span", {}, best && h("small", {}, "★"), percent(mean), change && h("small", {}, changeSign(change)), cost != null && h("small", { class: "cost" }, cost)),
   whisker(mean, [low, high]));
 }
 

@@ -1,7 +1,7 @@
 // What became of a decision or a team.
 
 import { h } from "./dom.js";
-import { amount, duration, moment, score } from "./format.js";
+import { duration, moment, score, spent } from "./format.js";
 import { verdictBadge } from "./job.js";
 import { card, code, name, nothing } from "./parts.js";
 import { table } from "./table.js";
@@ -16,7 +16,7 @@ export const outcomesCard = ({ outcomes, judging: judged, state = "open" }) => c
     outcomes.some((o) => o.agent) && ["Agent", (o) => name(o.agent ?? "–")],
     ["Reported", (o) => [moment(o.time), h("p", {}, o.cause === "wrong_specialist" ? "Found by Cadmas" : source(o.source))], "time"],
     ["Score", (o) => score(o.score), "number"],
-    ["Cost", (o) => amount(o.cost), "number"],
+    ["Cost", spent, "number"],
     ["Took", (o) => duration(o.latency_ms), "number"],
     ["Learned", (o) => (o.learned && !o.retracted ? "yes" : "no"), "number"],
   ], outcomes));

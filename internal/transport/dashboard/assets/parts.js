@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { labels } from "./format.js";
+import { to, toDecision } from "./route.js";
 
 export const heading = (title, lead, ...tools) =>
   h("div", { class: "heading" }, h("div", {}, h("h1", {}, title), lead && h("p", {}, lead)), tools);
@@ -55,6 +56,9 @@ export function quote(text, words = []) {
   const pieces = words.length ? [...new Intl.Segmenter("en", { granularity: "word" }).segment(text)].map(({ segment }) => segment) : [text];
   return h("blockquote", { dir: "auto" }, pieces.map((piece) => (words.includes(piece.toLowerCase()) ? h("mark", {}, piece) : piece)));
 }
+
+export const exampleList = (examples) => h("ul", { class: "examples" }, examples.map((e) =>
+  h("li", {}, h("a", { dir: "auto", href: e.session ? to("conversation", { session: e.session }) : toDecision(e.id) }, taskText(e)))));
 
 export const taskCard = (record) =>
   card({ title: "Task", id: "task" }, record.text ? quote(record.text, record.triage?.words) : nothing("Its text was not stored."), tags(record));

@@ -2,7 +2,7 @@
 
 import { read, readNamespace } from "./api.js";
 import { h } from "./dom.js";
-import { amount, count, duration, finePercent, moment, percent, plural, points, signedAmount, signedDuration } from "./format.js";
+import { amount, count, duration, finePercent, moment, money, percent, plural, points, signedAmount, signedDuration, signedMoney } from "./format.js";
 import { badge, card, code, facts, heading, nothing, optional, warnings } from "./parts.js";
 import { differenceBar } from "./plot.js";
 import { to } from "./route.js";
@@ -15,13 +15,14 @@ const measures = [
   { key: "human_success", label: "Success, by people alone", format: finePercent, signed: points, better: 1 },
   { key: "net", label: "Success, less its cost", format: finePercent, signed: points, better: 1 },
   { key: "wrong_turns", label: "Wrong turns", format: finePercent, signed: points, better: -1 },
-  { key: "cost", label: "Cost a request", format: amount, signed: signedAmount, better: -1 },
+  { key: "cost", label: "Cost a request", format: money, signed: signedMoney, better: -1 },
+  { key: "tokens", label: "Tokens a request", format: amount, signed: signedAmount, better: -1 },
   { key: "latency_ms", label: "Time a request", format: duration, signed: signedDuration, better: -1 },
 ];
 
 export const hasGroups = ({ routed, control }) => routed.sessions > 0 && control.sessions > 0;
 
-const sentence = ({ verdict, summary }) => h("p", { class: "summary" }, badge(...(tones[verdict] ?? ["Undecided", "open"])), summary);
+const sentence = ({ verdict, ended, summary }) => h("p", { class: "summary" }, badge(...(ended ? ["Ended", "open"] : tones[verdict] ?? ["Undecided", "open"])), summary);
 
 export const liftSummary = (lift) =>
   h("section", { class: "card heading", id: "lift-summary" }, sentence(lift), h("a", { href: to("rollout") }, "See the comparison →"));
@@ -30,27 +31,26 @@ export async function rollout() {
   const [lift, activity, settings] = await Promise.all([read("lift"), read("activity"), readNamespace()]);
   return [
     heading("Rollout", "Routed sessions against a control group that keeps the framework's choice."),
-    warnings([...(lift.warnings ?? []), ...(activity.warnings ?? [])]),
+    warnings(lift.warnings),
     liftCard(lift),
     card({ title: "Limits", id: "limits" }, facts({
       Mode: settings.mode === "shadow" ? "Shadow: Cadmas only watches, whatever the share" : "Live",
       Share: `${percent(settings.share)} of sessions are routed${settings.mode === "shadow" ? " once it is live" : ""}`,
-      Budget: settings.budget ? budget(settings.budget.per_task, activity.overspend) : "None",
+      Budget: settings.budget ? budget(settings.budget.per_task, activity.spending) : "None",
       Guard: settings.guard_reason ? [badge("Tripped", "bad"), " ", settings.guard_reason]
         : !settings.guard ? "Off"
         : settings.share < 1 ? "On: it goes to shadow mode if the routed group is surely worse" : "On, but it can act only with a control group",
-      "A success is worth": lift.success_value > 0 && amount(lift.success_value),
+      "A success is worth": lift.success_value > 0 && money(lift.success_value),
     })),
     optional(activity.shadow && shadowCard(activity.shadow)),
   ];
 }
 
-// Spending swings about its budget, so an excess of less than one task's is not worth a word.
-function budget(perTask, overspend) {
-  const state = !overspend ? [] : overspend < 1 ? [badge("Kept", "good"), " "] : [badge("Over", "warn"), " "];
-  return [state, `${amount(perTask)} a task, on average. `,
-    overspend >= 1 && `Cheaper agents are favoured until ${amount(overspend * perTask)} has been saved again.`];
-}
+const budget = (perTask, spending) => [
+  spending && [spending.kept ? badge("Kept", "good") : badge("Over", "warn"), " "],
+  `${money(perTask)} a task, on average.`,
+  spending && ` The latest ${plural(spending.tasks, "task")} cost ${money(spending.per_task)} each.`,
+];
 
 function liftCard(lift) {
   if (!hasGroups(lift)) {
@@ -60,8 +60,10 @@ function liftCard(lift) {
   const { routed, control } = lift;
   const group = ({ sessions, scored }) => `${plural(sessions, "session")} (${count(scored)} scored)`;
   const tone = ({ key, better }) => (lift[key].low > 0 || lift[key].high < 0 ? (better * lift[key].difference > 0 ? "good" : "bad") : "plain");
+  // What is left of a subtraction of equal means is rounding, and no difference.
+  const exact = (key) => (Math.abs(lift[key].difference) < 1e-9 * Math.abs(control[key] ?? 1) ? 0 : lift[key].difference);
   const difference = ({ key, signed }) =>
-    (lift[key] ? [h("strong", {}, signed(lift[key].difference)), h("p", {}, `${signed(lift[key].low)} to ${signed(lift[key].high)}`)] : h("p", {}, "too few sessions"));
+    (lift[key] ? [h("strong", {}, signed(exact(key))), h("p", {}, `${signed(lift[key].low)} to ${signed(lift[key].high)}`)] : h("p", {}, "too few sessions"));
   return card({
     title: "Lift", id: "lift",
     note: `${group(routed)} routed and ${group(control)} in the control group${lift.since ? `, from ${moment(lift.since)} to ${moment(lift.until)}` : ""}.`,

@@ -1,13 +1,16 @@
 // Who hands requests to whom, and where they go wrong.
 
 import { read, readSeldom } from "./api.js";
+import { interval } from "./beta.js";
 import { h } from "./dom.js";
 import { flow } from "./flow.js";
-import { amount, count, duration, percent, plural } from "./format.js";
-import { card, code, heading, name, nothing, optional, segments, taskText, warnings } from "./parts.js";
-import { here, to, toDecision } from "./route.js";
+import { count, duration, moment, percent, plural, range, spent } from "./format.js";
+import { button, card, code, exampleList, figure, figures, heading, name, nothing, optional, segments } from "./parts.js";
+import { whisker } from "./plot.js";
+import { here, to } from "./route.js";
 import { table } from "./table.js";
-import { triageCards } from "./triage.js";
+import { tracesCard } from "./trace.js";
+import { triageCard } from "./triage.js";
 
 const spans = [["3600", "Hour"], ["86400", "Day"], ["604800", "Week"], ["", "All"]];
 const sum = (list, key) => list.reduce((total, item) => total + item[key], 0);
@@ -15,42 +18,59 @@ const sum = (list, key) => list.reduce((total, item) => total + item[key], 0);
 export async function routes({ seconds = "" }) {
   // A whole minute keeps the question the same from one refresh to the next.
   const since = seconds && new Date(60e3 * Math.floor(Date.now() / 60e3) - 1000 * seconds).toJSON();
-  const [summary, activity] = await Promise.all([readSeldom("routes", { since }), read("activity")]);
-  const { routes: all, detours, decisions, partial } = summary;
-  const [handoffs, wrong] = [sum(all, "handoffs"), sum(all, "detours")];
+  const [summary, activity, traces] = await Promise.all([readSeldom("routes", { since }), read("activity", { seconds }), tracesCard()]);
   const top = heading("Routes",
-    `${plural(wrong, "wrong turn")} in ${plural(handoffs, "handoff")} between agents${partial ? `, in the latest ${plural(decisions, "decision")}` : ""}`,
+    `${plural(sum(summary.routes, "handoffs"), "handoff")} between agents${summary.partial ? `, in the latest ${plural(summary.decisions, "decision")}` : ""}`,
     segments("Span of time, up to now", spans.map(([value, label]) => [here({ seconds: value }), label, value === seconds])));
-  const triage = optional(activity.triage && h("div", { class: "columns two" }, triageCards(activity.triage)));
-  if (all.length === 0) {
-    return [top, h("section", { class: "card" }, nothing("No agent has handed a request to another in this time. Call ", code("watch"), " in your program, or send ", code("from"), " with each handoff.")), triage];
+  if (summary.routes.length === 0) {
+    return [top, h("section", { class: "card" }, nothing("No agent has handed a request to another in this time. Call ", code("watch"), " in your program, or send it your traces.")), traces];
   }
   return [
     top,
-    warnings(activity.warnings),
-    card({ title: "Who hands requests to whom", id: "flow" }, flow(summary, since)),
-    detoursCard(detours, since),
-    triage,
-    card({ title: "All routes", id: "routes" }, table([
-      ["Route", (r) => [name(r.from), " → ", h("a", { href: to("decisions", { agent: r.agent, since }) }, name(r.agent))], "fill"],
-      ["Handoffs", (r) => count(r.handoffs), "number", (r) => r.handoffs],
-      ["Wrong turns", (r) => count(r.detours), "number", (r) => r.detours],
-      ["Wrong", (r) => percent(r.detours / r.handoffs), "number", (r) => r.detours / r.handoffs],
-    ], all, { class: "scroll capped", "data-hold": true })),
+    optional(summary.requests > 0 && wrongTurnsCard(summary, since)),
+    h("div", { class: "columns two" }, card({ title: "Who hands requests to whom", id: "flow" }, flow(summary, since)), detoursCard(summary.detours, since)),
+    optional(versionsCard(summary.versions), activity.triage?.recent.requests > 0 && triageCard(activity.triage.recent, since), traces),
   ];
 }
 
+export function wrongTurnsCard({ routes: all, requests, unresolved, reviews }, since) {
+  const [wrong, possible] = [sum(all, "detours"), sum(all, "possible")];
+  return h("section", { class: "card heading", id: "wrong-turns" },
+    figures(
+      figure(count(wrong), `wrong ${wrong === 1 ? "turn" : "turns"} in ${plural(requests, "request")}`),
+      figure(count(possible), "more are possible"),
+      unresolved > 0 && figure(count(unresolved), h("a", { href: to("confusion", { since }) }, "resolved by nobody")),
+      reviews.reviewed > 0 && figure(`${count(reviews.agreed)} of ${count(reviews.reviewed)}`, "sure findings were right, people say")),
+    wrong + possible > 0 && button(to("review"), "Review them →"));
+}
+
 function detoursCard(detours, since) {
-  const turn = (d) => [name(d.from), " → ", h("strong", { class: "fell" }, name(d.agent)),
-    d.better_agent && h("p", {}, "should have gone to ", h("strong", { class: "rose" }, name(d.better_agent)))];
-  const example = (e) => h("li", {}, h("a", { dir: "auto", href: e.session ? to("conversation", { session: e.session }) : toDecision(e.id) }, taskText(e)));
-  const wasted = (d) => [d.wasted_ms != null && duration(d.wasted_ms), d.wasted_cost != null && h("p", {}, `${amount(d.wasted_cost)} in cost`)];
-  const tool = detours.length > 0 && h("a", { href: to("decisions", { verdict: "wrong_turn", since }) }, "Review them →");
-  return card({ title: "Commonest wrong turns", id: "detours", tool },
-    detours.length === 0 ? nothing("No request has been seen to take a wrong turn.") : table([
+  const turn = ({ from, agent, better_agent: better }) => [
+    h("a", { href: to("confusion", { from, since, ...(better && { agent, better_agent: better }) }) }, name(from), " → ", h("strong", { class: "fell" }, name(agent))),
+    h("p", {}, better ? ["should have gone to ", h("strong", { class: "rose" }, name(better))] : "was nobody's job"),
+  ];
+  const wasted = (d) => [d.wasted_ms != null && duration(d.wasted_ms), spent({ cost: d.wasted_cost, tokens: d.wasted_tokens }, "")].filter(Boolean).join(", ");
+  return card({ title: "Commonest wrong turns", id: "detours" },
+    detours.length === 0 ? nothing("No request has surely taken a wrong turn.") : table([
       ["Wrong turn", turn],
-      ["Example requests", (d) => h("ul", { class: "examples" }, d.examples.map(example)), "fill prose"],
-      ["Times", (d) => h("strong", {}, count(d.count)), "number"],
-      detours.some((d) => (d.wasted_ms ?? d.wasted_cost) != null) && ["Wasted", wasted, "number"],
-    ], detours, { class: "scroll capped", "data-hold": true }));
+      ["Example requests", (d) => exampleList(d.examples), "fill prose"],
+      ["Times", (d) => [h("strong", {}, count(d.count)), wasted(d) && h("p", { title: "Wasted" }, wasted(d))], "number"],
+    ], detours.slice(0, 200), { class: "scroll capped", "data-hold": true }));
+}
+
+// versionsCard compares the versions of each sender that has had several.
+export function versionsCard(versions) {
+  const changed = [...Map.groupBy(versions, ({ from }) => from).values()].filter((all) => all.length > 1).flatMap((all) => all.slice(-8));
+  const likely = ({ requests, wrong_turns: wrong }) => {
+    const [low, high] = interval({ alpha: wrong + 0.5, beta: requests - wrong + 0.5 });
+    return [Math.min(low, wrong / requests), Math.max(high, wrong / requests)];
+  };
+  return changed.length > 0 && card({
+    title: "Before and after", id: "versions", note: "A sender has a new version whenever its instructions, its model or its specialists' descriptions change.",
+  }, table([
+    ["Sender", (v) => [name(v.from), " ", code(v.version.slice(0, 8)), h("p", {}, `from ${moment(v.first)}`)]],
+    ["Requests", (v) => count(v.requests), "number"],
+    ["Wrong turns", (v) => [h("strong", {}, percent(v.wrong_turns / v.requests)), h("p", {}, `likely ${range(likely(v))}`)], "number"],
+    ["90% range, from 0 to 100%", (v) => whisker(v.wrong_turns / v.requests, likely(v)), "fill"],
+  ], changed));
 }

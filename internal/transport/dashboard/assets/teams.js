@@ -2,7 +2,7 @@
 
 import { read } from "./api.js";
 import { h } from "./dom.js";
-import { amount, count, moment, percent, plural } from "./format.js";
+import { count, moment, percent, plural, spent } from "./format.js";
 import { graph } from "./graph.js";
 import { statusBadge } from "./job.js";
 import { outcomesCard } from "./outcomes.js";
@@ -65,7 +65,7 @@ function formationCard(t) {
     candidates.some((c) => c.observations > 0) && table([
       ["As learned at the time", (c) => (c.agent === "solo" ? "Alone" : "As a team"), "fill"],
       ["Chance", (c) => percent(c.observations ? c.mean : null), "number"],
-      ["Cost", (c) => amount(c.cost), "number"],
+      ["Cost", spent, "number"],
       ["Outcomes", (c) => count(c.observations), "number"],
     ], candidates));
 }

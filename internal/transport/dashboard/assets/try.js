@@ -29,8 +29,8 @@ function valuesOf(d, sameTask) {
     ...(sameTask && { text: d.text, proposed: d.proposed }),
     ...(given && { skill: d.skill, context: JSON.stringify(d.context) }),
     kind: d.specialists ? "specialists" : "candidates",
-    agents: (d.specialists ?? candidates).join("\n"),
-    from: d.from, value: d.success_value, attempts: d.attempts,
+    agents: d.from_registry ? "" : (d.specialists ?? candidates).join("\n"),
+    from: d.from, value: d.success_value && Number(d.success_value.toPrecision(6)), attempts: d.attempts, explore: d.explore ?? true,
   };
 }
 
@@ -51,11 +51,12 @@ function box(namespace, model, sameTask) {
       input("Held by", "from"), input("The framework proposes", "proposed"),
       input("A success is worth", "value", { type: "number", min: 0, step: "any", placeholder: "As configured" }),
       input("Attempts", "attempts", { type: "number", min: 1, max: 10, placeholder: "1" })),
+    h("label", { class: "inline" }, h("input", { type: "checkbox", name: "explore", checked: values.explore ?? true }), "It may choose in order to learn"),
     h("button", { class: "primary" }, "Try it"),
     model && small("Filled in from ", h("a", { href: toDecision(model.id) }, "a real handoff"), ", so that the answer is the one that such traffic gets."));
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    const shown = dryRun(namespace, Object.fromEntries(new FormData(form))).then(answer);
+    const shown = Promise.resolve().then(() => dryRun(namespace, Object.fromEntries(new FormData(form)))).then(answer);
     patch(result, await shown.catch((problem) => h("p", { class: "card error", role: "alert" }, problem.message)));
   });
   return h("div", { class: "columns narrow-wide" }, form, result);
@@ -69,24 +70,17 @@ function contextOf(text) {
   }
 }
 
-async function dryRun(namespace, { text, skill, context, kind, agents, from, proposed, value, attempts }) {
-  const ask = (names) => call("v1/handoffs", {
+function dryRun(namespace, { text, skill, context, kind, agents, from, proposed, value, attempts, explore }) {
+  const names = agents.split("\n").map((line) => line.trim()).filter(Boolean);
+  return call("v1/handoffs", {
     namespace, dry_run: true, task: { text, skill: skill.trim(), context: contextOf(context) }, from: from.trim(), proposed: proposed.trim(),
-    success_value: value ? Number(value) : null, attempts: attempts ? Number(attempts) : null, ...(names.length && { [kind]: names }),
+    success_value: value ? Number(value) : null, attempts: attempts ? Number(attempts) : null, explore: Boolean(explore), ...(names.length && { [kind]: names }),
   });
-  const named = agents.split("\n").map((line) => line.trim()).filter(Boolean);
-  const d = await ask(named);
-  if (named.length || d.candidates.length) return d;
-  // Agents need no registration, so fall back on those that have done such work.
-  const { columns } = await read("matrix", { skill: d.skill });
-  const seen = new Set(columns.flatMap((column) => column.agents.map(({ agent }) => agent)));
-  return seen.size ? { ...(await ask([...seen])), guessed: true } : d;
 }
 
 function answer(d) {
   const pick = d.recommended ?? d.agent;
-  const note = d.guessed ? "No agent declares this skill, so these are the ones that have done such work. A handoff would have to name them."
-    : d.candidates.length ? "The best score first, with 90% ranges." : "Name some agents, or register some with this skill.";
+  const note = d.candidates.length ? "The best score first, with 90% ranges." : "Name some agents, or register some with this skill.";
   return [
     card({ title: pick ? ["Cadmas would pick ", name(pick)] : "Cadmas would leave the choice to the framework" },
       facts({

@@ -2,8 +2,9 @@
 
 import { hasToken, read } from "./api.js";
 import { h } from "./dom.js";
-import { notice, warnings } from "./parts.js";
+import { notice } from "./parts.js";
 import { route, to } from "./route.js";
+import { tracesCard } from "./trace.js";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
@@ -24,11 +25,11 @@ function subjectOf(last) {
   return { decision_id: last.id, ...(last.agent === null && { agent }) };
 }
 
-export async function welcome(activity) {
+export async function welcome() {
   const [{ decisions: [last] }, { teams }] = await Promise.all([read("decisions", { limit: 1 }), read("teams", { limit: 1 })]);
   return notice(last ? "Handoffs arrive, but no outcomes yet" : "Nothing has been routed yet",
     h("p", {}, "Cadmas learns who is good at what from the outcomes that you report. This page fills in with the first one."),
-    warnings(activity.warnings),
+    await tracesCard(),
     h("ol", { class: "steps" },
       h("li", {},
         h("strong", {}, "Ask who should take a task."),
@@ -36,6 +37,6 @@ export async function welcome(activity) {
           : curl("v1/handoffs", { task, candidates: ["fast-editor", "deep-reasoner"], proposed: "fast-editor" })),
       h("li", {}, h("strong", {}, "Say how it went."), curl("v1/outcomes", { ...subjectOf(last), success: true }))),
     teams.length > 0 && h("p", {}, "This namespace has ", h("a", { href: to("teams") }, "team plans"), "."),
-    h("p", {}, "For a team in AutoGen, Swarm, AG2 or the Agents SDK, one call of ", h("code", {}, "watch"), " shows its routes and wrong turns here."),
+    h("p", {}, "To see a team's routes and wrong turns, call ", h("code", {}, "watch"), " in its program, or send its OpenTelemetry traces to this address."),
     h("p", {}, "To look around first, run ", h("code", {}, "sidecar demo"), " for simulated agents, or ", h("a", { href: to("try") }, "try a task"), "."));
 }

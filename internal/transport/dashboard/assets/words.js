@@ -5,6 +5,7 @@ const glossary = (entries) => (code) => (Object.hasOwn(entries, code) ? entries[
 // Each verdict has a sign as well as a tone, so that it reads without colour.
 export const verdicts = {
   misdelegation: { label: "Misdelegation", sign: "⚑", tone: "bad" },
+  possible_misdelegation: { label: "Possible wrong turn", sign: "?", tone: "warn" },
   success: { label: "Success", sign: "✓", tone: "good" },
   failure: { label: "Failure", sign: "✕", tone: "plain" },
   hard_for_everyone: { label: "Hard for everyone", sign: "✕", tone: "plain" },
@@ -45,6 +46,17 @@ export const cause = glossary({
   fallback_tag: "a guessed tag",
   handed_back: "the agent handed it back",
   wrong_specialist: "it was sent to the wrong specialist",
+});
+
+export const why = glossary({
+  no_work: "The agent passed the request on without working on it.",
+  repeated_call: "Another agent was then given nearly the same task.",
+  repeated_message: "The user asked again, and another agent served the request.",
+  misfit: "The agent soon lost the request, and earlier ones show that it is another's job.",
+  reviewed: "A person says so.",
+  shared_message: "The agent did something and passed the message on, which may have held two requests.",
+  short_job: "The agent answered once and the next message went elsewhere, which may have been a new topic.",
+  unresolved: "The agent passed the request on, and nobody resolved it.",
 });
 
 // states describe a job that has no verdict.
