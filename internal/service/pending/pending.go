@@ -146,19 +146,20 @@ func (q *Queue) Arrived(r Ref) {
 	delete(q.lacking, r)
 }
 
-// Drop erases the outcomes that match, of those that wait for a decision.
+// Drop erases the outcomes that match, unless they are being learned.
 func (q *Queue) Drop(match func(o contract.Outcome, since time.Time) bool) {
 	var dropped []store.Change
+	drop := func(o *Outcome) bool {
+		if !match(o.Outcome, o.Since) {
+			return false
+		}
+		dropped = append(dropped, q.remove(o))
+		return true
+	}
 	q.mu.Lock()
+	q.ready = slices.DeleteFunc(q.ready, drop)
 	for ref, list := range q.lacking {
-		q.lacking[ref] = slices.DeleteFunc(list, func(o *Outcome) bool {
-			if !match(o.Outcome, o.Since) {
-				return false
-			}
-			dropped = append(dropped, q.remove(o))
-			return true
-		})
-		if len(q.lacking[ref]) == 0 {
+		if q.lacking[ref] = slices.DeleteFunc(list, drop); len(q.lacking[ref]) == 0 {
 			delete(q.lacking, ref)
 		}
 	}
