@@ -17,7 +17,7 @@ from cadmas.langgraph import ModelPool, Pool, watch
 from desks import REFUNDS, SHOP, decisions, detours, pay, to, verdicts
 from desks_langgraph import agent, chat_model, said, swarm, user, worth_two_attempts
 from programs import CELL
-from reported import story, texts
+from reported import steps_of, story, texts
 from scripted import calling
 from sidecar import PATIENCE, favour, outcomes
 
@@ -55,7 +55,7 @@ def test_a_supervisors_wrong_worker_is_a_wrong_turn_and_a_step_is_none(
     assert detours(client) == [("supervisor", "sales", "refunds")] * (not works)
     path = decisions(client)
     assert [d.agent for d in path] == ["sales", "supervisor", "refunds", "supervisor"]
-    assert sum(d.tokens or 0 for d in path) == 25 * len(model.requests)
+    assert sum(step.tokens or 0 for step in steps_of(client)) == 25 * len(model.requests)
     assert path[0].specialists == ["refunds", "sales"]
 
 

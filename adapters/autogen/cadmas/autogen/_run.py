@@ -168,6 +168,8 @@ class TeamRun:
             own = said_before(reply) if handoffs_of(agent) else text_in([reply])
             said, job = "\n".join(filter(None, [earlier, own])), turn.job
             if not self._is_human(reply.target):
+                if earlier:  # a message of its own, whose words its job takes with the handoff
+                    turn.reply("")
                 turn.handoff(reply.target, said)
                 return
             # A member that turns to the user before it has touched its tools wants something.

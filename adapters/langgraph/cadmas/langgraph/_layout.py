@@ -131,7 +131,7 @@ def _callees_of(tool: BaseTool) -> Iterator[Specialist]:
             yield Specialist(name_of(value) or tool.name, tool.description, needs_model=True)
         elif type(value) is dict and all(_is_graph(v) or router_of(v) for v in value.values()):
             for key, agent in value.items():
-                lines = (line for line in tool.description.splitlines() if str(key) in line)
+                lines = (line for line in tool.description.splitlines() if f"{key}:" in line)
                 router = router_of(agent)
                 name = router.label if router else name_of(agent) or tool.name
                 yield Specialist(name, next(lines, None), router, needs_model=True)
