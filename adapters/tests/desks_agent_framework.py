@@ -90,7 +90,7 @@ class Handoffs:
         return [(e.executor_id, e.data.text) for e in events if e.type == "output" and e.data.text]
 
     async def restart(self):
-        self.waiting, self.storage = None, InMemoryCheckpointStorage()
+        self.waiting = self.storage = None  # checkpoints are slow, and only `move` needs them
         self.assemble()
 
     async def move(self):

@@ -28,7 +28,7 @@ from agent_framework import (
 from cadmas._async import within
 from cadmas._conversations import key_of
 from cadmas._options import Settings, WatchOptions, never_raises
-from cadmas._patches import Patches
+from cadmas._patches import Patches, around
 from cadmas._pool_job import checking
 from cadmas._recorder import Recorder, start, start_from
 from cadmas.agent_framework._messages import (
@@ -247,24 +247,19 @@ async def _choose_speaker(own: Method, orchestrator: Any, *args: Any, **kwargs: 
     return await own(orchestrator, *args, **kwargs)
 
 
-def _by(wrapper: Method) -> Callable[[Method], Method]:
-    """Replace a method with `wrapper(the method as it was, self, *its arguments)`."""
-    return lambda own: lambda *args, **kwargs: wrapper(own, *args, **kwargs)
-
-
 _CORE, _TEAMS = "agent_framework", "agent_framework_orchestrations"
 
 PATCHES = Patches(
     "Agent Framework",
     wraps={
-        f"{_CORE}:Agent.run": _by(_run_agent),
-        f"{_CORE}:FunctionTool.invoke": _by(_run_tool),
-        f"{_CORE}:Workflow._run_core": _by(_run_workflow),
-        f"{_CORE}:AgentExecutor._run_agent": _by(_run_executor),
-        f"{_CORE}:AgentExecutor._run_agent_streaming": _by(_run_executor),
-        f"{_TEAMS}:HandoffAgentExecutor._is_handoff_requested": _by(_find_handoff),
-        f"{_TEAMS}:BaseGroupChatOrchestrator._send_request_to_participant": _by(_call_on),
-        f"{_TEAMS}:AgentBasedGroupChatOrchestrator._invoke_agent": _by(_choose_speaker),
+        f"{_CORE}:Agent.run": around(_run_agent),
+        f"{_CORE}:FunctionTool.invoke": around(_run_tool),
+        f"{_CORE}:Workflow._run_core": around(_run_workflow),
+        f"{_CORE}:AgentExecutor._run_agent": around(_run_executor),
+        f"{_CORE}:AgentExecutor._run_agent_streaming": around(_run_executor),
+        f"{_TEAMS}:HandoffAgentExecutor._is_handoff_requested": around(_find_handoff),
+        f"{_TEAMS}:BaseGroupChatOrchestrator._send_request_to_participant": around(_call_on),
+        f"{_TEAMS}:AgentBasedGroupChatOrchestrator._invoke_agent": around(_choose_speaker),
     },
     needs=[
         f"{_CORE}:AgentExecutor._agent",

@@ -17,7 +17,7 @@ from typing_extensions import Unpack
 from cadmas._async import off_loop
 from cadmas._model_usage import Usage
 from cadmas._options import Settings, WatchOptions, never_raises
-from cadmas._patches import Patches
+from cadmas._patches import Patches, around
 from cadmas._recorder import current
 from cadmas._turn import Turn
 from cadmas.ag2._messages import Message, router_of
@@ -92,28 +92,22 @@ def _following(
         run.end(said)
 
 
-def _following_reply(own: Any) -> Any:
-    def generate_reply(agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
-        with _following(agent, *args, **kwargs) as (run, said):
-            reply = own(agent, *args, **kwargs)
-            said.extend(_as_messages(agent, reply))
-        if run:
-            run.recorder.judge()
-        return reply
-
-    return generate_reply
+def _following_reply(own: Any, agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
+    with _following(agent, *args, **kwargs) as (run, said):
+        reply = own(agent, *args, **kwargs)
+        said.extend(_as_messages(agent, reply))
+    if run:
+        run.recorder.judge()
+    return reply
 
 
-def _following_a_reply(own: Any) -> Any:
-    async def a_generate_reply(agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
-        with _following(agent, *args, **kwargs) as (run, said):
-            reply = await own(agent, *args, **kwargs)
-            said.extend(_as_messages(agent, reply))
-        if run:
-            await run.recorder.judge_async()
-        return reply
-
-    return a_generate_reply
+async def _following_a_reply(own: Any, agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
+    with _following(agent, *args, **kwargs) as (run, said):
+        reply = await own(agent, *args, **kwargs)
+        said.extend(_as_messages(agent, reply))
+    if run:
+        await run.recorder.judge_async()
+    return reply
 
 
 def _as_messages(agent: Agent, reply: Any) -> list[Message]:
@@ -146,7 +140,7 @@ class _Tap:
         if run and run.manager and kwargs.get("sender") is run.manager:
             return turn(self._agent, *args, **kwargs)
         if "_cadmas_watch" in vars(self._agent):
-            return following(turn)(self._agent, *args, **kwargs)
+            return following(turn, self._agent, *args, **kwargs)
         return own(*args, **kwargs)
 
     def _turn(self, agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
@@ -212,59 +206,43 @@ class _Tap:
         }
 
 
-def _triaged(own: Any) -> Any:
+def _triaged(own: Any, chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any) -> Any:
     """Wrap the model's part in the choice of a speaker, which is a chat's triage."""
-
-    def select(chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any) -> Any:
-        if not ((run := run_of(chat)) and run.recorder.watch):
-            return own(chat, last, selector, messages, agents)
-        return run.skip_selection(agents) or run.correct_selection(
-            agents, own(chat, last, selector, messages, agents)
-        )
-
-    return select
+    if not ((run := run_of(chat)) and run.recorder.watch):
+        return own(chat, last, selector, messages, agents)
+    return run.skip_selection(agents) or run.correct_selection(
+        agents, own(chat, last, selector, messages, agents)
+    )
 
 
-def _triaged_async(own: Any) -> Any:
-    async def select(
-        chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any
-    ) -> Any:
-        if not ((run := run_of(chat)) and run.recorder.watch):
-            return await own(chat, last, selector, messages, agents)
-        return await off_loop(run.skip_selection, agents) or await off_loop(
-            run.correct_selection, agents, await own(chat, last, selector, messages, agents)
-        )
-
-    return select
+async def _triaged_async(own: Any, chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any) -> Any:
+    if not ((run := run_of(chat)) and run.recorder.watch):
+        return await own(chat, last, selector, messages, agents)
+    return await off_loop(run.skip_selection, agents) or await off_loop(
+        run.correct_selection, agents, await own(chat, last, selector, messages, agents)
+    )
 
 
-def _routed(own: Any) -> Any:
+def _routed(own: Any, chat: GroupChat, *args: Any, **kwargs: Any) -> Any:
     """Show the pools whom AG2 chose, which a selection method runs too early to see."""
-
-    def select_speaker(chat: GroupChat, *args: Any, **kwargs: Any) -> Any:
-        named, run = own(chat, *args, **kwargs), run_of(chat)
-        return run.route_waiting(named) if run and run.waiting else named
-
-    return select_speaker
+    named, run = own(chat, *args, **kwargs), run_of(chat)
+    return run.route_waiting(named) if run and run.waiting else named
 
 
-def _routed_async(own: Any) -> Any:
-    async def a_select_speaker(chat: GroupChat, *args: Any, **kwargs: Any) -> Any:
-        named, run = await own(chat, *args, **kwargs), run_of(chat)
-        return await off_loop(run.route_waiting, named) if run and run.waiting else named
-
-    return a_select_speaker
+async def _routed_async(own: Any, chat: GroupChat, *args: Any, **kwargs: Any) -> Any:
+    named, run = await own(chat, *args, **kwargs), run_of(chat)
+    return await off_loop(run.route_waiting, named) if run and run.waiting else named
 
 
 PATCHES = Patches(
     "AG2",
     wraps={
-        "autogen:GroupChatManager.generate_reply": _following_reply,
-        "autogen:GroupChatManager.a_generate_reply": _following_a_reply,
-        "autogen:GroupChat.select_speaker": _routed,
-        "autogen:GroupChat.a_select_speaker": _routed_async,
-        "autogen:GroupChat._auto_select_speaker": _triaged,
-        "autogen:GroupChat.a_auto_select_speaker": _triaged_async,
+        "autogen:GroupChatManager.generate_reply": around(_following_reply),
+        "autogen:GroupChatManager.a_generate_reply": around(_following_a_reply),
+        "autogen:GroupChat.select_speaker": around(_routed),
+        "autogen:GroupChat.a_select_speaker": around(_routed_async),
+        "autogen:GroupChat._auto_select_speaker": around(_triaged),
+        "autogen:GroupChat.a_auto_select_speaker": around(_triaged_async),
     },
     needs=["autogen:GroupChat._inter_agent_guardrails"],
 )

@@ -111,46 +111,35 @@ class Selection:
 selection: ContextVar[Selection | None] = ContextVar("cadmas_selection", default=None)
 
 
-def routed_selection(own: Any) -> Any:
+async def routed_selection(own: Any, manager: Any, thread: Sequence[Message]) -> Any:
     """Show the pools whom the model chose, which a selector_func runs too early to see."""
-
-    async def select_speaker(manager: Any, thread: Sequence[Message]) -> Any:
-        token = selection.set(begun := Selection())
-        try:
-            speakers = await own(manager, thread)
-        finally:
-            selection.reset(token)
-        for pool in begun.waiting:
-            if chosen := await pool(speakers if isinstance(speakers, str) else speakers[0]):
-                manager._previous_speaker = chosen
-                return [chosen]
-        return speakers
-
-    return select_speaker
+    token = selection.set(begun := Selection())
+    try:
+        speakers = await own(manager, thread)
+    finally:
+        selection.reset(token)
+    for pool in begun.waiting:
+        if chosen := await pool(speakers if isinstance(speakers, str) else speakers[0]):
+            manager._previous_speaker = chosen
+            return [chosen]
+    return speakers
 
 
-def noted_mentions(own: Any) -> Any:
-    def mentioned_agents(*arguments: Any) -> Any:
-        mentions = own(*arguments)
-        if begun := selection.get():
-            begun.unnamed = not mentions
-        return mentions
-
-    return mentioned_agents
+def noted_mentions(own: Any, *arguments: Any) -> Any:
+    mentions = own(*arguments)
+    if begun := selection.get():
+        begun.unnamed = not mentions
+    return mentions
 
 
-def triaged_selection(own: Any) -> Any:
+async def triaged_selection(own: Any, manager: Any, roles: str, eligible: list[str], *rest: Any) -> Any:
     """Triage the model's part in a SelectorGroupChat's choice. A selector_func is left alone."""
-
-    async def select_speaker(manager: Any, roles: str, eligible: list[str], *rest: Any) -> Any:
-        run, turn = handled_run(), None
-        with never_raises("a triage call was not skipped"):
-            turn = run.manager(eligible) if run and run.recorder.watch else None
-            if turn and turn.may_skip(only_hands_off=True) and (to := await turn.skip_async()):
-                return to
-        named = await own(manager, roles, eligible, *rest)
-        with never_raises("a choice was not corrected"):
-            return await turn.correct_async(named) if turn else named
-        return named
-
-    return select_speaker
+    run, turn = handled_run(), None
+    with never_raises("a triage call was not skipped"):
+        turn = run.manager(eligible) if run and run.recorder.watch else None
+        if turn and turn.may_skip(only_hands_off=True) and (to := await turn.skip_async()):
+            return to
+    named = await own(manager, roles, eligible, *rest)
+    with never_raises("a choice was not corrected"):
+        return await turn.correct_async(named) if turn else named
+    return named

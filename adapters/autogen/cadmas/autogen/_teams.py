@@ -26,7 +26,7 @@ from typing_extensions import Unpack
 from cadmas._async import within
 from cadmas._conversations import Conversation
 from cadmas._options import Settings, WatchOptions, never_raises, warn_once
-from cadmas._patches import Patches
+from cadmas._patches import Patches, around
 from cadmas._pool_job import History
 from cadmas._recorder import Recorder, current, current_turn, start
 from cadmas._text import text_of
@@ -92,22 +92,19 @@ def _is_routed_or_watched(team: BaseGroupChat) -> bool:
 
 
 def _is_called() -> bool:
-    """Say whether a run that starts now is part of a watched one."""
-    recorder = current()
-    return bool(recorder and recorder.watch)
+    """Say whether a run that starts now is part of an agent's turn in a watched one."""
+    recorder, turn = current(), current_turn()
+    return bool(recorder and recorder.watch and turn and turn.busy)
 
 
-def _run_stream(own: Any) -> Any:
-    def run_stream(team: BaseGroupChat, **arguments: Any) -> Stream:
-        task, stream = arguments.get("task") or [], own(team, **arguments)
-        task = TextMessage(source="user", content=task) if isinstance(task, str) else task
-        messages = task if isinstance(task, list) else [task]
-        stream = _follow(team, messages, stream)
-        if outer := handled_run(team):
-            return outer.speak(team, messages, CancellationToken(), stream)
-        return stream
-
-    return run_stream
+def _run_stream(own: Any, team: BaseGroupChat, **arguments: Any) -> Stream:
+    task, stream = arguments.get("task") or [], own(team, **arguments)
+    task = TextMessage(source="user", content=task) if isinstance(task, str) else task
+    messages = task if isinstance(task, list) else [task]
+    stream = _follow(team, messages, stream)
+    if outer := handled_run(team):
+        return outer.speak(team, messages, CancellationToken(), stream)
+    return stream
 
 
 async def _follow(team: BaseGroupChat, task: Sequence[BaseChatMessage], stream: Stream) -> Stream:
@@ -210,39 +207,27 @@ async def _run_alone(
         raise
 
 
-def _tapping(own: Any) -> Any:
-    def run(agent: AssistantAgent, *given: Any, **arguments: Any) -> Any:
-        if _is_called():
-            tap(agent)
-        return own(agent, *given, **arguments)
-
-    return run
+def _tapping(own: Any, agent: AssistantAgent, *given: Any, **arguments: Any) -> Any:
+    if _is_called():
+        tap(agent)
+    return own(agent, *given, **arguments)
 
 
-def _reset(own: Any) -> Any:
-    async def reset(team: BaseGroupChat) -> None:
-        await own(team)
-        memory_of(team).reset()
-
-    return reset
+async def _reset(own: Any, team: BaseGroupChat) -> None:
+    await own(team)
+    memory_of(team).reset()
 
 
-def _save_state(own: Any) -> Any:
-    async def save_state(team: BaseGroupChat) -> Mapping[str, Any]:
-        state, session = await own(team), memory_of(team).session
-        return {**state, _SESSION_KEY: session} if session else state  # type: ignore[no-any-return]
-
-    return save_state
+async def _save_state(own: Any, team: BaseGroupChat) -> Mapping[str, Any]:
+    state, session = await own(team), memory_of(team).session
+    return {**state, _SESSION_KEY: session} if session else state  # type: ignore[no-any-return]
 
 
-def _load_state(own: Any) -> Any:
-    async def load_state(team: BaseGroupChat, state: Mapping[str, Any]) -> None:
-        await own(team, state)
-        with never_raises():
-            if _is_routed_or_watched(team):
-                memory_of(team).reset(state.get(_SESSION_KEY), _history_in(team, state))
-
-    return load_state
+async def _load_state(own: Any, team: BaseGroupChat, state: Mapping[str, Any]) -> None:
+    await own(team, state)
+    with never_raises():
+        if _is_routed_or_watched(team):
+            memory_of(team).reset(state.get(_SESSION_KEY), _history_in(team, state))
 
 
 def _history_in(team: BaseGroupChat, state: Mapping[str, Any]) -> History:
@@ -256,15 +241,12 @@ def _history_in(team: BaseGroupChat, state: Mapping[str, Any]) -> History:
     ]
 
 
-def _dump_component(own: Any) -> Any:
-    def dump_component(team: BaseGroupChat) -> Any:
-        if _is_routed_or_watched(team):
-            message = f"the dump of {team.name} holds neither routing nor watch. Add them in code."
-            warn_once(message)
-            warnings.warn(f"Cadmas: {message}", stacklevel=2)
-        return own(team)
-
-    return dump_component
+def _dump_component(own: Any, team: BaseGroupChat) -> Any:
+    if _is_routed_or_watched(team):
+        message = f"the dump of {team.name} holds neither routing nor watch. Add them in code."
+        warn_once(message)
+        warnings.warn(f"Cadmas: {message}", stacklevel=3)
+    return own(team)
 
 
 _TEAM = "autogen_agentchat.teams:BaseGroupChat"
@@ -275,16 +257,16 @@ _ASSISTANT = ("_call_llm", "_handoffs", "_model_client", "_system_messages", "_t
 PATCHES = Patches(
     "AutoGen",
     wraps={
-        f"{_TEAM}.run_stream": _run_stream,
-        f"{_TEAM}.reset": _reset,
-        f"{_TEAM}.save_state": _save_state,
-        f"{_TEAM}.load_state": _load_state,
-        f"{_TEAM}.dump_component": _dump_component,
-        f"{_AGENTS}:BaseChatAgent.run": _tapping,
-        f"{_AGENTS}:BaseChatAgent.run_stream": _tapping,
-        f"{_SELECTOR}.select_speaker": _choices.routed_selection,
-        f"{_SELECTOR}._select_speaker": _choices.triaged_selection,
-        f"{_SELECTOR}._mentioned_agents": _choices.noted_mentions,
+        f"{_TEAM}.run_stream": around(_run_stream),
+        f"{_TEAM}.reset": around(_reset),
+        f"{_TEAM}.save_state": around(_save_state),
+        f"{_TEAM}.load_state": around(_load_state),
+        f"{_TEAM}.dump_component": around(_dump_component),
+        f"{_AGENTS}:BaseChatAgent.run": around(_tapping),
+        f"{_AGENTS}:BaseChatAgent.run_stream": around(_tapping),
+        f"{_SELECTOR}.select_speaker": around(_choices.routed_selection),
+        f"{_SELECTOR}._select_speaker": around(_choices.triaged_selection),
+        f"{_SELECTOR}._mentioned_agents": around(_choices.noted_mentions),
     },
     needs=[
         *(f"{_TEAM}.{n}" for n in ("_participants", "_team_id", "_group_chat_manager_name")),

@@ -17,7 +17,7 @@ from typing_extensions import Unpack
 
 from cadmas._async import within
 from cadmas._options import Settings, WatchOptions, never_raises
-from cadmas._patches import Patches
+from cadmas._patches import Patches, around
 from cadmas.langgraph._layout import Graph, Layout, layout_of, name_of
 from cadmas.langgraph._run import GraphRun
 from cadmas.langgraph._triage import triaged
@@ -40,15 +40,12 @@ def watch(graph: G, **options: Unpack[WatchOptions]) -> G:
     return graph
 
 
-def _following(follow: Any, stream: Any) -> Any:
-    def followed(graph: Graph, input: Any, *more: Any, **options: Any) -> Any:  # noqa: A002
-        chunks = stream(graph, input, *more, **options)
-        with never_raises():
-            if run := _run_of(graph, input):
-                return follow(run, chunks)
-        return chunks
-
-    return followed
+def _stream(follow: Any, own: Any, graph: Graph, input: Any, *more: Any, **options: Any) -> Any:  # noqa: A002
+    chunks = own(graph, input, *more, **options)
+    with never_raises():
+        if run := _run_of(graph, input):
+            return follow(run, chunks)
+    return chunks
 
 
 def _run_of(graph: Graph, given: object) -> GraphRun | None:
@@ -157,8 +154,8 @@ class _Node(Runnable[Any, Any]):
 PATCHES = Patches(
     "LangGraph",
     wraps={
-        "langgraph.pregel:Pregel.stream": partial(_following, _follow),
-        "langgraph.pregel:Pregel.astream": partial(_following, _follow_async),
+        "langgraph.pregel:Pregel.stream": around(partial(_stream, _follow)),
+        "langgraph.pregel:Pregel.astream": around(partial(_stream, _follow_async)),
     },
     needs=[
         "langgraph.pregel._read:PregelNode.bound",

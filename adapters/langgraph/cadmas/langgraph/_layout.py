@@ -39,7 +39,7 @@ class Layout:
         self.model_node: str | None = None
         for name, node in self._nodes.items():
             function = function_of(node)
-            if getattr(function, "__module__", "").startswith(_MODEL_NODES.get(name, ())):
+            if str(getattr(function, "__module__", "")).startswith(_MODEL_NODES.get(name, ())):
                 self.model_node = name
             values = [node, *variables_of(function).values()]
             if router := next(filter(None, map(router_of, values)), None):
