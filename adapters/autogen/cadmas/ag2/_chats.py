@@ -64,7 +64,8 @@ def _following(
     agent: ConversableAgent, messages: Any = None, sender: Any = None, *_: Any, **__: Any
 ) -> Iterator[tuple[ChatRun | None, list[Message]]]:
     """Begin a run if the reply of this manager or lone agent is one. Add the reply to the list."""
-    run, said, outer = None, [], current()
+    run, outer = None, current()
+    said: list[Any] = []
     with never_raises():
         said = list(messages or agent.chat_messages.get(sender, ()))
         if not isinstance(agent, GroupChatManager):
@@ -151,7 +152,8 @@ class _Tap:
                     run.recorder.recall(router)
                 turn = run.begin(agent, self._instructions)
         triage = run if run and run.acts else None
-        if not (reply := triage and turn and triage.skip(agent, turn)):
+        reply: Any = triage.skip(agent, turn) if triage and turn else None
+        if not reply:
             with self._measuring(turn):
                 reply = self._reply(*args, **kwargs)
             reply = triage.correct(agent, turn, reply) if triage and turn else reply
@@ -169,7 +171,8 @@ class _Tap:
                     await run.recorder.recall_async(router)
                 turn = run.begin(agent, self._instructions)
         triage = run if run and run.acts else None
-        if not (reply := triage and turn and await off_loop(triage.skip, agent, turn)):
+        reply: Any = await off_loop(triage.skip, agent, turn) if triage and turn else None
+        if not reply:
             with self._measuring(turn):
                 reply = await self._a_reply(*args, **kwargs)
             reply = await off_loop(triage.correct, agent, turn, reply) if triage and turn else reply

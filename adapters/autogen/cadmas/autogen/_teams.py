@@ -42,6 +42,7 @@ _ORDERS: dict[type, Order] = {
     RoundRobinGroupChat: "fixed",
     GraphFlow: "fixed",
     MagenticOneGroupChat: "tasks",
+    BaseGroupChat: "selection",
 }
 
 
@@ -129,7 +130,7 @@ async def _follow(team: BaseGroupChat, task: Sequence[BaseChatMessage], stream: 
 
 
 def _start(team: BaseGroupChat, task: Sequence[BaseChatMessage]) -> TeamRun:
-    order = next((o for kind, o in _ORDERS.items() if isinstance(team, kind)), "selection")
+    order = next(order for kind, order in _ORDERS.items() if isinstance(team, kind))
     recorder = memory_of(team).start(task)
     run = TeamRun(recorder, team._participants, order, team._group_chat_manager_name)
     run.hear(task)
@@ -220,7 +221,7 @@ async def _reset(own: Any, team: BaseGroupChat) -> None:
 
 async def _save_state(own: Any, team: BaseGroupChat) -> Mapping[str, Any]:
     state, session = await own(team), memory_of(team).session
-    return {**state, _SESSION_KEY: session} if session else state  # type: ignore[no-any-return]
+    return {**state, _SESSION_KEY: session} if session else state
 
 
 async def _load_state(own: Any, team: BaseGroupChat, state: Mapping[str, Any]) -> None:

@@ -121,11 +121,12 @@ class NodeRun(BaseCallbackHandler):
         with never_raises(), self.run.lock:
             yield current.get() is self
 
-    def on_chat_model_start(self, _: Any, prompt: Any, *, run_id: UUID, **details: Any) -> None:
+    def on_chat_model_start(self, *given: Any, **details: Any) -> None:
         with self._noting() as mine:
             if not mine:
                 return
-            self._calls[run_id] = prompt, (details.get("metadata") or {}).get("ls_model_name")
+            model = (details.get("metadata") or {}).get("ls_model_name")
+            self._calls[details["run_id"]] = given[1], model
             if not self.tools:
                 self.model_tools = (details.get("invocation_params") or {}).get("tools")
                 if self.serving or not self.turn:
