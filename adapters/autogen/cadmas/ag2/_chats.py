@@ -209,7 +209,9 @@ class _Tap:
         }
 
 
-def _triaged(own: Any, chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any) -> Any:
+def _triaged(
+    own: Any, chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any
+) -> Any:
     """Wrap the model's part in the choice of a speaker, which is a chat's triage."""
     if not ((run := run_of(chat)) and run.recorder.watch):
         return own(chat, last, selector, messages, agents)
@@ -218,7 +220,9 @@ def _triaged(own: Any, chat: GroupChat, last: Agent, selector: Any, messages: An
     )
 
 
-async def _triaged_async(own: Any, chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any) -> Any:
+async def _triaged_async(
+    own: Any, chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any
+) -> Any:
     if not ((run := run_of(chat)) and run.recorder.watch):
         return await own(chat, last, selector, messages, agents)
     return await off_loop(run.skip_selection, agents) or await off_loop(

@@ -132,7 +132,9 @@ def noted_mentions(own: Any, *arguments: Any) -> Any:
     return mentions
 
 
-async def triaged_selection(own: Any, manager: Any, roles: str, eligible: list[str], *rest: Any) -> Any:
+async def triaged_selection(
+    own: Any, manager: Any, roles: str, eligible: list[str], *rest: Any
+) -> Any:
     """Triage the model's part in a SelectorGroupChat's choice. A selector_func is left alone."""
     run, turn = handled_run(), None
     with never_raises("a triage call was not skipped"):
