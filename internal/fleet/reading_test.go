@@ -1,7 +1,11 @@
 package fleet
 
 import (
+	"encoding/json"
+	"flag"
 	"fmt"
+	"hash/crc32"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -11,8 +15,11 @@ import (
 	"cadmas/core/conversation"
 	"cadmas/internal/contract"
 	"cadmas/internal/service"
+	"cadmas/internal/state/event"
 	"cadmas/internal/state/store"
 )
+
+var readingSeeds = flag.Int("reading-seeds", 4, "how many seeds to try for steps in any order")
 
 var desks = []string{"sales", "refunds", "shipping"}
 
@@ -27,10 +34,11 @@ func makeUp(rng *rand.Rand, session string) contract.Steps {
 		}
 		in.Steps = append(in.Steps, step)
 	}
+	letter := func() rune { return 'a' + rng.Int32N(26) }
 	for range 1 + rng.IntN(3) {
 		order := rng.Perm(len(desks))
 		right, wrong := desks[order[0]], desks[order[1]]
-		add(conversation.User, "", "", fmt.Sprintf("%x %x", rng.Uint32(), rng.Uint32()))
+		add(conversation.User, "", "", fmt.Sprintf("my %c%c%c%c is wrong", letter(), letter(), letter(), letter()))
 		switch rng.IntN(4) {
 		case 0:
 			add(conversation.Handoff, "triage", wrong, "")
@@ -67,12 +75,34 @@ func (s *sidecar) reading(all []contract.Steps) string {
 			}
 		}
 	}
+	for _, lesson := range s.lessons() {
+		fmt.Fprintln(&out, lesson)
+	}
 	activity, err := s.Activity(s.t.Context(), contract.ActivityQuery{})
 	must(s.t, err)
 	if fmt.Fprintln(&out, "wrong turns:", activity.Misdelegations); activity.Triage != nil {
 		fmt.Fprintln(&out, "lessons:", activity.Triage.Total.Requests, activity.Triage.Total.TriageWrong)
 	}
 	return out.String()
+}
+
+// lessons returns in order those that count in the log, each with a sum of the words that it teaches.
+func (s *sidecar) lessons() (all []string) {
+	standing := map[string]event.Reading{}
+	must(s.t, s.events.Scan(store.Range{Prefix: "e/"}, func(_ string, value []byte) error {
+		var e event.Event
+		err := json.Unmarshal(value, &e)
+		if r := e.Reading; r != nil && r.Seen >= standing[r.Session+r.Key].Seen {
+			standing[r.Session+r.Key] = *r
+		}
+		return err
+	}))
+	for _, key := range slices.Sorted(maps.Keys(standing)) {
+		if l := standing[key].Lesson; l != nil {
+			all = append(all, fmt.Sprint(key, l.Label, crc32.ChecksumIEEE(l.Features.Terms)))
+		}
+	}
+	return all
 }
 
 // stopLearning keeps triage without an opinion. That is stored with a message when
@@ -94,7 +124,7 @@ func (s *sidecar) kill(saved map[*sidecar]store.KV) {
 }
 
 func TestStepsInAnyPiecesAndOrderGiveEveryMemberTheSameReading(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(*readingSeeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			rng := rand.New(rand.NewPCG(seed, 22))

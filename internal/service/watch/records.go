@@ -47,8 +47,8 @@ func (w *Watcher) records(ctx context.Context, v *view) (events []event.Event, w
 	counted := map[int]bool{}
 	for _, l := range v.Lessons {
 		key := lessonKey + v.steps[l.Step].ID
-		if has := standing[key].Lesson; (has == nil || !reflect.DeepEqual(has.Label, l.Label)) && !v.settled(l.Step) {
-			if lesson := w.lesson(ctx, v, l, !counted[l.Message]); lesson != nil {
+		if has, first := standing[key].Lesson, !counted[l.Message]; !v.teaches(has, l, first) && !v.settled(l.Step) {
+			if lesson := w.lesson(ctx, v, l, first); lesson != nil || has != nil && l.Message >= 0 {
 				put(key, event.Reading{Lesson: lesson})
 			}
 		}
@@ -59,6 +59,12 @@ func (w *Watcher) records(ctx context.Context, v *view) (events []event.Event, w
 		put(key, event.Reading{})
 	}
 	return events, wrong
+}
+
+// teaches reports whether a stored lesson, which may be nil, is the reading's. Steps
+// that came late can give it another message, or an earlier lesson on the same one.
+func (v *view) teaches(stored *event.Lesson, l conversation.Lesson, first bool) bool {
+	return stored != nil && reflect.DeepEqual(stored.Label, l.Label) && stored.Message == v.message(l.Message).ID && (stored.Routing != nil) == first
 }
 
 // standing returns the record that counts for each key.
@@ -119,7 +125,7 @@ func (w *Watcher) lesson(ctx context.Context, v *view, l conversation.Lesson, fi
 	if features == nil {
 		return nil
 	}
-	lesson := &event.Lesson{Label: l.Label, Features: *features}
+	lesson := &event.Lesson{Label: l.Label, Message: v.message(l.Message).ID, Features: *features}
 	if step := v.steps[l.Step]; first {
 		lesson.Routing = &event.Routing{Taken: step.To, Audit: step.Audit}
 	}

@@ -101,6 +101,8 @@ type Reading struct {
 // Lesson teaches triage where a message belonged.
 type Lesson struct {
 	triage.Label
+	// Message is the id of the step whose text the features are of.
+	Message  string          `json:"message,omitempty"`
 	Features triage.Features `json:"features"`
 	// Unlearned says that the namespace was not learning.
 	Unlearned bool `json:"unlearned,omitempty"`
