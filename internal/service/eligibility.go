@@ -91,6 +91,9 @@ func (s *Service) candidate(state *fold.State, name, skill string, context core.
 	}
 }
 
+// undeclaredConfidence is that of an agent which declares none.
+const undeclaredConfidence = 0.5
+
 // prior is Eq. 3's confidence and κ for an agent in one cell. A backbone's
 // fingerprint was measured, so it beats what the agent claims.
 func (s *Service) prior(agent event.Agent, skill string, context core.Context) core.Prior {
@@ -99,7 +102,7 @@ func (s *Service) prior(agent event.Agent, skill string, context core.Context) c
 	}
 	confidence, claimed := agent.Confidence.For(skill, context)
 	if !claimed {
-		confidence = s.settings.Learning.Confidence
+		confidence = undeclaredConfidence
 	}
 	return core.Prior{Confidence: confidence, Strength: s.settings.Learning.Kappa}
 }

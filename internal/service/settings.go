@@ -26,11 +26,10 @@ type Settings struct {
 
 // Learning holds the paper's constants.
 type Learning struct {
-	Gamma      float64 `yaml:"gamma" doc:"γ, the weight of the uncertainty penalty."`
-	Delta      float64 `yaml:"delta" doc:"δ, the margin by which a peer must beat the agent that holds the task."`
-	Kappa      float64 `yaml:"kappa" doc:"κ, how many outcomes a declared confidence is worth."`
-	Confidence float64 `yaml:"confidence" doc:"The confidence of an agent that declares none."`
-	Beliefs    string  `yaml:"beliefs" choice:"true" doc:"shared, or local to each observer as in the paper."`
+	Gamma   float64 `yaml:"gamma" doc:"γ, the weight of the uncertainty penalty."`
+	Delta   float64 `yaml:"delta" doc:"δ, the margin by which a peer must beat the agent that holds the task."`
+	Kappa   float64 `yaml:"kappa" doc:"κ, how many outcomes a declared confidence is worth."`
+	Beliefs string  `yaml:"beliefs" choice:"true" doc:"shared, or local to each observer as in the paper."`
 }
 
 // Triage shapes the choice among specialists.
@@ -60,7 +59,7 @@ func DefaultSettings() Settings {
 		Mode:      contract.Live,
 		Retention: 7 * 24 * time.Hour,
 		StoreText: true,
-		Learning:  Learning{Gamma: 0.5, Delta: 0.05, Kappa: 2, Confidence: 0.5, Beliefs: sharedBeliefs},
+		Learning:  Learning{Gamma: 0.5, Delta: 0.05, Kappa: 2, Beliefs: sharedBeliefs},
 		Triage:    Triage{Encoder: Embeddings{Timeout: 150 * time.Millisecond}},
 		Outage:    Outage{First: 10 * time.Second},
 	}
@@ -102,7 +101,6 @@ func (l Learning) validate() error {
 		{"gamma", l.Gamma, 0, 100},
 		{"delta", l.Delta, 0, 1},
 		{"kappa", l.Kappa, 0.001, 1e6},
-		{"confidence", l.Confidence, 0, 1},
 	} {
 		if inRange := n.value >= n.least && n.value <= n.most; !inRange {
 			return setting.Errorf(n.key, "%v is out of range; use a number from %v to %.0f", n.value, n.least, n.most)

@@ -55,7 +55,7 @@ func policy(settings service.Settings, spec string) (Contender, error) {
 	c, explore, budget := Contender{Name: strings.TrimSpace(spec)}, true, 0.0
 	options := map[string]any{
 		"gamma": &settings.Learning.Gamma, "delta": &settings.Learning.Delta, "kappa": &settings.Learning.Kappa,
-		"confidence": &settings.Learning.Confidence, "beliefs": &settings.Learning.Beliefs,
+		"beliefs":       &settings.Learning.Beliefs,
 		"success_value": &settings.SuccessValue, "mode": &settings.Mode, "explore": &explore, "batch": &c.Batch, "budget": &budget,
 	}
 	parts := strings.Split(strings.ToLower(c.Name), ":")

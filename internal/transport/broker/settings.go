@@ -21,8 +21,9 @@ type Settings struct {
 	Prefix      string `yaml:"prefix" doc:"The start of every subject; deployments with different prefixes share nothing."`
 	Credentials string `yaml:"credentials" doc:"The path of a NATS .creds file; a user and password, or a token, go in the URL."`
 	TLS         TLS    `yaml:"tls"`
-	Concurrency int    `yaml:"concurrency" doc:"How many requests on each subject are handled at once; more are refused as overloaded."`
 	Events      bool   `yaml:"events" doc:"Publish each decision and outcome as an event."`
+	// Concurrency is how many requests on each subject are handled at once. It is no setting.
+	Concurrency int `yaml:"-"`
 }
 
 // TLS holds the paths of PEM files.
@@ -51,8 +52,6 @@ func (s Settings) Validate() error {
 		return setting.Errorf("url", "it is no NATS address; use embedded, or one such as nats://127.0.0.1:4222")
 	case !validPrefix.MatchString(s.Prefix):
 		return setting.Errorf("prefix", "%q cannot start a subject; use letters, digits and hyphens, such as cadmas-staging", s.Prefix)
-	case s.Concurrency < 1:
-		return setting.Errorf("concurrency", "%d is too low; use at least 1", s.Concurrency)
 	case (s.TLS.Cert == "") != (s.TLS.Key == ""):
 		return setting.Errorf("tls", "cert and key go together; give both or neither")
 	case s.embedded() && (s.TLS != TLS{} || s.Credentials != ""):

@@ -27,7 +27,8 @@ func TestFifteenRolesCanBeReadOnAPhone(t *testing.T) {
 	for i := range 15 {
 		roles += fmt.Sprintf("  - {name: clinical-pharmacologist-%d, description: Drugs and doses.}\n", i)
 	}
-	s := testkit.Start(t, testkit.Serve{Config: fmt.Sprintf("learning: {confidence: 0.01}\nteams: {roles: %q}", testkit.WriteFile(t, "roles.yaml", roles))})
+	s := testkit.Start(t, testkit.Serve{Config: fmt.Sprintf("teams: {roles: %q}", testkit.WriteFile(t, "roles.yaml", roles))})
+	testkit.As[contract.Agent](t, 200, s.Call(t, "PUT /v1/agents/weak", `{"backbone": "m", "confidence": 0.01}`))
 	team := send[contract.Team](t, s, "POST /v1/teams", contract.TeamRequest{Task: hardCode(), Backbone: "m"})
 	p := open(t, s.URL+"/#/team?id="+team.ID)
 	p.onAPhone()

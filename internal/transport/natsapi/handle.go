@@ -20,7 +20,7 @@ const idleWorkers = 64
 // Handle gives each request a goroutine, since micro passes them on one at a time.
 func (e *endpoint) Handle(r micro.Request) {
 	if e.underWay.Load() >= e.limit {
-		e.fail(r, contract.Overloaded.Errorf("%d requests on this subject are under way; try again shortly, or raise nats.concurrency", e.limit))
+		e.fail(r, contract.Overloaded.Errorf("%d requests on this subject are under way; try again shortly, or add sidecars", e.limit))
 		return
 	}
 	if !e.open.TryRLock() {
