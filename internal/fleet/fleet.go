@@ -18,10 +18,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"cadmas/internal/broker"
 	"cadmas/internal/service"
 	"cadmas/internal/state/store"
 	"cadmas/internal/telemetry"
-	"cadmas/internal/transport/broker"
 )
 
 const (

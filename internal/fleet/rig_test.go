@@ -11,12 +11,12 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"cadmas/internal/broker"
 	"cadmas/internal/contract"
 	"cadmas/internal/service"
 	"cadmas/internal/service/judging"
 	"cadmas/internal/state/store"
 	"cadmas/internal/testkit"
-	"cadmas/internal/transport/broker"
 )
 
 // startServer returns the URL of a real NATS server with JetStream.

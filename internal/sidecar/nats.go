@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"cadmas/internal/broker"
 	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
 	"cadmas/internal/fleet"
 	"cadmas/internal/service"
 	"cadmas/internal/state/store"
 	"cadmas/internal/telemetry"
-	"cadmas/internal/transport/broker"
 	"cadmas/internal/transport/natsapi"
 )
 

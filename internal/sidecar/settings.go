@@ -5,11 +5,11 @@ import (
 	"io"
 	"log/slog"
 
+	"cadmas/internal/broker"
 	"cadmas/internal/config/setting"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
 	"cadmas/internal/team/planner"
-	"cadmas/internal/transport/broker"
 	"cadmas/internal/transport/dashboard"
 	"cadmas/internal/transport/httpapi"
 	"cadmas/internal/transport/webhook"

@@ -13,10 +13,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
+	"cadmas/internal/broker"
 	"cadmas/internal/contract"
 	"cadmas/internal/service"
 	"cadmas/internal/telemetry"
-	"cadmas/internal/transport/broker"
 )
 
 // drainTimeout is how long requests under way can hold up a shutdown.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/micro"
 
-	"cadmas/internal/transport/broker"
+	"cadmas/internal/broker"
 )
 
 func TestOverloadAndPanicsAreRefusedAndHoldUpNothingElse(t *testing.T) {
