@@ -24,6 +24,7 @@ func (s *Service) newWatcher() *watch.Watcher {
 	return watch.New(watch.Host{
 		Jobs: s.jobs, Retention: s.settings.Retention, Now: s.now,
 		Lock:     func(k watch.Key) func() { return s.locks.lock(lockKey{k.Namespace, "session", k.Session}) },
+		Mask:     func(text string) string { return s.masker.Text(clip(text, taggedText)) },
 		Keep:     s.keptText,
 		Features: s.features,
 		Tag: func(ctx context.Context, namespace string, task contract.Task) event.Tag {

@@ -123,7 +123,7 @@ func (w *Watcher) complete(namespace string, s event.Step, given contract.Conver
 			w.Jobs.Ledger.View(namespace, func(state *fold.State) { s.Opinion = state.Triage().Opinion(s.Text) })
 		}
 	case conversation.Call:
-		s.Task = conversation.SketchOf(given.Text)
+		s.Task = conversation.SketchOf(w.Mask(given.Text))
 	case conversation.Reply:
 		s.Question = given.Question || conversation.Asks(given.Text)
 	case conversation.Failure:

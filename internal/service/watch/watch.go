@@ -41,8 +41,8 @@ type Host struct {
 	Now       func() time.Time
 	// Lock makes the changes to one conversation take turns.
 	Lock func(Key) (unlock func())
-	// Keep returns as much of a user's text as may be stored.
-	Keep func(text string) string
+	// Mask takes the personal data out of a text, and Keep returns as much of a user's as may be stored.
+	Mask, Keep func(text string) string
 	// Features returns nil for a text that teaches nothing.
 	Features func(ctx context.Context, text string) *triage.Features
 	Tag      func(ctx context.Context, namespace string, task contract.Task) event.Tag

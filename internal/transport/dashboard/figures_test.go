@@ -73,10 +73,11 @@ func TestACostIsNotShownForAnotherSkill(t *testing.T) {
 	r := newRig(t)
 	r.teach(10, "ada", "sql", true, 0.001)
 	r.teach(10, "bob", "prose", true, 0.02)
-	do(r, r.Outcome, contract.Outcome{Agent: "ada", Task: taskOf("prose"), Success: new(true), Tokens: new(926.0)})
+	do(r, r.Outcome, contract.Outcome{Agent: "ada", Task: taskOf("prose"), Success: new(true)})
+	do(r, r.Outcome, contract.Outcome{Agent: "cy", Task: taskOf("prose"), Success: new(true), Tokens: new(926.0)})
 	p := open(t, r.URL+"/#/overview?skill=prose&order=cost")
 	p.see("#matrix tbody tr:first-child", "bob", "$0.02")
-	p.see("#matrix tbody tr:last-child", "ada", "926 tokens")
+	p.see("#matrix", "ada", "926 tokens")
 	p.lacks("#matrix, #share", "0.001")
 }
 

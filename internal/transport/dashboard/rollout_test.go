@@ -15,9 +15,9 @@ func TestTheGuardSaysWhyItStoppedRouting(t *testing.T) {
 		do(r, r.Outcome, contract.Outcome{DecisionID: d.ID, Success: new(d.KeepsProposal()), Cost: new(2.0)})
 	}
 	p := open(t, r.URL)
-	p.see("#alerts", "The guard has stopped routing", "Routing is worse")
+	p.see("#alerts", "The guard has stopped routing", "Routing was worse", "--mode live")
 	p.click("#alerts a")
-	p.see("#lift .summary", "Worse")
+	p.see("#lift .summary", "Ended", "2025-03-03", "worse")
 	p.see("#lift tbody tr:first-child", "Success100.0%0.0%")
 	p.see("#limits", "Tripped", "Over $1 a task", "cost $2 each")
 	p.onAPhone()
