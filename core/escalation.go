@@ -76,7 +76,7 @@ func choosePlan(p *planner, rng *rand.Rand) Decision {
 	} else if len(ratings) == 1 {
 		d.Reason = OnlyCandidate
 	}
-	if len(p.prices.amounts) > 0 && !wins(p.plans(valuation{h.Explore, 0})) {
+	if p.prices.dearest > 0 && !wins(p.plans(valuation{h.Explore, 0})) {
 		d.ChangedBy = []Factor{Cost}
 	}
 	return d

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -9,9 +10,9 @@ import (
 
 const (
 	// Where a success has no stated value, an agent must add pricePerDoubling to the
-	// chance of one for each doubling of the cost. No agent counts as more than
-	// mostCostRatio times as dear as the next cheaper one, even if that one is free.
-	// Doublings further than that below the dearest agent save little, and count half.
+	// chance of one for each doubling of the cost. A cost that is more than
+	// mostCostRatio times below the dearest counts as that much: to go lower saves
+	// next to nothing, and on recorded outcomes it lost points of success.
 	pricePerDoubling = 0.014
 	mostCostRatio    = 64
 )
@@ -20,8 +21,8 @@ const (
 type priceList struct {
 	inTokens     bool
 	successValue float64
-	// amounts holds those that are known, in ascending order, and prices theirs.
-	amounts, prices []float64
+	// dearest is the highest amount that is known, and floor the lowest that counts.
+	dearest, floor float64
 }
 
 // newPriceList goes by money, unless that is known of too few candidates to compare any.
@@ -35,28 +36,25 @@ func newPriceList(successValue float64, ratings []Rating) priceList {
 			tokens = append(tokens, *known)
 		}
 	}
-	l := priceList{inTokens: true, amounts: tokens}
+	l, amounts := priceList{inTokens: true}, tokens
 	if len(costs) >= min(2, len(tokens)) || len(costs) > 0 && successValue > 0 {
-		l = priceList{successValue: successValue, amounts: costs}
+		l, amounts = priceList{successValue: successValue}, costs
 	}
-	slices.Sort(l.amounts)
-	for _, amount := range l.amounts {
-		l.prices = append(l.prices, l.of(amount))
+	if len(amounts) > 0 {
+		l.dearest = slices.Max(amounts)
+		l.floor = max(slices.Min(amounts), l.dearest/mostCostRatio)
 	}
 	return l
 }
 
 func (l priceList) of(amount float64) float64 {
-	if l.successValue > 0 {
+	switch {
+	case l.successValue > 0:
 		return amount / l.successValue
-	}
-	at, _ := slices.BinarySearch(l.amounts, amount)
-	if at == 0 {
+	case amount <= l.floor:
 		return 0
 	}
-	cheaper, small := l.amounts[at-1], l.amounts[len(l.amounts)-1]/mostCostRatio
-	doublings := math.Log2(min(amount/cheaper, mostCostRatio)) + math.Log2(max(amount, small)/max(cheaper, small))
-	return l.prices[at-1] + pricePerDoubling*doublings/2
+	return pricePerDoubling * math.Log2(min(amount/l.floor, mostCostRatio))
 }
 
 // price completes a rating from its usage. It takes an unknown cost to be the dearest that is known.
@@ -66,10 +64,6 @@ func (l priceList) price(r *Rating) {
 	if l.inTokens {
 		e = r.usage.tokens
 	}
-	if e.amount == nil && len(l.amounts) > 0 {
-		e.amount = &l.amounts[len(l.amounts)-1]
-	}
-	if e.amount != nil {
-		r.Price, r.leastPrice = l.of(*e.amount), l.of(*e.amount*e.trust)
-	}
+	amount := *cmp.Or(e.amount, &l.dearest)
+	r.Price, r.leastPrice = l.of(amount), l.of(amount*e.trust)
 }

@@ -58,7 +58,7 @@ func TestCostCountsWithoutASuccessValue(t *testing.T) {
 		"an equal with 50 times the tokens":  {[]member{{0.9, none, 50_000}, {0.9, none, 1000}}, false},
 		"the same, and only it has a price":  {[]member{{0.9, 0.05, 50_000}, {0.9, none, 1000}}, false},
 		"the same, and only it has none":     {[]member{{0.9, none, 50_000}, {0.9, 0.001, 1000}}, false},
-		"an equal beside a far dearer one":   {[]member{{0.9, 50, 900}, {0.9, 1, 900}, {0.9, 5000, 900}}, false},
+		"an equal beside a dearer one":       {[]member{{0.9, 50, 900}, {0.9, 1, 900}, {0.9, 150, 900}}, false},
 		"an equal beside a poor free one":    {[]member{{0.9, 50, 900}, {0.9, 1, 900}, {0.3, 0, 900}}, false},
 		"an equal beside one with no price":  {[]member{{0.9, 50, 900}, {0.9, 1, 900}, {0.9, none, 900}}, false},
 		"an equal that reports nothing":      {[]member{{0.9, none, none}, {0.9, 1, 900}, {0.9, 50, 900}}, false},
