@@ -115,7 +115,7 @@ func TestTheFirstConversationIsJudgedByWhatLaterOnesTeach(t *testing.T) {
 func TestAnErrorNamesTheFileAndTheCause(t *testing.T) {
 	for content, want := range map[string]string{
 		"":                       "input: it holds no spans and no steps",
-		"session,text\n":         "give OTLP JSON",
+		"session,text\n":         "expected a JSON object after byte 0",
 		`{"id": 1, "text": "x"}`: "give OTLP JSON",
 		line(usual(1)) + "\n" + line(usual(2))[:50]:                                        "input: JSON value 2",
 		`{"session": "s", "steps": [{"type": "handoff", "agent": "a"}]}`:                   "steps[0].to is missing",

@@ -27,11 +27,11 @@ func (a *Assembler) Decode(in io.Reader) error {
 			return fmt.Errorf("JSON value %d: %w", n, d.err)
 		}
 	}
-	switch _, err := d.ReadToken(); {
-	case !d.known:
+	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
+		return fmt.Errorf("expected a JSON object after byte %d: %w", d.InputOffset(), cmp.Or(err, ErrUnknownFormat))
+	}
+	if !d.known {
 		return ErrUnknownFormat
-	case !errors.Is(err, io.EOF):
-		return fmt.Errorf("after byte %d: %w", d.InputOffset(), cmp.Or(err, ErrUnknownFormat))
 	}
 	return nil
 }
