@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -118,4 +119,6 @@ async def test_watch_shadow_mode_and_the_control_group_change_nothing_and_each_j
             said = await talk(desk, model, seed, "human", watch=watch, pool=pool)
             assert (said != bare) == live
             assert check_each_job_counts_once(other, 6)
-    assert [warning for warning in warnings_logged() if "reached no job" not in warning] == []
+    # Chats that share a session can give it verdicts that contradict each other.
+    expected = re.compile("reached no job|outcome_conflict")
+    assert [warning for warning in warnings_logged() if not expected.search(warning)] == []
