@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
@@ -37,6 +38,9 @@ masked. docs/guides/traces.md says what each framework must emit.`,
 		masker, invalid := mask.New(settings.Service.Mask)
 		if err := cmp.Or(err, invalid, reporting.check()); err != nil {
 			return err
+		}
+		if os.Getenv("GOMEMLIMIT") == "" { // or the heap would grow to twice what a large input needs
+			debug.SetMemoryLimit(900 << 20)
 		}
 		input, err := recorded.read(cmd, paths, masker)
 		if err != nil {
