@@ -81,6 +81,7 @@ CALLS = {
     "listBeliefs": lambda c: c.list_beliefs(skill="math", context={"difficulty": "hard"}) == [],
     "listDecisions": lambda c: [c.handoff(TASK).id] == [d.id for d in c.list_decisions()],
     "getDecision": lambda c: c.get_decision(c.handoff(TASK).id).text == TASK["text"],
+    "getConfusion": lambda c: c.get_confusion(agent="ada", better_agent="bo").model_fields_set,
     "getTraces": lambda c: c.get_traces().model_fields_set,
     "getJudges": lambda c: c.get_judges().judges == [],
     "listOutcomes": lambda c: [scored(c).id] == [o.id for o in c.list_outcomes(agent="ada")],

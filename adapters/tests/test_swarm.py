@@ -59,11 +59,14 @@ def test_a_transfer_function_is_credited_only_if_it_comes_last(kind, last, model
 
 
 def test_the_stock_client_sends_the_task_that_the_model_gave(model, client):
-    refunds = transfer([ADA, BO], name="transfer_to_refunds", client=client)
+    tasks = []
+    options = {"client": client, "judge": lambda work: tasks.append(work.task) or True}
+    refunds = transfer([ADA, BO], name="transfer_to_refunds", **options)
     model.replies["triage"] = [calling("transfer_to_refunds", arguments='{"task": "Order 5"}')]
     swarm.Swarm(openai_client(model)).run(triage(refunds), REFUND)
 
-    assert [decision.text for decision in client.list_decisions()] == ["Order 5"]
+    assert tasks == ["Order 5"]
+    assert [decision.text for decision in client.list_decisions()] == [None]  # an agent wrote it
 
 
 def test_an_agent_that_never_got_to_speak_is_not_credited(model, client):

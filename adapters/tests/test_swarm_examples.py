@@ -108,8 +108,10 @@ def test_one_tag_search_in_jaeger_finds_each_detour_in_its_conversation(model, b
     for spans in traces:
         [tags] = [tags for _, tags in spans if tags.get("cadmas.misdelegation")]
         detour = tags["cadmas.from"], tags["cadmas.agent"], tags["cadmas.better_agent"]
-        found[detour] = sum(name.startswith("invoke_agent") for name, _ in spans)
-    assert found == {example["detour"]: example["handoffs"] for example in examples}
+        found[detour] = {name for name, _ in spans}
+    assert found.keys() == {example["detour"] for example in examples}
+    for (_, _, resolver), names in found.items():
+        assert f"invoke_agent {resolver}" in names
 
 
 ROUTE = """

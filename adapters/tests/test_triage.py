@@ -293,7 +293,7 @@ async def test_a_handoff_to_a_person_is_neither_made_nor_changed(model, client):
     model.replies["triage"] = [to("repairs"), to("clerk")]
     assert await run("repairs") == ["repairs"]
     assert await run("refunds") == ["clerk"]
-    assert all("clerk" not in decision.specialists for decision in decisions(client))
+    assert all("clerk" not in (decision.specialists or ()) for decision in decisions(client))
 
 
 class Order(BaseModel):

@@ -104,6 +104,7 @@ class AsyncClient:
     get_activity = _awaitable(Client.get_activity)
     list_decisions = _awaitable(Client.list_decisions)
     get_decision = _awaitable(Client.get_decision)
+    get_confusion = _awaitable(Client.get_confusion)
     get_traces = _awaitable(Client.get_traces)
     get_judges = _awaitable(Client.get_judges)
     list_outcomes = _awaitable(Client.list_outcomes)

@@ -334,6 +334,18 @@ class Client:
         """Return who hands requests to whom, and the wrong turns among those handoffs."""
         return self._get("/v1/routes", {"since": since}, answers.Routes)
 
+    def get_confusion(
+        self,
+        *,
+        agent: str | None = None,
+        better_agent: str | None = None,
+        from_: str | None = None,
+        since: datetime | None = None,
+    ) -> answers.Confusion:
+        """Group the requests that went to one agent in another's place, or that nobody resolved."""
+        query = {"agent": agent, "better_agent": better_agent, "from": from_, "since": since}
+        return self._get("/v1/confusion", query, answers.Confusion)
+
     def get_traces(self) -> answers.TraceStatus:
         """Say what became of the spans that the sidecar has received."""
         return self._read(Request("GET", "/v1/traces"), answers.TraceStatus)

@@ -81,6 +81,8 @@ class Job:
         self._unsent, self._unsent_ms = Spend(), 0.0
         self._clock: float | None = None
         self._to_judge = False
+        # The members that a peer has stood in for.
+        self._replaced: list[str] = []
 
     @property
     def open(self) -> bool:
@@ -193,7 +195,7 @@ class Job:
         """Return the next attempt, which starts from the user's last words to this one."""
         if not self.wants_retry:
             return None
-        decision = self.router.decide_after(self.task, self.decision)
+        decision = self.router.decide_after(self.task, self.decision, self._replaced)
         if not (decision.id and decision.live and decision.agent in self.router.names):
             return None
         job = Job(self.router, decision, decision.agent, self.task)
@@ -203,6 +205,7 @@ class Job:
 
     def stand_in(self, agent: str) -> None:
         """Give a job whose member was unavailable to another, under the same decision."""
+        self._replaced += [self.agent] if self.agent else []
         self.agent, self.state, self.rejected = agent, State.OPEN, False
         self.spend = self._unsent = Spend()
         self.latency_ms = self._unsent_ms = 0.0

@@ -1,7 +1,7 @@
 """Chooses within one pool, and never fails the program."""
 
 import atexit
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from cadmas._errors import CadmasError
@@ -83,11 +83,10 @@ class Router:
             warn_once(f"the sidecar refused a handoff, so the framework chooses: {error}")
             return offline_decision(client.namespace, task_of(task), fields)
 
-    def decide_after(self, text: str, failed: Decision | None) -> Decision:
-        """Ask who tries a task next. It blocks, and names nobody if nobody should."""
-        assert failed
+    def decide_after(self, text: str, failed: Decision, spared: Collection[str]) -> Decision:
+        """Ask who tries a task next, but for `spared`. It blocks, and may name nobody."""
         barred = [entry.agent for entry in failed.ineligible or () if entry.reason == "excluded"]
-        return self.decide(text, {"after": failed.id, "exclude": barred})
+        return self.decide(text, {"after": failed.id, "exclude": sorted({*barred, *spared})})
 
     def unfinished(self, session: str) -> Decision | None:
         """Return the pool's job that has not ended in a session, without deciding a new one.

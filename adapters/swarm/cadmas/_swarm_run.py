@@ -264,7 +264,7 @@ class _Follower:
     def _note_reply(self, response: Response) -> None:
         if self._turn and _replied(response):
             with never_raises():
-                if self._transfer:  # the triage may have answered in a specialist's place
+                if self._transfer and not self._written:  # the triage answered after a refusal
                     response.agent, response.messages[-1]["sender"] = self._agent, self._agent.name
                 self._count(self._turn)
                 self._turn.reply(text_of(response.messages[-1]["content"]))
