@@ -241,7 +241,7 @@ def test_the_example_goes_from_a_failed_test_to_a_success(binary, tmp_path):
 def test_jaeger_shows_the_examples_attempts_in_one_trace(binary, tmp_path):
     def verdicts_in(spans):
         scored = (
-            tags for name, tags in spans if name == "cadmas.outcome" and "cadmas.score" in tags
+            tags for name, tags in spans if "cadmas.outcome" in name and "cadmas.score" in tags
         )
         return {tags["cadmas.agent"]: tags["cadmas.score"] for tags in scored}
 
@@ -257,5 +257,5 @@ def test_jaeger_shows_the_examples_attempts_in_one_trace(binary, tmp_path):
 
     assert printed.count("Trace: ") == 1
     assert verdicts_in(spans) == {"small": 0, "large": 1}
-    names = [name for name, _ in spans]
+    names = [name.split()[0] for name, _ in spans]
     assert (names.count("cadmas.handoff"), names.count("cadmas.judge")) == (2, 2)

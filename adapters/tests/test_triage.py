@@ -32,7 +32,7 @@ from desks import (
 )
 from programs import CELL, assistant, conversable, model_client, needs_swarm, sdk_agent
 from scripted import calling
-from sidecar import favour
+from sidecar import favour, until
 
 every_framework = pytest.mark.parametrize("framework", FRAMEWORKS)
 streamed_too = pytest.mark.parametrize("framework", WATCHED)
@@ -229,7 +229,7 @@ async def test_a_pool_is_learned_and_chosen_as_one_specialist(framework, model, 
         ("triage", "ada (pool)"),
         ("triage", "bo"),
     ]
-    assert client.get_activity().triage.total.saved == 1
+    until(lambda: client.get_activity().triage.total.saved == 1)  # it takes a refold
 
 
 async def _autogen_selector(model, watch):
