@@ -47,7 +47,7 @@ func (c *contrast) interval() *Interval {
 // Waudby-Smith and others (2024).
 func (c *contrast) radiusAt(information, unseen float64) float64 {
 	growth, shrink := information/mixtureInformation, c.information/information
-	variance := c.variance*shrink + math.Pow(unseen*shrink, 2)
+	variance := shrink * (c.variance + unseen*unseen*shrink)
 	return math.Sqrt(variance * (1 + 1/growth) * (math.Log1p(growth) - 2*math.Log(liftErrorRate)))
 }
 

@@ -58,7 +58,7 @@ func wantObservations(t *testing.T, url, namespace string, want int) {
 	defer api.Close()
 	testkit.Eventually(t, fmt.Sprint(want, " observations in ", namespace), func() bool {
 		beliefs, _ := api.AllBeliefs(t.Context(), contract.BeliefQuery{Namespace: namespace})
-		return len(beliefs) == 1 && int(beliefs[0].Observations) == want
+		return len(beliefs) == 1 && beliefs[0].Observations == want
 	})
 }
 

@@ -123,6 +123,20 @@ func (s *sidecar) kill(saved map[*sidecar]store.KV) {
 	s.rejoin()
 }
 
+// makeUpPieces returns some conversations, and the same split, shuffled and partly repeated.
+func makeUpPieces(rng *rand.Rand) (whole, pieces []contract.Steps) {
+	for n := range 8 {
+		in := makeUp(rng, fmt.Sprint("chat", n))
+		whole = append(whole, in)
+		steps := slices.Concat(in.Steps, in.Steps[rng.IntN(len(in.Steps)):])
+		rng.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
+		for some := range slices.Chunk(steps, 1+rng.IntN(5)) {
+			pieces = append(pieces, contract.Steps{Session: in.Session, Specialists: desks, Steps: some})
+		}
+	}
+	return whole, pieces
+}
+
 func TestStepsInAnyPiecesAndOrderGiveEveryMemberTheSameReading(t *testing.T) {
 	for seed := range uint64(*readingSeeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -131,16 +145,9 @@ func TestStepsInAnyPiecesAndOrderGiveEveryMemberTheSameReading(t *testing.T) {
 			url, _ := startServer(t)
 			alone := newSidecar(t, url, 9).restart(service.DefaultSettings(), false)
 			alone.stopLearning()
-			var whole, pieces []contract.Steps
-			for n := range 8 {
-				in := makeUp(rng, fmt.Sprint("chat", n))
-				whole = append(whole, in)
+			whole, pieces := makeUpPieces(rng)
+			for _, in := range whole {
 				alone.tell(in)
-				steps := slices.Concat(in.Steps, in.Steps[rng.IntN(len(in.Steps)):])
-				rng.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
-				for some := range slices.Chunk(steps, 1+rng.IntN(5)) {
-					pieces = append(pieces, contract.Steps{Session: in.Session, Specialists: desks, Steps: some})
-				}
 			}
 			want := alone.reading(whole)
 			if strings.Contains(want, "wrong turns: 0") {

@@ -186,36 +186,54 @@ func TestAReviewIsFinalUntilItIsUndone(t *testing.T) {
 	}
 }
 
-func TestClocksThatDifferLoseNothing(t *testing.T) {
-	for name, offsets := range map[string][2]time.Duration{"six minutes ahead": {6 * time.Minute, 6 * time.Minute}, "one host behind": {0, -30 * time.Second}} {
-		t.Run(name, func(t *testing.T) {
-			bySteps, byHandoffs := newRig(t), newRig(t)
-			for host, script := range [][]string{bounce[:2], slices.Concat(bounce[2:], refund)} {
-				bySteps.clock = bySteps.clock.Add(time.Second)
-				now, steps := bySteps.clock.Add(offsets[host]), stepsOfScript(script...)
-				for i := range steps {
-					steps[i].Time = contract.TimeOf(now.Add(time.Duration(i-10) * time.Millisecond))
-				}
-				for range 2 {
-					if _, err := bySteps.Steps(t.Context(), contract.Steps{Session: "chat", Steps: steps, SentAt: contract.TimeOf(now)}); err != nil {
-						t.Fatal(err)
-					}
-				}
+// clockOffsets are those of two hosts.
+var clockOffsets = map[string][2]time.Duration{"six minutes ahead": {6 * time.Minute, 6 * time.Minute}, "one host behind": {0, -30 * time.Second}}
+
+func TestStepsFromClocksThatDifferKeepTheirOrder(t *testing.T) {
+	for name, offsets := range clockOffsets {
+		r := newRig(t)
+		for host, script := range [][]string{bounce[:2], slices.Concat(bounce[2:], refund)} {
+			r.clock = r.clock.Add(time.Second)
+			now, steps := r.clock.Add(offsets[host]), stepsOfScript(script...)
+			for i := range steps {
+				steps[i].Time = contract.TimeOf(now.Add(time.Duration(i-10) * time.Millisecond))
 			}
-			var last contract.Decision
-			var now time.Time
-			for i, hop := range [][2]string{{"triage", "sales"}, {"sales", "triage"}, {"triage", "refunds"}} {
-				byHandoffs.clock = byHandoffs.clock.Add(time.Second)
-				now = byHandoffs.clock.Add(offsets[i%2])
-				last = byHandoffs.observe(hop[0], hop[1], fmt.Sprintf(`, "worked": false, "id": %q`, new(decisionIDs).next(now)))
-			}
-			byHandoffs.report(last, fmt.Sprintf(`"status": "finished", "occurred_at": %q`, contract.TimeOf(now)))
-			for _, r := range []*rig{bySteps, byHandoffs} {
-				if got := r.detours(); !slices.Equal(got, []string{"triage>sales>refunds"}) {
-					t.Errorf("got %v", got)
+			for range 2 {
+				if _, err := r.Steps(t.Context(), contract.Steps{Session: "chat", Steps: steps, SentAt: contract.TimeOf(now)}); err != nil {
+					t.Fatal(err)
 				}
 			}
-		})
+		}
+		if got := r.detours(); !slices.Equal(got, []string{"triage>sales>refunds"}) {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestHandoffsFromClocksThatDifferKeepTheirOrder(t *testing.T) {
+	for name, offsets := range clockOffsets {
+		r := newRig(t)
+		var last contract.Decision
+		var now time.Time
+		for i, hop := range [][2]string{{"triage", "sales"}, {"sales", "triage"}, {"triage", "refunds"}} {
+			r.clock = r.clock.Add(time.Second)
+			now = r.clock.Add(offsets[i%2])
+			last = r.observe(hop[0], hop[1], fmt.Sprintf(`, "worked": false, "id": %q`, new(decisionIDs).next(now)))
+		}
+		r.report(last, fmt.Sprintf(`"status": "finished", "occurred_at": %q`, contract.TimeOf(now)))
+		if got := r.detours(); !slices.Equal(got, []string{"triage>sales>refunds"}) {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestAPoolsOutcomeThatOvertakesItsStepsTeachesTriageNothing(t *testing.T) {
+	r := newRig(t)
+	const asked = `{"task": {"text": "I want my money back"}, "session": "chat", "from": "triage", %s}`
+	do(r, r.Handoff, asked, `"specialists": ["sales", "refunds (pool)"], "proposed": "refunds (pool)"`)
+	r.report(do(r, r.Handoff, asked, `"candidates": ["ada", "bo"]`), `"success": true`)
+	if activity, err := r.Activity(t.Context(), contract.ActivityQuery{}); err != nil || activity.Triage != nil || activity.Misdelegations != 0 {
+		t.Errorf("got %+v, %v", activity, err)
 	}
 }
 

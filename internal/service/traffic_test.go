@@ -116,7 +116,7 @@ func (tr *traffic) judge(j *playedJob) {
 const cheapAndDear = `"candidates": ["cheap", "dear"], "proposed": "dear"`
 
 // escalate plays a session of one task, which is allowed two attempts.
-func (tr *traffic) escalate() *playedSession {
+func (tr *traffic) escalate() {
 	s := tr.begin()
 	for d := tr.ask(fmt.Sprintf(`%s, "session": %q, "attempts": 2`, cheapAndDear, s.name)); d.Agent != nil; d = do(tr.rig, tr.Handoff, `{"after": %q}`, d.ID) {
 		s.answer = tr.work(s, d)
@@ -127,7 +127,6 @@ func (tr *traffic) escalate() *playedSession {
 	if s.answer.judged == 0 && s.answer.Fallback == s.jobs[0].Chosen() {
 		s.answer = s.jobs[0]
 	}
-	return s
 }
 
 // twoJobs plays a session of two tasks that get one verdict.

@@ -85,7 +85,7 @@ type view struct {
 func (s *session) view(more ...event.Event) *view {
 	v := &view{session: s, tags: map[string]event.Tag{}, reviews: map[string]*event.Review{}}
 	events := slices.Concat(s.events, more)
-	steps, specialists := v.gather(events)
+	steps, specialists := v.gather(events), specialistsOf(events)
 	v.reported = len(steps) > 0
 	spelled, resolvers := v.spell()
 	steps = append(steps, spelled...)
@@ -100,7 +100,7 @@ func (s *session) view(more ...event.Event) *view {
 	for i, at := range order {
 		step := steps[at]
 		if first = cmp.Or(first, step.Agent); step.Agent == first && step.To != "" && step.Specialists == nil {
-			step.Specialists = specialists[step.ID]
+			step.Specialists = firstOf(specialists[step.ID], specialists[""])
 		}
 		v.steps[i], plain[i] = step, step.Step
 	}
@@ -119,17 +119,9 @@ func (s *session) view(more ...event.Event) *view {
 	return v
 }
 
-// gather notes the tags and reviews among events, and returns their steps. With
-// each step's id go the specialists of its request or, if that had none, of the first that had.
-func (v *view) gather(events []event.Event) (steps []event.Step, specialists map[string][]string) {
-	specialists = map[string][]string{}
-	var usual []string
+// gather notes the tags and reviews among events, and returns their steps.
+func (v *view) gather(events []event.Event) (steps []event.Step) {
 	traced := !slices.ContainsFunc(events, func(e event.Event) bool { return e.Steps != nil && !e.Steps.Traced })
-	for _, e := range slices.Backward(events) {
-		if e.Steps != nil && e.Steps.Specialists != nil {
-			usual = e.Steps.Specialists
-		}
-	}
 	for _, e := range events {
 		if r := e.Review; r != nil {
 			if v.seen, v.reviews[r.Step] = v.seen+1, r; r.Undo {
@@ -143,18 +135,29 @@ func (v *view) gather(events []event.Event) (steps []event.Step, specialists map
 			continue
 		}
 		steps = append(steps, e.Steps.List...)
-		for _, step := range e.Steps.List {
-			if step.To != "" && specialists[step.ID] == nil {
-				specialists[step.ID] = firstOf(e.Steps.Specialists, usual)
-			}
-		}
 		for id, tag := range e.Steps.Tags {
 			if _, tagged := v.tags[id]; !tagged {
 				v.tags[id] = tag
 			}
 		}
 	}
-	return steps, specialists
+	return steps
+}
+
+// specialistsOf returns, by a step's id, the specialists that its request named.
+// Under "" are those of the first request that named any.
+func specialistsOf(events []event.Event) map[string][]string {
+	specialists := map[string][]string{}
+	for _, e := range slices.Backward(events) {
+		if e.Steps == nil || e.Steps.Specialists == nil {
+			continue
+		}
+		specialists[""] = e.Steps.Specialists
+		for _, step := range e.Steps.List {
+			specialists[step.ID] = e.Steps.Specialists
+		}
+	}
+	return specialists
 }
 
 func firstOf(names, others []string) []string {

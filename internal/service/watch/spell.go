@@ -48,13 +48,14 @@ func (v *view) implied(step int) bool {
 }
 
 // handoffs returns the decisions that tell the conversation. Where steps do, a
-// decision that was asked for is only advice, and pools alone make no conversation.
+// decision that was asked for is only advice. A pool's is part of it only if the
+// caller tells of its specialists' work this way too, and so will send no steps.
 func (v *view) handoffs() []job.Job {
-	if !slices.ContainsFunc(v.jobs, func(j job.Job) bool { return j.AmongSpecialists() }) {
-		return nil
-	}
+	told := slices.ContainsFunc(v.jobs, func(j job.Job) bool {
+		return j.Reason == contract.Observed || j.AmongSpecialists() && len(j.Reports) > 0
+	})
 	return slices.DeleteFunc(slices.Clone(v.jobs), func(j job.Job) bool {
-		return v.reported && j.Reason != contract.Observed || j.Receiver() == "" || j.After != "" || j.From == "" && !j.AmongSpecialists()
+		return v.reported && j.Reason != contract.Observed || j.Receiver() == "" || j.After != "" || !j.AmongSpecialists() && (j.From == "" || !told)
 	})
 }
 

@@ -131,9 +131,10 @@ func (r *protoReader) attribute(pair []byte) (a attribute) {
 
 func (r *protoReader) pair(pair []byte) (key, value []byte) {
 	for number, f := range r.fields(pair) {
-		if number == 1 {
+		switch number {
+		case 1:
 			key = f.bytes
-		} else if number == 2 {
+		case 2:
 			value = f.bytes
 		}
 	}

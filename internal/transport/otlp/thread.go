@@ -69,7 +69,7 @@ func (th *thread) begins(t *turn) (fresh, gap bool) {
 	case in.last == unseen && last.to != "":
 		return last.to != t.agent, last.to != t.agent
 	case in.last == unseen:
-		return t.team == "" || last.agent != t.agent || last.yields || !(last.midway || t.silent), false
+		return t.team == "" || last.agent != t.agent || last.yields || !last.midway && !t.silent, false
 	case in.last == fromUser && sameMessage && (last.to == t.agent || (th.passes(t) && t.start-last.end < int64(time.Second))):
 		return false, false
 	case in.last == fromUser:
