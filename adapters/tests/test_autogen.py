@@ -95,7 +95,7 @@ async def test_a_refund_never_goes_to_the_favoured_sales_agent(model, client):
 async def test_a_human_still_approves_and_a_reviewer_still_follows(routing, model, client):
     favour(client, "bo", [], each=500)
     favour(client, "bo", ["ada"])
-    coders = pair(model)
+    coders, asked = pair(model), []
     human = UserProxyAgent("human", input_func=lambda _: "APPROVE")
     order = {"user": "planner", "planner": "human", "ada": "reviewer", "bo": "reviewer"}
     order |= {"human": "ada"} if routing == "existing" else {}
@@ -103,6 +103,7 @@ async def test_a_human_still_approves_and_a_reviewer_still_follows(routing, mode
         coders,
         existing=lambda thread: order.get(thread[-1].source),
         after=["human"] if routing == "after" else [],
+        metadata=asked.append,
         client=client,
         **CELL,
     )
@@ -112,7 +113,7 @@ async def test_a_human_still_approves_and_a_reviewer_still_follows(routing, mode
 
     said = [message.source for message in result.messages if isinstance(message, TextMessage)]
     assert said == ["user", "planner", "human", "bo", "reviewer"]
-    assert [d.text for d in client.list_decisions()] == ["Ship\nplanner did it\nAPPROVE"]
+    assert asked == ["Ship\nplanner did it\nAPPROVE"]
 
 
 @pytest.mark.parametrize(("choice", "expected"), [("ada", [("ada", 1)]), ("cy", [])])
@@ -248,13 +249,13 @@ async def test_a_swarm_can_have_two_pools(model, client):
     client.patch_agent("cy", disabled=True)
     model.replies["bo"] = [calling("transfer_to_cy", content="```x```")]
     coders, reviewers = pair(model, handoffs=["cy"]), [assistant(model, n) for n in ("cy", "di")]
-    team = [assistant(model, "triage", handoffs=["ada"])]
+    team, asked = [assistant(model, "triage", handoffs=["ada"])], []
     for pool in (coders, reviewers):
-        team = route_handoffs(team, pool, client=client, judge=lambda _: True)
+        team = route_handoffs(team, pool, client=client, judge=bool, metadata=asked.append)
     await Swarm(team, max_turns=3).run(task="Ship")
 
     assert outcomes(client) == [("bo", 1), ("di", 1)]
-    assert client.list_decisions()[0].text == "Ship\n```x```"
+    assert asked == ["Ship", "Ship\n```x```"]
 
 
 async def test_handoffs_to_and_from_a_human_stay_as_they_are(model, client):
