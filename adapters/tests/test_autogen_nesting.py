@@ -128,3 +128,11 @@ async def test_the_version_changes_with_the_prompt_and_with_nothing_else(model, 
 
     first, same, changed = (step.version for step in steps_of(client) if step.to)
     assert first == same != changed
+
+
+async def test_a_caller_that_raises_after_its_call_has_the_error(model, client):
+    model.replies["lead"] = [asking("sales"), 503]
+    with pytest.raises(Exception, match="503"):
+        await watch(lead(model, AgentTool(worker(model, "sales"))), client=client).run(task=REFUND)
+
+    assert story(client) == ["lead calls sales", "sales reply", "lead error"]

@@ -188,6 +188,7 @@ async def _run_tool(own: Method, tool: FunctionTool, **arguments: Any) -> Any:
             return (output := await own(tool, **arguments))
     finally:
         with never_raises():
+            here.recorder.turn(here.turn.agent)  # a call has stopped its clock
             here.turn.tool(tool.name, as_json(arguments.get("arguments")), output_of(output))
 
 

@@ -155,6 +155,8 @@ class TeamRun:
                 with never_raises():
                     if events.is_work(item):
                         self._send_words(result=False)
+                    if isinstance(item, ToolCallExecutionEvent):  # a call has stopped its clock
+                        recorder.turn(turn.agent)
                     if reply := await events.note(item):
                         self._end_turn(turn, agent, reply)
                         await recorder.judge_async()

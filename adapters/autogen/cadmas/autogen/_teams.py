@@ -93,9 +93,9 @@ def _is_routed_or_watched(team: BaseGroupChat) -> bool:
 
 
 def _is_called() -> bool:
-    """Say whether a run that starts now is part of an agent's turn in a watched one."""
-    recorder, turn = current(), current_turn()
-    return bool(recorder and recorder.watch and turn and turn.busy)
+    """Say whether a run that starts now is part of a watched one, and not a selector's helper."""
+    recorder = current()
+    return bool(recorder and recorder.watch and not _choices.selection.get())
 
 
 def _run_stream(own: Any, team: BaseGroupChat, **arguments: Any) -> Stream:

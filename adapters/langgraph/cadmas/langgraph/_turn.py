@@ -180,6 +180,7 @@ class NodeRun(BaseCallbackHandler):
         output = output.content if isinstance(output, ToolMessage) else output
         text = text_of(output) or ("" if output is None else text_of(str(output)))
         if self.turn:
+            self.run.recorder.turn(self.turn.agent)  # a call has stopped its clock
             self.turn.tool(name, arguments, text)
         else:  # the agent that asked for it spoke in an earlier run
             self.run.unclaimed.append((name, arguments, text))
