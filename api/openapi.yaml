@@ -62,7 +62,13 @@ paths:
           application/x-protobuf:
             schema: {type: string, format: binary}
       responses:
-        "200": {description: "An `ExportTraceServiceResponse`, which counts any spans that were rejected."}
+        "200":
+          description: An `ExportTraceServiceResponse`, which counts any spans that were rejected.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: true}
+            application/x-protobuf:
+              schema: {type: string, format: binary}
         default: {description: "OTLP's `Status`, in the request's encoding. Only a 503 is worth a retry."}
     get:
       operationId: getTraces

@@ -147,7 +147,7 @@ func (e *Evidence) expectedUsage(c Candidate, h Handoff) expectedUsage {
 		u = u.given(&s.spending)
 	}
 	// An agent that is too dear gets no work, and so no reports that could correct
-	// its cost. Now and then it is offered one task as if it were free.
+	// its cost. Now and then it is offered one task as if it were the cheapest.
 	isDeclared := c.Cost != nil && u.cost.amount == c.Cost
 	otherRevision := a.status(c.Revision) != newest && a.Streak == 0
 	if !isDeclared && (otherRevision || c.Open == 0 && e.recheckDue(a, s, h, u.cost.amount)) {

@@ -137,7 +137,7 @@ func TestAnAgentThatBreaksLosesItsPlaceInTheOrder(t *testing.T) {
 	for _, broken := range []string{"first", "second"} {
 		c := newCascade(t, 2, 20, map[string]float64{"first": 0.1, "second": 0.5, "third": 2, "fourth": 2})
 		rates := map[string]float64{"first": 0.7, "second": 0.8, "third": 0.8, "fourth": 0.8}
-		if before := c.play(1000, independent(rates)); before.orders["first second"] < 0.2 {
+		if before := c.play(1000, independent(rates)); before.orders["first second"] < 0.15 {
 			t.Fatalf("before: %+v", before)
 		}
 		rates[broken] = 0

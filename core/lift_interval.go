@@ -39,7 +39,11 @@ func (c *contrast) interval() *Interval {
 		return nil
 	}
 	low, high := c.difference-c.radiusAt(c.information, c.unseenLow), c.difference+c.radiusAt(c.information, c.unseenHigh)
-	return &Interval{c.difference, max(low, -c.limit), min(high, c.limit)}
+	i := &Interval{c.difference, max(low, -c.limit), min(high, c.limit)}
+	if math.Abs(i.Difference) < 1e-12*(i.High-i.Low) {
+		i.Difference = 0 // what rounding leaves of two equal means
+	}
+	return i
 }
 
 // radiusAt is Robbins' normal mixture boundary, which holds at all times at once.

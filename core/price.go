@@ -21,8 +21,8 @@ const (
 type priceList struct {
 	inTokens     bool
 	successValue float64
-	// dearest is the highest amount that is known, and floor the lowest that counts.
-	dearest, floor float64
+	// dearest and cheapest are the extremes of the known amounts, and floor is the lowest that counts.
+	dearest, cheapest, floor float64
 }
 
 // newPriceList goes by money, unless that is known of too few candidates to compare any.
@@ -41,8 +41,8 @@ func newPriceList(successValue float64, ratings []Rating) priceList {
 		l, amounts = priceList{successValue: successValue}, costs
 	}
 	if len(amounts) > 0 {
-		l.dearest = slices.Max(amounts)
-		l.floor = max(slices.Min(amounts), l.dearest/mostCostRatio)
+		l.dearest, l.cheapest = slices.Max(amounts), slices.Min(amounts)
+		l.floor = max(l.cheapest, l.dearest/mostCostRatio)
 	}
 	return l
 }
@@ -65,5 +65,9 @@ func (l priceList) price(r *Rating) {
 		e = r.usage.tokens
 	}
 	amount := *cmp.Or(e.amount, &l.dearest)
-	r.Price, r.leastPrice = l.of(amount), l.of(amount*e.trust)
+	least := amount * e.trust
+	if e.trust == 0 && e.amount != nil {
+		least = l.cheapest // its cost is being checked again
+	}
+	r.Price, r.leastPrice = l.of(amount), l.of(least)
 }

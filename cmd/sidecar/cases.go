@@ -36,7 +36,7 @@ func casesCommand() *cobra.Command {
 			decisions, q.Cursor = append(decisions, page.Decisions...), page.Next
 		}
 		selected := cases.Select(decisions)
-		cmd.PrintErrf("Found %d cases in the latest %d decisions.\n", len(selected), len(decisions))
+		cmd.PrintErrf("Cases found in the latest %d decisions: %d.\n", len(decisions), len(selected))
 		return write(dataOutput(cmd), selected)
 	}
 	return cmd

@@ -43,8 +43,17 @@ func eraseSession(cmd *cobra.Command, remote *remote, session string) error {
 	if err != nil {
 		return err
 	}
-	if err := remote.client().DeleteSession(cmd.Context(), contract.Erasure{Namespace: namespace, Session: session}); err != nil {
+	api := remote.client()
+	known, err := api.Decisions(cmd.Context(), contract.DecisionQuery{Namespace: namespace, Session: session, Limit: 1})
+	if err != nil {
 		return err
+	}
+	if err := api.DeleteSession(cmd.Context(), contract.Erasure{Namespace: namespace, Session: session}); err != nil {
+		return err
+	}
+	if len(known.Decisions) == 0 {
+		cmd.Printf("The namespace %q had no decision in a session %q, so check both names. Anything else under them is erased.\n", namespace, session)
+		return nil
 	}
 	cmd.Printf("Erased the session %q in the namespace %q.\n", session, namespace)
 	return nil

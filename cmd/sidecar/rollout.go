@@ -36,19 +36,31 @@ compares the two groups. What no flag names stays as it is.`,
 }
 
 func brakeCommand() *cobra.Command {
-	return controlling(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:       "brake [pull | release]",
 		Short:     `Stop routing and learning at once, as "rollout --mode shadow --learning=false" does, or resume both`,
 		ValidArgs: []string{"pull", "release"},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
-	}, func(args []string) contract.Namespace {
-		switch {
-		case len(args) == 0:
-			return contract.Namespace{}
-		case args[0] == "pull":
-			return contract.Namespace{Mode: contract.Shadow, Learning: new(false)}
+	}
+	only := cmd.Flags().String("only", "", "the one `part` to pull or release: routing or learning")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *only != "" && *only != "routing" && *only != "learning" {
+			return fmt.Errorf("--only is %q; use routing or learning", *only)
 		}
-		return contract.Namespace{Mode: contract.Live, Learning: new(true)}
+		return nil
+	}
+	return controlling(cmd, func(args []string) (change contract.Namespace) {
+		if len(args) == 0 {
+			return change
+		}
+		release := args[0] == "release"
+		if *only != "learning" {
+			change.Mode = map[bool]contract.Mode{true: contract.Live, false: contract.Shadow}[release]
+		}
+		if *only != "routing" {
+			change.Learning = &release
+		}
+		return change
 	})
 }
 

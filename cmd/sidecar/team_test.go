@@ -121,7 +121,7 @@ func TestTeamRunGivesTheTeamWhatFailsAlone(t *testing.T) {
 	run := []string{"team", "run", "Say it", "--backbone", "m=" + endpoint, "--url", testkit.Start(t, testkit.Serve{}).URL, "--attempts", "2", "--expected"}
 	printsThat(t, `A team of 1.*solo_first.*scored 1.\nAnswer: alone\n$`, append(run, "alone")...)
 	printsThat(t, `A team of 1.*scored 0.*A team of 3.*scored 1.\nAnswer: together\n$`, append(run, "together")...)
-	printsThat(t, `A team of 1.*scored 0.*No further attempt.*\nAnswer: alone\n$`, append(run, "together", "--url", testkit.Start(t, testkit.Serve{Config: "mode: shadow"}).URL)...)
+	printsThat(t, `^A team of 3.*shadow.*scored 0.*No further attempt.*\nAnswer: together\n$`, append(run, "neither", "--url", testkit.Start(t, testkit.Serve{Config: "mode: shadow"}).URL)...)
 }
 
 func TestCollectGradesWithAJudgePlugin(t *testing.T) {

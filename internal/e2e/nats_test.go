@@ -34,7 +34,7 @@ func TestAPrefixKeepsADeploymentApartAndEventsArePublished(t *testing.T) {
 		t.Errorf("the default prefix got %v", err)
 	}
 	var info micro.Info
-	if reply, err := conn.Request("$SRV.INFO", nil, time.Minute); err != nil || json.Unmarshal(reply.Data, &info) != nil || len(info.Endpoints) != 4 {
+	if reply, err := conn.Request("$SRV.INFO", nil, time.Minute); err != nil || json.Unmarshal(reply.Data, &info) != nil || len(info.Endpoints) != 7 {
 		t.Errorf("the service is listed as %+v, %v", info, err)
 	}
 	for _, step := range []struct{ subject, body, event string }{

@@ -89,8 +89,8 @@ func TestOneSearchInJaegerFindsTheMisdelegations(t *testing.T) {
 }
 
 func checkStory(t *testing.T, trace testkit.Trace) {
-	decided, learned := trace.Span("cadmas.handoff"), trace.Span("cadmas.outcome")
-	for name, parent := range map[string]string{"cadmas.handoff": callerSpan, "cadmas.tag": decided.SpanID, "cadmas.outcome": decided.SpanID} {
+	decided, learned := trace.Span("cadmas.handoff poor"), trace.Span("cadmas.outcome poor")
+	for name, parent := range map[string]string{"cadmas.handoff poor": callerSpan, "cadmas.tag": decided.SpanID, "cadmas.outcome poor": decided.SpanID} {
 		if got := trace.Span(name).References; len(got) != 1 || got[0].SpanID != parent {
 			t.Errorf("%s follows %+v, want %s", name, got, parent)
 		}
@@ -121,10 +121,10 @@ func TestHindsightAddsALateSpanToTheOldTrace(t *testing.T) {
 	}
 	stop(t, s)
 	found := jaeger.Search(t, map[string]string{"cadmas.misdelegation": "true", "cadmas.decision.id": failed[1].ID})
-	if len(found) != 1 || found[0].Span("cadmas.outcome").Tags.Get("cadmas.verdict") != "failure" {
+	if len(found) != 1 || found[0].Span("cadmas.outcome favourite").Tags.Get("cadmas.verdict") != "failure" {
 		t.Fatalf("found %+v", found)
 	}
-	if late := found[0].Span("cadmas.hindsight").Tags; late.Get("cadmas.better_agent") != "steady" || late.Get("cadmas.task.text") != "shown" {
+	if late := found[0].Span("cadmas.hindsight favourite").Tags; late.Get("cadmas.better_agent") != "steady" || late.Get("cadmas.task.text") != "shown" {
 		t.Errorf("the late span has %+v", late)
 	}
 }
@@ -159,7 +159,7 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 	wantAll(t, string(s.Call(t, "GET /metrics", "").Body),
 		`cadmas_decisions_total{agent="a",namespace="default",reason="only_candidate"} 2`,
 		`cadmas_outcomes_total{agent="a",namespace="default",verdict="misdelegation"} 1`,
-		`cadmas_misdelegations_total{agent="a",cause="handed_back",hindsight="false",namespace="default"} 1`,
+		`cadmas_misdelegations_total{agent="a",better_agent="",cause="handed_back",from="",hindsight="false",namespace="default"} 1`,
 		`cadmas_duration_seconds_count{operation="handoff"} 2`,
 		`cadmas_problems_total{code="invalid_field"} 1`,
 		`cadmas_healthy{part="tagger"} 1`,

@@ -8,7 +8,6 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"cadmas/core"
 	"cadmas/core/conversation"
 	"cadmas/internal/contract"
 	"cadmas/internal/service/watch"
@@ -180,11 +179,9 @@ func (s *Service) act(ctx context.Context, change watch.Change) {
 	for _, w := range change.WrongTurns {
 		s.announceWrongTurn(ctx, w)
 	}
-	var err error
-	for _, o := range impliedOutcomes(change) {
-		if _, failure := s.take(ctx, report{Outcome: o, implied: true}); !contract.IsRefusal(failure) {
-			err = cmp.Or(err, failure)
-		}
+	err := s.accountUsage(ctx, change)
+	for _, e := range change.Errors {
+		err = cmp.Or(err, s.learnError(ctx, change.Key, e))
 	}
 	for _, f := range change.Feedback {
 		err = cmp.Or(err, s.recredit(ctx, change.Key, f))
@@ -192,39 +189,6 @@ func (s *Service) act(ctx context.Context, change watch.Change) {
 	if err != nil {
 		s.log.Warn("could not learn all that a conversation's steps show", "namespace", change.Namespace, "error", err)
 	}
-}
-
-// impliedOutcomes returns those that new steps stand for: each error and, for the
-// comparison with a control group, their usage. A pool reports its own.
-func impliedOutcomes(change watch.Change) (outcomes []contract.Outcome) {
-	for _, w := range change.Work {
-		for _, step := range w.Steps {
-			if step.Type != conversation.Failure || len(step.Pool) > 0 || step.Error == string(contract.Cancelled) {
-				continue
-			}
-			o := contract.Outcome{Namespace: w.Namespace, ID: "step-" + digest([]string{w.ID, step.ID}), DecisionID: w.ID, Status: contract.Unavailable}
-			if step.Error == contract.StepFailed {
-				o.Status, o.Success = "", new(false)
-			}
-			outcomes = append(outcomes, o)
-		}
-	}
-	if len(change.Work) == 0 || change.Work[0].Share == 0 {
-		return outcomes
-	}
-	var usage core.Usage
-	ids := []string{change.Session}
-	for _, step := range change.Steps {
-		if ids = append(ids, step.ID); len(step.Pool) == 0 {
-			usage = usage.Plus(watch.UsageOf(step))
-		}
-	}
-	if usage == (core.Usage{}) {
-		return outcomes
-	}
-	return append(outcomes, contract.Outcome{
-		Namespace: change.Namespace, ID: "steps-" + digest(ids), DecisionID: change.Work[0].ID, Cost: usage.Cost, Tokens: usage.Tokens, LatencyMS: usage.LatencyMS,
-	})
 }
 
 // announceWrongTurn tells traces, metrics and subscribers of a sure one.

@@ -13,7 +13,7 @@ import (
 	"cadmas/internal/service"
 )
 
-var seeds = flag.Uint64("seeds", 4, "episodes for each row of TestMisdelegationPrecisionAndRecall")
+var seeds = flag.Uint64("seeds", 16, "episodes for each row of TestMisdelegationPrecisionAndRecall")
 
 const (
 	flipWorld = `

@@ -2,6 +2,7 @@ package service
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -94,6 +95,61 @@ func TestStepsShowAWrongTurnWithWhatItWasted(t *testing.T) {
 	session, err := r.Session(t.Context(), "", "chat")
 	if err != nil || len(session.Steps) != 6 || session.Steps[1].DecisionID != found[0].ID || session.Steps[5].Text != "" {
 		t.Errorf("got %+v, %v", session, err)
+	}
+}
+
+func TestAnErrorIsAFailureOnlyIfItEndsTheAgentsOwnJob(t *testing.T) {
+	broken := []string{"user:I want my money back", "triage>refunds", "refunds.error"}
+	failures := func(r *rig) (n int) {
+		for _, o := range r.search(contract.DecisionQuery{Agent: "refunds"})[0].Outcomes {
+			if o.Score != nil && *o.Score == 0 && !o.Retracted {
+				n++
+			}
+		}
+		return n
+	}
+	for name, batches := range map[string][][]string{"at once": {slices.Concat(broken, refund)}, "step by step": {broken, refund}} {
+		r := newRig(t)
+		for _, script := range batches {
+			r.play(script...)
+		}
+		if credits := do(r, r.Outcome, `{"session": "chat", "success": true}`).Credits; len(credits) != 1 || failures(r) != 0 {
+			t.Errorf("%s: a job that recovered has %d failures, and the verdict credited %+v", name, failures(r), credits)
+		}
+	}
+	r := newRig(t)
+	if r.play(broken...); failures(r) != 1 {
+		t.Errorf("a job that broke off has %d failures", failures(r))
+	}
+	do(r, r.Review, `{"decision_id": %q, "agent": "sales"}`, r.search(contract.DecisionQuery{})[0].ID)
+	if failures(r) != 0 {
+		t.Error("a wrong turn still counts as a failure")
+	}
+}
+
+func TestAVerdictOnAMistypedAgentIsRefused(t *testing.T) {
+	r := newRig(t)
+	r.play(slices.Concat(bounce, refund)...)
+	_, err := r.Outcome(t.Context(), contract.Outcome{Session: "chat", Agent: "refnds", Success: new(false)})
+	if !contract.NotACandidate.Is(err) || !strings.Contains(err.Error(), `"refunds"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheLiftCountsWhatWasSpentBeforeTheFirstHandoff(t *testing.T) {
+	r := newRig(t)
+	if _, err := r.PutNamespace(t.Context(), "default", contract.Namespace{Share: new(0.5)}); err != nil {
+		t.Fatal(err)
+	}
+	for _, script := range [][]string{{"user:Hello", "triage.reply"}, {"user:I want my money back", "triage>refunds"}, refund} {
+		steps := stepsOfScript(script...)
+		steps[1].Cost = new(1.0)
+		r.send("chat", steps)
+	}
+	do(r, r.Outcome, `{"session": "chat", "success": true}`)
+	lift := do(r, r.Lift, `{}`)
+	if cost := cmp.Or(lift.Routed.Cost, lift.Control.Cost); cost == nil || *cost != 3 {
+		t.Errorf("the one request that was handed off cost 3, and the lift has %+v", lift)
 	}
 }
 

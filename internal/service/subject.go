@@ -77,6 +77,9 @@ func (s *Service) conversation(ctx context.Context, o contract.Outcome) (entries
 		return contract.DecisionNotFound.Errorf("namespace %q has no decision with the session or trace %q, or they have expired; check it and the namespace",
 			o.Namespace, o.Session+o.TraceID)
 	})
+	if err == nil && !slices.ContainsFunc(entries, func(e *history.Entry) bool { return checkWorker(o.Agent, e) == nil }) {
+		err = checkWorker(o.Agent, entries[0])
+	}
 	return entries, err
 }
 

@@ -80,7 +80,7 @@ func TestTheDashboardAndTheAlertsFindTheirSeriesInPrometheus(t *testing.T) {
 	tr := &traffic{t: t, sidecar: testkit.Start(t, testkit.Serve{})}
 	prometheus := testkit.StartPrometheus(t, tr.sidecar, rulesPath)
 
-	// A query must find something at some stage, since a budget hides the ratio of costs.
+	// A query must find something at some stage.
 	missing := map[string]bool{}
 	for _, query := range dashboardQueries(t) {
 		missing[query] = true
@@ -102,7 +102,7 @@ func TestTheDashboardAndTheAlertsFindTheirSeriesInPrometheus(t *testing.T) {
 	}
 	dearSucceeds := func(d contract.Decision) bool { return d.Chosen() == "dear" }
 	until("up == 1", func() {})
-	until(`ALERTS{alertname="CadmasCostRaised"}`, func() { tr.work(dearSucceeds) })
+	until(`sum(cadmas_outcomes_total{agent="dear"}) > 100`, func() { tr.work(dearSucceeds) })
 	until(`rate(cadmas_misdelegations_total{cause="wrong_specialist"}[1m]) > 0`, tr.takeWrongTurn)
 	until(`ALERTS{alertname="CadmasAgentGotWorse", agent="dear"}`, func() { tr.work(func(contract.Decision) bool { return false }) })
 	tr.call("PUT /v1/namespaces/default", `{"share": 0.5, "budget": {"per_task": 5}}`)

@@ -864,6 +864,12 @@ class ExportTracesRequest(Answer):
     pass
 
 
+class ExportTracesResponse(Answer):
+    model_config = ConfigDict(
+        extra="allow",
+    )
+
+
 class ResetResponse(Answer):
     cells: Annotated[int, Field(description="How many were forgotten.")]
 

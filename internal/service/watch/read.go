@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"cadmas/core/conversation"
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/history"
 )
@@ -17,12 +18,16 @@ type Change struct {
 	// Steps are those that were new. Traced says that they came from spans.
 	Steps  []event.Step
 	Traced bool
+	// Early are those from before the conversation had a decision, once it has its first.
+	Early []event.Step
 	// Requests counts the messages that began their first job.
 	Requests int
 	// Work holds the jobs that had some of them.
 	Work []Work
 	// WrongTurns are the sure ones that the log did not have yet.
 	WrongTurns []Work
+	// Errors are all those of the conversation's jobs, but for a pool's, which reports its own.
+	Errors []Error
 	// Feedback holds the verdicts on the session, if they may now be about other jobs.
 	Feedback []event.Feedback
 }
@@ -34,6 +39,14 @@ type Work struct {
 	// Began says that the job's decision is new, and Steps are its agent's new ones.
 	Began bool
 	Steps []event.Step
+}
+
+// Error is a step at which an agent's turn broke off.
+type Error struct {
+	Step       event.Step
+	DecisionID string
+	// Excused says that the agent went on to other work in the job, or that the job was another's.
+	Excused bool
 }
 
 // Read reads a conversation again, for the changes that Touch has told of.
@@ -73,6 +86,7 @@ func (w *Watcher) read(ctx context.Context, v *view, e *event.Event) (Change, er
 			change.Requests++
 		}
 	}
+	change.Early = v.early(change.Steps)
 	recredit, err := w.store(v, readings, made)
 	if err != nil {
 		return change, err
@@ -80,7 +94,9 @@ func (w *Watcher) read(ctx context.Context, v *view, e *event.Event) (Change, er
 	if recredit || len(change.Steps) == 0 {
 		change.Feedback = v.feedback()
 	}
-	w.describe(v, &change, made, wrong)
+	if w.describe(v, &change, made, wrong); e != nil {
+		change.Errors = v.errors()
+	}
 	w.keep(v)
 	return change, nil
 }
@@ -115,6 +131,33 @@ func (w *Watcher) describe(v *view, change *Change, made map[string]*history.Ent
 			change.WrongTurns = append(change.WrongTurns, work)
 		}
 	}
+}
+
+// early returns the steps other than the new ones, if no decision has been stored for any.
+func (v *view) early(fresh []event.Step) []event.Step {
+	for _, r := range v.stored {
+		if r != nil && r.Reported {
+			return nil
+		}
+	}
+	isFresh := map[string]bool{}
+	for _, step := range fresh {
+		isFresh[step.ID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(v.steps), func(step event.Step) bool { return isFresh[step.ID] })
+}
+
+func (v *view) errors() (all []Error) {
+	for _, j := range v.Jobs {
+		work := v.work[j.Step]
+		for i, step := range work {
+			if step.Type == conversation.Failure && len(step.Pool) == 0 {
+				t := v.wrongTurn(j)
+				all = append(all, Error{step, v.decisionID(j.Step), i < len(work)-1 || t != nil && t.Sure})
+			}
+		}
+	}
+	return all
 }
 
 // feedback returns the latest round of each verdict on the session, the oldest first.

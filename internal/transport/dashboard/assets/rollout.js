@@ -60,10 +60,8 @@ function liftCard(lift) {
   const { routed, control } = lift;
   const group = ({ sessions, scored }) => `${plural(sessions, "session")} (${count(scored)} scored)`;
   const tone = ({ key, better }) => (lift[key].low > 0 || lift[key].high < 0 ? (better * lift[key].difference > 0 ? "good" : "bad") : "plain");
-  // What is left of a subtraction of equal means is rounding, and no difference.
-  const exact = (key) => (Math.abs(lift[key].difference) < 1e-9 * Math.abs(control[key] ?? 1) ? 0 : lift[key].difference);
   const difference = ({ key, signed }) =>
-    (lift[key] ? [h("strong", {}, signed(exact(key))), h("p", {}, `${signed(lift[key].low)} to ${signed(lift[key].high)}`)] : h("p", {}, "too few sessions"));
+    (lift[key] ? [h("strong", {}, signed(lift[key].difference)), h("p", {}, `${signed(lift[key].low)} to ${signed(lift[key].high)}`)] : h("p", {}, "too few sessions"));
   return card({
     title: "Lift", id: "lift",
     note: `${group(routed)} routed and ${group(control)} in the control group${lift.since ? `, from ${moment(lift.since)} to ${moment(lift.until)}` : ""}.`,
