@@ -51,6 +51,7 @@ async def test_routing_beats_a_fixed_choice_without_the_selector_model(model, cl
         return [reply]
 
     async def successes(members, select):
+        model.requests.clear()  # the scripted model refuses all after its 500th
         llm = model_client(model, "selector")
         team = SelectorGroupChat(members, llm, selector_func=select, max_turns=1)
         total = 0

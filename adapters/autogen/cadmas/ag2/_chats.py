@@ -62,7 +62,7 @@ def run_of(groupchat: GroupChat) -> ChatRun | None:
 @contextmanager
 def _following(
     agent: ConversableAgent, messages: Any = None, sender: Any = None, *_: Any, **__: Any
-) -> Iterator[tuple[ChatRun | None, list[Message]]]:
+) -> Iterator[tuple[ChatRun | None, list[Any]]]:
     """Begin a run if the reply of this manager or lone agent is one. Add the reply to the list."""
     run, outer = None, current()
     said: list[Any] = []
