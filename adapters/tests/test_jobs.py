@@ -148,7 +148,7 @@ async def test_the_refund_desk_settles_on_the_agent_that_works(desk, scored_by, 
 
     assert sum(counts(client).values()) == len(decisions(client)) == 80
     [belief] = client.list_beliefs(agent="bo")
-    print(f"{sum(refunded[40:])} of chats 41 to 80 succeed; bo is rated {belief['mean']:.2f}")
+    print(f"{sum(refunded[40:])} of chats 41 to 80 succeed; bo is rated {belief.mean:.2f}")
     assert sum(refunded[40:]) >= 36
     assert belief.mean > 0.85
     for agent in ("ada", "bo"):
