@@ -70,12 +70,10 @@ class Attempts(Generic[T]):
         """Return who takes over from a member whose provider is down, or refuses the request."""
         job = self._turn.job
         # A stand-in would do again what was done, and a refund would be paid twice.
-        if (
-            not job
-            or job.acted
-            or job.resumed
-            or not (is_outage(self._error) or is_refusal(self._error))
-        ):
+        if not job or job.acted or job.resumed:
+            return None
+        # Where the framework chose, a refusal reaches the program as it would without a pool.
+        if not (is_outage(self._error) or (job.live and is_refusal(self._error))):
             return None
         self._peers = [name for name in self._peers if name != job.agent]
         return next(iter(self._peers), None)
