@@ -111,7 +111,7 @@ func (r *reader) handedOn(h *hop, next *option, better string) Why {
 	// Where the next agent also just replies and hands back, the two may be stages of one job.
 	case !own.busy && own.replied && (r.fits(h, better) || (next.passed && !next.busy && !next.asked && lead < fitLead)):
 		return SharedMessage
-	case !own.busy && h.resumed() && lead < misfitLead:
+	case !own.busy && r.resumed(h, better) && lead < misfitLead:
 		return SharedMessage
 	case !own.busy:
 		return NoWork
@@ -125,10 +125,17 @@ func (r *reader) handedOn(h *hop, next *option, better string) Why {
 	return SharedMessage
 }
 
-// resumed reports whether the agent chose another itself, and went to work with the user's next message.
-func (h *hop) resumed() bool {
+// resumed reports whether the agent chose another itself, and went to work on the
+// same request with the user's next message. A message that starts afresh at the
+// sender is a request of its own, unless it answers a question or the first asked for both agents.
+func (r *reader) resumed(h *hop, other string) bool {
 	n := len(h.thisRound())
-	return n < len(h.options) && h.options[1].head.from == h.to && h.options[n].head.to == h.to && h.options[n].busy
+	if n == len(h.options) || h.options[1].head.from != h.to || h.options[n].head.to != h.to || !h.options[n].busy {
+		return false
+	}
+	next := h.options[n].head
+	afresh := next.from == h.from && next.sender.kind == User && !next.afterQuestion
+	return !afresh || r.fits(h, other) || (h.message >= 0 && r.steps[h.message].Opinion.Several)
 }
 
 // calledNext judges an agent that answered its sender, which then turned to another.

@@ -145,6 +145,42 @@
     refunds replies
   wrong: ["triage > refunds for faq? (shared_message)"]
 
+- name: a later request for the same agent leaves a wrong turn sure
+  steps: &later |
+    user: I want my money back
+    triage > sales
+    sales > refunds
+    refunds tool
+    refunds replies
+    user: Do you sell smokers
+    triage > sales
+    sales tool
+    sales replies
+    user: Refund my gloves too
+    triage > sales
+    sales > refunds
+    refunds tool
+    refunds replies
+  wrong: [triage > sales for refunds (no_work), triage > sales for refunds (no_work)]
+
+- name: unless the first message seems to have asked for both agents
+  steps: *later
+  opinion: {fit: {refunds: 0, sales: -1}, several: true}
+  wrong: ["triage > sales for refunds? (shared_message)", triage > sales for refunds (no_work)]
+
+- name: an answer to the consulted agent's question is no new request
+  steps: |
+    user: My flight was late and I want compensation
+    triage > refunds
+    refunds > faq
+    faq tool
+    faq asks
+    user: Yes, please go ahead
+    triage > refunds
+    refunds tool
+    refunds replies
+  wrong: ["triage > refunds for faq? (shared_message)"]
+
 - name: a guardrail has no job
   steps: |
     user: I want my money back
