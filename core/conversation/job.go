@@ -52,6 +52,8 @@ func (r *reader) continued(h *hop) *hop {
 	switch {
 	case earlier == nil || earlier.to != h.to || earlier.job < 0:
 		return nil
+	case h.first && h.sender.chosen() && h.sender.job != earlier.sender.job: // the sender has a new request
+		return nil
 	case h.kind != User && (earlier.wrong != nil || earlier.ended == 0 || earlier.ended > h.step):
 		return nil
 	}

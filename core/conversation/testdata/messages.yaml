@@ -30,6 +30,34 @@
   lessons: [1 refunds confirmed, 4 refunds after refunds asked confirmed]
   turn: {agent: refunds, asked: true}
 
+- name: a second request that takes the same wrong turn is a second job for its resolver
+  steps: |
+    user: I want my money back
+    triage > sales
+    sales > refunds
+    refunds tool
+    refunds replies
+    user: Where is my refund for the second hive
+    triage > sales
+    sales > refunds
+    refunds tool
+    refunds replies
+  wrong: [triage > sales for refunds (no_work), triage > sales for refunds (no_work)]
+  jobs: [sales passed, refunds finished worked, sales passed, refunds finished worked]
+
+- name: a follow-up that takes the same right route goes on with both jobs
+  steps: |
+    user: I want my money back
+    triage > billing [billing shipping]
+    billing > refunds [refunds invoices]
+    refunds asks
+    user: Order 17
+    triage > billing [billing shipping]
+    billing > refunds [refunds invoices]
+    refunds tool
+    refunds replies
+  jobs: [billing passed, refunds finished worked]
+
 - name: a new topic that is left with the last agent is a wrong turn of its own
   steps: |
     user: I want my money back
