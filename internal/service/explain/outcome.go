@@ -14,13 +14,14 @@ var grounds = map[conversation.Why]string{
 	"repeated_call":       "AGENT was called, and another agent then got nearly the same task.",
 	"repeated_message":    "AGENT answered, and the user asked again and was served by another agent.",
 	"misfit":              "AGENT soon gave the request up, and earlier requests show that it is another agent's job.",
-	"shared_message":      "AGENT used a tool and passed the message on, which may have held two requests.",
+	"shared_message":      "Another agent went on with the message after AGENT, but it may have held two requests.",
 	"short_job":           "AGENT answered once and the next message went elsewhere, which may have been a new topic.",
 	"unresolved":          "AGENT passed the request on, and nobody has resolved it.",
 	conversation.Reviewed: "A person has said that this was not the job of AGENT.",
 }
 
-func result(o contract.Report) string {
+// result says what an outcome was. Reviewed says that a person has reviewed its decision.
+func result(o contract.Report, reviewed bool) string {
 	switch {
 	case o.Status == contract.Unavailable:
 		return o.Agent + " was unavailable, which says nothing of its competence."
@@ -28,6 +29,8 @@ func result(o contract.Report) string {
 		return "The task was cancelled, and nothing was learned."
 	case o.Status == contract.Declined:
 		return o.Agent + " handed the task back."
+	case o.Why == conversation.Reviewed && !reviewed:
+		return "An outcome named another agent in the place of " + o.Agent + "."
 	case o.Why != "":
 		return strings.ReplaceAll(grounds[o.Why], "AGENT", o.Agent)
 	case o.Status == contract.Passed:

@@ -31,7 +31,7 @@ func Sentences(r contract.Record) []string {
 		story = append(story, "This session has handed over the same text in the same way before, which looks like a loop.")
 	}
 	for _, o := range r.Outcomes {
-		story = append(story, result(o)+finding(o))
+		story = append(story, result(o, r.Review != nil)+finding(o))
 	}
 	if text := progress(r); text != "" {
 		story = append(story, text)

@@ -37,8 +37,11 @@ func opinion(d contract.Decision) (story []string) {
 		return nil
 	}
 	text := fmt.Sprintf("It gave %s a chance of %d%% of being the right specialist", t.Agent, min(int(100*t.Confidence), 99))
-	if t.FollowUp {
+	switch {
+	case t.FollowUp:
 		text += ", since the message seems to go on with that agent's job"
+	case !t.Sure && len(t.Words) == 0: // the figure is little more than the prior
+		text = "It has learned nothing about the words of this message that favours " + t.Agent
 	}
 	if len(t.Words) > 0 {
 		quoted := make([]string, len(t.Words))
