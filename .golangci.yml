@@ -20,6 +20,9 @@ linters:
         service:
           files: ["**/internal/service/**", "!$test"]
           deny: [{pkg: cadmas/internal/lab}, {pkg: cadmas/internal/sidecar}, {pkg: cadmas/internal/transport}, {pkg: cadmas/internal/fleet}]
+        route-and-learn:
+          files: ["**/internal/service/*/**", "!$test"]
+          deny: [{pkg: cadmas/internal/service/route}, {pkg: cadmas/internal/service/learn}]
         parts:
           files: ["**/internal/team/**", "**/internal/plugin/**", "**/internal/state/**", "**/internal/telemetry/**", "**/internal/contract/**", "**/internal/config/**", "**/internal/encoder/**", "**/internal/broker/**", "!$test"]
           deny: [{pkg: cadmas/internal/lab}, {pkg: cadmas/internal/sidecar}, {pkg: cadmas/internal/transport}, {pkg: cadmas/internal/fleet}, {pkg: cadmas/internal/service}]

@@ -179,7 +179,7 @@ func (c checking) history(cmd *cobra.Command) (tasks []contexts.Task, err error)
 		query.Cursor, more = page.Next, page.Next != ""
 	}
 	if len(tasks) == 0 {
-		return nil, fmt.Errorf("namespace %q has no decisions to tag, or does not keep their texts; check --namespace, or name a file", cmp.Or(c.remote.namespace, contract.DefaultNamespace))
+		return nil, fmt.Errorf("namespace %q has no decisions to tag, or does not keep their texts; check --namespace, or name a file", contract.NamespaceOf(c.remote.namespace))
 	}
 	return tasks, nil
 }

@@ -32,7 +32,7 @@ func (r *remote) client() *client.Client { return client.New(r.url, os.Getenv("C
 
 // usedNamespace returns the namespace's name, and warns if it may be mistyped.
 func (r *remote) usedNamespace(cmd *cobra.Command) (string, error) {
-	name := cmp.Or(r.namespace, contract.DefaultNamespace)
+	name := contract.NamespaceOf(r.namespace)
 	known, err := r.client().Namespaces(cmd.Context())
 	if err == nil && !slices.ContainsFunc(known.Namespaces, func(n contract.Namespace) bool { return n.Name == name }) {
 		cmd.PrintErrf("Namespace %q has not been used so far; check its name.\n", name)

@@ -261,7 +261,7 @@ func teach(cmd *cobra.Command, remote *remote, outcomes []logged) (taught, error
 	}
 	step, done := progress("teaching", len(outcomes))
 	defer done()
-	result, agents := taught{Namespace: cmp.Or(remote.namespace, contract.DefaultNamespace), Reasons: map[string]int{}}, map[string]bool{}
+	result, agents := taught{Namespace: contract.NamespaceOf(remote.namespace), Reasons: map[string]int{}}, map[string]bool{}
 	for i, o := range outcomes {
 		receipt, err := sidecar.Outcome(cmd.Context(), o.Outcome)
 		switch {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"cadmas/internal/spelling"
 )
 
 // Agent is an entry in the skill registry.
@@ -77,4 +79,10 @@ func (p AgentPatch) Apply(a Agent) (Agent, error) {
 	var patched Agent
 	err = Decode(data, &patched)
 	return patched, err
+}
+
+// NoSuchAgent is the problem with a name that is none of the known ones.
+func NoSuchAgent(namespace, name string, known []string) error {
+	return AgentNotFound.Errorf("namespace %.80q has no agent %.80q; %s", namespace, name,
+		spelling.Hint(name, known, "check the name and the namespace"))
 }

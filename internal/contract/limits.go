@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -27,6 +28,9 @@ const (
 
 // DefaultNamespace is the namespace of a request that names none.
 const DefaultNamespace = "default"
+
+// NamespaceOf returns the namespace that a request names, or else the default.
+func NamespaceOf(given string) string { return cmp.Or(given, DefaultNamespace) }
 
 // CheckName returns a problem unless value can be a name or an id.
 func CheckName(field, value string) error {

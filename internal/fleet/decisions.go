@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"cadmas/internal/service"
+	"cadmas/internal/service/notify"
 	"cadmas/internal/service/pending"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/store"
@@ -53,7 +54,7 @@ type decisionQueue struct {
 
 func newDecisionQueue(svc *service.Service) *decisionQueue {
 	q := &decisionQueue{subject: "decisions." + rand.Text()[:12], posted: make(chan struct{}, 1)}
-	svc.Subscribe(service.Subscriber{
+	svc.Subscribe(notify.Subscriber{
 		Decision: func(d *history.Entry) {
 			if !d.FromSteps { // each sidecar makes those itself
 				q.add(service.SharedDecision{Decision: d})

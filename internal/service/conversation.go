@@ -10,31 +10,14 @@ import (
 
 	"cadmas/core/conversation"
 	"cadmas/internal/contract"
+	"cadmas/internal/service/notify"
 	"cadmas/internal/service/watch"
 	"cadmas/internal/state/event"
-	"cadmas/internal/state/history"
 	"cadmas/internal/telemetry"
 )
 
 // readEvery is how often the conversations that have changed are looked for.
 const readEvery = 50 * time.Millisecond
-
-func (s *Service) newWatcher() *watch.Watcher {
-	return watch.New(watch.Host{
-		Jobs: s.jobs, Retention: s.settings.Retention, Now: s.now,
-		Lock:     func(k watch.Key) func() { return s.locks.lock(lockKey{k.Namespace, "session", k.Session}) },
-		Mask:     func(text string) string { return s.masker.Text(clip(text, taggedText)) },
-		Keep:     s.keptText,
-		Features: s.features,
-		Tag: func(ctx context.Context, namespace string, task contract.Task) event.Tag {
-			// Its span would be one more for each message, and the job's has the tag.
-			t := s.tag(trace.ContextWithSpanContext(ctx, trace.SpanContext{}), namespace, s.masked(task), nil)
-			return event.Tag{Skill: t.skill, Context: t.context.Labels(), Source: t.origin.Source}
-		},
-		Observe: s.observe,
-		Account: s.accountLesson,
-	})
-}
 
 // Steps stores what happened in a conversation, and reads it again. It returns
 // once the steps are synced to disk and their findings can be seen.
@@ -43,8 +26,8 @@ func (s *Service) Steps(ctx context.Context, in contract.Steps) (contract.StepsR
 		return contract.StepsReceipt{}, err
 	}
 	defer s.metrics.Took("steps", time.Now())
-	in.Namespace = namespaceOf(in.Namespace)
-	if err := s.dropTaught(&in); err != nil || len(in.Steps) == 0 {
+	in.Namespace = contract.NamespaceOf(in.Namespace)
+	if err := s.learner.DropTaught(&in); err != nil || len(in.Steps) == 0 {
 		return contract.StepsReceipt{}, err
 	}
 	s.placeInTrace(ctx, &in)
@@ -62,7 +45,7 @@ func (s *Service) placeInTrace(ctx context.Context, in *contract.Steps) {
 	caller := trace.SpanContextFromContext(ctx)
 	if caller.IsValid() && !in.Traced {
 		traceID, spanID = caller.TraceID().String(), caller.SpanID().String()
-	} else if s.tracing {
+	} else if s.spans.On {
 		traceID = telemetry.SessionTrace(in.Namespace, in.Session).String()
 	}
 	in.Steps = slices.Clone(in.Steps)
@@ -78,9 +61,9 @@ func (s *Service) Review(ctx context.Context, r contract.Review) (contract.Recor
 	if err := r.Validate(); err != nil {
 		return contract.Record{}, err
 	}
-	r.Namespace = namespaceOf(r.Namespace)
+	r.Namespace = contract.NamespaceOf(r.Namespace)
 	var change watch.Change
-	err := s.peers.await(ctx, func() (err error) {
+	err := s.jobs.Await(ctx, func() (err error) {
 		change, err = s.watcher.Review(ctx, r)
 		return err
 	})
@@ -91,7 +74,7 @@ func (s *Service) Review(ctx context.Context, r contract.Review) (contract.Recor
 	// Triage should have unlearned a false lesson before it answers again.
 	soon, cancel := context.WithTimeout(ctx, reviewTimeout)
 	defer cancel()
-	s.ledger.Settled(soon, r.Namespace)
+	s.jobs.Ledger.Settled(soon, r.Namespace)
 	return s.Decision(ctx, r.Namespace, r.DecisionID)
 }
 
@@ -103,7 +86,7 @@ func (s *Service) Session(_ context.Context, namespace, session string) (contrac
 	if err := contract.CheckName("session", session); err != nil {
 		return contract.Session{}, err
 	}
-	return s.watcher.Session(watch.Key{Namespace: namespaceOf(namespace), Session: session})
+	return s.watcher.Session(watch.Key{Namespace: contract.NamespaceOf(namespace), Session: session})
 }
 
 // readConversations reads those that have changed, until ctx ends.
@@ -134,59 +117,27 @@ func (s *Service) read(ctx context.Context, key watch.Key) error {
 	return err
 }
 
-// readAfter has the conversations of an outcome's jobs read again: at once if it
-// may have resolved a request, so that whoever reported it sees the findings.
-func (s *Service) readAfter(ctx context.Context, r report, about subject) (err error) {
-	var keys []watch.Key
-	for _, j := range about.jobs {
-		if key := watch.KeyOf(j.Entry); isHop(j.Entry) && !slices.Contains(keys, key) {
-			keys = append(keys, key)
-		}
-		if len(j.Specialists) > 0 && (r.Status == contract.Finished || r.succeeded()) {
-			s.sessions.answered(j.Namespace, j.Session)
-		}
-	}
-	for _, key := range keys {
-		if s.watcher.Touch(key, true); r.Status == contract.Finished || r.Value() != nil {
-			err = cmp.Or(err, s.read(ctx, key))
-		}
-	}
-	return err
-}
-
-// isHop reports whether a decision and its reports can be a spelling of steps.
-func isHop(e *history.Entry) bool {
-	return !e.FromSteps && (e.AmongSpecialists() || e.From != "" && (e.Session != "" || e.Root != ""))
-}
-
 // act does what a reading calls for beyond the conversation itself. The steps are
 // stored by then, so a failure here is no reason to send them again.
 func (s *Service) act(ctx context.Context, change watch.Change) {
 	if slices.ContainsFunc(change.Steps, func(step event.Step) bool { return step.Type == conversation.Reply }) {
-		s.sessions.answered(change.Namespace, change.Session)
+		s.router.Replied(change.Namespace, change.Session)
 	}
 	s.metrics.Requests(change.Namespace, change.Requests)
 	for _, w := range change.Work {
 		if w.Began && w.FromSteps {
 			s.metrics.Decision(&w.Decision)
-			s.newSessions.add(w.Entry)
-			s.subscribers.decision(w.Entry)
+			s.rollout.Count(w.Entry)
+			s.hub.Decision(w.Entry)
 		}
 		if !change.Traced { // the program's own trace has its work
-			s.traceWork(ctx, w)
+			s.spans.Work(ctx, w)
 		}
 	}
 	for _, w := range change.WrongTurns {
 		s.announceWrongTurn(ctx, w)
 	}
-	err := s.accountUsage(ctx, change)
-	for _, e := range change.Errors {
-		err = cmp.Or(err, s.learnError(ctx, change.Key, e))
-	}
-	for _, f := range change.Feedback {
-		err = cmp.Or(err, s.recredit(ctx, change.Key, f))
-	}
-	if err != nil {
+	if err := s.learner.Follow(ctx, change); err != nil {
 		s.log.Warn("could not learn all that a conversation's steps show", "namespace", change.Namespace, "error", err)
 	}
 }
@@ -194,10 +145,10 @@ func (s *Service) act(ctx context.Context, change watch.Change) {
 // announceWrongTurn tells traces, metrics and subscribers of a sure one.
 func (s *Service) announceWrongTurn(ctx context.Context, w watch.Work) {
 	f, agent := *w.Reading.WrongTurn, cmp.Or(w.Chosen(), w.Proposed)
-	s.traceWrongTurn(ctx, w.Entry, f)
+	s.spans.WrongTurn(ctx, w.Entry, f)
 	s.metrics.WrongTurn(w.Namespace, w.From, agent, f.BetterAgent)
 	s.wrongTurnsIn.Store(w.Namespace, true)
-	s.subscribers.stored(Stored{
+	s.hub.Outcome(notify.Stored{
 		Namespace: w.Namespace,
 		Outcome:   event.Outcome{ID: contract.WrongTurnID(w.ID), Decisions: []string{w.ID}, Observer: w.From, Status: contract.Passed},
 		Credit:    contract.Credit{Agent: agent, Skill: w.Skill, Context: w.Context, Finding: f},

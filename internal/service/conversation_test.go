@@ -185,7 +185,7 @@ func TestTheHighestSourceCountsOnceInAnyOrder(t *testing.T) {
 			}
 		}
 	}
-	r.ledger.Settled(t.Context(), "default")
+	r.jobs.Ledger.Settled(t.Context(), "default")
 	if got := r.beliefs(contract.BeliefQuery{})[0]; got.Observations != jobs || !near(got.Alpha, want) {
 		t.Errorf("got %+v, want an alpha of %v", got, want)
 	}
@@ -194,7 +194,7 @@ func TestTheHighestSourceCountsOnceInAnyOrder(t *testing.T) {
 func TestAnObservedHandoffTakesItsIDAndTimeFromTheCaller(t *testing.T) {
 	r := newRig(t)
 	then := r.clock.Add(-time.Hour)
-	id := new(decisionIDs).next(then)
+	id := idAt(then)
 	for range 2 {
 		if d := r.observe("", "triage", `, "id": "`+id+`"`); d.ID != id || !d.Time.Equal(then) || d.Reason != contract.Observed {
 			t.Errorf("got %+v", d)

@@ -11,6 +11,7 @@ import (
 
 	"cadmas/internal/contract"
 	"cadmas/internal/service/judging"
+	"cadmas/internal/service/notify"
 	"cadmas/internal/state/history"
 	"cadmas/plugins/sdk"
 )
@@ -50,7 +51,7 @@ func TestAResultIsLearnedAsOfWhenItWasAccepted(t *testing.T) {
 		around(r, func() { r.report(d, result) })
 		go r.RunJudges(t.Context())
 		r.report(r.ask(`"candidates": ["b"]`), result+`, "wait": true`) // it is judged after the first
-		if r.ledger.Settled(t.Context(), "default"); r.observations("a") != 0 || r.observations("b") != 1 {
+		if r.jobs.Ledger.Settled(t.Context(), "default"); r.observations("a") != 0 || r.observations("b") != 1 {
 			t.Errorf("%s: learned %+v", name, r.beliefs(contract.BeliefQuery{}))
 		}
 	}
@@ -135,7 +136,7 @@ func TestALateOutcomeCountsForTheRevisionOfItsTime(t *testing.T) {
 	}
 	for age, want := range map[time.Duration]string{-time.Hour: "v1", 30 * time.Minute: "v1", 90 * time.Minute: "v2"} {
 		id := do(r, r.Outcome, `{%s, "agent": "a", "score": 1, "occurred_at": %q}`, codeTask, contract.TimeOf(start.Add(age))).ID
-		if stored, err := r.ledger.ByID("default", id); err != nil || stored[0].Outcome.Revision != want {
+		if stored, err := r.jobs.Ledger.ByID("default", id); err != nil || stored[0].Outcome.Revision != want {
 			t.Errorf("at %v got %+v, %v", age, stored[0].Outcome, err)
 		}
 	}
@@ -163,7 +164,7 @@ func TestACallerThatGivesUpDoesNotForceAGuessedTag(t *testing.T) {
 func TestATasksEntryIsNotOpenOnAPeer(t *testing.T) {
 	inFleet := func(_ *Settings, o *Options) { o.Fleet = true }
 	a, b := newRig(t, inFleet), newRig(t, inFleet)
-	a.Subscribe(Subscriber{Decision: func(e *history.Entry) {
+	a.Subscribe(notify.Subscriber{Decision: func(e *history.Entry) {
 		var shared SharedDecision
 		data, err := json.Marshal(SharedDecision{Decision: e})
 		if err := errors.Join(err, json.Unmarshal(data, &shared), b.Member().Remember(shared)); err != nil {
@@ -171,7 +172,7 @@ func TestATasksEntryIsNotOpenOnAPeer(t *testing.T) {
 		}
 	}})
 	do(a, a.Delegate, `{%s, "candidates": ["x"]}`, codeTask)
-	if open, _ := b.open.totals(b.clock); open != 1 {
+	if open, _ := b.jobs.Open.Totals(b.clock); open != 1 {
 		t.Errorf("%d decisions are open, want the one subtask's", open)
 	}
 }

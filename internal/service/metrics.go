@@ -9,16 +9,16 @@ import (
 
 // publish adds the metrics that are read from the service's own state.
 func (s *Service) publish() {
-	s.metrics.Namespaces(s.ledger.Namespaces, s.readings)
+	s.metrics.Namespaces(s.jobs.Ledger.Namespaces, s.readings)
 	s.metrics.Gauge("cadmas_cells", "Cells that have an outcome, in all namespaces.", nil, func() float64 {
-		return float64(s.ledger.Cells())
+		return float64(s.jobs.Ledger.Cells())
 	})
 	s.metrics.Gauge("cadmas_open_decisions", "Decisions of the last hour that have no outcome yet.", nil, func() float64 {
-		open, _ := s.open.totals(s.now())
+		open, _ := s.jobs.Open.Totals(s.now())
 		return float64(open)
 	})
 	s.metrics.Counter("cadmas_decisions_without_outcome_total", "Decisions whose outcome is no longer awaited.", func() float64 {
-		_, abandoned := s.open.totals(s.now())
+		_, abandoned := s.jobs.Open.Totals(s.now())
 		return float64(abandoned)
 	})
 }
@@ -39,8 +39,8 @@ func (s *Service) readings(namespace string) (all []telemetry.Reading) {
 		all = append(all, telemetry.Reading{Gauge: gauge, Value: value, Labels: labels})
 	}
 	flag := map[bool]float64{true: 1}
-	s.ledger.View(namespace, func(state *fold.State) {
-		controls := s.controls(state)
+	s.jobs.Ledger.View(namespace, func(state *fold.State) {
+		controls := s.rollout.Controls(state)
 		add(shadowGauge, flag[controls.Mode == contract.Shadow])
 		add(guardGauge, flag[controls.GuardReason != ""])
 		add(shareGauge, *controls.Share)

@@ -57,7 +57,7 @@ func TestCreditGoesToTheAgentThatDidTheWorkAtItsRevisionThen(t *testing.T) {
 	d := r.ask(`"candidates": ["a", "b"], "proposed": "a"`)
 	r.patch("b", `{"revision": "v2"}`)
 	r.report(d, `"agent": "b", "success": true`)
-	stored, err := r.ledger.ByDecision("default", d.ID)
+	stored, err := r.jobs.Ledger.ByDecision("default", d.ID)
 	if err != nil || r.observations("a") != 0 || r.observations("b") != 1 || stored[0].Outcome.Revision != "v1" {
 		t.Errorf("got %+v, %v", stored[0].Outcome, err)
 	}
@@ -156,7 +156,7 @@ func TestALateReportIsDatedButNeverBeforeItsDecision(t *testing.T) {
 	r.report(first, `"score": 1, "occurred_at": "2026-03-01T01:30:00+01:00"`)
 	r.report(second, `"score": 1, "occurred_at": "2026-02-28T00:00:00Z"`)
 	var got []string
-	err := r.ledger.Outcomes("default", 0, r.clock.UnixNano(), func(e ledger.Entry) error {
+	err := r.jobs.Ledger.Outcomes("default", 0, r.clock.UnixNano(), func(e ledger.Entry) error {
 		got = append(got, e.At().Format(time.TimeOnly))
 		return nil
 	})

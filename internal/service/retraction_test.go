@@ -23,7 +23,7 @@ func TestARetractionOfAPeriodTakesOnlyTheVerdictsThatItShowed(t *testing.T) {
 	r.report(overruled, `"success": true, "source": "human"`)
 	r.teach("refunds", 2, 1)
 	r.teach("sales", 0, 1)
-	r.ledger.Settled(t.Context(), "default")
+	r.jobs.Ledger.Settled(t.Context(), "default")
 
 	type counts = map[contract.Source]int
 	for _, step := range []struct {

@@ -10,11 +10,12 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/service/notify"
 )
 
 func newRollout(t *testing.T, controls string) (r *rig, alerts *[]string) {
 	r, alerts = newRig(t, func(s *Settings, _ *Options) { s.Policy = "adaptive" }), &[]string{}
-	r.Subscribe(Subscriber{Alert: func(a contract.Alert) { *alerts = append(*alerts, a.Kind) }})
+	r.Subscribe(notify.Subscriber{Alert: func(a contract.Alert) { *alerts = append(*alerts, a.Kind) }})
 	r.setBrake(controls)
 	return r, alerts
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"cadmas/internal/contract"
 )
 
@@ -115,3 +117,9 @@ func (r *rig) recorded(d contract.Decision) contract.Record {
 }
 
 func near(a, b float64) bool { return math.Abs(a-b) < 1e-9 }
+
+// idAt returns a decision's id, as a client would make it at a time.
+func idAt(at time.Time) string {
+	ms := fmt.Sprintf("%012x", at.UnixMilli())
+	return ms[:8] + "-" + ms[8:] + uuid.Must(uuid.NewV7()).String()[13:]
+}

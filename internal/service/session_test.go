@@ -39,7 +39,7 @@ func TestAFollowUpKeepsItsTagAndANewTopicDoesNot(t *testing.T) {
 func TestAnIdleSessionIsForgotten(t *testing.T) {
 	r := newRig(t)
 	r.say("Write a Python function to sort a list")
-	r.clock = r.clock.Add(sessionIdle + time.Second)
+	r.clock = r.clock.Add(time.Hour + time.Second)
 	if d := r.say("go on"); d.Skill != "general" {
 		t.Errorf("got %s", d.Skill)
 	}

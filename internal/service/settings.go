@@ -7,6 +7,7 @@ import (
 	"cadmas/core/mask"
 	"cadmas/internal/config/setting"
 	"cadmas/internal/contract"
+	"cadmas/internal/encoder"
 )
 
 // Settings shape routing and learning.
@@ -38,6 +39,20 @@ type Triage struct {
 	Encoder       Embeddings `yaml:"encoder" doc:"An embeddings endpoint that helps triage with new wordings, if any."`
 }
 
+// Embeddings names the endpoint whose embeddings learned triage can use beside a text's terms.
+type Embeddings struct {
+	encoder.Settings `yaml:",inline"`
+	Timeout          time.Duration `yaml:"timeout" doc:"How long a request waits for an embedding before it goes on without."`
+}
+
+// Validate returns the first wrong setting.
+func (e Embeddings) Validate() error {
+	if e.Timeout <= 0 {
+		return setting.Errorf("timeout", "is %v; use a time such as 150ms", e.Timeout)
+	}
+	return e.Settings.Validate()
+}
+
 // Outage says how long an agent that was reported unavailable is left out.
 type Outage struct {
 	First time.Duration `yaml:"first" doc:"How long an unavailable agent is left out; it doubles each time that the outage recurs, up to 5m."`
@@ -48,6 +63,9 @@ const (
 	localBeliefs  = "local"
 	// transfer is the paper's m: how many outcomes the adjacent contexts are worth.
 	transfer = 2
+	// assessingPolicy weighs the evidence on a failure whichever policy decided, since
+	// it alone sees both context and change.
+	assessingPolicy = "adaptive"
 	// longestOutage is where the doubling of an outage stops.
 	longestOutage = 5 * time.Minute
 )

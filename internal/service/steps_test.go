@@ -60,7 +60,7 @@ func (r *rig) search(q contract.DecisionQuery) []contract.Record {
 // settled returns the activity once the fold shows all that was replaced. The service must be running.
 func (r *rig) settled() contract.Activity {
 	r.t.Helper()
-	r.ledger.Settled(r.t.Context(), "default")
+	r.jobs.Ledger.Settled(r.t.Context(), "default")
 	activity, err := r.Activity(r.t.Context(), contract.ActivityQuery{})
 	if err != nil {
 		r.t.Fatal(err)
@@ -71,7 +71,7 @@ func (r *rig) settled() contract.Activity {
 // running returns a rig whose ledger refolds, and whose clock only the test reads or moves.
 func running(t *testing.T) *rig {
 	r := newRig(t, func(_ *Settings, opts *Options) { opts.Now = nil })
-	go r.ledger.Run(t.Context())
+	go r.jobs.Ledger.Run(t.Context())
 	return r
 }
 
@@ -274,7 +274,7 @@ func TestHandoffsFromClocksThatDifferKeepTheirOrder(t *testing.T) {
 		for i, hop := range [][2]string{{"triage", "sales"}, {"sales", "triage"}, {"triage", "refunds"}} {
 			r.clock = r.clock.Add(time.Second)
 			now = r.clock.Add(offsets[i%2])
-			last = r.observe(hop[0], hop[1], fmt.Sprintf(`, "worked": false, "id": %q`, new(decisionIDs).next(now)))
+			last = r.observe(hop[0], hop[1], fmt.Sprintf(`, "worked": false, "id": %q`, idAt(now)))
 		}
 		r.report(last, fmt.Sprintf(`"status": "finished", "occurred_at": %q`, contract.TimeOf(now)))
 		if got := r.detours(); !slices.Equal(got, []string{"triage>sales>refunds"}) {

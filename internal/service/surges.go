@@ -40,7 +40,7 @@ func (s *Service) alertSurges(ctx context.Context) {
 			for _, surge := range surges {
 				if key := [4]string{namespace, surge.From, surge.Agent, surge.BetterAgent}; alerted[key].IsZero() {
 					alerted[key] = began
-					s.alert(ctx, alertOf(namespace, surge))
+					s.hub.Alert(ctx, alertOf(namespace, surge))
 				}
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/service/notify"
 )
 
 // traffic plays sessions through a service whose log is kept in order, and notes what really happened.
@@ -47,8 +48,8 @@ func newTraffic(t *testing.T, seed uint64, controls string, rates map[string]flo
 		s.Policy, o.Seed = "adaptive", seed+1
 		o.Now = func() time.Time { return start.Add(time.Duration(tr.elapsed.Add(int64(time.Millisecond)))) }
 	})
-	tr.Subscribe(Subscriber{Alert: func(a contract.Alert) { tr.alerts = append(tr.alerts, a.Kind) }})
-	go tr.ledger.Run(t.Context())
+	tr.Subscribe(notify.Subscriber{Alert: func(a contract.Alert) { tr.alerts = append(tr.alerts, a.Kind) }})
+	go tr.jobs.Ledger.Run(t.Context())
 	tr.setBrake(controls)
 	return tr
 }
@@ -63,7 +64,7 @@ func (tr *traffic) draw(p float64) float64 {
 }
 
 // settle waits until replaced verdicts have left the figures.
-func (tr *traffic) settle() { tr.ledger.Settled(tr.t.Context(), "default") }
+func (tr *traffic) settle() { tr.jobs.Ledger.Settled(tr.t.Context(), "default") }
 
 func (tr *traffic) outcome(o contract.Outcome, u core.Usage) {
 	tr.t.Helper()

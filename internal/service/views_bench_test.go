@@ -89,13 +89,13 @@ func busyService(b *testing.B, decisions int) *Service {
 		outcomes := make([]event.Event, bulk)
 		for i := range outcomes {
 			t, worker := task(), agent()
-			d := contract.Decision{ID: s.ids.next(now), Namespace: "default", Time: now, Agent: &worker, Skill: t.Skill, Context: t.Context}
+			d := contract.Decision{ID: idAt(now), Namespace: "default", Time: now, Agent: &worker, Skill: t.Skill, Context: t.Context}
 			d.Candidates = []contract.Candidate{{Agent: worker}, {Agent: agent()}, {Agent: agent()}}
-			check(s.history.Add(&history.Entry{Decision: d}, ""))
+			check(s.jobs.History.Add(&history.Entry{Decision: d}, ""))
 			context, _ := core.NewContext(t.Context)
 			outcomes[i].Outcome = &event.Outcome{ID: d.ID, Cell: core.Cell{Agent: worker, Skill: t.Skill, Context: context}, Score: new(float64(min(rng.IntN(5), 1))), Learned: true}
 		}
-		_, err := s.ledger.Append("default", outcomes...)
+		_, err := s.jobs.Ledger.Append("default", outcomes...)
 		check(err)
 		check(past.KV.Write(past.held))
 		events.held, past.held, now = nil, nil, now.Add(bulk*step)

@@ -10,6 +10,7 @@ import (
 	"cadmas/internal/config/setting"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
+	"cadmas/internal/service/notify"
 	"cadmas/internal/state/store"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/telemetry"
@@ -64,7 +65,7 @@ func Run(ctx context.Context, s Settings, log *slog.Logger, ready func(url strin
 	}
 	if s.AlertWebhook != "" {
 		alerts := webhook.New(s.AlertWebhook, log)
-		svc.Subscribe(service.Subscriber{Alert: alerts.Send})
+		svc.Subscribe(notify.Subscriber{Alert: alerts.Send})
 		defer background(alerts.Run)()
 	}
 	defer background(svc.Run)()

@@ -1,6 +1,10 @@
 package job
 
 import (
+	"context"
+	"log/slog"
+	"time"
+
 	"cadmas/internal/contract"
 	"cadmas/internal/state/history"
 	"cadmas/internal/state/ledger"
@@ -11,12 +15,19 @@ const (
 	lookBack = 64
 	// maxConversation bounds the decisions that are read as one conversation.
 	maxConversation = 2000
+	// A decision reaches the other members of a fleet in milliseconds.
+	shareTimeout = time.Second
+	sharePoll    = 10 * time.Millisecond
 )
 
-// Index finds jobs. It is safe for concurrent use.
+// Index records and finds jobs. It is safe for concurrent use.
 type Index struct {
 	Ledger  *ledger.Ledger
 	History *history.History
+	Open    *Open
+	// Fleet says that other sidecars decide too.
+	Fleet bool
+	Log   *slog.Logger
 }
 
 // Decision returns a past decision, or the problem that there is none.
@@ -86,4 +97,24 @@ func (x Index) Latest(q contract.DecisionQuery, fits func(Job) bool) (found Job,
 		return found.Entry != nil || passed == lookBack, err
 	})
 	return found, err
+}
+
+// Await calls find. In a fleet, it calls it again for a moment while it finds no decision.
+func (x Index) Await(ctx context.Context, find func() error) error {
+	if !x.Fleet {
+		return find()
+	}
+	ctx, cancel := context.WithTimeout(ctx, shareTimeout)
+	defer cancel()
+	for {
+		err := find()
+		if !contract.DecisionNotFound.Is(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(sharePoll):
+		}
+	}
 }

@@ -30,7 +30,7 @@ func (r *Reader) Activity(_ context.Context, q contract.ActivityQuery) (contract
 	var step time.Duration
 	var periods []fold.Period
 	var changes []fold.CellDetection
-	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
+	r.ledger.View(contract.NamespaceOf(q.Namespace), func(state *fold.State) {
 		activity, changes = allTime(state), state.Trends.Changes()
 		step, periods = state.Trends.Periods(time.Duration(q.Seconds) * time.Second)
 		if total, recent := state.Trends.TriageCounts(time.Duration(q.Seconds) * time.Second); total.Requests > 0 {

@@ -19,7 +19,7 @@ func (r *Reader) JudgeAgreement(_ context.Context, q contract.JudgeQuery) (contr
 	if err := q.Validate(); err != nil {
 		return contract.Judges{}, err
 	}
-	namespace, passed := namespaceOf(q.Namespace), map[string]bool{} // by decision
+	namespace, passed := contract.NamespaceOf(q.Namespace), map[string]bool{} // by decision
 	next, err := r.ledger.Search(ledger.Search{Namespace: namespace, Contains: `"source":"human"`}, func(e ledger.Entry) bool {
 		if o := e.Outcome; !e.Retracted && o.Score != nil && o.Source == contract.FromHuman {
 			for _, id := range o.Decisions {

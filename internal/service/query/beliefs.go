@@ -21,7 +21,7 @@ func (r *Reader) Beliefs(_ context.Context, q contract.BeliefQuery) (contract.Be
 	if err := cmp.Or(q.Validate(), err); err != nil {
 		return page, err
 	}
-	namespace, skill, limit := namespaceOf(q.Namespace), contract.CleanSkill(q.Skill), cmp.Or(q.Limit, contract.MaxPage)
+	namespace, skill, limit := contract.NamespaceOf(q.Namespace), contract.CleanSkill(q.Skill), cmp.Or(q.Limit, contract.MaxPage)
 	labels, _ := q.Labels()
 
 	// Only the first cells are kept, so that a page of a million is cheap.

@@ -42,7 +42,7 @@ func (r *Reader) Confusion(_ context.Context, q contract.ConfusionQuery) (contra
 			others = append(others, j.Text)
 		}
 	}
-	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
+	r.ledger.View(contract.NamespaceOf(q.Namespace), func(state *fold.State) {
 		agent, _ := state.Agent(q.Agent)
 		better, _ := state.Agent(q.BetterAgent)
 		answer.Description, answer.BetterDescription = agent.Description, better.Description

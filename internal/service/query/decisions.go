@@ -18,7 +18,7 @@ const pageAgents = 20_000
 
 // Decision returns a past decision with its outcomes.
 func (r *Reader) Decision(_ context.Context, namespace, id string) (contract.Record, error) {
-	e, err := r.jobs.Decision(namespaceOf(namespace), id)
+	e, err := r.jobs.Decision(contract.NamespaceOf(namespace), id)
 	if err != nil {
 		return contract.Record{}, err
 	}
@@ -36,7 +36,7 @@ func (r *Reader) Decisions(_ context.Context, q contract.DecisionQuery) (page co
 	if err := q.Validate(); err != nil {
 		return page, err
 	}
-	q.Namespace, q.Skill, q.TraceID = namespaceOf(q.Namespace), contract.CleanSkill(q.Skill), strings.ToLower(q.TraceID)
+	q.Namespace, q.Skill, q.TraceID = contract.NamespaceOf(q.Namespace), contract.CleanSkill(q.Skill), strings.ToLower(q.TraceID)
 	page.Decisions = []contract.Record{}
 	agents, full := 0, false
 	page.Next, err = r.history.Search(q, func(e *history.Entry) (bool, error) {

@@ -21,7 +21,7 @@ func (r *Reader) Matrix(_ context.Context, q contract.MatrixQuery) (contract.Mat
 	if err := q.Validate(); err != nil {
 		return contract.Matrix{}, err
 	}
-	namespace, skill := namespaceOf(q.Namespace), contract.CleanSkill(q.Skill)
+	namespace, skill := contract.NamespaceOf(q.Namespace), contract.CleanSkill(q.Skill)
 	var buckets []fold.Traffic
 	bySkill := map[string]int{}
 	each(r.ledger, namespace, func(state *fold.State) iter.Seq[fold.Traffic] { return state.Trends.Traffic() }, func(b fold.Traffic) {
@@ -91,7 +91,7 @@ func (r *Reader) Cell(_ context.Context, q contract.CellQuery) (contract.CellHis
 		Runs:    []contract.Run{},
 		Changes: []contract.Change{},
 	}
-	r.ledger.View(namespaceOf(q.Namespace), func(state *fold.State) {
+	r.ledger.View(contract.NamespaceOf(q.Namespace), func(state *fold.State) {
 		if _, registered := state.Agent(c.Agent); !registered && !state.Seen[c.Agent] {
 			err = contract.AgentNotFound.Errorf("agent %q is not registered and has no outcome; check the name and the namespace", c.Agent)
 			return

@@ -16,7 +16,7 @@ func (r *Reader) StandaloneOutcomes(_ context.Context, query contract.OutcomeQue
 		return page, err
 	}
 	q.Skill, page.Outcomes = contract.CleanSkill(q.Skill), []contract.StandaloneOutcome{}
-	search := ledger.Search{Namespace: namespaceOf(q.Namespace), Contains: `"task":`, Before: event.Position(q.Cursor), Since: q.Since.Value()}
+	search := ledger.Search{Namespace: contract.NamespaceOf(q.Namespace), Contains: `"task":`, Before: event.Position(q.Cursor), Since: q.Since.Value()}
 	var last event.Position
 	full := false
 	next, err := r.ledger.Search(search, func(e ledger.Entry) bool {

@@ -3,7 +3,6 @@
 package query
 
 import (
-	"cmp"
 	"iter"
 
 	"cadmas/core"
@@ -31,8 +30,6 @@ type Reader struct {
 func New(jobs job.Index, belief Believe, controls func(*fold.State) contract.Namespace) *Reader {
 	return &Reader{jobs, jobs.Ledger, jobs.History, belief, controls}
 }
-
-func namespaceOf(given string) string { return cmp.Or(given, contract.DefaultNamespace) }
 
 // batchSize is how many items a long read takes under one lock. A write that
 // waits for a reader holds up every handoff behind it.

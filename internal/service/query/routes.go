@@ -20,7 +20,7 @@ const (
 // handoffs returns the latest jobs that one agent gave another, the newest first.
 // It also says how many decisions it read, and whether there are older ones.
 func (r *Reader) handoffs(q contract.RouteQuery) (jobs []job.Job, read int, partial bool, err error) {
-	cursor, err := r.history.Search(contract.DecisionQuery{Namespace: namespaceOf(q.Namespace), Since: q.Since}, func(e *history.Entry) (bool, error) {
+	cursor, err := r.history.Search(contract.DecisionQuery{Namespace: contract.NamespaceOf(q.Namespace), Since: q.Since}, func(e *history.Entry) (bool, error) {
 		if e.Time.Before(q.Since.Value()) {
 			return false, nil
 		}

@@ -10,7 +10,7 @@ import (
 
 // Team returns a past plan with its outcomes.
 func (r *Reader) Team(_ context.Context, namespace, id string) (contract.TeamRecord, error) {
-	namespace = namespaceOf(namespace)
+	namespace = contract.NamespaceOf(namespace)
 	if err := contract.CheckName("the plan's id", id); err != nil {
 		return contract.TeamRecord{}, err
 	}
@@ -27,7 +27,7 @@ func (r *Reader) Teams(_ context.Context, q contract.TeamQuery) (page contract.T
 	if err := q.Validate(); err != nil {
 		return page, err
 	}
-	q.Namespace = namespaceOf(q.Namespace)
+	q.Namespace = contract.NamespaceOf(q.Namespace)
 	plans, next, err := r.history.Plans(q)
 	page = contract.TeamPage{Teams: make([]contract.TeamRecord, len(plans)), Next: next}
 	for i := 0; i < len(plans) && err == nil; i++ {

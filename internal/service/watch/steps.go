@@ -119,11 +119,11 @@ func (w *Watcher) complete(namespace string, s event.Step, given contract.Conver
 	s.TraceID, s.SpanID = strings.ToLower(given.TraceID), strings.ToLower(given.SpanID)
 	switch s.Type {
 	case conversation.User:
-		if s.Text = w.Keep(given.Text); s.Text != "" {
+		if s.Text = w.Privacy.Kept(given.Text); s.Text != "" {
 			w.Jobs.Ledger.View(namespace, func(state *fold.State) { s.Opinion = state.Triage().Opinion(s.Text) })
 		}
 	case conversation.Call:
-		s.Task = conversation.SketchOf(w.Mask(given.Text))
+		s.Task = conversation.SketchOf(w.Privacy.Message(given.Text))
 	case conversation.Reply:
 		s.Question = given.Question || conversation.Asks(given.Text)
 	case conversation.Failure:

@@ -5,8 +5,10 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +17,8 @@ import (
 	"cadmas/core/triage"
 	"cadmas/internal/contract"
 	"cadmas/internal/service/job"
+	"cadmas/internal/service/lock"
+	"cadmas/internal/service/privacy"
 	"cadmas/internal/state/event"
 	"cadmas/internal/state/history"
 )
@@ -39,10 +43,7 @@ type Host struct {
 	Jobs      job.Index
 	Retention time.Duration
 	Now       func() time.Time
-	// Lock makes the changes to one conversation take turns.
-	Lock func(Key) (unlock func())
-	// Mask takes the personal data out of a text, and Keep returns as much of a user's as may be stored.
-	Mask, Keep func(text string) string
+	Privacy   privacy.Filter
 	// Features returns nil for a text that teaches nothing.
 	Features func(ctx context.Context, text string) *triage.Features
 	Tag      func(ctx context.Context, namespace string, task contract.Task) event.Tag
@@ -58,9 +59,15 @@ type Key struct{ Namespace, Session string }
 // KeyOf returns the conversation of a decision.
 func KeyOf(e *history.Entry) Key { return Key{e.Namespace, e.Conversation()} }
 
+// IsHop reports whether a decision and its reports can be a spelling of steps.
+func IsHop(e *history.Entry) bool {
+	return !e.FromSteps && (e.AmongSpecialists() || e.From != "" && (e.Session != "" || e.Root != ""))
+}
+
 // Watcher is safe for concurrent use.
 type Watcher struct {
 	Host
+	locks lock.Table
 
 	mu     sync.Mutex
 	cache  *simplelru.LRU[Key, cached]
@@ -87,6 +94,11 @@ func New(host Host) *Watcher {
 	w := &Watcher{Host: host, due: map[Key]due{}}
 	w.cache, _ = simplelru.NewLRU(cachedSessions, func(_ Key, c cached) { w.weight -= c.steps }) // fails only for a size below 1
 	return w
+}
+
+// Lock makes the changes to one conversation take turns.
+func (w *Watcher) Lock(key Key) (unlock func()) {
+	return w.locks.Lock(lock.On(key.Namespace, "session", key.Session))
 }
 
 // open locks a conversation and brings it up to date with the log. It is out of
@@ -184,4 +196,17 @@ func (w *Watcher) Turn(key Key, from string) (triage.Turn, error) {
 		return triage.Turn{}, err
 	}
 	return s.view().Turns[from], nil
+}
+
+// Conversations returns those whose readings an event may change.
+func (w *Watcher) Conversations(e event.Event) (keys []Key) {
+	if session := e.Session(); session != "" {
+		return []Key{{Namespace: e.Namespace, Session: session}}
+	}
+	for _, id := range cmp.Or(e.Outcome, &event.Outcome{}).Decisions {
+		if d, _ := w.Jobs.History.Get(e.Namespace, id); d != nil && (IsHop(d) || d.Session != "") && !slices.Contains(keys, KeyOf(d)) {
+			keys = append(keys, KeyOf(d))
+		}
+	}
+	return keys
 }

@@ -25,6 +25,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"cadmas/internal/contract"
+	"cadmas/internal/spelling"
 	"cadmas/internal/state/fold"
 	"cadmas/internal/state/store"
 )
@@ -118,6 +120,15 @@ func (l *Ledger) Namespaces() (names []string) {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// CheckStored keeps a misspelt namespace from passing for an empty one.
+func (l *Ledger) CheckStored(namespace string) error {
+	known := l.Namespaces()
+	if slices.Contains(known, namespace) {
+		return nil
+	}
+	return contract.NamespaceNotFound.Errorf("namespace %q has no agents and no outcomes; %s", namespace, spelling.Hint(namespace, known, "check its name"))
 }
 
 // Cells returns the number of cells in all namespaces.

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -23,7 +22,7 @@ func (c *Client) AllBeliefs(ctx context.Context, q contract.BeliefQuery) ([]cont
 
 // WhyNoBeliefs tells a person where else to look after an empty answer.
 func (c *Client) WhyNoBeliefs(ctx context.Context, q contract.BeliefQuery) string {
-	here := cmp.Or(q.Namespace, contract.DefaultNamespace)
+	here := contract.NamespaceOf(q.Namespace)
 	text := fmt.Sprintf("No beliefs found in namespace %q. They come from outcomes with a score: POST /v1/outcomes.", here)
 	list, _ := c.Namespaces(ctx) // a hint is optional
 	var others []string
@@ -60,7 +59,7 @@ func (c *Client) LatestDecision(ctx context.Context, namespace string) (contract
 		return contract.Record{}, err
 	}
 	if len(page.Decisions) == 0 {
-		return contract.Record{}, fmt.Errorf("namespace %q has no decisions yet", cmp.Or(namespace, contract.DefaultNamespace))
+		return contract.Record{}, fmt.Errorf("namespace %q has no decisions yet", contract.NamespaceOf(namespace))
 	}
 	return c.Decision(ctx, namespace, page.Decisions[0].ID)
 }

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/service"
+	"cadmas/internal/service/notify"
 	"cadmas/internal/state/history"
 )
 
@@ -40,10 +40,10 @@ type outcomeEvent struct {
 // NewEvents starts to collect events. Run publishes them.
 func NewEvents(prefix string, p Parts) *Events {
 	e := &Events{parts: p, prefix: prefix + ".v1.events.", queue: make(chan event, eventQueue)}
-	p.Service.Subscribe(service.Subscriber{
+	p.Service.Subscribe(notify.Subscriber{
 		Decision: func(d *history.Entry) { e.add(event{"decisions", withoutText(d.Decision)}) },
 		Alert:    func(a contract.Alert) { e.add(event{"alerts", a}) },
-		Outcome: func(o service.Stored) {
+		Outcome: func(o notify.Stored) {
 			e.add(event{"outcomes", outcomeEvent{o.Namespace, o.ID, o.Decisions, o.Score, o.Status, o.Cost, o.Credit}})
 		},
 	})
