@@ -1,6 +1,10 @@
 package conversation
 
-import "slices"
+import (
+	"slices"
+
+	"cadmas/core/triage"
+)
 
 // The similarities from which two texts count as one request.
 const (
@@ -113,11 +117,14 @@ func (r *reader) handedOn(h *hop, next *option, better string) Why {
 		return SharedMessage
 	case !own.busy && r.resumed(h, better) && lead < misfitLead:
 		return SharedMessage
+	// An agent that has no tools may have served its part in the words with which it handed on.
+	case !own.busy && r.opinion(h).Shares(h.to):
+		return SharedMessage
 	case !own.busy:
 		return NoWork
 	case own.senderBusy:
 		return ""
-	case lead >= misfitLead && !r.steps[h.message].Opinion.Several:
+	case lead >= misfitLead && !r.opinion(h).Several:
 		return Misfit
 	case own.replied || lead <= -fitLead:
 		return ""
@@ -135,7 +142,7 @@ func (r *reader) resumed(h *hop, other string) bool {
 	}
 	next := h.options[n].head
 	afresh := next.from == h.from && next.sender.kind == User && !next.afterQuestion
-	return !afresh || r.fits(h, other) || (h.message >= 0 && r.steps[h.message].Opinion.Several)
+	return !afresh || r.fits(h, other) || r.opinion(h).Several
 }
 
 // calledNext judges an agent that answered its sender, which then turned to another.
@@ -191,13 +198,16 @@ func (r *reader) sketch(message int) Sketch {
 	return r.steps[message].Task
 }
 
-// lead is how much better a hop's message fits another agent than its own, or 0 if triage cannot tell.
-func (r *reader) lead(h *hop, other string) float64 {
+// opinion is what triage made of a hop's message, if it has one.
+func (r *reader) opinion(h *hop) triage.Opinion {
 	if h.message < 0 {
-		return 0
+		return triage.Opinion{}
 	}
-	return r.steps[h.message].Opinion.Lead(other, h.to)
+	return r.steps[h.message].Opinion
 }
+
+// lead is how much better a hop's message fits another agent than its own, or 0 if triage cannot tell.
+func (r *reader) lead(h *hop, other string) float64 { return r.opinion(h).Lead(other, h.to) }
 
 // fits reports whether the message asks for the hop's agent too, by triage's opinion or by its name.
 func (r *reader) fits(h *hop, other string) bool {

@@ -22,6 +22,18 @@ func (o Opinion) Lead(agent, other string) float64 {
 	return float64(a - b)
 }
 
+// Shares reports whether the text seems to hold two requests, of which one is the agent's.
+func (o Opinion) Shares(agent string) bool {
+	own, known := o.Fit[agent]
+	likelier := 0
+	for _, fit := range o.Fit {
+		if fit > own {
+			likelier++
+		}
+	}
+	return o.Several && known && likelier < 2
+}
+
 // minResolved is how many requests an agent must have resolved for the model to have an opinion of it.
 const minResolved = 2
 

@@ -10,7 +10,7 @@ import (
 // Verdict is what an outcome says about the decision behind it.
 type Verdict string
 
-// The verdicts. docs/reference/misdelegations.md gives the rule.
+// The verdicts. docs/reference/conversations.md gives the rule.
 const (
 	VerdictSuccess       Verdict = "success"
 	VerdictMisdelegation Verdict = "misdelegation"

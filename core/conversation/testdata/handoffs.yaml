@@ -221,6 +221,21 @@
   jobs: [sales finished worked, triage passed, refunds finished worked]
   lessons: []
 
+- name: an agent without tools may have served one of two requests as it handed on
+  steps: &toolless |
+    user: What does the kettle cost? And I want my money back for the toaster
+    triage > sales
+    sales > refunds
+    refunds replies
+  opinion: {fit: {refunds: 0, sales: -1, shipping: -4}, several: true}
+  wrong: ["triage > sales for refunds? (shared_message)"]
+  lessons: []
+
+- name: but not if both requests seem to be other agents' jobs
+  steps: *toolless
+  opinion: {fit: {refunds: 0, sales: -4, shipping: -1}, several: true}
+  wrong: [triage > sales for refunds (no_work)]
+
 - name: an agent that fails was not chosen wrongly
   steps: |
     user: I want my money back
