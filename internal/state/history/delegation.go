@@ -20,7 +20,7 @@ func (h *History) AddDelegation(namespace, requestID string, d Delegation) error
 // Delegation returns the answer to a request_id, or nil.
 func (h *History) Delegation(namespace, requestID string) (*Delegation, error) {
 	d, err := get[Delegation](h, delegationKey(namespace, requestID))
-	if d == nil || err != nil || h.now().Sub(d.Entry.Time) > h.retention {
+	if d == nil || err != nil || h.hasExpired(d.Entry.Time) {
 		return nil, err
 	}
 	return d, nil

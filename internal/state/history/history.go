@@ -3,21 +3,13 @@
 package history
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/fxamacker/cbor/v2"
-
 	"cadmas/internal/contract"
 	"cadmas/internal/state/store"
-)
-
-// Decisions are stored as CBOR, under their JSON names. They are mostly numbers,
-// and JSON took three times as long to write and four times as long to read.
-var (
-	encoding, _ = cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC}.EncMode()
-	decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 )
 
 // History is safe for concurrent use.
@@ -62,7 +54,7 @@ func (h *History) change(key string, value []byte) store.Change {
 
 // Add stores a decision. requestID may be empty.
 func (h *History) Add(e *Entry, requestID string) error {
-	data, err := encoding.Marshal(recordOf(e))
+	data, err := pack(e)
 	if err != nil {
 		return err
 	}
@@ -134,9 +126,29 @@ func (h *History) decode(data []byte) (*Entry, error) {
 	if data == nil {
 		return nil, nil
 	}
-	var r decisionRecord
-	if err := decoding.Unmarshal(data, &r); err != nil || h.now().Sub(r.Time) > h.retention {
+	e, err := unpack(data)
+	if err != nil || h.hasExpired(e.Time) {
 		return nil, err
 	}
-	return r.entry(), nil
+	return e, nil
+}
+
+func (h *History) hasExpired(made time.Time) bool { return h.now().Sub(made) > h.retention }
+
+func (h *History) put(key string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return h.kv.Write([]store.Change{h.change(key, data)})
+}
+
+func get[T any](h *History, key string) (*T, error) {
+	data, err := h.kv.Get(key)
+	if data == nil || err != nil {
+		return nil, err
+	}
+	var value *T
+	err = json.Unmarshal(data, &value)
+	return value, err
 }

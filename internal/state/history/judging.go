@@ -1,10 +1,7 @@
 package history
 
 import (
-	"encoding/json"
-
 	"cadmas/internal/contract"
-	"cadmas/internal/state/store"
 )
 
 func judgingKey(namespace, id string) string { return "j/" + namespace + "\x00" + id }
@@ -27,22 +24,4 @@ func (h *History) Judging(namespace, id string) *contract.Judging {
 		j.Detail = detail.Text
 	}
 	return j
-}
-
-func (h *History) put(key string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return h.kv.Write([]store.Change{h.change(key, data)})
-}
-
-func get[T any](h *History, key string) (*T, error) {
-	data, err := h.kv.Get(key)
-	if data == nil || err != nil {
-		return nil, err
-	}
-	var value *T
-	err = json.Unmarshal(data, &value)
-	return value, err
 }
