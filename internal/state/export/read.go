@@ -3,9 +3,12 @@ package export
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"slices"
 
@@ -30,7 +33,7 @@ type reader struct {
 	name  string
 	open  fold.Decoder
 	first int
-	sum   checksum
+	sum   hash.Hash
 }
 
 // Read returns all that a file holds, or the first problem with it.
@@ -115,8 +118,8 @@ func (r *reader) openNamespace(line entry) error {
 	for agent := range s.Seen {
 		state.Seen[agent] = true
 	}
-	r.name, r.open, r.sum = s.Name, fold.Decoder{State: state}, newChecksum()
-	return r.sum.add(line)
+	r.name, r.open, r.sum = s.Name, fold.Decoder{State: state}, sha256.New()
+	return line.addTo(r.sum)
 }
 
 // readInside passes over a type that it does not know, which a later version may add.
@@ -127,7 +130,7 @@ func (r *reader) readInside(line entry) error {
 	case headerType, namespaceType, endType:
 		return fmt.Errorf("namespace %q, from line %d, has not had its checksum; export or copy the file again", r.name, r.first)
 	}
-	err := r.sum.add(line)
+	err := line.addTo(r.sum)
 	for kind, name := range fold.ExportedRecords {
 		if name == line.Type && err == nil {
 			err = r.open.Decode(kind, line.Data)
@@ -144,7 +147,7 @@ func (r *reader) readInside(line entry) error {
 
 func (r *reader) closeNamespace(data []byte) error {
 	var sum string
-	if json.Unmarshal(data, &sum) != nil || sum != r.sum.String() {
+	if json.Unmarshal(data, &sum) != nil || sum != hex.EncodeToString(r.sum.Sum(nil)) {
 		return fmt.Errorf("namespace %q, from line %d, does not match its checksum, so a line was changed, moved or lost; import the file as it was exported",
 			r.name, r.first)
 	}

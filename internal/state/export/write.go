@@ -18,8 +18,11 @@ package export
 
 import (
 	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"hash"
 	"io"
 	"time"
 
@@ -50,6 +53,16 @@ type entry struct {
 	Data json.RawMessage `json:"data,omitempty"`
 }
 
+// addTo hashes what a line means, not how it is spaced or its keys are ordered: the
+// line as encoding/json writes it after reading it into maps and floats.
+func (line entry) addTo(sum hash.Hash) error {
+	var value any
+	if err := json.Unmarshal(line.Data, &value); err != nil {
+		return err
+	}
+	return json.NewEncoder(sum).Encode([]any{line.Type, value})
+}
+
 type header struct {
 	Format int           `json:"format"`
 	Time   contract.Time `json:"time"`
@@ -65,13 +78,13 @@ type summary struct {
 // Writer writes an export. It keeps its first error, and writes nothing after it.
 type Writer struct {
 	out *bufio.Writer
-	sum checksum
+	sum hash.Hash
 	err error
 }
 
 // NewWriter begins an export that was made at a time.
 func NewWriter(out io.Writer, at time.Time) *Writer {
-	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), sum: newChecksum()}
+	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), sum: sha256.New()}
 	w.line(headerType, header{format, contract.TimeOf(at.Truncate(time.Second))})
 	return w
 }
@@ -79,12 +92,12 @@ func NewWriter(out io.Writer, at time.Time) *Writer {
 // Write adds a namespace.
 func (w *Writer) Write(n Namespace) error {
 	s := n.State
-	w.sum = newChecksum()
+	w.sum.Reset()
 	w.line(namespaceType, summary{s.Brake.Named(n.Name), s.FirstOutcome, s.Seen})
 	if err := s.Encode(func(kind byte, record any) { w.line(fold.ExportedRecords[kind], record) }); err != nil {
 		return err
 	}
-	w.line(checksumType, w.sum.String())
+	w.line(checksumType, hex.EncodeToString(w.sum.Sum(nil)))
 	return w.err
 }
 
@@ -103,7 +116,7 @@ func (w *Writer) line(kind string, record any) {
 		data, w.err = json.Marshal(record)
 	}
 	if w.err == nil {
-		w.err = w.sum.add(entry{kind, data})
+		w.err = entry{kind, data}.addTo(w.sum)
 	}
 	if w.err == nil {
 		_, w.err = fmt.Fprintf(w.out, "{\"type\":%q,\"data\":%s}\n", kind, []byte(data))
