@@ -43,56 +43,6 @@ func New(base, token string) *Client {
 // Close ends the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// Handoff decides who takes a task.
-func (c *Client) Handoff(ctx context.Context, h contract.Handoff) (contract.Decision, error) {
-	return call[contract.Decision](ctx, c, http.MethodPost, "/v1/handoffs", h)
-}
-
-// Outcome reports how work went.
-func (c *Client) Outcome(ctx context.Context, o contract.Outcome) (contract.Receipt, error) {
-	return call[contract.Receipt](ctx, c, http.MethodPost, "/v1/outcomes", o)
-}
-
-// Retract takes outcomes back.
-func (c *Client) Retract(ctx context.Context, r contract.Retraction) (contract.Retracted, error) {
-	return call[contract.Retracted](ctx, c, http.MethodPost, "/v1/retractions", r)
-}
-
-// Agents returns a namespace's registry.
-func (c *Client) Agents(ctx context.Context, namespace string) (contract.AgentList, error) {
-	return call[contract.AgentList](ctx, c, http.MethodGet, address("/v1/agents", namespace, ""), nil)
-}
-
-// PutAgent registers an agent.
-func (c *Client) PutAgent(ctx context.Context, namespace, name string, a contract.Agent) (contract.Agent, error) {
-	return call[contract.Agent](ctx, c, http.MethodPut, address("/v1/agents/", namespace, name), a)
-}
-
-// PutNamespace sets a namespace's mode or learning.
-func (c *Client) PutNamespace(ctx context.Context, name string, n contract.Namespace) (contract.Namespace, error) {
-	return call[contract.Namespace](ctx, c, http.MethodPut, address("/v1/namespaces/", "", name), n)
-}
-
-// Namespaces lists the namespaces that have stored anything.
-func (c *Client) Namespaces(ctx context.Context) (contract.NamespaceList, error) {
-	return call[contract.NamespaceList](ctx, c, http.MethodGet, "/v1/namespaces", nil)
-}
-
-// Beliefs returns a page of beliefs.
-func (c *Client) Beliefs(ctx context.Context, q contract.BeliefQuery) (contract.BeliefPage, error) {
-	return call[contract.BeliefPage](ctx, c, http.MethodGet, "/v1/beliefs?"+encodeQuery(q), nil)
-}
-
-// Decisions returns a page of past decisions.
-func (c *Client) Decisions(ctx context.Context, q contract.DecisionQuery) (contract.DecisionPage, error) {
-	return call[contract.DecisionPage](ctx, c, http.MethodGet, "/v1/decisions?"+encodeQuery(q), nil)
-}
-
-// Decision returns a past decision with its outcomes.
-func (c *Client) Decision(ctx context.Context, namespace, id string) (contract.Record, error) {
-	return call[contract.Record](ctx, c, http.MethodGet, address("/v1/decisions/", namespace, id), nil)
-}
-
 func address(route, namespace, name string) string {
 	if namespace == "" {
 		return route + url.PathEscape(name)
@@ -154,6 +104,8 @@ func read[Answer any](c *Client, response *http.Response) (answer Answer, err er
 	}
 	var problem contract.Problem
 	switch {
+	case response.StatusCode == http.StatusNoContent && response.Request.Method == http.MethodDelete:
+		return answer, nil
 	case response.StatusCode < http.StatusMultipleChoices && json.Unmarshal(data, &answer) == nil:
 		return answer, nil
 	case json.Unmarshal(data, &problem) == nil && problem.Code != "":

@@ -14,16 +14,6 @@ import (
 // endOfExport is the last line of an export that is whole.
 const endOfExport = "\n" + `{"type":"end"}` + "\n"
 
-// Namespace returns a namespace's mode and whether it learns.
-func (c *Client) Namespace(ctx context.Context, name string) (contract.Namespace, error) {
-	return call[contract.Namespace](ctx, c, http.MethodGet, address("/v1/namespaces/", "", name), nil)
-}
-
-// Reset forgets what was learned.
-func (c *Client) Reset(ctx context.Context, r contract.Reset) (contract.Forgotten, error) {
-	return call[contract.Forgotten](ctx, c, http.MethodPost, "/v1/resets", r)
-}
-
 // Export writes what one namespace has learned or, if none is named, what all have.
 func (c *Client) Export(ctx context.Context, w io.Writer, namespace string) error {
 	response, err := c.send(ctx, http.MethodGet, address("/v1/export", namespace, ""), "", nil)
@@ -62,24 +52,4 @@ func (c *Client) Import(ctx context.Context, r io.Reader, q contract.ImportQuery
 	}
 	defer response.Body.Close()
 	return read[contract.Imported](c, response)
-}
-
-// DeleteNamespace removes a namespace and all that it holds.
-func (c *Client) DeleteNamespace(ctx context.Context, name string) error {
-	return c.delete(ctx, address("/v1/namespaces/", "", name))
-}
-
-// DeleteSession erases a conversation.
-func (c *Client) DeleteSession(ctx context.Context, e contract.Erasure) error {
-	return c.delete(ctx, address("/v1/sessions/", e.Namespace, e.Session))
-}
-
-func (c *Client) delete(ctx context.Context, path string) error {
-	response, err := c.send(ctx, http.MethodDelete, path, "", nil)
-	if err == nil && response.StatusCode == http.StatusNoContent {
-		return response.Body.Close()
-	} else if err == nil {
-		_, err = read[struct{}](c, response)
-	}
-	return err
 }
