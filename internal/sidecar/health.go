@@ -4,25 +4,24 @@ import (
 	"errors"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/telemetry"
 )
 
-// checks says, by the name of a part, what is wrong with it.
-type checks map[string]func() error
-
-func (c checks) report() contract.Health {
+func (s *sidecar) health() contract.Health {
 	health := contract.Health{Status: "ok", Problems: map[string]string{}}
-	for part, check := range c {
+	for part, check := range s.checks {
 		if err := check(); err != nil {
 			health.Status, health.Problems[part] = "degraded", err.Error()
 		}
 	}
+	if s.fleet != nil {
+		health.Fleet = s.fleet.Status()
+	}
 	return health
 }
 
-func (c checks) publish(metrics *telemetry.Metrics) {
-	for part, check := range c {
-		metrics.Gauge("cadmas_healthy", "1 if a part works, and 0 if /readyz reports it.", map[string]string{"part": part}, func() float64 {
+func (s *sidecar) publishHealth() {
+	for part, check := range s.checks {
+		s.metrics.Gauge("cadmas_healthy", "1 if a part works, and 0 if /readyz reports it.", map[string]string{"part": part}, func() float64 {
 			if check() != nil {
 				return 0
 			}

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"io"
 	"log/slog"
+	"maps"
+	"slices"
+	"time"
 
 	"cadmas/internal/broker"
 	"cadmas/internal/config/setting"
+	"cadmas/internal/contract"
 	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
 	"cadmas/internal/team/planner"
@@ -58,11 +62,36 @@ func (s *Settings) Validate() error {
 		s.Service.Validate(),
 		setting.Under("tagger", s.Tagger.Validate()),
 		setting.Under("teams", s.Teams.Validate()),
-		validateJudges(s.Judges),
+		s.validateJudges(),
 		s.validateNATS(),
 		setting.Under("dashboard", s.Dashboard.Validate()),
 		setting.Under("log", s.Log.validate()),
 	)
+}
+
+func (s *Settings) validateJudges() error {
+	for _, name := range slices.Sorted(maps.Keys(s.Judges)) {
+		if err := cmp.Or(contract.CheckName("the name", name), s.Judges[name].Validate()); err != nil {
+			return setting.Under("judges."+name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Settings) validateNATS() error {
+	if err := s.NATS.Validate(); err != nil {
+		return setting.Under("nats", err)
+	}
+	if s.NATS.Exposed() && s.HTTP.Token == "" && !s.HTTP.AllowUnauthenticated {
+		return setting.Errorf("nats.listen", "%s is open to other machines; set a token (CADMAS_TOKEN), or waive it with --allow-unauthenticated", s.NATS.Listen)
+	}
+	if s.Fleet && s.NATS.URL == "" {
+		return setting.Errorf("fleet", "a fleet needs NATS; add --nats URL, or --nats embedded")
+	}
+	if s.Fleet && s.Service.Retention < time.Hour {
+		return setting.Errorf("retention", "%v leaves a fleet no time to agree; use at least 1h", s.Service.Retention)
+	}
+	return nil
 }
 
 // LogSettings shape the log.
