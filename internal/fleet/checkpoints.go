@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -26,9 +25,7 @@ const (
 // namespace. Any sidecar that has caught up can advance them, and then purge from
 // the stream what they hold. The others adopt them, and so does one with an empty disk.
 type checkpoints struct {
-	*Fleet
-	ctx     context.Context
-	objects *objects
+	link
 	// complete takes the servers' time up to which the stream has been read.
 	complete chan time.Time
 	// claimed is the last claim that this sidecar won, so that it can try again.
@@ -52,13 +49,6 @@ func timeOf(o *jetstream.ObjectInfo, key string) int64 {
 	return t
 }
 
-func (c *checkpoints) wake(complete time.Time) {
-	select {
-	case c.complete <- complete:
-	default:
-	}
-}
-
 // run outlives its failures, since events flow without it.
 func (c *checkpoints) run() error {
 	var complete time.Time
@@ -71,12 +61,9 @@ func (c *checkpoints) run() error {
 		case <-retry:
 		}
 		err := c.maintain(complete)
-		if retry = nil; err == nil {
-			c.status.recover(checkpointsPart)
-			continue
-		}
-		if retry = time.After(checkInterval); c.ctx.Err() == nil && c.status.fail(checkpointsPart, explain(err)) {
-			c.Log.Warn("could not keep the fleet's checkpoints up to date, and will try again", "error", explain(err))
+		c.report(c.ctx, checkpointsPart, err, "could not keep the fleet's checkpoints up to date, and will try again")
+		if retry = nil; err != nil {
+			retry = time.After(checkInterval)
 		}
 	}
 }
@@ -172,16 +159,16 @@ func (c *checkpoints) adopt(shared sharedCheckpoints) error {
 
 // purge drops the messages that the stream took before a time.
 func (c *checkpoints) purge(before time.Time) error {
-	stream, err := c.openLog(c.ctx)
+	err := c.openLog()
 	if err != nil {
 		return err
 	}
-	state := stream.CachedInfo().State
+	state := c.stream.CachedInfo().State
 	if state.Msgs == 0 || !state.FirstTime.Before(before) {
 		return nil
 	}
 	old := sort.Search(int(state.LastSeq-state.FirstSeq), func(n int) bool {
-		m, failure := stream.GetMsg(c.ctx, state.FirstSeq+uint64(n), jetstream.WithGetMsgSubject(c.subject("log.*"))) // or the next, past a gap
+		m, failure := c.stream.GetMsg(c.ctx, state.FirstSeq+uint64(n), jetstream.WithGetMsgSubject(c.subject("log.*"))) // or the next, past a gap
 		err = cmp.Or(err, failure)
 		return err != nil || !m.Time.Before(before)
 	})
@@ -192,9 +179,9 @@ func (c *checkpoints) purge(before time.Time) error {
 	// many to purge, that block itself is soon purged.
 	end := state.FirstSeq + uint64(old)
 	for seq := state.FirstSeq; seq < end && old <= fewMessages; seq++ {
-		_ = removeMessage(c.ctx, stream, seq, true) // the purge takes it in any case
+		_ = removeMessage(c.ctx, c.stream, seq, true) // the purge takes it in any case
 	}
-	if err := stream.Purge(c.ctx, jetstream.WithPurgeSequence(end)); err != nil {
+	if err := c.stream.Purge(c.ctx, jetstream.WithPurgeSequence(end)); err != nil {
 		return err
 	}
 	return c.objects.deleteLarge(c.ctx, before.Add(-largeTimeout)) // an object is stored before its message

@@ -74,10 +74,7 @@ func (q *decisionQueue) add(shared service.SharedDecision) {
 		return
 	}
 	q.lines = append(append(q.lines, line...), '\n')
-	select {
-	case q.posted <- struct{}{}:
-	default:
-	}
+	trySend(q.posted, struct{}{})
 }
 
 // first returns the lines that fit in limit bytes, or else one. They stay queued.

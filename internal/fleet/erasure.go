@@ -3,7 +3,6 @@ package fleet
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -55,17 +54,13 @@ func (x *exchange) noteErasures(d delivery, lines []byte) {
 func (x *exchange) wakeEraser() {
 	pause := time.Duration(x.checked.State.Bytes/erasedPerSecond) * time.Second
 	if x.unerased != 0 && x.drained && x.checked.TimeStamp.After(x.erasing.Add(pause)) {
-		select {
-		case x.eraser.due <- x.unerased:
-		default:
-		}
+		trySend(x.eraser.due, x.unerased)
 	}
 }
 
-// eraser takes erased text out of the streams. It has an exchange of its own, to
-// read and write them with.
+// eraser takes erased text out of the streams.
 type eraser struct {
-	*exchange
+	link
 	due chan uint64
 	// claimed is the last claim that this sidecar won, so that it can try again.
 	claimed    string
@@ -79,20 +74,20 @@ func (e *eraser) run() error {
 		case <-e.ctx.Done():
 			return nil
 		case upTo := <-e.due:
-			if err := explain(e.erase(upTo)); err == nil {
-				e.status.recover(erasurePart)
-			} else if err = fmt.Errorf("erased text is still in the streams: %w", err); e.ctx.Err() == nil && e.status.fail(erasurePart, err) {
-				e.Log.Warn("an erasure failed, and will be tried again", "error", err)
+			err := e.erase(upTo)
+			if err != nil {
+				err = fmt.Errorf("erased text is still in the streams: %w", err)
 			}
+			e.report(e.ctx, erasurePart, err, "an erasure failed, and will be tried again")
 		}
 	}
 }
 
-func (e *eraser) erase(upTo uint64) (err error) {
+func (e *eraser) erase(upTo uint64) error {
 	if won, err := e.claim(e.ctx, erasingSubject, fmt.Sprint("erase-", upTo), &e.claimed); !won {
 		return err
 	}
-	if e.stream, err = e.openLog(e.ctx); err != nil {
+	if err := e.openLog(); err != nil {
 		return err
 	}
 	decisions, err := e.openDecisions(e.ctx)
@@ -116,7 +111,7 @@ func (e *eraser) erase(upTo uint64) (err error) {
 		}
 		return e.replace(d)
 	})
-	if err != nil && !errors.Is(err, errDone) {
+	if err != nil {
 		return err
 	}
 	_, err = e.js.Publish(e.ctx, e.subject(erasedSubject), strconv.AppendUint(nil, upTo, 10))

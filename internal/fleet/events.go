@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -32,13 +31,19 @@ const (
 	checksPerUpkeep = 60
 )
 
+// link is a session's way to the log stream and the objects. A stream caches its
+// state without a lock, so each task has a copy and opens the stream for itself.
+type link struct {
+	*Fleet
+	*session
+	stream  jetstream.Stream
+	objects *objects
+}
+
 // exchange reads the log stream and feeds it from the outbox. One batch is
 // under way at a time, and events that come in during that share the next.
 type exchange struct {
-	*Fleet
-	*session
-	stream      jetstream.Stream
-	objects     *objects
+	link
 	checkpoints *checkpoints
 	eraser      *eraser
 
@@ -62,7 +67,7 @@ type exchange struct {
 }
 
 func (f *Fleet) exchangeEvents(s *session) (err error) {
-	x := &exchange{Fleet: f, session: s}
+	x := &exchange{link: link{Fleet: f, session: s}}
 	if err := x.resume(); err != nil {
 		return err
 	}
@@ -71,7 +76,6 @@ func (f *Fleet) exchangeEvents(s *session) (err error) {
 		return err
 	}
 	s.start(x.checkpoints.run)
-	x.eraser = &eraser{exchange: &exchange{Fleet: f, session: s, objects: x.objects}, due: make(chan uint64)}
 	s.start(x.eraser.run)
 	if f.status.recover(eventsPart) {
 		f.Log.Info("joined the fleet", "stream", x.checked.Config.Name, "unread", x.checked.State.LastSeq-x.at.Seq, "unsent", f.member.Unsent())
@@ -97,14 +101,15 @@ func (f *Fleet) exchangeEvents(s *session) (err error) {
 }
 
 // openLog sets no limit on the stream, which only checkpoints may shorten.
-func (f *Fleet) openLog(ctx context.Context) (jetstream.Stream, error) {
-	return f.openStream(ctx, "log", jetstream.StreamConfig{Description: "Events since the checkpoints", Compression: jetstream.S2Compression})
+func (l *link) openLog() (err error) {
+	l.stream, err = l.openStream(l.ctx, "log", jetstream.StreamConfig{Description: "Events since the checkpoints", Compression: jetstream.S2Compression})
+	return err
 }
 
 // resume finds where to read on. A sidecar that is new to the stream, or finds
 // that it has lost messages, reads all of it and then sends what it lacks.
 func (x *exchange) resume() (err error) {
-	if x.stream, err = x.openLog(x.ctx); err != nil {
+	if err := x.openLog(); err != nil {
 		return err
 	}
 	var saved progress
@@ -120,7 +125,8 @@ func (x *exchange) resume() (err error) {
 	if x.objects, err = x.openObjects(x.ctx); err != nil {
 		return err
 	}
-	x.checkpoints = &checkpoints{Fleet: x.Fleet, ctx: x.ctx, objects: x.objects, complete: make(chan time.Time, 1)}
+	x.checkpoints = &checkpoints{link: x.link, complete: make(chan time.Time, 1)}
+	x.eraser = &eraser{link: x.link, due: make(chan uint64)}
 	shared, err := x.checkpoints.list()
 	if err != nil {
 		return err
@@ -270,6 +276,6 @@ func (x *exchange) hasNewCheckpoints() bool {
 // may hold old events that the fleet lacks, and so must not be folded for all.
 func (x *exchange) upkeep() {
 	if x.drained {
-		x.checkpoints.wake(x.complete)
+		trySend(x.checkpoints.complete, x.complete)
 	}
 }

@@ -98,7 +98,7 @@ func (f *Fleet) start(ctx context.Context) (stop func()) {
 // keepRunning runs one session after another until ctx ends.
 func (f *Fleet) keepRunning(ctx context.Context, part string, run func(*session) error) {
 	pauses := backoff.ExponentialBackOff{InitialInterval: minBackoff, MaxInterval: maxBackoff, Multiplier: 2, RandomizationFactor: 0.5}
-	for {
+	for ctx.Err() == nil {
 		started, err := time.Now(), f.Broker.Err()
 		if err == nil {
 			err = f.runSession(ctx, run)
@@ -106,15 +106,9 @@ func (f *Fleet) keepRunning(ctx context.Context, part string, run func(*session)
 		if f.Broker.Err() != nil || time.Since(started) > maxBackoff {
 			pauses.Reset() // only sessions that fail at once are a load on the servers
 		}
-		if ctx.Err() != nil {
-			return
-		}
-		if err = explain(err); f.status.fail(part, err) {
-			f.Log.Warn("out of step with the fleet; routing goes on, and the sidecar keeps trying", "part", part, "error", err)
-		}
+		f.report(ctx, part, err, "out of step with the fleet; routing goes on, and the sidecar keeps trying")
 		select {
 		case <-ctx.Done():
-			return
 		case <-time.After(pauses.NextBackOff()):
 		}
 	}
@@ -147,6 +141,14 @@ func (f *Fleet) runSession(ctx context.Context, run func(*session) error) error 
 
 // start runs a task, whose end is the session's.
 func (s *session) start(task func() error) { s.tasks.Go(func() { s.fail(task()) }) }
+
+// trySend wakes a task, unless it has been woken already or is at work.
+func trySend[T any](to chan<- T, value T) {
+	select {
+	case to <- value:
+	default:
+	}
+}
 
 // explain adds to an error what an operator can do about it.
 func explain(err error) error {

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 
@@ -41,15 +40,13 @@ func (x *exchange) protectFleet(shared sharedCheckpoints) error {
 	return nil
 }
 
-var errDone = errors.New("the rest of the stream cannot change the answer")
-
 // dropThoseWithEarlierEvents deletes from a map of namespaces to times each one
 // of which the stream has an event before that time.
 func (x *exchange) dropThoseWithEarlierEvents(times map[string]int64) error {
 	if len(times) == 0 {
 		return nil
 	}
-	err := readAll(x.ctx, x.stream, "", func(d delivery) error {
+	return readAll(x.ctx, x.stream, "", func(d delivery) error {
 		lines, err := x.eventsIn(d)
 		ledger.EventTimes(lines, func(name string, time int64) {
 			if time < times[name] {
@@ -61,8 +58,4 @@ func (x *exchange) dropThoseWithEarlierEvents(times map[string]int64) error {
 		}
 		return err
 	})
-	if errors.Is(err, errDone) {
-		return nil
-	}
-	return err
 }

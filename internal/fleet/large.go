@@ -26,39 +26,39 @@ const (
 )
 
 // message returns the subject and data that carry lines of events.
-func (x *exchange) message(lines []byte) (subject string, data []byte, err error) {
-	if len(lines) <= min(x.messageLimit(x.stream)-headerBytes, maxMessageBytes) {
-		return x.subject(eventsSubject), lines, nil
+func (l *link) message(lines []byte) (subject string, data []byte, err error) {
+	if len(lines) <= min(l.messageLimit(l.stream)-headerBytes, maxMessageBytes) {
+		return l.subject(eventsSubject), lines, nil
 	}
-	info, err := x.objects.put(x.ctx, largePrefix+rand.Text(), nil, lines)
+	info, err := l.objects.put(l.ctx, largePrefix+rand.Text(), nil, lines)
 	if err != nil {
 		return "", nil, err
 	}
 	data, err = json.Marshal(info)
-	return x.subject(largeSubject), data, err
+	return l.subject(largeSubject), data, err
 }
 
 // largeEvent returns the object that a message points to, or nil.
-func (x *exchange) largeEvent(d delivery) *jetstream.ObjectInfo {
+func (l *link) largeEvent(d delivery) *jetstream.ObjectInfo {
 	var info jetstream.ObjectInfo
-	if d.Subject() != x.subject(largeSubject) || json.Unmarshal(d.Data(), &info) != nil || info.NUID == "" {
+	if d.Subject() != l.subject(largeSubject) || json.Unmarshal(d.Data(), &info) != nil || info.NUID == "" {
 		return nil
 	}
 	return &info
 }
 
 // eventsIn returns the lines of events that a message carries, if any.
-func (x *exchange) eventsIn(d delivery) ([]byte, error) {
-	if d.Subject() == x.subject(eventsSubject) {
+func (l *link) eventsIn(d delivery) ([]byte, error) {
+	if d.Subject() == l.subject(eventsSubject) {
 		return d.Data(), nil
 	}
-	info := x.largeEvent(d)
+	info := l.largeEvent(d)
 	if info == nil {
 		return nil, nil // a stranger's message must not stop the stream
 	}
-	lines, err := x.objects.get(x.ctx, info)
+	lines, err := l.objects.get(l.ctx, info)
 	if errors.Is(err, errIncomplete) && time.Since(d.at.Time) > largeTimeout {
-		x.Log.Error("passing over a large event that the object store has lost", "message", d.at.Seq)
+		l.Log.Error("passing over a large event that the object store has lost", "message", d.at.Seq)
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("fetch a large event: %w", err)

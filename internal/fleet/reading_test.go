@@ -137,6 +137,33 @@ func makeUpPieces(rng *rand.Rand) (whole, pieces []contract.Steps) {
 	return whole, pieces
 }
 
+// scatter gives pieces to the members of a new fleet, which meanwhile crash, leave and
+// join. It returns the members, all joined.
+func scatter(t *testing.T, url string, rng *rand.Rand, pieces []contract.Steps) (all []*sidecar) {
+	saved := map[*sidecar]store.KV{}
+	for n := range uint64(3) {
+		all = append(all, newSidecar(t, url, n+1).join())
+		saved[all[n]] = store.Memory()
+		all[n].stopLearning()
+	}
+	rng.Shuffle(len(pieces), func(i, j int) { pieces[i], pieces[j] = pieces[j], pieces[i] })
+	for _, piece := range pieces {
+		s := all[rng.IntN(len(all))]
+		switch s.tell(piece); rng.IntN(12) {
+		case 0:
+			s.kill(saved)
+		case 1:
+			s.leave()
+		case 2:
+			s.join()
+		}
+	}
+	for _, s := range all {
+		s.join()
+	}
+	return all
+}
+
 func TestStepsInAnyPiecesAndOrderGiveEveryMemberTheSameReading(t *testing.T) {
 	for seed := range uint64(*readingSeeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -154,28 +181,7 @@ func TestStepsInAnyPiecesAndOrderGiveEveryMemberTheSameReading(t *testing.T) {
 				t.Fatal("these conversations test nothing")
 			}
 
-			var all []*sidecar
-			saved := map[*sidecar]store.KV{}
-			for n := range uint64(3) {
-				all = append(all, newSidecar(t, url, n+1).join())
-				saved[all[n]] = store.Memory()
-				all[n].stopLearning()
-			}
-			rng.Shuffle(len(pieces), func(i, j int) { pieces[i], pieces[j] = pieces[j], pieces[i] })
-			for _, piece := range pieces {
-				s := all[rng.IntN(len(all))]
-				switch s.tell(piece); rng.IntN(12) {
-				case 0:
-					s.kill(saved)
-				case 1:
-					s.leave()
-				case 2:
-					s.join()
-				}
-			}
-			for _, s := range all {
-				s.join()
-			}
+			all := scatter(t, url, rng, pieces)
 			for n, s := range append(all, newSidecar(t, url, 4).join()) {
 				await(t, "the same reading", func() error {
 					if got := s.reading(whole); got != want {

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -37,13 +38,19 @@ func newStatus() *status {
 	return &status{failures: map[string]error{eventsPart: errJoining, decisionsPart: errJoining}, complete: time.Now()}
 }
 
-// fail reports whether that is news.
-func (s *status) fail(part string, err error) bool {
+// report notes how a part has fared, and warns of a failure that is news.
+func (f *Fleet) report(ctx context.Context, part string, err error, warning string) {
+	if ctx.Err() != nil {
+		return
+	}
+	s, err := f.status, explain(err)
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	earlier := s.failures[part]
 	s.failures[part] = err
-	return earlier == nil || earlier.Error() != err.Error()
+	s.mu.Unlock()
+	if err != nil && (earlier == nil || earlier.Error() != err.Error()) {
+		f.Log.Warn(warning, "part", part, "error", err)
+	}
 }
 
 // recover reports whether the part had failed.

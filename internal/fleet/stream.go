@@ -197,6 +197,9 @@ func (s *session) follow(stream jetstream.Stream, past uint64) (<-chan delivery,
 	return deliveries, nil
 }
 
+// errDone ends readAll without an error.
+var errDone = errors.New("the rest of the stream is of no interest")
+
 // readAll visits in order the messages that a stream now has on some subjects.
 // It ends at visit's first error, when ctx does, or when the stream falls silent.
 func readAll(ctx context.Context, stream jetstream.Stream, filter string, visit func(delivery) error) error {
@@ -222,7 +225,9 @@ func readAll(ctx context.Context, stream jetstream.Stream, filter string, visit 
 		if err != nil {
 			return err
 		}
-		if err := visit(d); err != nil {
+		if err := visit(d); errors.Is(err, errDone) {
+			break
+		} else if err != nil {
 			return err
 		}
 		left = min(left-1, d.pending)
