@@ -19,10 +19,12 @@ const namespaceKey = "cadmas.namespace"
 
 // batch collects the spans of a request.
 type batch struct {
-	wire    wireSpan
-	spans   []*span
-	size    int
-	invalid int
+	wire wireSpan
+	// namespace is that of the resource that is being read.
+	namespace string
+	spans     []*span
+	size      int
+	invalid   int
 }
 
 var errTooMany = contract.RequestTooLarge.Errorf("the request has more spans than can be held; send at most 10,000 at a time")
@@ -39,6 +41,7 @@ func (b *batch) end() error {
 		b.invalid++
 		return nil
 	}
+	s.namespace = b.namespace
 	if b.spans, b.size = append(b.spans, s), b.size+s.size(); b.size > maxHeld/2 {
 		return errTooMany
 	}

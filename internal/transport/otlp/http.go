@@ -13,10 +13,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/gzip"
+	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	statuspb "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	"cadmas/internal/contract"
 )
@@ -45,22 +47,19 @@ var (
 func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	form, _, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
 	form = strings.TrimSuffix(form, "+proto")
-	rejected, why, err := r.export(request, form)
+	response, err := r.export(request, form)
 	if form == grpcType {
-		answerGRPC(w, partialSuccess(rejected, why), err)
+		answerGRPC(w, response, err)
 		return
 	}
-	status, body, document := http.StatusOK, partialSuccess(rejected, why), map[string]any{}
+	status, answer, marshal := http.StatusOK, proto.Message(response), proto.Marshal
 	if err != nil {
-		status, document["message"] = contract.ProblemOf(err).Status, err.Error()
-		body = protowire.AppendString(protowire.AppendTag(nil, 2, protowire.BytesType), err.Error()) // a google.rpc.Status
-	} else if rejected > 0 {
-		document["partialSuccess"] = map[string]string{"rejectedSpans": strconv.Itoa(rejected), "errorMessage": why}
+		status, answer = contract.ProblemOf(err).Status, &statuspb.Status{Message: strings.ToValidUTF8(err.Error(), "")}
 	}
 	if form != protobufType {
-		form = jsonType
-		body, _ = json.Marshal(document, lenient...) // it holds only strings
+		form, marshal = jsonType, protojson.Marshal
 	}
+	body, _ := marshal(answer) // it is valid text and a number
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
@@ -69,11 +68,12 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	_, _ = w.Write(body)
 }
 
-func answerGRPC(w http.ResponseWriter, response []byte, err error) {
+func answerGRPC(w http.ResponseWriter, response proto.Message, err error) {
 	w.Header().Set("Content-Type", grpcType)
 	code := codes.OK
 	if err == nil {
-		_, _ = w.Write(append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(response))), response...))
+		body, _ := proto.Marshal(response) // it is valid text and a number
+		_, _ = w.Write(append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(body))), body...))
 	} else {
 		// Of these, a client retries only Unavailable.
 		code = map[int]codes.Code{
@@ -86,18 +86,8 @@ func answerGRPC(w http.ResponseWriter, response []byte, err error) {
 	_ = http.NewResponseController(w).Flush() // or the answer would get a length, and end before its trailer
 }
 
-// partialSuccess encodes an ExportTraceServiceResponse.
-func partialSuccess(rejected int, why string) []byte {
-	if rejected == 0 {
-		return nil
-	}
-	partial := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(rejected))
-	partial = protowire.AppendString(protowire.AppendTag(partial, 2, protowire.BytesType), why)
-	return protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), partial)
-}
-
-// export returns a problem, or else how many spans were rejected and why.
-func (r *Receiver) export(request *http.Request, form string) (rejected int, why string, err error) {
+// export returns a problem, or else a response that says how many spans were rejected.
+func (r *Receiver) export(request *http.Request, form string) (_ *collectorpb.ExportTraceServiceResponse, err error) {
 	b, body := &batch{}, bodies.Get().(*bytes.Buffer)
 	decode := map[string]func([]byte) error{protobufType: b.decodeProtobuf, grpcType: b.decodeProtobuf, jsonType: b.decodeJSON}[form]
 	defer func() {
@@ -106,18 +96,23 @@ func (r *Receiver) export(request *http.Request, form string) (rejected int, why
 		bodies.Put(body)
 	}()
 	if decode == nil {
-		return 0, "", unsupported.Errorf("Content-Type is %.60q; use %s or %s", form, protobufType, jsonType)
+		return nil, unsupported.Errorf("Content-Type is %.60q; use %s or %s", form, protobufType, jsonType)
 	}
 	if err = r.read(request, form, body); err == nil {
 		err = decode(body.Bytes())
 	}
 	if _, isProblem := errors.AsType[*contract.Problem](err); isProblem {
-		return 0, "", err
+		return nil, err
 	} else if err != nil {
-		return 0, "", contract.InvalidField.Errorf("the request is not valid OTLP: %.300v", err)
+		return nil, contract.InvalidField.Errorf("the request is not valid OTLP: %.300v", err)
 	}
 	excess, err := r.accept(b)
-	return b.invalid + excess, fmt.Sprintf("%d spans have invalid ids, and %d are past the limit of %d in a trace", b.invalid, excess, maxTraceSpans), err
+	response := &collectorpb.ExportTraceServiceResponse{}
+	if b.invalid+excess > 0 {
+		why := fmt.Sprintf("%d spans have invalid ids, and %d are past the limit of %d in a trace", b.invalid, excess, maxTraceSpans)
+		response.PartialSuccess = &collectorpb.ExportTracePartialSuccess{RejectedSpans: int64(b.invalid + excess), ErrorMessage: why}
+	}
+	return response, err
 }
 
 // read decompresses a request into body, and counts it among the bytes that are arriving.

@@ -126,8 +126,7 @@ func is(key []byte, names ...string) bool { return slices.Contains(names, string
 type jsonDecoder struct {
 	*jsonReader
 	*batch
-	file      *Assembler
-	namespace string
+	file *Assembler
 	// known says that the input had one of these shapes.
 	known bool
 }
@@ -192,7 +191,7 @@ func (d *jsonDecoder) resourceSpans() {
 			d.namespace = name(resource.get(namespaceKey))
 		}
 	}
-	for _, s := range d.spans[first:] {
+	for _, s := range d.spans[first:] { // the resource may have come last
 		s.namespace = d.namespace
 	}
 }
@@ -239,9 +238,6 @@ func (d *jsonDecoder) span() {
 		d.fail(d.end())
 	}
 	if d.file != nil {
-		for _, s := range d.spans {
-			s.namespace = d.namespace
-		}
 		d.fail(d.file.take(d.batch))
 	}
 }

@@ -61,11 +61,11 @@ func (r *protoReader) each(message []byte, wanted protowire.Number, visit func([
 func (b *batch) decodeProtobuf(request []byte) error {
 	r := &protoReader{}
 	r.each(request, 1, func(resourceSpans []byte) {
-		first, namespace := len(b.spans), ""
+		b.namespace = ""
 		r.each(resourceSpans, 1, func(resource []byte) {
 			r.each(resource, 1, func(pair []byte) {
 				if a := r.attribute(pair); string(a.key) == namespaceKey {
-					namespace = name(a.value)
+					b.namespace = name(a.value)
 				}
 			})
 		})
@@ -76,9 +76,6 @@ func (b *batch) decodeProtobuf(request []byte) error {
 				}
 			})
 		})
-		for _, s := range b.spans[first:] {
-			s.namespace = namespace
-		}
 	})
 	return r.err
 }
