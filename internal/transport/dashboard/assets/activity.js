@@ -1,7 +1,7 @@
 // Success, cost, misdelegations and share of work over time.
 
 import { h } from "./dom.js";
-import { amount, bucket, count, duration, finePercent, hasSpent, moment, money, percent, plural, spent } from "./format.js";
+import { amount, bucket, count, duration, finePercent, hasSpent, meanOf, moment, money, percent, plural, spent, sum } from "./format.js";
 import { badge, card, figure, name, nothing } from "./parts.js";
 import { area, box, canvas, ceiling, changeMarks, changeSign, line, plot, ticks, timeAxis } from "./plot.js";
 import { to, toCell } from "./route.js";
@@ -19,24 +19,17 @@ function stretches({ periods, outcomes }) {
   for (const period of busy) {
     const last = groups.at(-1);
     // A busy period stands alone, or it would hide the quiet ones before it.
-    if (last && sumOf(last) < enough && period.outcomes < enough) last.push(period);
+    if (last && sum(last, "outcomes") < enough && period.outcomes < enough) last.push(period);
     else groups.push([period]);
   }
   // A lone quiet period, such as the one that has only just begun, goes with its neighbour.
   for (let i = groups.length - 1; i >= 0 && groups.length > 1; i--) {
     const neighbour = groups[i ? i - 1 : 1];
-    if (groups[i].length === 1 && sumOf(groups[i]) < enough && Math.abs(groups[i][0].i - neighbour.at(i ? -1 : 0).i) === 1) {
+    if (groups[i].length === 1 && sum(groups[i], "outcomes") < enough && Math.abs(groups[i][0].i - neighbour.at(i ? -1 : 0).i) === 1) {
       neighbour[i ? "push" : "unshift"](...groups.splice(i, 1)[0]);
     }
   }
   return groups.map((group) => ({ group, left: group[0].i / periods.length, right: (group.at(-1).i + 1) / periods.length }));
-}
-
-const sumOf = (periods, value = (period) => period.outcomes) => periods.reduce((sum, period) => sum + value(period), 0);
-
-function meanOf(periods, key) {
-  const known = periods.filter((period) => period[key] != null);
-  return known.length ? sumOf(known, (period) => period[key] * period.outcomes) / sumOf(known) : null;
 }
 
 export function trendCards(activity, { since, skill }) {
@@ -53,7 +46,10 @@ export function trendCards(activity, { since, skill }) {
       draw(key, top), rules, periods.map((period, i) => box(slot(i), [0, 1], "probe", tip(period))));
   }
   function curve(key, top) {
-    const points = stretches(activity).flatMap(({ group, left, right }) => (meanOf(group, key) == null ? [] : [[(left + right) / 2, meanOf(group, key) / top, left, right]]));
+    const points = stretches(activity).flatMap(({ group, left, right }) => {
+      const mean = meanOf(group, key, "outcomes");
+      return mean == null ? [] : [[(left + right) / 2, mean / top, left, right]];
+    });
     // The first and the last value hold to the ends of their stretches.
     const whole = points.length ? [[points[0][2], points[0][1]], ...points, [points.at(-1)[3], points.at(-1)[1]]] : [];
     return [area(whole), line(whole), line(whole.slice(-1), "dot")];
@@ -88,7 +84,7 @@ export function shareCard(activity, since) {
   const { agents, periods, outcomes } = activity;
   const named = periods[0].by_agent.length;
   const shares = stretches(activity).map(({ group, left, right }) => ({
-    across: [left, right], byAgent: periods[0].by_agent.map((_, i) => sumOf(group, (period) => period.by_agent[i]) / sumOf(group)),
+    across: [left, right], byAgent: periods[0].by_agent.map((_, i) => sum(group.map((period) => period.by_agent), i) / sum(group, "outcomes")),
   }));
   const top = Math.max(...shares.flatMap(({ byAgent }) => byAgent)) || 1;
   function strip(work) {

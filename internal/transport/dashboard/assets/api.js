@@ -42,6 +42,9 @@ const addressOf = (path, parameters) => `v1/${path}${query({ namespace: route().
 // read gets something from the current namespace.
 export const read = (path, parameters) => call(addressOf(path, parameters));
 
+// readIfKept returns null for what is unknown or has expired.
+export const readIfKept = (path) => read(path).catch((problem) => (problem.status === 404 ? null : Promise.reject(problem)));
+
 export const readNamespace = () => call(`v1/namespaces/${encodeURIComponent(route().namespace)}`);
 
 // readSeldom is for answers that take a search. It reuses one for fifty times as

@@ -32,3 +32,9 @@ export function curve({ alpha, beta, mean, stddev }) {
   const peak = Math.max(...logs);
   return xs.map((x, i) => [x, Math.exp(logs[i] - peak)]);
 }
+
+// likely returns the 90% range of a share that was seen in some trials, widened to hold that share.
+export function likely(share, trials) {
+  const [low, high] = interval({ alpha: share * trials + 0.5, beta: (1 - share) * trials + 0.5 });
+  return [Math.min(low, share), Math.max(high, share)];
+}

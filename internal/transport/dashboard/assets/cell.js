@@ -1,27 +1,25 @@
 // One agent in one context: its posterior beside the other agents', and its history.
 
 import { read } from "./api.js";
-import { curve, interval } from "./beta.js";
+import { curve, interval, likely } from "./beta.js";
 import { h } from "./dom.js";
 import { count, hasSpent, moment, percent, plural, range, spent } from "./format.js";
-import { badge, button, buttons, card, figure, heading, name, nothing, tags } from "./parts.js";
+import { button, buttons, card, disabledBadge, figure, heading, name, nothing, tags } from "./parts.js";
 import { area, box, changeMarks, changeSign, line, pin, plot, ticks, timeAxis, whisker } from "./plot.js";
 import { to, toCell } from "./route.js";
 import { table } from "./table.js";
 
 const drawnPeers = 3;
 
-const disabled = (estimate) => estimate.disabled && [" ", badge("disabled", "warn")];
-
 export async function cell({ agent, skill, context }) {
   const belief = await read("cell", { agent, skill, context });
   const ranked = [belief, ...belief.rivals].sort((a, b) => b.mean - a.mean);
   return [
-    heading([name(belief.agent), disabled(belief)], tags(belief),
+    heading([name(belief.agent), disabledBadge(belief)], tags(belief),
       buttons(button(to("decisions", { agent, skill }), "Decisions"), button(to("decisions", { agent, skill, verdict: "misdelegation" }), "Misdelegations"))),
     h("div", { class: "columns two" }, posteriorCard(belief), historyCard(belief)),
     card({ title: "Everyone in this context", id: "peers" }, table([
-      ["Agent", (e) => [e === belief ? h("strong", {}, name(e.agent)) : h("a", { href: toCell({ ...belief, agent: e.agent }) }, name(e.agent)), disabled(e)]],
+      ["Agent", (e) => [e === belief ? h("strong", {}, name(e.agent)) : h("a", { href: toCell({ ...belief, agent: e.agent }) }, name(e.agent)), disabledBadge(e)]],
       ["Chance of success, from 0 to 100%", (e) => whisker(e.mean, interval(e)), "fill"],
       ["Estimate", (e) => percent(e.mean), "number", (e) => e.mean],
       ["90% range", (e) => range(interval(e)), "number"],
@@ -56,12 +54,11 @@ function historyCard({ runs, changes, observations }) {
   const { at, xs } = timeAxis(Math.min(Date.parse(runs[0].first), until - 1000), until);
   const { rules, pins } = changeMarks(changes, at);
   const stretches = runs.map((run, i) => {
-    const [right, successes] = [at(run.last), run.success * run.outcomes];
+    const right = at(run.last);
     const across = [Math.max(Math.min(at(runs[i - 1]?.last ?? run.first), right - 0.004), 0), Math.max(right, 0.004)];
     const tip = `${moment(run.first)} to ${moment(run.last)}: ${percent(run.success)} of ${plural(run.outcomes, "outcome")}`;
-    const [low, high] = interval({ alpha: successes + 0.5, beta: run.outcomes - successes + 0.5 });
     return {
-      band: box(across, [Math.min(low, run.success), Math.max(high, run.success)], "band"),
+      band: box(across, likely(run.success, run.outcomes), "band"),
       step: across.map((x) => [x, run.success]),
       probe: box(across, [0, 1], "probe", tip),
     };

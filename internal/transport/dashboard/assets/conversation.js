@@ -2,7 +2,7 @@
 
 import { read } from "./api.js";
 import { h } from "./dom.js";
-import { amount, duration, hasSpent, moment, money, plural, spent } from "./format.js";
+import { amount, duration, hasSpent, moment, money, plural, spent, wasted } from "./format.js";
 import { misdelegationOf, statusBadge, verdictOf, whoHadIt } from "./job.js";
 import { badge, button, buttons, card, code, figure, figures, heading, name, nothing, quote } from "./parts.js";
 import { meter } from "./plot.js";
@@ -54,10 +54,10 @@ function entry(job, before, longest) {
       hasSpent(job) && h("p", {}, spent(job))));
 }
 
-function callout({ better_agent: better, resolver, wasted_cost: cost, wasted_tokens: tokens, wasted_ms: ms }) {
-  const wasted = [ms != null && duration(ms), spent({ cost, tokens }, "")].filter(Boolean).join(" and ");
+function callout(finding) {
+  const [{ better_agent: better, resolver }, waste] = [finding, wasted(finding, " and ")];
   return h("div", { class: "callout" },
     better ? ["It should have gone to ", h("strong", {}, name(better)), ". "] : "It went to the wrong agent. ",
     resolver && resolver !== better && ["In the end ", name(resolver), " resolved it. "],
-    wasted && `That wasted ${wasted}.`);
+    waste && `That wasted ${waste}.`);
 }

@@ -1,6 +1,6 @@
 // Attempts at one task, and what escalation has gained and cost.
 
-import { read } from "./api.js";
+import { readIfKept } from "./api.js";
 import { h } from "./dom.js";
 import { count, finePercent, money, percent, plural, points, signedMoney, spent } from "./format.js";
 import { assignment, statusBadge, whoHadIt } from "./job.js";
@@ -16,7 +16,7 @@ export async function attemptsOf(d) {
   async function follow(link) {
     const chain = [];
     for (let last = d; last?.[link] && chain.length < longestChain; ) {
-      last = await read(`decisions/${encodeURIComponent(last[link])}`).catch((problem) => (problem.status === 404 ? null : Promise.reject(problem)));
+      last = await readIfKept(`decisions/${encodeURIComponent(last[link])}`);
       if (last) chain.push(last);
     }
     return chain;

@@ -1,18 +1,16 @@
 // Draws who hands requests to whom: each sender, and a bar for each of its receivers.
 
 import { h } from "./dom.js";
-import { count, plural } from "./format.js";
+import { count, plural, sum } from "./format.js";
 import { name } from "./parts.js";
 import { to } from "./route.js";
 
-const total = (routes, key) => routes.reduce((sum, route) => sum + route[key], 0);
-
 export function flow({ routes }, since) {
-  const senders = [...Map.groupBy(routes, ({ from }) => from)].toSorted(([, a], [, b]) => total(b, "detours") - total(a, "detours") || total(b, "handoffs") - total(a, "handoffs"));
+  const senders = [...Map.groupBy(routes, ({ from }) => from)].toSorted(([, a], [, b]) => sum(b, "detours") - sum(a, "detours") || sum(b, "handoffs") - sum(a, "handoffs"));
   const most = Math.max(...routes.map(({ handoffs }) => handoffs));
   return [
     h("div", { class: "flow scroll capped", "data-hold": true }, senders.map(([from, sent]) => h("section", {},
-      h("h3", {}, h("a", { href: to("decisions", { from, since }) }, name(from)), h("small", {}, `sent ${count(total(sent, "handoffs"))}`), wrongLink({ from, since }, total(sent, "detours"))),
+      h("h3", {}, h("a", { href: to("decisions", { from, since }) }, name(from)), h("small", {}, `sent ${count(sum(sent, "handoffs"))}`), wrongLink({ from, since }, sum(sent, "detours"))),
       h("ul", {}, sent.map((route) => receiver(route, most, since)))))),
     h("ul", { class: "legend" },
       [["right", "handoffs"], ["wrong", "wrong turns"], ["possible", "possible wrong turns"]].map(([kind, text]) => h("li", {}, h("span", { class: `key ${kind}` }), text))),

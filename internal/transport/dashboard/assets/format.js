@@ -1,4 +1,12 @@
-// Writes numbers, times and contexts for people.
+// Sums up figures, and writes numbers, times and contexts for people.
+
+export const sum = (list, key) => list.reduce((total, item) => total + item[key], 0);
+
+// meanOf weighs the items that have a value for key. It returns null if none has.
+export function meanOf(list, key, weight) {
+  const known = list.filter((item) => item[key] != null);
+  return known.length ? known.reduce((total, item) => total + item[key] * item[weight], 0) / sum(known, weight) : null;
+}
 
 const number = (options) => {
   const format = new Intl.NumberFormat("en", options);
@@ -51,6 +59,10 @@ export function duration(ms) {
 }
 
 export const signedDuration = (ms) => `${ms < 0 ? "-" : "+"}${duration(Math.abs(ms))}`;
+
+// wasted gives what a wrong turn took, as far as that is known.
+export const wasted = ({ wasted_ms: ms, wasted_cost: cost, wasted_tokens: tokens }, between) =>
+  [ms != null && duration(ms), spent({ cost, tokens }, "")].filter(Boolean).join(between);
 
 // labels spells a context. The three default labels need no names.
 export function labels({ difficulty, dependency, tool_use: tools, ...own }) {

@@ -8,15 +8,17 @@ import { name } from "./parts.js";
 const row = 52;
 const [widest, head] = [150, 6];
 
+// hears lists the roles that a role listens to.
+export const hears = (role, edges) => edges.filter(({ to }) => to === role.name).map(({ from }) => from).join(", ");
+
 export function graph({ roles, edges }) {
   const place = (role) => roles.findIndex((each) => each.name === role);
   const links = edges.map((edge) => ({ ...edge, start: place(edge.from), end: place(edge.to) }));
   const longest = Math.max(1, ...links.map(({ start, end }) => Math.abs(end - start)));
   const width = Math.min(widest, innerWidth / 4, 16 + 22 * longest);
-  const hears = (role) => edges.filter(({ to }) => to === role.name).map(({ from }) => from).join(", ");
   return h("div", { class: "graph", style: { "--row": `${row}px` } },
     edges.length > 0 && svg("svg", { width, height: row * roles.length, "aria-hidden": "true" }, links.map((link) => arrow(link, width, longest))),
-    h("ol", {}, roles.map((role) => h("li", { class: "role", title: hears(role) && `Hears ${hears(role)}` },
+    h("ol", {}, roles.map((role) => h("li", { class: "role", title: hears(role, edges) && `Hears ${hears(role, edges)}` },
       h("strong", {}, name(role.name)), h("small", {}, role.agent ? name(role.agent) : "any agent")))));
 }
 

@@ -3,8 +3,8 @@
 import { interval } from "./beta.js";
 import { h } from "./dom.js";
 import { filterForm, select } from "./filters.js";
-import { bucket, count, hasSpent, labels, percent, plural, range, spent } from "./format.js";
-import { badge, card, name, nothing } from "./parts.js";
+import { bucket, count, hasSpent, labels, meanOf, percent, plural, range, spent, sum } from "./format.js";
+import { card, disabledBadge, name, nothing } from "./parts.js";
 import { changeSign, whisker } from "./plot.js";
 import { here, to, toCell } from "./route.js";
 import { sortedBy, table } from "./table.js";
@@ -32,7 +32,7 @@ export function matrixCard({ skills, contexts, columns }, { skill, rows, order }
 // skillCard compares the agents on the one skill that the matrix holds.
 export function skillCard({ contexts, columns }, skill) {
   const agents = inOrder(agentsIn(columns));
-  const outcomes = agents.reduce((sum, agent) => sum + agent.outcomes, 0);
+  const outcomes = sum(agents, "outcomes");
   const note = `Over all that was learned${contexts > columns.length ? ` in its ${columns.length} busiest contexts` : ""}.`;
   return card({ title: ["Share of work in ", name(skill)], id: "share", note }, table([
     ["Agent", (a) => [h("a", { href: to("decisions", { agent: a.agent, skill }) }, name(a.agent)), disabledBadge(a)], "fill"],
@@ -41,8 +41,6 @@ export function skillCard({ contexts, columns }, skill) {
     ["Cost", spent, "number", (a) => a.cost],
   ], agents, { class: "scroll capped", "data-hold": true }));
 }
-
-const disabledBadge = ({ disabled }) => disabled && [" ", badge("disabled", "warn")];
 
 // bestIn returns the agent that leads a column, of those that can be chosen.
 function bestIn({ agents }) {
@@ -54,14 +52,10 @@ function bestIn({ agents }) {
 function agentsIn(columns) {
   const best = columns.map(bestIn);
   // An agent is compared only with those that had the same kind of task.
-  const leads = ({ agents }) => agents.map((cell) => ({ ...cell, lead: cell.mean - agents.reduce((sum, { mean }) => sum + mean, 0) / agents.length }));
+  const leads = ({ agents }) => agents.map((cell) => ({ ...cell, lead: cell.mean - sum(agents, "mean") / agents.length }));
   return [...Map.groupBy(columns.flatMap(leads), ({ agent }) => agent)].map(([agent, cells]) => {
-    const outcomesOf = (some) => some.reduce((sum, cell) => sum + cell.observations, 0);
-    function mean(key) {
-      const known = cells.filter((cell) => cell[key] != null);
-      return known.length ? known.reduce((sum, cell) => sum + cell[key] * cell.observations, 0) / outcomesOf(known) : null;
-    }
-    return { agent, disabled: cells[0].disabled, outcomes: outcomesOf(cells), lead: mean("lead"), cost: mean("cost"), tokens: mean("tokens"), stars: best.filter((each) => each === agent).length };
+    const mean = (key) => meanOf(cells, key, "observations");
+    return { agent, disabled: cells[0].disabled, outcomes: sum(cells, "observations"), lead: mean("lead"), cost: mean("cost"), tokens: mean("tokens"), stars: best.filter((each) => each === agent).length };
   });
 }
 

@@ -28,6 +28,8 @@ export const code = (text) => h("code", {}, text);
 
 export const badge = (text, tone = "plain") => h("span", { class: `badge ${tone}` }, text);
 
+export const disabledBadge = ({ disabled }) => disabled && [" ", badge("disabled", "warn")];
+
 export const name = (text) => h("bdi", { class: "name" }, text);
 
 export const buttons = (...links) => h("div", { class: "buttons" }, links);

@@ -1,10 +1,10 @@
 // Who hands requests to whom, and where they go wrong.
 
 import { read, readSeldom } from "./api.js";
-import { interval } from "./beta.js";
+import { likely } from "./beta.js";
 import { h } from "./dom.js";
 import { flow } from "./flow.js";
-import { count, duration, moment, percent, plural, range, spent } from "./format.js";
+import { count, moment, percent, plural, range, sum, wasted } from "./format.js";
 import { button, card, code, exampleList, figure, figures, heading, name, nothing, optional, segments } from "./parts.js";
 import { whisker } from "./plot.js";
 import { here, to } from "./route.js";
@@ -13,7 +13,6 @@ import { tracesCard } from "./trace.js";
 import { triageCard } from "./triage.js";
 
 const spans = [["3600", "Hour"], ["86400", "Day"], ["604800", "Week"], ["", "All"]];
-const sum = (list, key) => list.reduce((total, item) => total + item[key], 0);
 
 export async function routes({ seconds = "" }) {
   // A whole minute keeps the question the same from one refresh to the next.
@@ -49,28 +48,24 @@ function detoursCard(detours, since) {
     h("a", { href: to("confusion", { from, since, ...(better && { agent, better_agent: better }) }) }, name(from), " → ", h("strong", { class: "fell" }, name(agent))),
     h("p", {}, better ? ["should have gone to ", h("strong", { class: "rose" }, name(better))] : "was nobody's job"),
   ];
-  const wasted = (d) => [d.wasted_ms != null && duration(d.wasted_ms), spent({ cost: d.wasted_cost, tokens: d.wasted_tokens }, "")].filter(Boolean).join(", ");
   return card({ title: "Commonest wrong turns", id: "detours" },
     detours.length === 0 ? nothing("No request has surely taken a wrong turn.") : table([
       ["Wrong turn", turn],
       ["Example requests", (d) => exampleList(d.examples), "fill prose"],
-      ["Times", (d) => [h("strong", {}, count(d.count)), wasted(d) && h("p", { title: "Wasted" }, wasted(d))], "number"],
+      ["Times", (d) => [h("strong", {}, count(d.count)), wasted(d, ", ") && h("p", { title: "Wasted" }, wasted(d, ", "))], "number"],
     ], detours.slice(0, 200), { class: "scroll capped", "data-hold": true }));
 }
 
 // versionsCard compares the versions of each sender that has had several.
 export function versionsCard(versions) {
   const changed = [...Map.groupBy(versions, ({ from }) => from).values()].filter((all) => all.length > 1).flatMap((all) => all.slice(-8));
-  const likely = ({ requests, wrong_turns: wrong }) => {
-    const [low, high] = interval({ alpha: wrong + 0.5, beta: requests - wrong + 0.5 });
-    return [Math.min(low, wrong / requests), Math.max(high, wrong / requests)];
-  };
+  const likelyFor = (v) => likely(v.wrong_turns / v.requests, v.requests);
   return changed.length > 0 && card({
     title: "Before and after", id: "versions", note: "A sender has a new version whenever its instructions, its model or its specialists' descriptions change.",
   }, table([
     ["Sender", (v) => [name(v.from), " ", code(v.version.slice(0, 8)), h("p", {}, `from ${moment(v.first)}`)]],
     ["Requests", (v) => count(v.requests), "number"],
-    ["Wrong turns", (v) => [h("strong", {}, percent(v.wrong_turns / v.requests)), h("p", {}, `likely ${range(likely(v))}`)], "number"],
-    ["90% range, from 0 to 100%", (v) => whisker(v.wrong_turns / v.requests, likely(v)), "fill"],
+    ["Wrong turns", (v) => [h("strong", {}, percent(v.wrong_turns / v.requests)), h("p", {}, `likely ${range(likelyFor(v))}`)], "number"],
+    ["90% range, from 0 to 100%", (v) => whisker(v.wrong_turns / v.requests, likelyFor(v)), "fill"],
   ], changed));
 }

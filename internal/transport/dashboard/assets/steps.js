@@ -1,6 +1,6 @@
 // A conversation's steps, with the user's words.
 
-import { read } from "./api.js";
+import { readIfKept } from "./api.js";
 import { h } from "./dom.js";
 import { card, name, quote } from "./parts.js";
 
@@ -15,7 +15,7 @@ const deeds = {
 
 // stepsCard shows those around the step that began a decision's job, or the latest.
 export async function stepsCard(session, decision) {
-  const answer = session && await read(`sessions/${encodeURIComponent(session)}`).catch((problem) => (problem.status === 404 ? null : Promise.reject(problem)));
+  const answer = session && await readIfKept(`sessions/${encodeURIComponent(session)}`);
   if (!answer) return null;
   const at = answer.steps.findIndex((step) => decision && step.decision_id === decision);
   const steps = at < 0 ? answer.steps.slice(-200) : answer.steps.slice(Math.max(at - 6, 0), at + 15);

@@ -3,7 +3,7 @@
 import { read } from "./api.js";
 import { h } from "./dom.js";
 import { count, moment, percent, plural, spent } from "./format.js";
-import { graph } from "./graph.js";
+import { graph, hears } from "./graph.js";
 import { statusBadge } from "./job.js";
 import { outcomesCard } from "./outcomes.js";
 import { card, code, facts, heading, name, nothing, tags, taskCard, taskText } from "./parts.js";
@@ -49,10 +49,9 @@ const planCard = (t) => t.roles.length > 1 &&
   card({ title: "Plan", id: "plan", note: "Roles speak from top to bottom, and the last one answers. An arrow points to the role that listens." }, graph(t));
 
 function rolesCard({ roles, edges, method }) {
-  const hears = (role) => edges.filter((edge) => edge.to === role.name).map(({ from }) => from).join(", ");
   return card({ title: "Roles", id: "roles" }, table([
     ["Role", (role) => [name(role.name), role.agent && h("p", {}, name(role.agent))]],
-    ["Prompt", (role) => [role.prompt, hears(role) && h("p", {}, `Hears ${hears(role)}`)], "fill prose"],
+    ["Prompt", (role) => [role.prompt, hears(role, edges) && h("p", {}, `Hears ${hears(role, edges)}`)], "fill prose"],
     // Only a trained model has activations, and a team can need a role that it did not activate.
     method === "model" && ["Activation", ({ activation }) => (activation < 0.5 ? "added" : percent(activation)), "number"],
   ], roles));
