@@ -64,7 +64,7 @@ func wrongRequests(t *testing.T, s *testkit.Sidecar, call transport) {
 		{"a negative cost", outcomes, `{"decision_id": "` + open + `", "score": 1, "cost": -1}`, 400, "invalid_field", "cost"},
 		{"an unknown status", outcomes, `{"decision_id": "` + open + `", "status": "failed"}`, 400, "invalid_field", "declined"},
 		{"a date in words", outcomes, `{"decision_id": "` + open + `", "score": 1, "occurred_at": "today"}`, 400, "invalid_field", "occurred_at"},
-		{"a date to come", outcomes, `{"decision_id": "` + open + `", "score": 1, "occurred_at": "2999-01-01T00:00:00Z"}`, 400, "invalid_field", "future"},
+		{"a date to come", outcomes, `{` + codeTask + `, "agent": "a", "score": 1, "occurred_at": "2999-01-01T00:00:00Z"}`, 400, "invalid_field", "future"},
 		{"a task without its agent", outcomes, `{` + codeTask + `, "score": 1}`, 400, "invalid_field", "agent is missing"},
 		{"a null answer without an agent", outcomes, `{"decision_id": "` + null + `", "score": 1}`, 400, "invalid_field", "agent"},
 		{"an unknown decision", outcomes, `{"decision_id": "x", "score": 1}`, 404, "decision_not_found", "agent and task"},
