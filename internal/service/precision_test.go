@@ -1,3 +1,6 @@
+// Thousands of simulated tasks take too long under the race detector.
+//go:build !race
+
 package service_test
 
 import (
