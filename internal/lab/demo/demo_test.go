@@ -42,7 +42,8 @@ func TestTheDemoFillsEveryViewOfTheDashboard(t *testing.T) {
 }
 
 func TestTheDemoNamesADesksBlindSpotsAndShowsTheLift(t *testing.T) {
-	c := client.New(testkit.Start(t, testkit.Serve{}).URL, "")
+	s := testkit.Start(t, testkit.Serve{})
+	c := client.New(s.URL, "")
 	defer c.Close()
 	var out strings.Builder
 	if err := playDesk(t.Context(), c, &out); err != nil {
@@ -52,6 +53,10 @@ func TestTheDemoNamesADesksBlindSpotsAndShowsTheLift(t *testing.T) {
 		if !strings.Contains(out.String(), want) || strings.Count(out.String(), " times, ") != 2 {
 			t.Errorf("want %q and two wrong turns in:\n%s", want, out.String())
 		}
+	}
+	activity := testkit.As[contract.Activity](t, http.StatusOK, s.Call(t, "GET /v1/activity?namespace="+deskNamespace, ""))
+	if slices.ContainsFunc(activity.Changes, func(c contract.CellChange) bool { return !c.Rose }) {
+		t.Errorf("no desk gets worse, but the changes are %+v", activity.Changes)
 	}
 	t.Log(out.String())
 }

@@ -19,8 +19,11 @@ const (
 	triageAgent   = "sim-triage"
 	watchedChats  = 150
 	splitChats    = 1200
-	// A customer who was sent to the wrong desk is less often satisfied.
-	satisfiedAtOnce, satisfiedAfterDetour = 0.95, 0.1
+	// Of every ratingCycle customers, so many are satisfied: fewer if they were sent to
+	// the wrong desk. They are counted and not drawn, since a run of bad luck would
+	// raise an alert about a desk that has not changed.
+	ratingCycle                           = 20
+	satisfiedAtOnce, satisfiedAfterDetour = 19, 2
 )
 
 var (
@@ -153,7 +156,7 @@ func (d *desk) chat(ctx context.Context, ask bool) error {
 	if _, err := d.sidecar.Steps(ctx, contract.Steps{Namespace: deskNamespace, Session: session, Specialists: desks, Steps: steps}); err != nil {
 		return err
 	}
-	_, err := d.sidecar.Outcome(ctx, contract.Outcome{Namespace: deskNamespace, Session: session, Success: new(d.rng.Float64() < satisfied), Source: contract.FromHuman})
+	_, err := d.sidecar.Outcome(ctx, contract.Outcome{Namespace: deskNamespace, Session: session, Success: new(d.chats%ratingCycle < satisfied), Source: contract.FromHuman})
 	return err
 }
 
