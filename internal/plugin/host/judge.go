@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -14,9 +13,8 @@ import (
 
 	pluginv1 "cadmas/api/plugin/v1"
 	"cadmas/plugins/sdk"
+	"cadmas/plugins/sdk/wire"
 )
-
-const maxDetail = 4 << 10
 
 // ErrNoVerdict wraps an error that the judge itself returned.
 var ErrNoVerdict = errors.New("no verdict")
@@ -63,17 +61,14 @@ func (j *Judge) Judge(ctx context.Context, task sdk.Task, result sdk.Result) (sd
 }
 
 func (p *process) judge(ctx context.Context, timeout time.Duration, task sdk.Task, result sdk.Result) (sdk.Verdict, error) {
-	wire, err := wireTask(task)
+	request, err := wire.JudgeRequest(task, result)
 	if err != nil {
 		return sdk.Verdict{}, err
 	}
-	request := &pluginv1.JudgeRequest{Task: wire, Text: wireText(result.Text), Files: result.Files, Traceparent: traceparent(ctx)}
-	for _, m := range result.Transcript {
-		request.Transcript = append(request.Transcript, &pluginv1.Message{Role: wireText(m.Role), Name: wireText(m.Name), Content: wireText(m.Content)})
-	}
+	request.Traceparent = traceparent(ctx)
 	call, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	response, err := pluginv1.NewJudgeClient(p.conn).Judge(call, request)
+	response, err := pluginv1.NewJudgeClient(p.Conn).Judge(call, request)
 	switch {
 	case ctx.Err() != nil:
 		return sdk.Verdict{}, ctx.Err()
@@ -85,30 +80,12 @@ func (p *process) judge(ctx context.Context, timeout time.Duration, task sdk.Tas
 		p.end(errExited)
 		return sdk.Verdict{}, endedError{context.Cause(p.life)}
 	case status.Code(err) == codes.Unimplemented:
-		return sdk.Verdict{}, plain(err)
+		return sdk.Verdict{}, wire.Plain(err)
 	case err != nil:
-		return sdk.Verdict{}, fmt.Errorf("%w: %s", ErrNoVerdict, shorten(status.Convert(err).Message()))
+		return sdk.Verdict{}, fmt.Errorf("%w: %s", ErrNoVerdict, wire.Shorten(status.Convert(err).Message()))
 	}
-	return readVerdict(response)
+	return wire.ReadVerdict(response)
 }
-
-// readVerdict refuses what breaks the protocol. Whether the agent at fault took
-// part in the run is for the service to say.
-func readVerdict(wire *pluginv1.JudgeResponse) (sdk.Verdict, error) {
-	verdict := sdk.Verdict{Detail: shorten(wire.GetDetail()), Cost: wire.GetCost(), Abstained: wire.GetAbstained()}
-	switch {
-	case verdict.Cost < 0 || math.IsNaN(verdict.Cost) || math.IsInf(verdict.Cost, 0):
-		return sdk.Verdict{}, fmt.Errorf("its cost %v is not a finite number from 0 up", verdict.Cost)
-	case verdict.Abstained:
-		return verdict, nil
-	case !isFraction(wire.GetScore()):
-		return sdk.Verdict{}, fmt.Errorf("its score %v is not from 0 to 1", wire.GetScore())
-	}
-	verdict.Score, verdict.AtFault = wire.GetScore(), firstLine(wire.GetAtFault())
-	return verdict, nil
-}
-
-func shorten(detail string) string { return wireText(detail[:min(len(detail), maxDetail)]) }
 
 func (s Settings) judgeTimeout() time.Duration { return cmp.Or(s.Timeout, 5*time.Minute) }
 

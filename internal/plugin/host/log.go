@@ -7,8 +7,9 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
+
+	"cadmas/plugins/sdk/wire"
 )
 
 const maxLogLine = 16 << 10
@@ -63,11 +64,5 @@ func (w *logWriter) emit(line []byte) {
 func (w *logWriter) last() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return firstLine(w.lastLine)
-}
-
-// firstLine shortens a plugin's words for an error message.
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return strings.ToValidUTF8(strings.TrimSpace(line[:min(len(line), 500)]), "")
+	return wire.FirstLine(w.lastLine)
 }

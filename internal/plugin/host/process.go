@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,14 +10,15 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
-	"google.golang.org/grpc"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	pluginv1 "cadmas/api/plugin/v1"
 	"cadmas/internal/config/setting"
+	"cadmas/plugins/sdk/wire"
 )
 
 const (
@@ -36,9 +36,8 @@ type process struct {
 	kill   context.CancelFunc
 	cmd    *exec.Cmd
 	client *plugin.Client
-	conn   *grpc.ClientConn
-	offer  *pluginv1.StartResponse
-	tags   *tagStream // of a tagger
+	wire.Started
+	tags *tagStream // of a tagger
 }
 
 // launch starts a plugin and gives it its settings. Its life ends with ctx, and
@@ -79,54 +78,23 @@ func launch(ctx context.Context, s Settings, log *slog.Logger) (*process, error)
 }
 
 func clientConfig(cmd *exec.Cmd, s Settings, stderr *logWriter) *plugin.ClientConfig {
-	config := &plugin.ClientConfig{
-		HandshakeConfig: plugin.HandshakeConfig{
-			ProtocolVersion:  pluginv1.Version,
-			MagicCookieKey:   pluginv1.CookieKey,
-			MagicCookieValue: pluginv1.CookieValue,
-		},
-		Plugins:          plugin.PluginSet{},
-		Cmd:              cmd,
-		SkipHostEnv:      true,
-		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
-		GRPCDialOptions:  []grpc.DialOption{grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(pluginv1.MaxMessageBytes))},
-		// With any other level go-plugin parses the plugin's log, and panics
-		// on a line such as {"@message": 1}.
-		Logger:     hclog.New(&hclog.LoggerOptions{Level: hclog.Off}),
-		Stderr:     stderr,
-		SyncStdout: &logWriter{log: stderr.log},
-		SyncStderr: &logWriter{log: stderr.log},
-	}
+	config := wire.ClientConfig(cmd, stderr)
+	config.SkipHostEnv, config.SyncStdout, config.SyncStderr = true, &logWriter{log: stderr.log}, &logWriter{log: stderr.log}
 	if sum, _ := s.checksum(); len(sum) > 0 {
 		config.SecureConfig = &plugin.SecureConfig{Checksum: sum, Hash: sha256.New()}
 	}
 	return config
 }
 
-func (p *process) start(s Settings) error {
-	protocol, err := p.client.Client()
-	if err != nil {
-		return err
-	}
-	p.conn = protocol.(*plugin.GRPCClient).Conn // no other protocol is allowed
-	config := []byte("{}")
-	if s.Config != nil {
-		if config, err = json.Marshal(s.Config); err != nil {
-			return err
-		}
-	}
-	stream, err := pluginv1.NewPluginClient(p.conn).Start(p.life, &pluginv1.StartRequest{ConfigJson: string(config)})
-	if err != nil {
-		return err
-	}
-	if p.offer, err = stream.Recv(); err != nil {
+func (p *process) start(s Settings) (err error) {
+	if p.Started, err = wire.Start(p.life, p.client, s.Config); err != nil {
 		return err
 	}
 	go func() {
-		_, _ = stream.Recv()
+		_, _ = p.Stream.Recv()
 		p.end(errExited)
 	}()
-	if p.offer.GetKind() == pluginv1.Kind_KIND_TAGGER {
+	if p.Offer.GetKind() == pluginv1.Kind_KIND_TAGGER {
 		p.tags, err = openTagStream(p, s.taggerTimeout())
 	}
 	return err
@@ -165,5 +133,39 @@ func explainStart(name string, err error, lastWords string) error {
 		lastWords = fmt.Sprintf("; it last said %q", lastWords)
 	}
 	return setting.Errorf("plugin", "%s did not start: %s%s. A plugin must call the SDK's serve function before it prints anything",
-		name, firstLine(err.Error()), lastWords)
+		name, wire.FirstLine(err.Error()), lastWords)
+}
+
+func traceparent(ctx context.Context) string {
+	if !trace.SpanContextFromContext(ctx).IsValid() {
+		return ""
+	}
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	return carrier["traceparent"]
+}
+
+// Profile is what a plugin showed of itself in one short life.
+type Profile struct {
+	// Kind is tagger or judge.
+	Kind string
+	// Exits says that it ended by itself once its connection had closed.
+	Exits bool
+}
+
+// Inspect starts a plugin of either kind, and then acts as a sidecar that died.
+func Inspect(ctx context.Context, s Settings, log *slog.Logger) (Profile, error) {
+	if err := s.Validate(); err != nil {
+		return Profile{}, err
+	}
+	p, err := launch(ctx, s, log)
+	if err != nil {
+		return Profile{}, err
+	}
+	defer p.stop()
+	_ = p.Conn.Close()
+	for deadline := time.Now().Add(exitTimeout); !p.client.Exited() && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return Profile{Kind: kindName(p.Offer.GetKind()), Exits: p.client.Exited()}, nil
 }

@@ -61,7 +61,7 @@ func (s TaggerSettings) Validate() error {
 	}
 	for i, link := range s.Chain {
 		err := link.Validate()
-		if err == nil && !isFraction(link.Below) {
+		if err == nil && !(link.Below >= 0 && link.Below <= 1) {
 			err = setting.Errorf("below", "%v is no confidence: use a number from 0 to 1", link.Below)
 		}
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	pluginv1 "cadmas/api/plugin/v1"
+	"cadmas/plugins/sdk/wire"
 )
 
 const (
@@ -31,7 +32,7 @@ type tagStream struct {
 }
 
 func openTagStream(p *process, timeout time.Duration) (*tagStream, error) {
-	stream, err := pluginv1.NewTaggerClient(p.conn).Tag(p.life)
+	stream, err := pluginv1.NewTaggerClient(p.Conn).Tag(p.life)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (s *tagStream) call(ctx context.Context, task *pluginv1.Task) (*pluginv1.Ta
 	case answer := <-reply:
 		timer.Stop()
 		if answer.GetError() != "" {
-			return nil, errors.New(firstLine(answer.GetError()))
+			return nil, errors.New(wire.FirstLine(answer.GetError()))
 		}
 		return answer.GetTag(), nil
 	case <-s.process.life.Done():
@@ -124,7 +125,7 @@ func (s *tagStream) receive(stream pluginv1.Tagger_TagClient) {
 	for {
 		response, err := stream.Recv()
 		if err != nil {
-			s.process.end(fmt.Errorf("its stream ended: %w", plain(err)))
+			s.process.end(fmt.Errorf("its stream ended: %w", wire.Plain(err)))
 			return
 		}
 		s.mu.Lock()

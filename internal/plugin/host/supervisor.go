@@ -58,9 +58,9 @@ func (v *supervisor) launch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.offer.GetKind() != v.kind {
+	if p.Offer.GetKind() != v.kind {
 		p.stop()
-		return setting.Errorf("plugin", "%s is a %s: name a %s here", v.settings.Plugin, kindName(p.offer.GetKind()), kindName(v.kind))
+		return setting.Errorf("plugin", "%s is a %s: name a %s here", v.settings.Plugin, kindName(p.Offer.GetKind()), kindName(v.kind))
 	}
 	v.latest.Store(p)
 	return nil

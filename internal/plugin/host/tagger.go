@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -15,6 +14,7 @@ import (
 	pluginv1 "cadmas/api/plugin/v1"
 	"cadmas/internal/config/setting"
 	"cadmas/plugins/sdk"
+	"cadmas/plugins/sdk/wire"
 )
 
 // Tagger is a chain of one or more tagger processes. It is safe for concurrent
@@ -56,7 +56,7 @@ func StartTagger(ctx context.Context, s TaggerSettings, log *slog.Logger) (*Tagg
 // nothing while the plugin is known to be down. The unsure tag so far, if there
 // is one, comes with the error.
 func (t *Tagger) Tag(ctx context.Context, task sdk.Task) (sdk.Tag, error) {
-	wire, err := wireTask(task)
+	encoded, err := wire.Task(task)
 	if err != nil {
 		return sdk.Tag{}, err
 	}
@@ -65,7 +65,7 @@ func (t *Tagger) Tag(ctx context.Context, task sdk.Task) (sdk.Tag, error) {
 		if i > 0 && tag.Confidence >= l.below {
 			continue
 		}
-		next, err := l.tag(ctx, wire)
+		next, err := l.tag(ctx, encoded)
 		if err != nil {
 			l.complain(ctx, err)
 			return tag, l.failed(err)
@@ -87,12 +87,12 @@ func (l link) tag(ctx context.Context, task *pluginv1.Task) (sdk.Tag, error) {
 	if err != nil {
 		return sdk.Tag{}, err
 	}
-	wire, err := p.tags.call(ctx, task)
+	encoded, err := p.tags.call(ctx, task)
 	if err != nil {
 		return sdk.Tag{}, err
 	}
 	l.answered.Store(true)
-	return readTag(wire)
+	return wire.ReadTag(encoded)
 }
 
 // Decompose returns the steps of the first tagger that finds any, and none if
@@ -102,12 +102,12 @@ func (t *Tagger) Decompose(ctx context.Context, task sdk.Task) ([]sdk.Subtask, e
 	if !slices.ContainsFunc(t.links, link.decomposes) {
 		return nil, errors.ErrUnsupported
 	}
-	wire, err := wireTask(task)
+	encoded, err := wire.Task(task)
 	if err != nil {
 		return nil, err
 	}
 	for i, l := range t.links {
-		subtasks, err := l.decompose(ctx, wire)
+		subtasks, err := l.decompose(ctx, encoded)
 		if err != nil {
 			return nil, l.failed(err)
 		}
@@ -129,7 +129,7 @@ func (t *Tagger) unsure(i int, tag sdk.Tag) bool {
 	return slices.ContainsFunc(t.links[i+1:], func(l link) bool { return tag.Confidence < l.below })
 }
 
-func (l link) decomposes() bool { return l.latest.Load().offer.GetDecomposes() }
+func (l link) decomposes() bool { return l.latest.Load().Offer.GetDecomposes() }
 
 func (l link) decompose(ctx context.Context, task *pluginv1.Task) ([]sdk.Subtask, error) {
 	if !l.decomposes() {
@@ -141,23 +141,7 @@ func (l link) decompose(ctx context.Context, task *pluginv1.Task) ([]sdk.Subtask
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.settings.taggerTimeout())
 	defer cancel()
-	response, err := pluginv1.NewTaggerClient(p.conn).Decompose(ctx, &pluginv1.DecomposeRequest{Task: task, Traceparent: traceparent(ctx)})
-	if err != nil {
-		return nil, plain(err)
-	}
-	subtasks := make([]sdk.Subtask, len(response.GetSubtasks()))
-	for i, wire := range response.GetSubtasks() {
-		if subtasks[i].Text = wire.GetText(); strings.TrimSpace(wire.GetText()) == "" {
-			return nil, fmt.Errorf("its subtask %d has no text", i+1)
-		}
-		if wire.GetTag().GetSkill() == "" {
-			continue
-		}
-		if subtasks[i].Tag, err = readTag(wire.GetTag()); err != nil {
-			return nil, err
-		}
-	}
-	return subtasks, nil
+	return wire.Decompose(ctx, p.Conn, &pluginv1.DecomposeRequest{Task: task, Traceparent: traceparent(ctx)})
 }
 
 // Healthy says whether every tagger of the chain is running.

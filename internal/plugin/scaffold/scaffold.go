@@ -75,6 +75,7 @@ func (p *Project) addGo() {
 	p.files[goSDK+"/go.mod"] = []byte("module cadmas\n\ngo 1.26\n")
 	p.copy(goSDK+"/plugins/sdk", plugins.Source, "sdk/*.go")
 	p.copy(goSDK+"/plugins/sdk/plugintest", plugins.Source, "sdk/plugintest/*.go")
+	p.copy(goSDK+"/plugins/sdk/wire", plugins.Source, "sdk/wire/*.go")
 	p.copy(goSDK+"/api/plugin/v1", protocol.Source, "v1/*")
 }
 
