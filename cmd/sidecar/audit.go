@@ -12,10 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"cadmas/core/mask"
-	"cadmas/internal/config"
 	"cadmas/internal/lab/audit"
 	"cadmas/internal/lab/report"
-	"cadmas/internal/sidecar"
 )
 
 func auditCommand() *cobra.Command {
@@ -31,12 +29,12 @@ masked. docs/guides/traces.md says what each framework must emit.`,
   sidecar audit --jaeger http://localhost:16686 --since 7d --html audit.html`,
 	}
 	recorded, reporting := recordedFlags(cmd), reportingFlags(cmd)
-	file := cmd.Flags().String("config", os.Getenv("CADMAS_CONFIG"), "YAML `file` of settings, for its mask")
+	var file string
+	configFlag(cmd, &file, "for its mask")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		settings := sidecar.DefaultSettings()
-		_, err := config.Load(&settings, config.Sources{File: *file, Environ: os.Environ()})
+		settings, err := loadSettings(file)
 		masker, invalid := mask.New(settings.Service.Mask)
-		if err := cmp.Or(err, invalid, reporting.check()); err != nil {
+		if err := cmp.Or(err, invalid); err != nil {
 			return err
 		}
 		if os.Getenv("GOMEMLIMIT") == "" { // or the heap would grow to twice what a large input needs
@@ -68,6 +66,12 @@ func recordedFlags(cmd *cobra.Command) *recording {
 	cmd.Flags().StringVar(&r.since, "since", "24h", "with --jaeger, from this `time`: RFC 3339, or how long ago")
 	cmd.Flags().StringVar(&r.until, "until", "0s", "with --jaeger, up to this `time`")
 	cmd.Flags().StringSliceVar(&r.jaeger.Services, "service", nil, "with --jaeger, only these `services`")
+	cmd.Args = func(cmd *cobra.Command, _ []string) error {
+		if r.jaeger.URL == "" && (cmd.Flags().Changed("since") || cmd.Flags().Changed("until") || r.jaeger.Services != nil) {
+			return errors.New("--since, --until and --service are for --jaeger; a file is read whole")
+		}
+		return nil
+	}
 	return &r
 }
 
@@ -76,8 +80,6 @@ func (r *recording) read(cmd *cobra.Command, paths []string, masker mask.Masker)
 	switch {
 	case r.jaeger.URL == "" && len(paths) == 0:
 		return nil, errors.New("name a file of traces, or give --jaeger URL")
-	case r.jaeger.URL == "" && (cmd.Flags().Changed("since") || cmd.Flags().Changed("until") || r.jaeger.Services != nil):
-		return nil, errors.New("--since, --until and --service are for --jaeger; a file is read whole")
 	case r.jaeger.Since.IsZero() || !r.jaeger.Since.Before(r.jaeger.Until):
 		return nil, fmt.Errorf("%q to %q is no period; give times such as 2026-03-01T09:00:00Z, or how long ago, such as 7d", r.since, r.until)
 	}

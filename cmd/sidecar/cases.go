@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -18,26 +17,26 @@ func casesCommand() *cobra.Command {
 	remote := remoteFlags(cmd)
 	format := cmd.Flags().String("format", "jsonl", "`name` of the format: jsonl, which teach and replay read, or promptfoo")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		write := map[string]func(io.Writer, []cases.Case) error{"jsonl": cases.WriteLines, "promptfoo": cases.WritePromptfoo}[*format]
-		if write == nil {
+		if *format != "jsonl" && *format != "promptfoo" {
 			return fmt.Errorf("--format cannot be %q; use jsonl or promptfoo", *format)
 		}
-		namespace, err := remote.usedNamespace(cmd)
-		if err != nil {
+		if _, err := remote.usedNamespace(cmd); err != nil {
 			return err
 		}
 		var decisions []contract.Record
-		sidecar, q := remote.client(), contract.DecisionQuery{Namespace: namespace, Limit: contract.MaxPage}
-		for more := true; more && len(decisions) < caseDecisions; more = q.Cursor != "" {
-			page, err := sidecar.Decisions(cmd.Context(), q)
-			if err != nil {
-				return err
-			}
-			decisions, q.Cursor = append(decisions, page.Decisions...), page.Next
+		err := remote.eachDecision(cmd, func(d contract.Record) bool {
+			decisions = append(decisions, d)
+			return len(decisions) < caseDecisions
+		})
+		if err != nil {
+			return err
 		}
 		selected := cases.Select(decisions)
-		cmd.PrintErrf("Cases found in the latest %d decisions: %d.\n", len(decisions), len(selected))
-		return write(dataOutput(cmd), selected)
+		cmd.PrintErrf("Cases found in the latest %s: %d.\n", counted(len(decisions), "decision"), len(selected))
+		if *format == "promptfoo" {
+			return printJSON(cmd, cases.Promptfoo(selected))
+		}
+		return printLines(cmd, selected)
 	}
 	return cmd
 }

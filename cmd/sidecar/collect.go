@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
-	"golang.org/x/time/rate"
 
 	"cadmas/internal/lab/collect"
 	"cadmas/internal/lab/dataset"
@@ -51,7 +49,7 @@ resumes after an interruption, and one with other backbones adds them.`,
 		if err := cmp.Or(dataset.Write(&text, results...), maybe.WriteFile(*out, text.Bytes(), 0o644)); err != nil {
 			return fmt.Errorf("write the outcomes: %w", err)
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s: %d tasks and %d backbones.\n", *out, len(results), len(dataset.Agents(results)))
+		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s: %s and %s.\n", *out, counted(len(results), "task"), counted(len(dataset.Agents(results)), "backbone"))
 		return failedTrials(tally)
 	}
 	return cmd
@@ -80,14 +78,6 @@ func runTrials(cmd *cobra.Command, calls *calling, job collect.Job) (_ []dataset
 	results, tally, err := collect.Run(cmd.Context(), job)
 	fmt.Fprintf(cmd.OutOrStdout(), "Ran %d trials for %d tokens; %d were done before.\n", tally.Done-tally.Resumed, tally.Tokens, tally.Resumed)
 	return results, tally, err
-}
-
-// meter prints the progress of paid work, and the tokens that it has taken, every few seconds.
-func meter(cmd *cobra.Command, unit string) func(done, total, tokens int) {
-	sometimes := rate.Sometimes{Interval: 5 * time.Second}
-	return func(done, total, tokens int) {
-		sometimes.Do(func() { cmd.PrintErrf("%d of %d %s, %d tokens\n", done, total, unit, tokens) })
-	}
 }
 
 func failedTrials(tally collect.Tally) error {

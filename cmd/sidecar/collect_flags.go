@@ -42,7 +42,7 @@ func callingFlags(cmd *cobra.Command, temperature float64) *calling {
 	flags.IntVar(&c.maxTokens, "max-tokens", 0, "the most tokens in a reply; 0 leaves it to the server")
 	flags.DurationVar(&c.timeout, "timeout", 5*time.Minute, "the longest wait for one reply")
 	flags.StringVar(&c.judge, "judge", "", "`name` of a judge in --config, to grade in place of the expected answers")
-	flags.StringVar(&c.config, "config", os.Getenv("CADMAS_CONFIG"), "the sidecar's YAML `file`, for its judges")
+	configFlag(cmd, &c.config, "for its judges")
 	return &c
 }
 

@@ -2,27 +2,22 @@ package main
 
 import (
 	"fmt"
-	"os"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"cadmas/core"
-	"cadmas/internal/config"
 	"cadmas/internal/lab/episode"
-	"cadmas/internal/sidecar"
 )
 
 // comparing is the flags that replay and simulate share.
 type comparing struct {
 	*reporting
-	policies     []string
-	seeds        uint
-	seed         uint64
-	from, config string
+	policies, rivals []string
+	seeds            uint
+	seed             uint64
+	from, config     string
 }
 
 func comparingFlags(cmd *cobra.Command, seedsUsage string) *comparing {
@@ -33,31 +28,46 @@ func comparingFlags(cmd *cobra.Command, seedsUsage string) *comparing {
 	flags.UintVar(&c.seeds, "seeds", 0, seedsUsage)
 	flags.Uint64Var(&c.seed, "seed", 1, "the first seed's `number`")
 	flags.StringVar(&c.from, "from", "", "`who` holds each task: an agent, or fixed, rotating or previous")
-	flags.StringVar(&c.config, "config", os.Getenv("CADMAS_CONFIG"), "YAML `file` of settings, as for serve")
-	cmd.PreRunE = func(*cobra.Command, []string) error { return c.check() }
+	flags.StringArrayVar(&c.rivals, "rival", nil, "also play the router in this `program`")
+	configFlag(cmd, &c.config, "as for serve")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if c.seeds > episode.MaxSeeds {
+			return fmt.Errorf("--seeds is %d, and the limit is %d", c.seeds, episode.MaxSeeds)
+		}
+		return c.check()
+	}
 	return &c
 }
 
-// check refuses before a long run what would fail after it.
-func (c *comparing) check() error {
-	if c.seeds > episode.MaxSeeds {
-		return fmt.Errorf("--seeds is %d, and the limit is %d", c.seeds, episode.MaxSeeds)
+// startRivals starts the program of each --rival. The caller calls stop, even after an error.
+func (c *comparing) startRivals(cmd *cobra.Command) (rivals []episode.Contender, stop func(), _ error) {
+	var started []*episode.External
+	stop = func() {
+		for _, external := range started {
+			external.Close()
+		}
 	}
-	return c.reporting.check()
+	for _, program := range c.rivals {
+		external, err := episode.StartExternal(cmd.Context(), program, cmd.ErrOrStderr())
+		if err != nil {
+			return nil, stop, err
+		}
+		started, rivals = append(started, external), append(rivals, external.Contender())
+	}
+	return rivals, stop, nil
 }
 
-func (c *comparing) settings() (sidecar.Settings, error) { return loadSettings(c.config) }
-
-// loadSettings reads a file of settings, if one is named, and the environment.
-func loadSettings(file string) (sidecar.Settings, error) {
-	settings := sidecar.DefaultSettings()
-	_, err := config.Load(&settings, config.Sources{File: file, Environ: os.Environ()})
-	return settings, err
-}
-
+// compare plays each case with its own contenders and the rivals.
 func (c *comparing) compare(cmd *cobra.Command, cases []episode.Case) ([]episode.Comparison, error) {
+	rivals, stop, err := c.startRivals(cmd)
+	defer stop()
+	if err != nil {
+		return nil, err
+	}
 	steps := 0
-	for _, one := range cases {
+	for i := range cases {
+		one := &cases[i]
+		one.Contenders = slices.Concat(one.Contenders, rivals)
 		steps += one.Seeds * len(one.Contenders) * len(one.Episode(c.seed).Steps)
 	}
 	step, done := progress("routing", steps)
@@ -71,14 +81,4 @@ func (c *comparing) compare(cmd *cobra.Command, cases []episode.Case) ([]episode
 		all = append(all, comparison)
 	}
 	return all, nil
-}
-
-// progress draws a bar on standard error, if that is a terminal.
-func progress(doing string, steps int) (step, done func()) {
-	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		return func() {}, func() {}
-	}
-	bar := progressbar.NewOptions(steps, progressbar.OptionSetDescription(doing), progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
-	return func() { _ = bar.Add(1) }, func() { _ = bar.Finish() }
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -42,37 +41,34 @@ Without one, the tasks are a running sidecar's recent decisions.`,
   sidecar contexts --namespace support --tagger cadmas.yaml`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	c, asJSON, flags := checking{remote: remoteFlags(cmd)}, jsonFlag(cmd), cmd.Flags()
-	flags.StringVar(&c.config, "config", os.Getenv("CADMAS_CONFIG"), "YAML `file` of settings, as for serve")
+	c, flags := checking{remote: remoteFlags(cmd)}, cmd.Flags()
+	configFlag(cmd, &c.config, "as for serve")
 	flags.StringArrayVar(&c.taggers, "tagger", nil, "a bundled tagger's `name`, a program or a YAML file of settings; give two to compare them")
 	flags.StringVar((*string)(&c.options.Tags), "tags", "", "`source` of skills and contexts: file, tagger or both; by default both, and with --tagger the tagger")
 	flags.StringSliceVar(&c.options.Labels, "label", nil, "take a task's context from this metadata `field`")
 	flags.StringArrayVar(&c.options.Agents, "agent", nil, "compare only the agent with this `name`; repeat it for each")
 	flags.IntVar(&c.limit, "limit", 5000, "read at most this `number` of decisions")
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	return answering(cmd, func(args []string) (result report.Contexts, _ error) {
 		switch {
+		case c.limit < 1:
+			return result, errors.New("--limit must be at least 1")
 		case len(c.taggers) > 2:
-			return errors.New("--tagger is given more than twice; compare two at a time")
+			return result, errors.New("--tagger is given more than twice; compare two at a time")
 		case len(args) > 0 && (flags.Changed("url") || flags.Changed("namespace")):
-			return errors.New("name either a file or a running sidecar")
+			return result, errors.New("name either a file or a running sidecar")
 		case c.taggers != nil:
 			c.options.Tags = cmp.Or(c.options.Tags, replay.Tagger)
 		}
 		all, err := c.analyse(cmd, args)
 		if err != nil {
-			return err
+			return result, err
 		}
-		result := report.Contexts{Analysis: all[0]}
-		if len(all) > 1 {
+		if result.Analysis = all[0]; len(all) > 1 {
 			result.Second, result.Difference = &all[1], all[1].Over(all[0])
 		}
-		if *asJSON {
-			return printJSON(cmd, result)
-		}
-		return result.Text(cmd.OutOrStdout())
-	}
-	return cmd
+		return result, nil
+	}, report.WriteContexts)
 }
 
 func (c checking) analyse(cmd *cobra.Command, paths []string) (all []contexts.Analysis, err error) {
@@ -121,25 +117,22 @@ func (c checking) tag(cmd *cobra.Command, name string, tasks []dataset.Task) (no
 	if name != "" && !isSettings && name != settings.Tagger.Plugin {
 		settings.Tagger = host.TaggerSettings{Settings: host.Settings{Plugin: name}}
 	}
-	tagger, err := host.StartTagger(cmd.Context(), settings.Tagger, settings.Log.Logger(cmd.ErrOrStderr()))
-	if err != nil {
-		return none, fmt.Errorf("start the tagger: %w", err)
-	}
-	defer tagger.Close()
-	router, err := service.InMemory(settings.Service, service.Options{Tagger: tagger})
-	if err != nil {
-		return none, err
-	}
 	step, done := progress("tagging", len(tasks))
 	defer done()
 	tagged, asked := make([]contexts.Task, len(tasks)), false
-	for i, t := range tasks {
-		d, err := router.Handoff(cmd.Context(), contract.Handoff{Task: new(c.options.Request(t)), DryRun: true})
-		if err = cmp.Or(err, cmd.Context().Err()); err != nil {
-			return none, fmt.Errorf("tag task %q: %w", t.ID, err)
+	err = withTagger(cmd, settings, func(router *service.Service) error {
+		for i, t := range tasks {
+			d, err := router.Handoff(cmd.Context(), contract.Handoff{Task: new(c.options.Request(t)), DryRun: true})
+			if err = cmp.Or(err, cmd.Context().Err()); err != nil {
+				return fmt.Errorf("tag task %q: %w", t.ID, err)
+			}
+			tagged[i], asked = contexts.TaskOf(d, t.Text, c.chosenAgents(t.Outcomes)), asked || d.Tag.Source != contract.TagGiven
+			step()
 		}
-		tagged[i], asked = contexts.TaskOf(d, t.Text, c.chosenAgents(t.Outcomes)), asked || d.Tag.Source != contract.TagGiven
-		step()
+		return nil
+	})
+	if err != nil {
+		return none, err
 	}
 	if !asked {
 		return contexts.Analyse("The file's own tags", tagged), nil
@@ -157,29 +150,20 @@ func (c checking) chosenAgents(scores map[string]float64) map[string]float64 {
 // history returns a sidecar's recent tasks, each with the score that it learned
 // from. A later attempt is left out, since it got a task that others had failed.
 func (c checking) history(cmd *cobra.Command) (tasks []contexts.Task, err error) {
-	sidecar := c.remote.client()
-	defer sidecar.Close()
-	query := contract.DecisionQuery{Namespace: c.remote.namespace}
-	for more := true; more && len(tasks) < c.limit; {
-		page, err := sidecar.Decisions(cmd.Context(), query)
-		if err != nil {
-			return nil, err
-		}
-		for _, d := range page.Decisions {
-			scores := map[string]float64{}
-			for _, o := range d.Outcomes {
-				if o.Learned && o.Score != nil && !o.Retracted && !o.Replaced {
-					scores = map[string]float64{o.Agent: *o.Score}
-				}
-			}
-			if len(d.Failed) == 0 && len(tasks) < c.limit && (d.Text != "" || c.taggers == nil) {
-				tasks = append(tasks, contexts.TaskOf(d.Decision, d.Text, c.chosenAgents(scores)))
+	err = c.remote.eachDecision(cmd, func(d contract.Record) bool {
+		scores := map[string]float64{}
+		for _, o := range d.Outcomes {
+			if o.Learned && o.Score != nil && !o.Retracted && !o.Replaced {
+				scores = map[string]float64{o.Agent: *o.Score}
 			}
 		}
-		query.Cursor, more = page.Next, page.Next != ""
-	}
-	if len(tasks) == 0 {
+		if len(d.Failed) == 0 && (d.Text != "" || c.taggers == nil) {
+			tasks = append(tasks, contexts.TaskOf(d.Decision, d.Text, c.chosenAgents(scores)))
+		}
+		return len(tasks) < c.limit
+	})
+	if err == nil && len(tasks) == 0 {
 		return nil, fmt.Errorf("namespace %q has no decisions to tag, or does not keep their texts; check --namespace, or name a file", contract.NamespaceOf(c.remote.namespace))
 	}
-	return tasks, nil
+	return tasks, err
 }

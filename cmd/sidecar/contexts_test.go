@@ -46,7 +46,7 @@ func TestContextsNeedsNoScores(t *testing.T) {
 		"tickets.csv": "Message;Resolver\nDebug this Python function;tech\nWhere is my parcel?;shipping",
 		"tasks.jsonl": `{"text": "Debug this Python function"} {"text": "Where is my parcel?"}`,
 	} {
-		printsThat(t, `2 tasks in 2 contexts. 1 are untagged, and 2 are in.*code 1, general 1.*cannot be known without scores`, "contexts", testkit.WriteFile(t, name, content))
+		printsThat(t, `2 tasks in 2 contexts, with 1 untagged and 2 in.*code 1, general 1.*cannot be known without scores`, "contexts", testkit.WriteFile(t, name, content))
 	}
 	wantOutput(t, `"85" is not a score`, "contexts", testkit.WriteFile(t, "wrong.csv", "text,ada\nFix,1\nAdd,85"))
 	wantOutput(t, "did not run the same tasks", "contexts", testkit.WriteFile(t, "log.csv", "text,agent,score\nFix,ada,1\nFix,ada,0\nAdd,bob,1"))
@@ -69,7 +69,7 @@ func TestContextsSaysWhatASidecarsHistoryCannotShow(t *testing.T) {
 	}
 	testkit.Eventually(t, "every decision to be listed", func() bool {
 		out, _ := testkit.Run(t, "contexts", "--url", url)
-		return strings.Contains(out, "120 tasks in 1 context.")
+		return strings.Contains(out, "120 tasks in 1 context,")
 	})
 	printsThat(t, `100\s+tasks\s+in\s+2\s+contexts.*Success.*cannot\s+be\s+known`, "contexts", "--url", url, "--limit", "100", "--tagger", testkit.WriteFile(t, "rules.yaml", languageRules))
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/contract"
@@ -17,22 +15,10 @@ func explainCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 	}
 	remote := remoteFlags(cmd)
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		find := remote.client().LatestDecision
-		if len(args) == 1 {
-			find = func(ctx context.Context, namespace string) (contract.Record, error) {
-				return remote.client().FindDecision(ctx, namespace, args[0])
-			}
+	return answering(cmd, func(args []string) (contract.Record, error) {
+		if len(args) == 0 {
+			return remote.client().LatestDecision(cmd.Context(), remote.namespace)
 		}
-		record, err := find(cmd.Context(), remote.namespace)
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(cmd, record)
-		}
-		return explain.WriteDecision(cmd.OutOrStdout(), record)
-	}
-	return cmd
+		return remote.client().FindDecision(cmd.Context(), remote.namespace, args[0])
+	}, explain.WriteDecision)
 }

@@ -54,10 +54,3 @@ For the standard input, give - as FILE.`,
 	}
 	return cmd
 }
-
-func counted(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
-}

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/contract"
@@ -24,7 +22,7 @@ intervals stay valid however often you look.`,
 	value := cmd.Flags().Float64("success-value", 0, "what a success is worth in `money`, or 0 to leave cost out; by default that of the latest decisions")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		query := contract.LiftQuery{SuccessValue: given(cmd, "success-value", value)}
-		if err := cmp.Or(output.check(), contract.CheckSuccessValue("--success-value", query.SuccessValue)); err != nil {
+		if err := contract.CheckSuccessValue("--success-value", query.SuccessValue); err != nil {
 			return err
 		}
 		if query.Namespace, err = remote.usedNamespace(cmd); err != nil {

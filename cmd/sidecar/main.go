@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 
@@ -75,4 +76,11 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("--%s cannot be %q (%s)", invalid.GetFlag().Name, invalid.GetValue(), usage)
 	}
 	return fmt.Errorf("%w; %s", err, advice)
+}
+
+// release is also the Python package's version, in adapters/pyproject.toml.
+const release = "0.2.0"
+
+func version() string {
+	return fmt.Sprintf("%s (%s, %s/%s)", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

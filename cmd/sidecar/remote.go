@@ -40,18 +40,22 @@ func (r *remote) usedNamespace(cmd *cobra.Command) (string, error) {
 	return name, err
 }
 
-// control makes a change to the namespace's controls, unless it is empty, and returns them all.
-func (r *remote) control(cmd *cobra.Command, change contract.Namespace) (contract.Namespace, error) {
-	name, err := r.usedNamespace(cmd)
-	if err != nil {
-		return contract.Namespace{}, err
+// eachDecision gives visit the namespace's decisions, the newest first, for as long as it asks for more.
+func (r *remote) eachDecision(cmd *cobra.Command, visit func(contract.Record) (more bool)) error {
+	sidecar := r.client()
+	defer sidecar.Close()
+	for q := (contract.DecisionQuery{Namespace: r.namespace, Limit: contract.MaxPage}); ; {
+		page, err := sidecar.Decisions(cmd.Context(), q)
+		if err != nil {
+			return err
+		}
+		for _, d := range page.Decisions {
+			if !visit(d) {
+				return nil
+			}
+		}
+		if q.Cursor = page.Next; q.Cursor == "" {
+			return nil
+		}
 	}
-	if change == (contract.Namespace{}) {
-		return r.client().Namespace(cmd.Context(), name)
-	}
-	change.Name = name
-	if err := change.Validate(); err != nil { // JSON could not carry an infinity to the sidecar's own check
-		return contract.Namespace{}, err
-	}
-	return r.client().PutNamespace(cmd.Context(), name, change)
 }

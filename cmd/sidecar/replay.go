@@ -4,8 +4,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,18 +14,18 @@ import (
 	"cadmas/internal/lab/replay"
 	"cadmas/internal/lab/report"
 	"cadmas/internal/lab/triage"
-	"cadmas/internal/plugin/host"
 	"cadmas/internal/service"
 	"cadmas/internal/sidecar"
 	"cadmas/internal/transport/client"
 )
 
+// replaying is the flags of replay.
 type replaying struct {
 	*comparing
-	options        replay.Options
-	programs       []string
-	judge          replay.Judge
-	url, namespace string
+	settings sidecar.Settings
+	options  replay.Options
+	judge    replay.Judge
+	remote
 }
 
 func replayCommand() *cobra.Command {
@@ -63,18 +61,19 @@ describes them all. Nothing is stored unless --url is given.`,
 	flags.Float64Var(&r.judge.FalseFail, "false-fail", 0, "instead of the file's verdicts, use a judge that fails this `share` of right answers")
 	flags.Float64Var(&r.options.PassMark, "pass-mark", 0, "count an outcome from this `score` up as a success, and any other as a failure")
 	flags.Float64Var(&r.options.SuccessRuns, "success-runs", 0, "value a success at the cost of this `number` of runs of the team's best agent")
-	flags.StringArrayVar(&r.programs, "rival", nil, "also play the router in this `program`")
 	flags.StringVar(&r.url, "url", "", "drive the running sidecar at this `address`; its token comes from CADMAS_TOKEN")
 	flags.StringVarP(&r.namespace, "namespace", "n", "", "with --url, teach the namespace with this `name` instead of a new one")
 	triageOptions := triageFlags(cmd)
 
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		switch {
+	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
+		switch r.settings, err = loadSettings(r.config); {
+		case err != nil && r.url == "": // a running sidecar has its own
+			return err
 		case !(triageOptions.Accuracy >= 0 && triageOptions.Accuracy <= 1):
 			return errors.New("--triage-accuracy must be from 0 to 1, such as 0.88")
-		case slices.ContainsFunc(paths, triage.IsLog):
+		case anyFile(paths, triage.IsLog):
 			return r.replayConversations(cmd, paths, triageOptions.Accuracy)
-		case slices.ContainsFunc(paths, dataset.IsTriageLog):
+		case anyFile(paths, dataset.IsTriageLog):
 			return r.replayTriage(cmd, paths, *triageOptions)
 		}
 		if err := r.checkTarget(cmd, paths); err != nil {
@@ -110,7 +109,7 @@ func (r replaying) checkTarget(cmd *cobra.Command, paths []string) error {
 		return errors.New("give the address of the sidecar with --url")
 	case r.url == "":
 		return nil
-	case len(paths) > 1 || r.seeds > 1 || r.programs != nil:
+	case len(paths) > 1 || r.seeds > 1 || r.rivals != nil:
 		return errors.New("--url plays one episode of one file; leave it out to compare over files, seeds or rivals")
 	case r.policies != nil || cmd.Flags().Changed("config"):
 		return errors.New("a running sidecar has its own policy and settings; give those to serve, or leave out --url")
@@ -119,23 +118,19 @@ func (r replaying) checkTarget(cmd *cobra.Command, paths []string) error {
 }
 
 func (r replaying) inMemory(cmd *cobra.Command, sets []*replay.Set) error {
-	settings, err := r.settings()
+	contenders, err := episode.Policies(r.settings.Service, r.policies)
 	if err != nil {
 		return err
 	}
-	contenders, err := episode.Policies(settings.Service, r.policies)
-	if err != nil {
-		return err
-	}
-	for _, program := range r.programs {
-		external, err := episode.StartExternal(cmd.Context(), program, cmd.ErrOrStderr())
-		if err != nil {
-			return err
+	err = withTagger(cmd, r.settings, func(router *service.Service) (err error) {
+		for i := 0; i < len(sets) && err == nil; i++ {
+			step, done := progress("tagging", sets[i].Len())
+			err = sets[i].Tag(cmd.Context(), router, step)
+			done()
 		}
-		defer external.Close()
-		contenders = append(contenders, external.Contender())
-	}
-	if err := tagSets(cmd, settings, sets); err != nil {
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	var cases []episode.Case
@@ -149,27 +144,12 @@ func (r replaying) inMemory(cmd *cobra.Command, sets []*replay.Set) error {
 	return r.print(cmd, report.New("Replay of recorded outcomes", comparisons))
 }
 
-func tagSets(cmd *cobra.Command, settings sidecar.Settings, sets []*replay.Set) error {
-	tagger, err := host.StartTagger(cmd.Context(), settings.Tagger, settings.Log.Logger(cmd.ErrOrStderr()))
-	if err != nil {
-		return fmt.Errorf("start the tagger: %w", err)
-	}
-	defer tagger.Close()
-	router, err := service.InMemory(settings.Service, service.Options{Tagger: tagger})
-	for i := 0; i < len(sets) && err == nil; i++ {
-		step, done := progress("tagging", sets[i].Len())
-		err = sets[i].Tag(cmd.Context(), router, step)
-		done()
-	}
-	return err
-}
-
 // drive never takes its namespace from the environment, where it may be that of real traffic.
 func (r replaying) drive(cmd *cobra.Command, set *replay.Set) error {
 	if r.namespace == "" {
 		r.namespace = "replay-" + time.Now().Format("20060102-") + strings.ToLower(rand.Text()[:6])
 	}
-	router := client.New(r.url, os.Getenv("CADMAS_TOKEN"))
+	router := r.client()
 	defer router.Close()
 	step, done := progress("routing", len(set.Episode(r.seed).Steps))
 	comparison, decisions, err := set.Drive(cmd.Context(), episode.Player{Router: router, Namespace: r.namespace, Progress: step}, r.seed)

@@ -45,19 +45,12 @@ func (r replaying) replayTriage(cmd *cobra.Command, paths []string, options tria
 		printNotes(cmd, path, notes)
 		sets, messages = append(sets, read...), messages+len(read)*read[0].Len()
 	}
-	settings, err := r.settings()
+	rivals, stop, err := r.startRivals(cmd)
+	defer stop()
 	if err != nil {
 		return err
 	}
-	contenders := []episode.Contender{triage.Sidecar(settings.Service)}
-	for _, program := range r.programs {
-		external, err := episode.StartExternal(cmd.Context(), program, cmd.ErrOrStderr())
-		if err != nil {
-			return err
-		}
-		defer external.Close()
-		contenders = append(contenders, external.Contender())
-	}
+	contenders := append([]episode.Contender{triage.Sidecar(r.settings.Service)}, rivals...)
 	seeds := max(int(r.seeds), 1)
 	step, done := progress("routing", messages*seeds*len(contenders))
 	defer done()
@@ -69,4 +62,34 @@ func (r replaying) replayTriage(cmd *cobra.Command, paths []string, options tria
 	}
 	done()
 	return r.print(cmd, report.NewTriage(comparisons))
+}
+
+func (r replaying) replayConversations(cmd *cobra.Command, paths []string, accuracy float64) (err error) {
+	if err := checkFlags(cmd, "a file of conversations"); err != nil {
+		return err
+	}
+
+	logs, steps := make([]triage.Log, len(paths)), 0
+	for i, path := range paths {
+		if logs[i], err = triage.ReadLog(path); err != nil {
+			return err
+		}
+		steps += len(logs[i].Conversations) + len(logs[i].Steerable())
+	}
+	step, done := progress("reading", steps)
+	defer done()
+	result := report.NewConversations()
+	for _, log := range logs {
+		scores, err := log.Watch(cmd.Context(), r.settings.Service, r.seed, step)
+		if err != nil {
+			return fmt.Errorf("%s: %w", log.Name, err)
+		}
+		turns, err := log.Steer(cmd.Context(), r.settings.Service, r.seed, accuracy, step)
+		if err != nil {
+			return fmt.Errorf("%s: %w", log.Name, err)
+		}
+		result.Add(log.Name, scores, turns)
+	}
+	done()
+	return r.print(cmd, result)
 }

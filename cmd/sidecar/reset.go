@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -17,20 +18,14 @@ the brake stay. Only an earlier export can bring the beliefs back.`,
 		Args: cobra.NoArgs,
 	}
 	var reset contract.Reset
-	remote, asJSON := remoteFlags(cmd), jsonFlag(cmd)
+	remote := remoteFlags(cmd)
 	cmd.Flags().StringVar(&reset.Agent, "agent", "", "`name` of the agent")
 	cmd.Flags().BoolVar(&reset.All, "all", false, "every agent in the namespace")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	return answering(cmd, func([]string) (contract.Forgotten, error) {
 		reset.Namespace = remote.namespace
-		forgotten, err := remote.client().Reset(cmd.Context(), reset)
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(cmd, forgotten)
-		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Forgot %s.\n", counted(forgotten.Cells, "cell"))
-		return nil
-	}
-	return cmd
+		return remote.client().Reset(cmd.Context(), reset)
+	}, func(out io.Writer, forgotten contract.Forgotten) error {
+		_, err := fmt.Fprintf(out, "Forgot %s.\n", counted(forgotten.Cells, "cell"))
+		return err
+	})
 }

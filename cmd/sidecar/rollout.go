@@ -64,21 +64,24 @@ func brakeCommand() *cobra.Command {
 	})
 }
 
-// controlling has a command make a change to a namespace's controls, and print them all.
-func controlling(cmd *cobra.Command, change func(args []string) contract.Namespace) *cobra.Command {
-	remote, asJSON := remoteFlags(cmd), jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		n, err := remote.control(cmd, change(args))
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(cmd, n)
+// controlling has a command make a change to a namespace's controls, unless it is empty, and print them all.
+func controlling(cmd *cobra.Command, changeOf func(args []string) contract.Namespace) *cobra.Command {
+	remote := remoteFlags(cmd)
+	return answering(cmd, func(args []string) (contract.Namespace, error) {
+		change := changeOf(args)
+		name, err := remote.usedNamespace(cmd)
+		if err != nil {
+			return change, err
 		}
-		writeRollout(cmd.OutOrStdout(), n)
-		return nil
-	}
-	return cmd
+		if change == (contract.Namespace{}) {
+			return remote.client().Namespace(cmd.Context(), name)
+		}
+		change.Name = name
+		if err := change.Validate(); err != nil { // JSON could not carry an infinity to the sidecar's own check
+			return change, err
+		}
+		return remote.client().PutNamespace(cmd.Context(), name, change)
+	}, writeRollout)
 }
 
 // given returns nil for a flag that was left out.
@@ -89,7 +92,7 @@ func given[T any](cmd *cobra.Command, flag string, value *T) *T {
 	return value
 }
 
-func writeRollout(out io.Writer, n contract.Namespace) {
+func writeRollout(out io.Writer, n contract.Namespace) error {
 	onOrOff := map[bool]string{true: "on", false: "off"}
 	fmt.Fprintf(out, "Namespace %q is in %s mode, and learning is %s.\n", n.Name, n.Mode, onOrOff[*n.Learning])
 	if n.GuardReason != "" {
@@ -105,9 +108,10 @@ func writeRollout(out io.Writer, n contract.Namespace) {
 	default:
 		fmt.Fprintf(out, "%.4g%% of the sessions are routed, and the rest are the control group. The guard is %s.\n", percent, onOrOff[*n.Guard])
 	}
-	if n.Budget == nil {
-		fmt.Fprintln(out, "There is no budget.")
-	} else {
-		fmt.Fprintf(out, "The budget is %g for each routed task.\n", n.Budget.PerTask)
+	budget := "There is no budget."
+	if n.Budget != nil {
+		budget = fmt.Sprintf("The budget is %g for each routed task.", n.Budget.PerTask)
 	}
+	_, err := fmt.Fprintln(out, budget)
+	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"strings"
 
@@ -23,7 +24,8 @@ docs/reference/settings.md lists every setting. Tracing follows the OTEL_* varia
 		Args: cobra.NoArgs,
 	}
 	settings, flags := sidecar.DefaultSettings(), cmd.Flags()
-	file := flags.String("config", os.Getenv("CADMAS_CONFIG"), "YAML `file` of settings")
+	var file string
+	configFlag(cmd, &file, "which flags and variables override")
 	flags.String("listen", settings.HTTP.Listen, "`address` to serve HTTP on")
 	flags.String("data", settings.Data, "`folder` that holds what was learned")
 	flags.String("policy", settings.Service.Policy, "`name` of the policy: "+strings.Join(core.Policies(), ", "))
@@ -38,24 +40,14 @@ docs/reference/settings.md lists every setting. Tracing follows the OTEL_* varia
 	for flag, words := range map[string][]string{"policy": core.Policies(), "mode": {"live", "shadow"}} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flags are above
 	}
-	keys := map[string]string{
-		"listen":                "listen",
-		"data":                  "data",
-		"policy":                "policy",
-		"mode":                  "mode",
-		"tagger":                "tagger.plugin",
-		"nats":                  "nats.url",
-		"tls-cert":              "tls.cert",
-		"tls-key":               "tls.key",
-		"fleet":                 "fleet",
-		"fleet-replace":         "fleet_replace",
-		"allow-unauthenticated": "allow_unauthenticated",
-	}
+	// Every other flag is named after its setting.
+	keys := map[string]string{"tagger": "tagger.plugin", "nats": "nats.url", "tls-cert": "tls.cert", "tls-key": "tls.key"}
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		sources := config.Sources{File: *file, Environ: os.Environ()}
+		sources := config.Sources{File: file, Environ: os.Environ()}
 		flags.Visit(func(f *pflag.Flag) {
-			if key, ok := keys[f.Name]; ok {
+			if f.Name != "config" && f.Name != "help" {
+				key := cmp.Or(keys[f.Name], strings.ReplaceAll(f.Name, "-", "_"))
 				sources.Flags = append(sources.Flags, config.Flag{Name: f.Name, Key: key, Value: f.Value.String()})
 			}
 		})

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cadmas/internal/lab/episode"
 	"cadmas/internal/lab/report"
 	"cadmas/internal/lab/scenario"
 )
@@ -34,8 +33,6 @@ SCENARIO is a YAML file, which docs/guides/simulate.md describes, or one of thes
 	}
 	c := comparingFlags(cmd, "`number` of episodes for each case, instead of the scenario's")
 	source := cmd.Flags().Bool("print", false, "print the scenario's file instead of running it")
-	programs := cmd.Flags().StringArray("rival", nil, "also play the router in this `program`")
-
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *source {
 			text, err := scenario.Source(args[0])
@@ -46,23 +43,13 @@ SCENARIO is a YAML file, which docs/guides/simulate.md describes, or one of thes
 		if err != nil {
 			return err
 		}
-		settings, err := c.settings()
+		settings, err := loadSettings(c.config)
 		if err != nil {
 			return err
 		}
 		cases, err := s.Cases(settings.Service, scenario.Overrides{Policies: c.policies, Seeds: int(c.seeds), From: c.from})
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[0], err)
-		}
-		for _, program := range *programs {
-			external, err := episode.StartExternal(cmd.Context(), program, cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			defer external.Close()
-			for i := range cases {
-				cases[i].Contenders = append(cases[i].Contenders, external.Contender())
-			}
 		}
 		comparisons, err := c.compare(cmd, cases)
 		if err != nil {

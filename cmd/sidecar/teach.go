@@ -18,6 +18,7 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/audit"
 	"cadmas/internal/lab/dataset"
+	"cadmas/internal/lab/replay"
 	"cadmas/internal/spelling"
 )
 
@@ -33,7 +34,7 @@ type taught struct {
 	Notes      []string       `json:"notes,omitempty"`
 }
 
-// logged is an outcome and the line that it came from.
+// logged is an outcome and the line that it came from. Its JSON is the outcome's.
 type logged struct {
 	line int
 	contract.Outcome
@@ -66,22 +67,23 @@ All is checked before anything is sent, and what the sidecar has had counts once
 	cmd.Flags().BoolVar(&t.dryRun, "dry-run", false, "print the requests as JSON Lines instead of sending them")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		switch {
-		// A pipe could not be read again once it had been looked at.
-		case t.recorded.jaeger.URL != "" || slices.ContainsFunc(paths, func(path string) bool { return isFile(path) && audit.Recognizes(path) }):
+		case t.recorded.jaeger.URL != "" || anyFile(paths, audit.Recognizes):
 			return t.conversations(cmd, paths)
 		case len(paths) != 1:
 			return errors.New("name one log to learn from, or files of traces")
-		case cmd.Flags().Changed("since") || cmd.Flags().Changed("until") || cmd.Flags().Changed("service"):
-			return errors.New("--since, --until and --service are for --jaeger; a file is read whole")
 		}
 		return t.log(cmd, paths[0])
 	}
 	return cmd
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+// anyFile reports whether one of the paths is a file of some kind. It passes over a
+// pipe, which could not be read again once it had been looked at.
+func anyFile(paths []string, isOfKind func(path string) bool) bool {
+	return slices.ContainsFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.Mode().IsRegular() && isOfKind(path)
+	})
 }
 
 func (t teaching) log(cmd *cobra.Command, path string) error {
@@ -91,11 +93,7 @@ func (t teaching) log(cmd *cobra.Command, path string) error {
 	}
 	printNotes(cmd, path, notes)
 	if t.dryRun {
-		out := json.NewEncoder(dataOutput(cmd))
-		for _, o := range outcomes {
-			err = cmp.Or(err, out.Encode(o.Outcome))
-		}
-		return err
+		return printLines(cmd, outcomes)
 	}
 	result, err := teach(cmd, t.remote, outcomes)
 	if err != nil {
@@ -110,13 +108,6 @@ func (t teaching) log(cmd *cobra.Command, path string) error {
 		err = fmt.Errorf("%s: %d of %d outcomes were not learned", path, result.Unlearned, len(outcomes))
 	}
 	return err
-}
-
-// printNotes says what was inferred about a file, and what was left out of it.
-func printNotes(cmd *cobra.Command, path string, notes []string) {
-	for _, note := range notes {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", path, note)
-	}
 }
 
 // readOutcomes returns a log as valid outcomes, oldest first.
@@ -185,11 +176,7 @@ func occurredAt(at time.Time) contract.Time {
 
 func runOutcomes(runs []dataset.Run) (outcomes []logged) {
 	for _, r := range runs {
-		task := contract.Task{Text: r.Task.Text, Skill: r.Task.Skill, Context: r.Task.Context, Metadata: map[string]any{}}
-		for name, value := range r.Task.Metadata {
-			task.Metadata[name] = value
-		}
-		o := contract.Outcome{ID: r.Task.ID, Task: &task, Agent: r.Agent, Score: new(r.Task.Outcomes[r.Agent]), OccurredAt: occurredAt(r.Time)}
+		o := contract.Outcome{ID: r.Task.ID, Task: new(replay.Options{}.Request(r.Task)), Agent: r.Agent, Score: new(r.Task.Outcomes[r.Agent]), OccurredAt: occurredAt(r.Time)}
 		if cost, known := r.Task.Costs[r.Agent]; known {
 			o.Cost = &cost
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -39,11 +38,8 @@ func (t teaching) conversations(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if t.dryRun {
-		out := json.NewEncoder(dataOutput(cmd))
 		for conversation := range requests {
-			for _, part := range conversation {
-				err = cmp.Or(err, out.Encode(part))
-			}
+			err = cmp.Or(err, printLines(cmd, conversation))
 		}
 		return err
 	}

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
-	"cadmas/internal/lab/episode"
 	"cadmas/internal/lab/evaluation"
-	"cadmas/internal/service"
-	"cadmas/internal/team/planner"
 )
 
 func teamEvaluateCommand() *cobra.Command {
@@ -34,26 +30,33 @@ Each figure is a mean over the splits, with a standard error that covers the
 choice of tasks.`,
 		Args: cobra.ExactArgs(2),
 	}
-	e := evaluating{choices: trainingFlags(cmd)}
-	cmd.Flags().IntVar(&e.study.Splits, "splits", 5, "random splits to train and test on")
-	cmd.Flags().StringVar(&e.solo, "solo", "", "`name` of the agent that is a single call, for escalation and learning")
-	cmd.Flags().StringVar(&e.team, "team", "", "`name` of the agent that is a team, for escalation and learning")
-	cmd.Flags().StringVar(&e.config, "config", os.Getenv("CADMAS_CONFIG"), "the sidecar's YAML `file`, for its settings in priors and learning")
-	cmd.Flags().Float64Var(&e.successValue, "success-value", 0, "what a success is worth in the unit of cost, for learning; by default the setting")
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if err := within("splits", e.study.Splits, 1, 1000); err != nil {
+	var (
+		study          evaluation.Study
+		config         string
+		choices, flags = trainingFlags(cmd), cmd.Flags()
+	)
+	flags.IntVar(&study.Splits, "splits", 5, "random splits to train and test on")
+	solo := flags.String("solo", "", "`name` of the agent that is a single call, for escalation and learning")
+	team := flags.String("team", "", "`name` of the agent that is a team, for escalation and learning")
+	value := flags.Float64("success-value", 0, "what a success is worth in the unit of cost, for learning; by default the setting")
+	configFlag(cmd, &config, "for priors and learning")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		settings, err := loadSettings(config)
+		if err = cmp.Or(err, within("splits", study.Splits, 1, 1000), contract.CheckSuccessValue("--success-value", value)); err != nil {
 			return err
 		}
-		if e.study.Options, err = e.choices.options(); err != nil {
+		if study.Options, err = choices.options(); err != nil {
 			return err
 		}
-		if e.study.Tasks, err = dataset.Read(args[1]); err != nil {
+		if study.Tasks, err = dataset.Read(args[1]); err != nil {
 			return err
 		}
-		step, done := progress("splits", e.study.Splits)
-		e.study.Progress = step
-		report, err := e.run(cmd.Context(), args[0])
+		if study.Service, study.Encoder = settings.Service, choices.encoder; args[0] == "learning" {
+			study.Service.SuccessValue = cmp.Or(*value, study.Service.SuccessValue)
+		}
+		step, done := progress("splits", study.Splits)
+		study.Progress = step
+		report, err := runStudy(cmd.Context(), study, args[0], *solo, *team)
 		if done(); err == nil {
 			fmt.Fprint(cmd.OutOrStdout(), report)
 		}
@@ -62,52 +65,23 @@ choice of tasks.`,
 	return cmd
 }
 
-// evaluating is the flags of `team evaluate`.
-type evaluating struct {
-	choices            *trainingChoices
-	study              evaluation.Study
-	solo, team, config string
-	successValue       float64
-}
-
-func (e *evaluating) run(ctx context.Context, study string) (report any, err error) {
-	switch study {
+func runStudy(ctx context.Context, study evaluation.Study, name, solo, team string) (report any, err error) {
+	switch name {
 	case "competence", "ablations":
-		return e.study.Competence(ctx, study == "ablations")
+		return study.Competence(ctx, name == "ablations")
 	case "priors":
-		return e.priors(ctx)
+		return study.Priors(ctx)
 	case "teams":
-		sizes, results, err := e.study.Teams(ctx)
+		sizes, results, err := study.Teams(ctx)
 		return fmt.Sprint(sizes, "\n", results), err
 	case "escalation", "learning":
-		if e.solo == e.team || e.solo == "" || e.team == "" {
-			return nil, fmt.Errorf("%s needs --solo and --team; name two of %q", study, dataset.Agents(e.study.Tasks))
+		if solo == team || solo == "" || team == "" {
+			return nil, fmt.Errorf("%s needs --solo and --team; name two of %q", name, dataset.Agents(study.Tasks))
 		}
-		if study == "learning" {
-			return e.learning(ctx)
+		if name == "learning" {
+			return study.Learning(ctx, solo, team)
 		}
-		return e.study.Escalation(ctx, e.solo, e.team)
+		return study.Escalation(ctx, solo, team)
 	}
-	return nil, fmt.Errorf("there is no study %q; use competence, ablations, priors, teams, escalation or learning", study)
-}
-
-func (e *evaluating) learning(ctx context.Context) (*evaluation.Table, error) {
-	settings, err := loadSettings(e.config)
-	if err = cmp.Or(err, contract.CheckSuccessValue("--success-value", &e.successValue)); err != nil {
-		return nil, err
-	}
-	settings.Service.SuccessValue = cmp.Or(e.successValue, settings.Service.SuccessValue)
-	return e.study.Learning(ctx, e.solo, e.team, func(seed uint64) (evaluation.TeamPlanner, error) {
-		return service.InMemory(settings.Service, service.Options{Seed: seed})
-	})
-}
-
-func (e *evaluating) priors(ctx context.Context) (*evaluation.Table, error) {
-	settings, err := loadSettings(e.config)
-	if err != nil {
-		return nil, err
-	}
-	return e.study.Priors(ctx, e.choices.encoder, func(p *planner.Planner, seed uint64) (episode.Router, error) {
-		return service.InMemory(settings.Service, service.Options{Planner: p, Seed: seed})
-	})
+	return nil, fmt.Errorf("there is no study %q; use competence, ablations, priors, teams, escalation or learning", name)
 }

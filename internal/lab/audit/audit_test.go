@@ -103,10 +103,19 @@ func TestTheFirstConversationIsJudgedByWhatLaterOnesTeach(t *testing.T) {
 	if saved := result.Triage; saved.Skipped.Steps < 100 || saved.Skipped.Tokens != float64(10*saved.Skipped.Steps) || saved.Caused != 0 {
 		t.Errorf("got %+v", saved)
 	}
-	r := report.Audit{Result: result}
-	for form, write := range map[string]func(io.Writer) error{"text": r.Text, "JSON": r.JSON, "HTML": r.HTML} {
+	wantInEveryForm(t, result, "[email]")
+}
+
+func TestEveryFormOfTheReportShowsAPossibleWrongTurn(t *testing.T) {
+	wantInEveryForm(t, run(t, line(chat("first", "Please <b>correct</b> the invoice", "rooms", "billing"))), "the invoice")
+}
+
+func wantInEveryForm(t *testing.T, result audit.Result, want string) {
+	t.Helper()
+	asJSON := func(w io.Writer, r report.Printable) error { return json.NewEncoder(w).Encode(r) }
+	for form, write := range map[string]func(io.Writer, report.Printable) error{"text": report.Text, "JSON": asJSON, "HTML": report.HTML} {
 		var out bytes.Buffer
-		if err := write(&out); err != nil || !strings.Contains(out.String(), "[email]") || (form == "HTML" && strings.Contains(out.String(), "<b>")) {
+		if err := write(&out, report.Audit{Result: result}); err != nil || !strings.Contains(out.String(), want) || (form == "HTML" && strings.Contains(out.String(), "<b>")) {
 			t.Errorf("the %s is %s", form, &out)
 		}
 	}

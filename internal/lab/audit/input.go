@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
@@ -73,12 +74,12 @@ func Read(ctx context.Context, from Source) (*Input, error) {
 		return nil, err
 	}
 	if in.Traces = assembler.Status(); len(in.sessions) == 0 {
-		problem := fmt.Sprintf("found no conversation in %d spans", in.Traces.Spans+in.Traces.Rejected)
+		problem := fmt.Sprintf("found no conversation in %s", english.Plural(in.Traces.Spans+in.Traces.Rejected, "span", ""))
 		if in.Traces.Rejected > 0 {
 			problem += fmt.Sprintf(", of which %d have ids that are not hexadecimal, as OTLP JSON requires", in.Traces.Rejected)
 		}
 		for _, note := range in.Traces.Notes {
-			problem += fmt.Sprintf("\n%d traces: %s", note.Traces, note.Detail)
+			problem += fmt.Sprintf("\n%s: %s", english.Plural(note.Traces, "trace", ""), note.Detail)
 		}
 		return nil, errors.New(problem)
 	}

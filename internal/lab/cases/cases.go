@@ -2,8 +2,6 @@
 package cases
 
 import (
-	"encoding/json"
-	"io"
 	"slices"
 	"strings"
 
@@ -74,16 +72,4 @@ func wasServed(d contract.Record) bool {
 		return d.State == contract.JobFinished
 	}
 	return !slices.ContainsFunc(d.Outcomes, func(o contract.Report) bool { return o.Verdict != contract.VerdictSuccess })
-}
-
-// WriteLines writes cases as the JSON Lines that teach and replay read.
-func WriteLines(out io.Writer, cases []Case) error {
-	lines := json.NewEncoder(out)
-	lines.SetEscapeHTML(false)
-	for _, c := range cases {
-		if err := lines.Encode(c); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,15 +1,13 @@
 package cases
 
 import (
-	"encoding/json"
-	"io"
 	"regexp"
 	"strings"
 )
 
-// WritePromptfoo writes cases as promptfoo's tests. Each has the variables text
+// Promptfoo returns cases as promptfoo's tests. Each has the variables text
 // and from, and passes if the output is the resolver's name.
-func WritePromptfoo(out io.Writer, cases []Case) error {
+func Promptfoo(cases []Case) any {
 	type assertion struct {
 		Type  string `json:"type"`
 		Value string `json:"value"`
@@ -27,10 +25,7 @@ func WritePromptfoo(out io.Writer, cases []Case) error {
 		}
 		tests[i] = test{c.ID, map[string]string{"text": literal(c.Text), "from": literal(c.From)}, []assertion{check}}
 	}
-	file := json.NewEncoder(out)
-	file.SetEscapeHTML(false)
-	file.SetIndent("", "  ")
-	return file.Encode(tests)
+	return tests
 }
 
 // reference begins a value that promptfoo would load from elsewhere, as file: and package: do.

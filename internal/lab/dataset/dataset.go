@@ -54,12 +54,6 @@ func Read(path string) ([]Task, error) {
 	return file.Tasks, err
 }
 
-// Parse is [Read] for the contents of a file.
-func Parse(raw []byte) ([]Task, error) {
-	file, err := parseFile(raw)
-	return file.Tasks, err
-}
-
 func parseFile(raw []byte) (File, error) {
 	file, err := parse(raw, parseJSON, parseSheet)
 	if err != nil {

@@ -41,8 +41,15 @@ type jsonTask struct {
 	Context, Metadata, Outcomes, Costs, Verdicts map[string]scalar
 }
 
-func (j jsonTask) unscored() Task {
-	return Task{ID: string(j.ID), Text: string(j.Text), Skill: string(j.Skill), Expected: string(j.Expected), Context: texts(j.Context), Metadata: texts(j.Metadata)}
+// decodeUnscored returns the next object as it was given, and as a task without its numbers.
+func decodeUnscored(in *json.Decoder) (j jsonTask, _ Task, err error) {
+	err = in.Decode(&j)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return j, Task{}, fmt.Errorf(`%s is a JSON %s; use an object, such as {"name": 1}`, wrong.Field, wrong.Value)
+	} else if err != nil {
+		return j, Task{}, fmt.Errorf("%w; write one JSON object a line, with null for a missing number", err)
+	}
+	return j, Task{ID: string(j.ID), Text: string(j.Text), Skill: string(j.Skill), Expected: string(j.Expected), Context: texts(j.Context), Metadata: texts(j.Metadata)}, nil
 }
 
 // Objects passes decode each object of a file of JSON Lines, or of one JSON array.
@@ -130,18 +137,13 @@ func flatten(prefix string, object map[string]json.RawMessage, visit func(headin
 }
 
 func decodeTask(in *json.Decoder) (Task, error) {
-	var given jsonTask
-	if err := in.Decode(&given); err != nil {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-			return Task{}, fmt.Errorf(`%s is a JSON %s; use an object, such as {"name": 1}`, wrong.Field, wrong.Value)
-		}
-		return Task{}, fmt.Errorf("%w; write one JSON object a line, with null for a missing number", err)
+	given, task, err := decodeUnscored(in)
+	if err != nil {
+		return Task{}, err
 	}
 	if given.Outcomes == nil {
 		return Task{}, fmt.Errorf(`the task has %w; add them as "outcomes": {"agent": 1}`, errNoOutcomes)
 	}
-	task := given.unscored()
-	var err error
 	if task.Outcomes, err = numbers(given.Outcomes, "score", decimalPoint.score); err != nil {
 		return Task{}, err
 	}

@@ -46,12 +46,8 @@ func parseLog(raw []byte) (log Log, err error) {
 	return log, err
 }
 
-// IsTriageLog reports whether a file starts as a log of texts and their
-// resolvers. It does not read a pipe, which could not be read again.
+// IsTriageLog reports whether a file starts as a log of texts and their resolvers.
 func IsTriageLog(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
 	raw, _ := os.ReadFile(path) // whoever reads the file next reports what is wrong with it
 	t, _ := parse(raw, jsonTable, readTable)
 	return t.isTriage()

@@ -78,12 +78,9 @@ func unscoredLines(text []byte) (tasks []Task, _ error) {
 
 func unscoredJSON(text []byte) (tasks []Task, err error) {
 	err = eachObject(text, func(in *json.Decoder, _ int) error {
-		var given jsonTask
-		if err := in.Decode(&given); err != nil {
-			return fmt.Errorf("%w; write one JSON object a line", err)
-		}
-		tasks = append(tasks, given.unscored())
-		return nil
+		_, task, err := decodeUnscored(in)
+		tasks = append(tasks, task)
+		return err
 	})
 	return tasks, err
 }

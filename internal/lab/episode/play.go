@@ -3,6 +3,7 @@ package episode
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -59,8 +60,8 @@ func (p Player) Play(ctx context.Context, e Episode) ([]Move, error) {
 	if err := p.prepare(ctx, e); err != nil {
 		return nil, err
 	}
-	if e.Attempts > 0 {
-		return p.playAttempts(ctx, e)
+	if e.Attempts > 0 && p.Batch > 1 {
+		return nil, errors.New("an attempt follows the verdict on the one before, so outcomes cannot wait; leave out batch")
 	}
 	var (
 		team     = e.names()
@@ -69,13 +70,20 @@ func (p Player) Play(ctx context.Context, e Episode) ([]Move, error) {
 		previous string
 	)
 	for i, step := range e.Steps {
-		o, err := p.handoff(ctx, e, step.heldAfter(previous, team))
+		if step.From == Previous && !slices.Contains(team, Previous) {
+			step.From = previous
+		}
+		o, err := Observation{Index: i, Step: step}, ctx.Err()
+		if err == nil && e.Attempts > 0 {
+			o.Move, err = p.attempt(ctx, e, o)
+		} else if err == nil {
+			err = p.handoff(ctx, p.request(e, step), &o)
+			waiting = append(waiting, o)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("route task %d: %w", i+1, err)
 		}
-		o.Index, moves[i], previous = i, o.Move, team[o.Agent]
-		waiting = append(waiting, o)
-
+		moves[i], previous = o.Move, team[o.Agent]
 		due := 0
 		if i == len(e.Steps)-1 {
 			due = len(waiting)
@@ -113,14 +121,6 @@ func (p Player) prepare(ctx context.Context, e Episode) error {
 	return nil
 }
 
-// heldAfter returns the step with its holder named, given who did the task before.
-func (s Step) heldAfter(previous string, team []string) Step {
-	if s.From == Previous && !slices.Contains(team, Previous) {
-		s.From = previous
-	}
-	return s
-}
-
 func (p Player) request(e Episode, step Step) contract.Handoff {
 	h := contract.Handoff{Namespace: p.Namespace, Task: &step.Task, Candidates: e.names(), From: step.From, Proposed: step.Proposed, Attempts: e.Attempts}
 	if p.Cautious {
@@ -132,33 +132,28 @@ func (p Player) request(e Episode, step Step) contract.Handoff {
 	return h
 }
 
-func (p Player) handoff(ctx context.Context, e Episode, step Step) (Observation, error) {
-	if err := ctx.Err(); err != nil {
-		return Observation{}, err
-	}
-	h := p.request(e, step)
-	d, err := p.Router.Handoff(ctx, h)
-	if err != nil {
-		return Observation{}, err
-	}
-	return observationOf(h.Candidates, step, d)
-}
+// errStop says that the router wants no further attempt.
+var errStop = errors.New("no further attempt")
 
-// chosen takes a sidecar in shadow mode that was proposed nobody by its own pick.
-func chosen(d contract.Decision) string { return cmp.Or(d.Chosen(), d.Recommended) }
-
-func observationOf(team []string, step Step, d contract.Decision) (Observation, error) {
-	agent := chosen(d)
-	o := Observation{Step: step, Decision: d, Move: Move{Agent: slices.Index(team, agent)}}
-	if o.Agent < 0 {
-		return o, fmt.Errorf("the answer was %q (%s), which is none of the candidates", agent, d.Reason)
+// handoff asks the router, and records its answer in o.
+func (p Player) handoff(ctx context.Context, h contract.Handoff, o *Observation) (err error) {
+	if o.Decision, err = p.Router.Handoff(ctx, h); err != nil {
+		return err
 	}
-	for _, c := range d.Candidates {
+	// A sidecar in shadow mode that was proposed nobody is taken by its own pick.
+	agent := cmp.Or(o.Decision.Chosen(), o.Decision.Recommended)
+	if agent == "" && h.After != "" {
+		return errStop
+	}
+	if o.Agent = slices.Index(h.Candidates, agent); o.Agent < 0 {
+		return fmt.Errorf("the answer was %q (%s), which is none of the candidates", agent, o.Decision.Reason)
+	}
+	for _, c := range o.Decision.Candidates {
 		if c.Agent == agent {
 			o.Believed = &c.Mean
 		}
 	}
-	return o, nil
+	return nil
 }
 
 func (p Player) report(ctx context.Context, o Observation) (err error) {
@@ -184,4 +179,42 @@ func (e Episode) names() []string {
 		names[i] = member.Name
 	}
 	return names
+}
+
+// attempt gives a task to one agent after another, until the judge passes an
+// answer, the router stops, or the attempts run out.
+func (p Player) attempt(ctx context.Context, e Episode, step Observation) (move Move, _ error) {
+	for h := p.request(e, step.Step); len(move.Tried) < e.Attempts; {
+		o := step
+		if err := p.handoff(ctx, h, &o); errors.Is(err, errStop) {
+			break
+		} else if err != nil {
+			return Move{}, err
+		}
+		if slices.Contains(move.Tried, o.Agent) {
+			return Move{}, fmt.Errorf("the answer was %q again; a file records one run of each agent, so choose another or none", h.Candidates[o.Agent])
+		}
+		if err := p.report(ctx, o); err != nil {
+			return Move{}, fmt.Errorf("report the outcome: %w", err)
+		}
+		if h.After == "" {
+			move.Believed = o.Believed
+		}
+		move.Agent, move.Tried, h.After = o.Agent, append(move.Tried, o.Agent), o.Decision.ID
+		if o.Verdicts[o.Agent] {
+			break
+		}
+		if fallback := slices.Index(h.Candidates, o.Decision.Fallback); slices.Contains(move.Tried, fallback) {
+			move.Agent = fallback
+		}
+	}
+	return move, nil
+}
+
+// reported is the score that a router is told.
+func (s Step) reported(agent int) float64 {
+	if s.Verdicts == nil {
+		return s.Scores[agent]
+	}
+	return indicator(s.Verdicts[agent])
 }

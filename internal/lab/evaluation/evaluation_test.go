@@ -13,7 +13,7 @@ import (
 )
 
 func madeUp() Study {
-	return Study{Tasks: trainingtest.Tasks(), Options: trainingtest.Options(), Splits: 1}
+	return Study{Tasks: trainingtest.Tasks(), Options: trainingtest.Options(), Splits: 1, Service: service.DefaultSettings()}
 }
 
 func TestTheModelNeedsBothTheTaskAndTheFingerprint(t *testing.T) {
@@ -46,13 +46,9 @@ func TestAUCWithinWeighsGroupsByTheirPairs(t *testing.T) {
 	}
 }
 
-func startService(seed uint64) (TeamPlanner, error) {
-	return service.InMemory(service.DefaultSettings(), service.Options{Seed: seed})
-}
-
 func TestLearningFindsTheBetterFormationAndScoresByTheTrueOutcome(t *testing.T) {
 	// The judge passes every answer of the liar.
-	study := Study{Options: trainingtest.Options(), Splits: 1, Tasks: []dataset.Task{{
+	study := Study{Options: trainingtest.Options(), Splits: 1, Service: service.DefaultSettings(), Tasks: []dataset.Task{{
 		Text: "Add 2 and 2", Outcomes: map[string]float64{"right": 1, "wrong": 0, "liar": 0},
 		Costs: map[string]float64{"right": 10, "wrong": 1, "liar": 1}, Verdicts: map[string]float64{"liar": 1},
 	}}}
@@ -65,7 +61,7 @@ func TestLearningFindsTheBetterFormationAndScoresByTheTrueOutcome(t *testing.T) 
 		{"wrong", "right", "learned, two attempts", 100, 100},
 		{"liar", "right", "learned, two attempts", 100, 0},
 	} {
-		table, err := study.Learning(t.Context(), tt.solo, tt.team, startService)
+		table, err := study.Learning(t.Context(), tt.solo, tt.team)
 		if err != nil || table.Mean(tt.row, "solo first %") != tt.soloShare || table.Mean(tt.row, "accuracy %") != tt.success {
 			t.Errorf("%+v: error %v\n%s", tt, err, table)
 		}

@@ -10,22 +10,17 @@ import (
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/training"
+	"cadmas/internal/service"
 )
 
 // A run measures measuredTasks, after it has learned from learningTasks.
 const learningTasks, measuredTasks = 200, 200
 
-// TeamPlanner is a sidecar, as far as teams need it.
-type TeamPlanner interface {
-	PlanTeam(context.Context, contract.TeamRequest) (contract.Team, error)
-	Outcome(context.Context, contract.Outcome) (contract.Receipt, error)
-}
-
 // Learning has a sidecar that knows nothing choose between recorded runs of one
 // backbone alone and as a team. The sidecar is told a task's recorded verdict,
 // where there is one, and is scored by the true outcome. Each split is one run on
 // tasks drawn with replacement, so the errors are those of a single run.
-func (s Study) Learning(ctx context.Context, solo, team string, start func(seed uint64) (TeamPlanner, error)) (*Table, error) {
+func (s Study) Learning(ctx context.Context, solo, team string) (*Table, error) {
 	if err := s.checkRecorded(solo, team); err != nil {
 		return nil, err
 	}
@@ -41,7 +36,7 @@ func (s Study) Learning(ctx context.Context, solo, team string, start func(seed 
 			methods.measure(table, "always "+string(f), tasks, func(int) []core.Formation { return []core.Formation{f} })
 		}
 		for i, row := range []string{"learned, one attempt", "learned, two attempts"} {
-			sidecar, err := start(options.Seed)
+			sidecar, err := service.InMemory(s.Service, service.Options{Seed: options.Seed})
 			tried := make([][]core.Formation, len(tasks))
 			for k := 0; k < len(tasks) && err == nil; k++ {
 				tried[k], err = methods.play(ctx, sidecar, tasks[k], i+1)
@@ -66,7 +61,7 @@ func (m methods) verdict(task dataset.Task, f core.Formation) float64 {
 }
 
 // play returns the formations that were tried on a task, in order.
-func (m methods) play(ctx context.Context, sidecar TeamPlanner, task dataset.Task, attempts int) (tried []core.Formation, err error) {
+func (m methods) play(ctx context.Context, sidecar *service.Service, task dataset.Task, attempts int) (tried []core.Formation, err error) {
 	request := contract.TeamRequest{
 		Task:     &contract.Task{Text: cmp.Or(task.Text, task.ID), Skill: cmp.Or(task.Skill, "general"), Context: contract.Labels{}},
 		Backbone: "recorded", Attempts: attempts,

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"cadmas/internal/contract"
-	"cadmas/internal/encoder"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/episode"
+	"cadmas/internal/service"
 	"cadmas/internal/team/planner"
 	"cadmas/internal/team/probe"
 )
@@ -21,13 +21,9 @@ const (
 	episodes   = 10 // for each split
 )
 
-// StartRouter returns a router that has learned nothing and takes its priors
-// from a planner.
-type StartRouter func(priors *planner.Planner, seed uint64) (episode.Router, error)
-
 // Priors replays the first tasks of a team of unseen backbones, and counts the
 // points of success that the router loses to the best of them.
-func (s Study) Priors(ctx context.Context, encoding encoder.Settings, start StartRouter) (*Table, error) {
+func (s Study) Priors(ctx context.Context) (*Table, error) {
 	table := &Table{Title: fmt.Sprintf("Points lost to the best backbone in the first %d tasks, on unseen queries and backbones", firstTasks), shared: overSplits}
 	return table, s.each(ctx, func(p *split) error {
 		model := p.corpus.Model(p.stageOne)
@@ -36,14 +32,14 @@ func (s Study) Priors(ctx context.Context, encoding encoder.Settings, start Star
 		best := slices.MaxFunc(p.unseen, func(a, b string) int { return cmp.Compare(strength[a], strength[b]) })
 		played := p.episodes()
 		for _, source := range []string{planner.NoPrior, planner.FromFingerprint, planner.FromPrediction} {
-			priors, err := planner.Open(planner.Settings{Prior: source, Encoder: encoding}, slog.Default())
+			priors, err := planner.Open(planner.Settings{Prior: source, Encoder: s.Encoder}, slog.Default())
 			if err == nil {
 				err = priors.Use(model)
 			}
 			if err != nil {
 				return err
 			}
-			lost, err := pointsLost(ctx, played, slices.Index(p.unseen, best), priors, start)
+			lost, err := s.pointsLost(ctx, played, slices.Index(p.unseen, best), priors)
 			if err != nil {
 				return err
 			}
@@ -75,10 +71,10 @@ func (p *split) episodes() []episode.Episode {
 	return all
 }
 
-func pointsLost(ctx context.Context, played []episode.Episode, best int, priors *planner.Planner, start StartRouter) (float64, error) {
+func (s Study) pointsLost(ctx context.Context, played []episode.Episode, best int, priors *planner.Planner) (float64, error) {
 	var lost float64
 	for _, e := range played {
-		router, err := start(priors, e.Seed)
+		router, err := service.InMemory(s.Service, service.Options{Planner: priors, Seed: e.Seed})
 		if err != nil {
 			return 0, err
 		}

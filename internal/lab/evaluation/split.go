@@ -12,6 +12,7 @@ import (
 	"cadmas/internal/encoder"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/training"
+	"cadmas/internal/service"
 	"cadmas/internal/team/competence"
 	"cadmas/internal/team/probe"
 )
@@ -22,6 +23,9 @@ type Study struct {
 	// Options.Seed is the first split's seed. The others count up from it.
 	Options training.Options
 	Splits  int
+	// Service and Encoder configure the sidecars that Priors and Learning play against.
+	Service service.Settings
+	Encoder encoder.Settings
 	// Progress, if set, is called after each split.
 	Progress func()
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"cadmas/internal/contract"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/episode"
@@ -102,7 +104,7 @@ func (s *Set) Tag(ctx context.Context, router episode.Router, progress func()) e
 
 func (s *Set) noteDegraded(tasks int) {
 	if tasks > 0 {
-		s.notes = append(s.notes, fmt.Sprintf("The tagger failed on %d tasks, which got fallback tags.", tasks))
+		s.notes = append(s.notes, fmt.Sprintf("The tagger failed on %s, which got fallback tags.", english.Plural(tasks, "task", "")))
 	}
 }
 

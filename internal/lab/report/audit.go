@@ -2,9 +2,7 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -16,40 +14,19 @@ type Audit struct{ audit.Result }
 
 const auditPairs, auditExamples = 10, 2
 
-// JSON writes the report for a program.
-func (r Audit) JSON(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
-
-// Text writes the report for a terminal.
-func (r Audit) Text(w io.Writer) error {
-	var out strings.Builder
-	paragraph(&out, r.verdict())
-	for _, s := range r.sections() {
-		out.WriteString("\n" + s.Title + "\n")
-		if paragraph(&out, s.About); s.Table.Rows != nil {
-			s.Table.write(&out)
-		}
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
-}
-
-// HTML writes the report as one page that loads nothing and runs no script.
-func (r Audit) HTML(w io.Writer) error {
-	return page.Execute(w, map[string]any{"Title": "Audit", "Verdict": r.verdict(), "Legend": "", "Sections": r.sections()})
-}
-
-func (r Audit) verdict() string {
-	found := fmt.Sprintf("%s in %s with %s.", count(len(r.WrongTurns), "wrong turn"), count(r.Conversations, "conversation"), count(r.Messages, "message"))
-	if len(r.Possible) > 0 {
-		found += fmt.Sprintf(" Possible ones, which --json lists: %d.", len(r.Possible))
-	}
-	return found
-}
-
-func (r Audit) sections() (sections []section) {
-	pairs, examples := r.tables()
+func (r Audit) document(bool) document {
+	verdict := fmt.Sprintf("%s in %s with %s.", count(len(r.WrongTurns), "wrong turn"), count(r.Conversations, "conversation"), count(r.Messages, "message"))
+	var sections []section
 	if len(r.WrongTurns) > 0 {
+		pairs, examples := auditTables(r.WrongTurns, "belonged with")
 		sections = append(sections, section{Title: "The commonest wrong turns", Table: pairs}, section{Title: "Examples", Table: examples})
+	}
+	if len(r.Possible) > 0 {
+		verdict += fmt.Sprintf(" It also found %s.", count(len(r.Possible), "possible one"))
+		pairs, examples := auditTables(r.Possible, "perhaps for")
+		sections = append(sections,
+			section{Title: "The commonest possible wrong turns", About: "The steps alone do not settle these, so judge them by their messages.", Table: pairs},
+			section{Title: "Examples of possible ones", Table: examples})
 	}
 	saved := section{Title: "What learned triage would have saved", About: "Nothing yet. It needs the text of several requests for each agent."}
 	if t := r.Triage; t.Skipped.Steps+t.Prevented+t.Caused > 0 {
@@ -64,14 +41,15 @@ func (r Audit) sections() (sections []section) {
 	if r.Traces.Rejected > 0 {
 		sections = append(sections, section{Title: "Skipped " + count(r.Traces.Rejected, "span"), About: "Their ids are invalid, or their traces too long."})
 	}
-	return sections
+	return document{Title: "Audit", Verdict: verdict, Sections: sections}
 }
 
-func (r Audit) tables() (pairs, examples table) {
-	pairs.Head, examples.Head = []string{"from", "went to", "belonged with", "times", "wasted"}, []string{"session", "went to", "belonged with", "message"}
+// auditTables groups wrong turns by their agents. better heads the column of the agent that should have had the request.
+func auditTables(turns []audit.WrongTurn, better string) (pairs, examples table) {
+	pairs.Head, examples.Head = []string{"from", "went to", better, "times", "wasted"}, []string{"session", "went to", better, "message"}
 	var groups [][]audit.WrongTurn
 	index := map[[3]string]int{}
-	for _, w := range r.WrongTurns {
+	for _, w := range turns {
 		key := [3]string{w.From, w.Agent, w.BetterAgent}
 		if _, seen := index[key]; !seen {
 			index[key], groups = len(groups), append(groups, nil)
@@ -83,11 +61,11 @@ func (r Audit) tables() (pairs, examples table) {
 		var wasted audit.Usage
 		for i, w := range group {
 			if wasted.Add(w.Wasted); i < auditExamples {
-				examples.Rows = append(examples.Rows, []cell{{Text: w.Session}, {Text: w.Agent}, {Text: w.BetterAgent}, {Text: excerpt(w.Text)}})
+				examples.add(w.Session, w.Agent, w.BetterAgent, excerpt(w.Text))
 			}
 		}
-		w, total := group[0], strings.TrimSuffix(count(wasted.Steps, "step")+", "+spent(wasted), ", ")
-		pairs.Rows = append(pairs.Rows, []cell{{Text: w.From}, {Text: w.Agent}, {Text: w.BetterAgent}, {Text: fmt.Sprint(len(group))}, {Text: total}})
+		w := group[0]
+		pairs.add(w.From, w.Agent, w.BetterAgent, len(group), strings.TrimSuffix(count(wasted.Steps, "step")+", "+spent(wasted), ", "))
 	}
 	return pairs, examples
 }

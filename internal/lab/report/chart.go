@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"cadmas/internal/lab/episode"
 )
 
@@ -99,27 +101,41 @@ func class(policy int) string {
 	return fmt.Sprint("c", policy%8, strings.Repeat(" again", min(policy/8, 1)))
 }
 
+// curve is a line of a chart. A value that is NaN is missing.
+type curve struct {
+	name, class string
+	values      []float64
+}
+
+// withLines draws curves that have a value at each of xs, on an axis from 0 to end.
+func (c chart) withLines(xs []float64, end int, curves []curve) chart {
+	values := []float64{0}
+	for _, curve := range curves {
+		values = append(values, curve.values...)
+	}
+	x, y := linearAxis([]float64{0, float64(end)}, left, right), linearAxis(slices.DeleteFunc(values, math.IsNaN), bottom, top)
+	c.XTicks, c.YTicks = x.ticks(), y.ticks()
+	for _, curve := range curves {
+		var points []string
+		for i, value := range curve.values {
+			if !math.IsNaN(value) {
+				points = append(points, fmt.Sprint(x.at(xs[i]), ",", y.at(value)))
+			}
+		}
+		c.Series = append(c.Series, series{Name: curve.name, Tip: curve.name, Class: curve.class, Points: strings.Join(points, " ")})
+	}
+	return c
+}
+
 // regretChart leaves out the random pick, whose line would flatten the others.
 func (c Case) regretChart() chart {
-	rows := append(slices.Clone(c.Policies), c.Best)
-	values := []float64{0}
-	for _, r := range rows {
-		values = append(values, r.Curve...)
+	var curves []curve
+	for i, r := range append(slices.Clone(c.Policies), c.Best) {
+		curves = append(curves, curve{r.Name, class(i), append([]float64{0}, r.Curve...)})
 	}
-	x, y := linearAxis([]float64{0, float64(c.Tasks)}, left, right), linearAxis(values, bottom, top)
-	out := chart{Title: "Cumulative regret", XLabel: "tasks routed", YLabel: "successes lost", XTicks: x.ticks(), YTicks: y.ticks()}
-	for i, r := range rows {
-		points := []string{fmt.Sprint(x.at(0), ",", y.at(0))}
-		for j, regret := range r.Curve {
-			points = append(points, fmt.Sprint(x.at(float64((j+1)*c.Tasks)/float64(len(r.Curve))), ",", y.at(regret)))
-		}
-		s := series{Name: r.Name, Tip: r.Name, Class: class(i), Points: strings.Join(points, " ")}
-		if i == len(c.Policies) {
-			s.Class = "benchmark again"
-		}
-		out.Series = append(out.Series, s)
-	}
-	return out
+	curves[len(c.Policies)].class = "benchmark again"
+	tasks := floats.Span(make([]float64, 1+len(c.Best.Curve)), 0, float64(c.Tasks))
+	return chart{Title: "Cumulative regret", XLabel: "tasks routed", YLabel: "successes lost"}.withLines(tasks, c.Tasks, curves)
 }
 
 func (c Case) frontierChart() chart {

@@ -22,8 +22,8 @@ type Contexts struct {
 	Difference *contexts.Interval `json:"difference,omitempty"`
 }
 
-// Text writes the report for a terminal.
-func (r Contexts) Text(w io.Writer) error {
+// WriteContexts writes the report for a terminal.
+func WriteContexts(w io.Writer, r Contexts) error {
 	var out strings.Builder
 	writeAnalysis(&out, r.Analysis)
 	if r.Second != nil {
@@ -49,7 +49,7 @@ func writeAnalysis(out *strings.Builder, a contexts.Analysis) {
 	for _, skill := range slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(a.Skills))), func(x, y string) int { return a.Skills[y] - a.Skills[x] }) {
 		skills = append(skills, fmt.Sprint(skill, " ", a.Skills[skill]))
 	}
-	paragraph(out, fmt.Sprintf("%s: %s in %s. %d are untagged, and %d are in contexts of fewer than %d tasks, which are too small to learn from.",
+	paragraph(out, fmt.Sprintf("%s: %s in %s, with %d untagged and %d in contexts of fewer than %d tasks, which are too small to learn from.",
 		a.Tagger, count(a.Tasks, "task"), count(len(a.Contexts), "context"), a.Untagged, a.InSmall, contexts.Small))
 	paragraph(out, "By skill: "+strings.Join(skills, ", ")+".")
 
@@ -66,16 +66,16 @@ func writeAnalysis(out *strings.Builder, a contexts.Analysis) {
 		success.Head = append(success.Head, "best")
 	}
 	for _, c := range shown {
-		row := []cell{{Text: c.Skill + " " + c.Context}}
-		spread.Rows = append(spread.Rows, []cell{row[0], {Text: fmt.Sprint(c.Tasks)}, {Text: cmp.Or(c.Examples...)}})
+		row := []any{c.Skill + " " + c.Context}
+		spread.add(row[0], c.Tasks, cmp.Or(c.Examples...))
 		for _, agent := range agents {
+			var rate cell
 			if s, ran := c.Success[agent]; ran {
-				row = append(row, cell{fixed(s.Estimate, 0), "[" + fixed(s.Low, 0) + ", " + fixed(s.High, 0) + "]"})
-			} else {
-				row = append(row, cell{})
+				rate = cell{fixed(s.Estimate, 0), "[" + fixed(s.Low, 0) + ", " + fixed(s.High, 0) + "]"}
 			}
+			row = append(row, rate)
 		}
-		success.Rows = append(success.Rows, append(row, cell{Text: c.Best}))
+		success.add(append(row, c.Best)...)
 	}
 	spread.write(out)
 	if len(agents) > 0 {

@@ -1,10 +1,7 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
-	"strings"
 
 	"cadmas/internal/lab/triage"
 )
@@ -62,28 +59,6 @@ func (r *Conversations) Add(name string, scores []triage.Score, turns []triage.T
 	r.Cases = append(r.Cases, c)
 }
 
-// JSON writes the report for a program.
-func (r Conversations) JSON(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
-
-// Text writes the report for a terminal.
-func (r Conversations) Text(w io.Writer) error {
-	var out strings.Builder
-	paragraph(&out, conversationsLegend)
-	for _, s := range r.sections() {
-		out.WriteString("\n")
-		paragraph(&out, s.Title+": "+s.Size)
-		paragraph(&out, s.About)
-		s.Table.write(&out)
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
-}
-
-// HTML writes the report as one page that loads nothing and runs no script.
-func (r Conversations) HTML(w io.Writer) error {
-	return page.Execute(w, map[string]any{"Title": r.Title, "Verdict": r.verdict(), "Legend": conversationsLegend, "Sections": r.sections()})
-}
-
 func (r Conversations) verdict() string {
 	var all []triage.Score
 	for _, c := range r.Cases {
@@ -97,27 +72,22 @@ func (r Conversations) verdict() string {
 	return verdict
 }
 
-func (r Conversations) sections() (all []section) {
+func (r Conversations) document(bool) document {
+	d := document{Title: r.Title, Verdict: r.verdict(), Legend: conversationsLegend}
 	for _, c := range r.Cases {
 		t := table{Head: []string{"conversations", "sure", "possible", "labelled", "true %", "found %"}}
 		for _, f := range c.WrongTurns {
-			t.Rows = append(t.Rows, []cell{
-				{Text: fmt.Sprint("1 to ", f.Last)}, {Text: fmt.Sprint(f.Sure)}, {Text: fmt.Sprint(f.Possible)}, {Text: fmt.Sprint(f.Labelled)},
-				percentCell(f.Precision), percentCell(f.Recall),
-			})
+			t.add(fmt.Sprint("1 to ", f.Last), f.Sure, f.Possible, f.Labelled, f.Precision, f.Recall)
 		}
-		all = append(all, section{Title: c.Name, Size: count(c.Conversations, "conversation"), Table: t})
+		d.Sections = append(d.Sections, section{Title: c.Name, Size: count(c.Conversations, "conversation"), Table: t})
 		if c.Triage == nil {
 			continue
 		}
 		t = table{Head: []string{"messages", "triage alone wrong %", "wrong %", "no call %", "follow-ups sent away %", "two requests, no call %"}}
 		for _, s := range c.Triage {
-			t.Rows = append(t.Rows, []cell{
-				{Text: fmt.Sprintf("%d to %d", s.First, s.Last)}, percentCell(s.TriageWrong), percentCell(s.Wrong), percentCell(s.Saved),
-				percentCell(s.FollowUpsLeft), percentCell(s.UnresolvedSaved),
-			})
+			t.add(s.span(), s.TriageWrong, s.Wrong, s.Saved, s.FollowUpsLeft, s.UnresolvedSaved)
 		}
-		all = append(all, section{Title: steeredCaption, Size: count(c.Triage[1].Last, "message"), About: steeredAbout, Table: t})
+		d.Sections = append(d.Sections, section{Title: steeredCaption, Size: count(c.Triage[1].Last, "message"), About: steeredAbout, Table: t})
 	}
-	return all
+	return d
 }

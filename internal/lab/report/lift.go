@@ -1,9 +1,7 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
 
 	"cadmas/core"
@@ -74,20 +72,14 @@ func (f liftFigure) row() []cell {
 }
 
 func (l Lift) table() table {
-	counts := func(name string, routed, control int) []cell {
-		return []cell{{Text: name}, {Text: fmt.Sprint(routed)}, {Text: fmt.Sprint(control)}, {}}
-	}
-	t := table{
-		Head: []string{"", "routed", "control", "difference"},
-		Rows: [][]cell{counts("sessions", l.Routed.Sessions, l.Control.Sessions), counts("with a score", l.Routed.Scored, l.Control.Scored)},
-	}
+	t := table{Head: []string{"", "routed", "control", "difference"}}
+	t.add("sessions", l.Routed.Sessions, l.Control.Sessions, "")
+	t.add("with a score", l.Routed.Scored, l.Control.Scored, "")
 	for _, f := range l.figures() {
 		t.Rows = append(t.Rows, f.row())
 	}
 	return t
 }
-
-func (l Lift) title() string { return fmt.Sprintf("The lift in namespace %q", l.Namespace) }
 
 func (l Lift) about() string {
 	const minute = "2006-01-02 15:04"
@@ -101,33 +93,18 @@ func (l Lift) about() string {
 	return text
 }
 
-func (l Lift) hasSessions() bool { return l.Routed.Sessions+l.Control.Sessions > 0 }
-
-// JSON writes the report as GET /v1/lift answers it.
-func (l Lift) JSON(w io.Writer) error { return json.NewEncoder(w).Encode(l) }
-
-// Text writes the report for a terminal. Its last line is the verdict.
-func (l Lift) Text(w io.Writer) error {
-	var out strings.Builder
-	if l.hasSessions() {
-		paragraph(&out, l.title()+". "+l.about())
-		out.WriteString("\n")
-		l.table().write(&out)
-		out.WriteString("\n")
+// document ends with the verdict in a terminal, so that it is the last line.
+func (l Lift) document(terminal bool) document {
+	d := document{Title: fmt.Sprintf("The lift in namespace %q", l.Namespace), Verdict: l.Summary, About: strings.Join(l.Warnings, " "), Legend: liftLegend}
+	groups := section{Title: "The two groups", About: l.about(), Table: l.table(), Ranges: l.ranges()}
+	if terminal {
+		groups.Title, d.Verdict, d.Legend, d.closing = d.Title, "", "", plain(l.Summary)+"\n"
 	}
-	paragraph(&out, strings.Join(l.Warnings, " "))
-	_, err := fmt.Fprintln(w, out.String()+plain(l.Summary))
-	return err
-}
-
-// HTML writes the report as one page that loads nothing and runs no script.
-func (l Lift) HTML(w io.Writer) error {
-	data := map[string]any{"Title": l.title(), "Verdict": l.Summary, "About": strings.Join(l.Warnings, " "), "Legend": liftLegend}
-	if l.hasSessions() {
-		size := count(l.Routed.Sessions+l.Control.Sessions, "session")
-		data["Sections"] = []section{{Title: "The two groups", Size: size, About: l.about(), Table: l.table(), Ranges: l.ranges()}}
+	if sessions := l.Routed.Sessions + l.Control.Sessions; sessions > 0 {
+		groups.Size = count(sessions, "session")
+		d.Sections, d.closing = []section{groups}, "\n"+d.closing
 	}
-	return page.Execute(w, data)
+	return d
 }
 
 // ranges is a chart with a row for each interval: a line through Points, and a dot at the estimate.

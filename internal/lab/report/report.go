@@ -4,8 +4,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
-	"io"
 	"maps"
 	"slices"
 
@@ -92,9 +90,6 @@ func New(title string, comparisons []episode.Comparison) Report {
 	r.Overall = overallOf(r.Cases)
 	return r
 }
-
-// JSON writes the report for a script.
-func (r Report) JSON(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
 
 func caseOf(c episode.Comparison) Case {
 	out := Case{Name: c.Name, About: c.About, Seeds: len(c.Rounds), Tasks: c.Tasks, Team: c.Team, Measure: cmp.Or(c.Measure, episode.Regret)}

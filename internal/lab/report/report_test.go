@@ -77,10 +77,10 @@ func TestAUsersNamesStayText(t *testing.T) {
 	c := comparison(name, 2, func() (float64, float64) { return 0.1, 0.2 })
 	r := report.New(name, []episode.Comparison{c, c})
 	var page, text strings.Builder
-	if err := r.HTML(&page); err != nil {
+	if err := report.HTML(&page, r); err != nil {
 		t.Fatal(err)
 	}
-	if err := r.Text(&text); err != nil {
+	if err := report.Text(&text, r); err != nil {
 		t.Fatal(err)
 	}
 	for _, unwanted := range []string{"<script", "NaN", "ZgotmplZ", "http:", "https:"} {

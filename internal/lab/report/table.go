@@ -1,18 +1,15 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
+	"text/tabwriter"
+	"unicode"
 
-	"cadmas/internal/lab/episode"
+	"github.com/dustin/go-humanize/english"
 )
-
-// This file lays out the tables that the terminal and the page share.
 
 type table struct {
 	Caption string
@@ -25,22 +22,81 @@ type cell struct {
 	Text, Aside string
 }
 
-var headings = map[episode.Metric]string{
-	episode.Success: "success %", episode.Regret: "regret, points", episode.Misroutes: "misroutes %",
-	episode.Calibration: "calibration error, points", episode.Cost: "cost a task", episode.Divergence: "divergence, points",
-	episode.Attempts: "attempts a task",
+// add appends a row, and leaves out the values that have no heading. An estimate
+// is shown as a percentage.
+func (t *table) add(values ...any) {
+	row := make([]cell, len(values))
+	for i, value := range values {
+		switch v := value.(type) {
+		case cell:
+			row[i] = v
+		case *Estimate:
+			row[i] = cellOf(v, func(share float64) string { return fixed(100*share, 1) })
+		default:
+			row[i].Text = fmt.Sprint(v)
+		}
+	}
+	t.Rows = append(t.Rows, row[:len(t.Head)])
 }
 
-func format(metric episode.Metric, value float64) string {
-	switch metric {
-	case episode.Cost:
-		return significant(value)
-	case episode.Attempts:
-		return fixed(value, 2)
-	case episode.Regret:
-		return fixed(100*value, 2)
+func (t table) write(out *strings.Builder) {
+	if t.Rows == nil {
+		return
 	}
-	return fixed(100*value, 1)
+	if t.Caption != "" {
+		out.WriteString("\n" + plain(t.Caption) + "\n")
+	}
+	var padded strings.Builder
+	columns := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
+	for _, heading := range t.Head {
+		fmt.Fprint(columns, "\t", plain(strings.TrimSuffix(heading, ", points")))
+	}
+	for _, row := range t.Rows {
+		fmt.Fprintln(columns)
+		for _, c := range row {
+			fmt.Fprint(columns, "\t", plain(strings.TrimSpace(c.Text+" "+c.Aside)))
+		}
+	}
+	_ = columns.Flush() // a strings.Builder cannot fail
+	for line := range strings.Lines(padded.String()) {
+		out.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+}
+
+const lineWidth = 100
+
+// paragraphs wraps each text that is not empty.
+func paragraphs(out *strings.Builder, texts ...string) {
+	for _, text := range texts {
+		paragraph(out, text)
+	}
+}
+
+func paragraph(out *strings.Builder, text string) {
+	width := 0
+	for word := range strings.FieldsSeq(plain(text)) {
+		if width > 0 && width+len(word) >= lineWidth {
+			out.WriteString("\n")
+			width = 0
+		} else if width > 0 {
+			out.WriteString(" ")
+		}
+		out.WriteString(word)
+		width += len(word) + 1
+	}
+	if width > 0 {
+		out.WriteString("\n")
+	}
+}
+
+// plain keeps a name from a user's file from steering the terminal.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
 }
 
 func fixed(value float64, decimals int) string {
@@ -66,182 +122,4 @@ func cellOf(e *Estimate, format func(float64) string) cell {
 	return cell{format(e.Mean), "[" + format(e.Interval[0]) + ", " + format(e.Interval[1]) + "]"}
 }
 
-func figure(metric episode.Metric, e *Estimate) cell {
-	return cellOf(e, func(v float64) string { return format(metric, v) })
-}
-
-func ratio(e *Estimate) cell { return cellOf(e, func(v float64) string { return fixed(v, 2) }) }
-
-func percent(part, whole float64) cell {
-	if whole == 0 {
-		return cell{}
-	}
-	return cell{Text: fixed(100*part/whole, 1)}
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-func (c Case) size() string {
-	return count(c.Tasks, "task") + ", " + count(c.Team, "agent") + ", " + count(c.Seeds, "seed")
-}
-
-// comparison has a row for each way of routing. If brief, only the case's measure has intervals.
-func (c Case) comparison(brief bool) table {
-	t := table{Head: []string{"policy"}}
-	rows := c.rows()
-	add := func(heading string, of func(Row) cell) {
-		if slices.ContainsFunc(rows, func(r Row) bool { return of(r) != cell{} }) {
-			t.Head = append(t.Head, heading)
-			for i, r := range rows {
-				t.Rows[i] = append(t.Rows[i], of(r))
-			}
-		}
-	}
-	for _, r := range rows {
-		t.Rows = append(t.Rows, []cell{{Text: r.Name}})
-	}
-	for _, metric := range episode.Metrics {
-		add(headings[metric], func(r Row) cell {
-			value := figure(metric, r.Figures[metric])
-			if brief && metric != c.Measure {
-				value.Aside = ""
-			}
-			return value
-		})
-		if metric != c.Measure {
-			continue
-		}
-		add("published", func(r Row) cell {
-			if r.Published == nil {
-				return cell{}
-			}
-			return cell{Text: format(metric, *r.Published)}
-		})
-		if c.Seeds > 1 {
-			add(string(metric)+" vs "+c.Policies[0].Name, func(r Row) cell { return figure(metric, r.Differences[metric]) })
-		}
-	}
-	return t
-}
-
-// escalation says what the first policy's attempts gained, beside the best fixed order's.
-func (c Case) escalation() string {
-	if c.BestOrder == nil {
-		return ""
-	}
-	against := func(r Row) string {
-		text := fmt.Sprintf("%+.1f points", 100*(r.mean(episode.Success)-c.Best.mean(episode.Success)))
-		if cost := c.Best.mean(episode.Cost); cost > 0 {
-			text += fmt.Sprintf(" at %.2f of the cost", r.mean(episode.Cost)/cost)
-		}
-		return text
-	}
-	order := ""
-	if c.BestOrder.Order != nil {
-		order = " (" + strings.Join(c.BestOrder.Order, ", then ") + ")"
-	}
-	return fmt.Sprintf("Against the best single agent, %s has %s. The best fixed order in hindsight%s has %s.",
-		c.Policies[0].Name, against(c.Policies[0]), order, against(*c.BestOrder))
-}
-
-// byAgent sets the work that the first policy gave each agent beside how it would do alone.
-func (c Case) byAgent() table {
-	policy := c.Policies[0]
-	t := table{Caption: "Work by agent, under " + policy.Name, Head: []string{"agent", "share %", "success %", "success alone %"}}
-	if c.BestOrder != nil {
-		t.Caption = "Answers that stood, by agent, under " + policy.Name
-	}
-	costs := c.Best.Figures[episode.Cost] != nil
-	if costs {
-		t.Head = append(t.Head, "cost a task alone")
-	}
-	given, all := sumBy(policy.Work, func(w Work) string { return w.Agent })
-	for _, single := range c.Singles {
-		w := given[single.Name]
-		row := []cell{{Text: single.Name}, percent(w.Tasks, all), percent(w.Successes, w.Tasks), percent(single.mean(episode.Success), 1)}
-		if costs {
-			row = append(row, cell{Text: figure(episode.Cost, single.Figures[episode.Cost]).Text})
-		}
-		t.Rows = append(t.Rows, row)
-	}
-	return t
-}
-
-// mostContexts and mostAgents keep the table of contexts readable. The JSON has them all.
-const (
-	mostContexts = 20
-	mostAgents   = 2
-)
-
-func (c Case) byContext() table {
-	policy := c.Policies[0]
-	t := table{Caption: "Work by context, under " + policy.Name, Head: []string{"context", "share %", "success %", "most went to"}}
-	given, all := sumBy(policy.Work, func(w Work) string { return w.Context })
-	contexts := slices.SortedFunc(maps.Keys(given), func(a, b string) int {
-		return cmp.Or(cmp.Compare(given[b].Tasks, given[a].Tasks), cmp.Compare(a, b))
-	})
-	if len(contexts) > mostContexts {
-		t.Caption += fmt.Sprintf(" (the largest %d of %d)", mostContexts, len(contexts))
-		contexts = contexts[:mostContexts]
-	}
-	busiest := slices.Clone(policy.Work)
-	slices.SortStableFunc(busiest, func(a, b Work) int { return cmp.Compare(b.Tasks, a.Tasks) })
-	for _, context := range contexts {
-		sum := given[context]
-		var agents []string
-		for _, w := range busiest {
-			if w.Context == context && len(agents) < mostAgents {
-				agents = append(agents, fmt.Sprintf("%s %.0f%%", w.Agent, 100*w.Tasks/sum.Tasks))
-			}
-		}
-		t.Rows = append(t.Rows, []cell{{Text: context}, percent(sum.Tasks, all), percent(sum.Successes, sum.Tasks), {Text: strings.Join(agents, ", ")}})
-	}
-	return t
-}
-
-func sumBy(work []Work, key func(Work) string) (sums map[string]Work, tasks float64) {
-	sums = map[string]Work{}
-	for _, w := range work {
-		sum := sums[key(w)]
-		sums[key(w)] = Work{Tasks: sum.Tasks + w.Tasks, Successes: sum.Successes + w.Successes}
-		tasks += w.Tasks
-	}
-	return sums, tasks
-}
-
-func (o Overall) table() table {
-	first := o.Policies[0].Name
-	t := table{Head: []string{"policy", "summed regret, points"}}
-	if len(o.Policies) > 1 {
-		t.Head = append(t.Head, "ratio, "+first+" to it", "geometric mean of the cases' ratios")
-	}
-	for _, p := range o.Policies {
-		row := []cell{{Text: p.Name}, figure(episode.Regret, p.Regret), ratio(p.Ratio), ratio(p.GeometricRatio)}
-		t.Rows = append(t.Rows, row[:len(t.Head)])
-	}
-	return t
-}
-
-func (o Overall) worst() string {
-	if o.Worst == nil {
-		return ""
-	}
-	return fmt.Sprintf("At its worst, in %s, %s has %.2f times the regret of %s.", o.Worst.Case, o.Policies[0].Name, o.Worst.Ratio.Mean, o.Worst.Policy)
-}
-
-// legend says how to read the figures.
-func (r Report) legend() string {
-	text := "Recorded outcomes. Regret is the success, in percentage points, lost to the team's best single agent in hindsight."
-	if r.Simulated {
-		text = "Simulated agents. Regret is the success, in percentage points, lost to an oracle that knows every rate."
-	}
-	if slices.ContainsFunc(r.Cases, func(c Case) bool { return c.Seeds > 1 }) {
-		text += " Brackets hold 95% bootstrap intervals over seeds; differences and ratios are paired."
-	}
-	return text
-}
+func count(n int, noun string) string { return fmt.Sprint(n, " ", english.PluralWord(n, noun, "")) }

@@ -1,9 +1,7 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -84,20 +82,18 @@ func NewTriage(comparisons []triage.Comparison) Triage {
 }
 
 func stretchOf(episodes [][]triage.Turn, start, end int) Stretch {
-	share := func(of func(triage.Tally) [2]int) *Estimate {
-		var fractions [][2]int
-		for _, turns := range episodes {
-			fractions = append(fractions, of(triage.Count(turns[start:end])))
-		}
-		return shareOf(fractions...)
+	var triageWrong, wrong, saved, unresolvedSaved, left [][2]int
+	for _, turns := range episodes {
+		t := triage.Count(turns[start:end])
+		triageWrong = append(triageWrong, [2]int{t.TriageWrong, t.Resolved})
+		wrong = append(wrong, [2]int{t.Wrong, t.Resolved})
+		saved = append(saved, [2]int{t.Saved, t.Resolved})
+		unresolvedSaved = append(unresolvedSaved, [2]int{t.UnresolvedSaved, t.Unresolved})
+		left = append(left, [2]int{t.FollowUpsLeft, t.FollowUps})
 	}
 	return Stretch{
-		First: start + 1, Last: end,
-		TriageWrong:     share(func(t triage.Tally) [2]int { return [2]int{t.TriageWrong, t.Resolved} }),
-		Wrong:           share(func(t triage.Tally) [2]int { return [2]int{t.Wrong, t.Resolved} }),
-		Saved:           share(func(t triage.Tally) [2]int { return [2]int{t.Saved, t.Resolved} }),
-		UnresolvedSaved: share(func(t triage.Tally) [2]int { return [2]int{t.UnresolvedSaved, t.Unresolved} }),
-		FollowUpsLeft:   share(func(t triage.Tally) [2]int { return [2]int{t.FollowUpsLeft, t.FollowUps} }),
+		First: start + 1, Last: end, TriageWrong: shareOf(triageWrong...), Wrong: shareOf(wrong...), Saved: shareOf(saved...),
+		UnresolvedSaved: shareOf(unresolvedSaved...), FollowUpsLeft: shareOf(left...),
 	}
 }
 
@@ -115,42 +111,25 @@ func shareOf(fractions ...[2]int) *Estimate {
 	return meanOf(values).estimate()
 }
 
-func percentCell(e *Estimate) cell {
-	return cellOf(e, func(v float64) string { return fixed(100*v, 1) })
-}
+func (s Stretch) span() string { return fmt.Sprintf("%d to %d", s.First, s.Last) }
 
-// JSON writes the report for a program.
-func (r Triage) JSON(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
-
-// Text writes the report for a terminal.
-func (r Triage) Text(w io.Writer) error {
-	var out strings.Builder
-	paragraph(&out, triageLegend)
+func (r Triage) document(terminal bool) document {
+	d := document{Title: r.Title, Verdict: r.Cases[0].verdict(), Legend: triageLegend}
 	for _, c := range r.Cases {
-		out.WriteString("\n")
-		paragraph(&out, c.title()+": "+c.size())
-		paragraph(&out, c.About)
-		c.table().write(&out)
-		if len(c.Routers[0].Curve) > 1 {
-			c.sparklines().write(&out)
+		s := section{
+			Title: fmt.Sprintf("%s, triage %q", c.Name, c.Triage), Size: count(c.Messages, "message") + ", " + count(c.Seeds, "episode"),
+			About: c.About, Table: c.table(),
 		}
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
-}
-
-// HTML writes the report as one page that loads nothing and runs no script.
-func (r Triage) HTML(w io.Writer) error {
-	var sections []section
-	for _, c := range r.Cases {
-		s := section{Title: c.title(), Size: c.size(), About: c.About, Table: c.table()}
-		if len(c.Routers[0].Curve) > 1 {
-			wrong, saved := c.curves()
+		switch wrong, saved := c.curves(); {
+		case len(c.Routers[0].Curve) < 2:
+		case terminal:
+			s.Details = []table{sparklines(wrong, saved)}
+		default:
 			s.Charts = []chart{c.chart("Wrong first turns", wrong), c.chart("Triage calls saved", saved)}
 		}
-		sections = append(sections, s)
+		d.Sections = append(d.Sections, s)
 	}
-	return page.Execute(w, map[string]any{"Title": r.Title, "Verdict": r.Cases[0].verdict(), "Legend": triageLegend, "Sections": sections})
+	return d
 }
 
 // verdict sums up how the sidecar did once it had learned.
@@ -164,38 +143,22 @@ func (c TriageCase) verdict() string {
 		s.First, s.Last, c.Name, c.Triage, fixed(100*s.TriageWrong.Mean, 1), fixed(100*s.Wrong.Mean, 1), fixed(100*s.Saved.Mean, 0))
 }
 
-func (c TriageCase) title() string { return fmt.Sprintf("%s, triage %q", c.Name, c.Triage) }
-
-func (c TriageCase) size() string {
-	return count(c.Messages, "message") + ", " + count(c.Seeds, "episode")
-}
-
 func (c TriageCase) table() table {
 	t := table{Head: []string{"messages", "router", "triage alone wrong %", "wrong %", "no call %"}}
 	stages := c.Routers[0].Stages
-	unresolved := stages[len(stages)-1].UnresolvedSaved != nil
-	if unresolved {
+	if stages[len(stages)-1].UnresolvedSaved != nil {
 		t.Head = append(t.Head, "unresolved, no call %")
 	}
 	for i := range stages {
 		for _, router := range c.Routers {
 			s := router.Stages[i]
-			row := []cell{{Text: fmt.Sprintf("%d to %d", s.First, s.Last)}, {Text: router.Name}, percentCell(s.TriageWrong), percentCell(s.Wrong), percentCell(s.Saved)}
-			if unresolved {
-				row = append(row, percentCell(s.UnresolvedSaved))
-			}
-			t.Rows = append(t.Rows, row)
+			t.add(s.span(), router.Name, s.TriageWrong, s.Wrong, s.Saved, s.UnresolvedSaved)
 		}
 	}
 	return t
 }
 
-// curve is a percentage for each part of the messages, or NaN for a part that has none.
-type curve struct {
-	name, class string
-	values      []float64
-}
-
+// curves holds a percentage for each part of the messages.
 func (c TriageCase) curves() (wrong, saved []curve) {
 	of := func(name, class string, parts []Stretch, pick func(Stretch) *Estimate) curve {
 		out := curve{name, class, slices.Repeat([]float64{math.NaN()}, len(parts))}
@@ -214,20 +177,7 @@ func (c TriageCase) curves() (wrong, saved []curve) {
 	return wrong, saved
 }
 
-// highest is at least 1, so that a scale is never empty.
-func highest(curves []curve) float64 {
-	top := 1.0
-	for _, c := range curves {
-		for _, value := range c.values {
-			if value > top {
-				top = value
-			}
-		}
-	}
-	return top
-}
-
-func (c TriageCase) sparklines() table {
+func sparklines(wrong, saved []curve) table {
 	t := table{Caption: "As messages arrive", Head: []string{"", "", "first to last", "a full bar"}}
 	add := func(what string, curves []curve, top float64) {
 		bars := []rune("▁▂▃▄▅▆▇█")
@@ -240,26 +190,26 @@ func (c TriageCase) sparklines() table {
 				}
 				line = append(line, bar, bar)
 			}
-			t.Rows = append(t.Rows, []cell{{Text: what}, {Text: curve.name}, {Text: string(line)}, {Text: fixed(top, 0) + "%"}})
+			t.add(what, curve.name, string(line), fixed(top, 0)+"%")
 		}
 	}
-	wrong, saved := c.curves()
-	add("wrong", wrong, highest(wrong))
+	highest := 1.0 // so that the scale is never empty
+	for _, curve := range wrong {
+		for _, value := range curve.values {
+			if value > highest {
+				highest = value
+			}
+		}
+	}
+	add("wrong", wrong, highest)
 	add("no call", saved, 100)
 	return t
 }
 
 func (c TriageCase) chart(title string, curves []curve) chart {
-	x, y := linearAxis([]float64{0, float64(c.Messages)}, left, right), linearAxis([]float64{0, highest(curves)}, bottom, top)
-	out := chart{Title: title, XLabel: "messages routed", YLabel: "% of messages", XTicks: x.ticks(), YTicks: y.ticks()}
-	for _, curve := range curves {
-		var points []string
-		for i, part := range c.Routers[0].Curve {
-			if !math.IsNaN(curve.values[i]) {
-				points = append(points, fmt.Sprint(x.at(float64(part.First+part.Last)/2), ",", y.at(curve.values[i])))
-			}
-		}
-		out.Series = append(out.Series, series{Name: curve.name, Tip: curve.name, Class: curve.class, Points: strings.Join(points, " ")})
+	var middles []float64
+	for _, part := range c.Routers[0].Curve {
+		middles = append(middles, float64(part.First+part.Last)/2)
 	}
-	return out
+	return chart{Title: title, XLabel: "messages routed", YLabel: "% of messages"}.withLines(middles, c.Messages, curves)
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"cadmas/internal/encoder"
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/execution"
@@ -99,7 +101,7 @@ func Prepare(ctx context.Context, all []dataset.Task, o Options) (*Corpus, error
 		return nil, errors.New("no task has a text, and competence is predicted from it; add a text column")
 	}
 	if len(tasks) < len(all) {
-		o.reportf("Left out %d tasks whose text is empty or repeats another's.", len(all)-len(tasks))
+		o.reportf("Left out %s whose text is empty or repeats another's.", english.Plural(len(all)-len(tasks), "task", ""))
 	}
 	set, notes, err := probe.Select(tasks, o.Probes)
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -39,9 +38,6 @@ type Log struct {
 
 // IsLog reports whether a file's first object has steps.
 func IsLog(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false // a pipe can be read only once
-	}
 	var first struct{ Steps []contract.ConversationStep }
 	_ = dataset.Objects(path, func(in *json.Decoder) error { return cmp.Or(in.Decode(&first), io.EOF) }) // the reader that follows reports any problem
 	return slices.ContainsFunc(first.Steps, func(s contract.ConversationStep) bool {
@@ -100,8 +96,12 @@ func Total(scores []Score) (t Score) {
 	return t
 }
 
-// Watch reports each message's steps to a sidecar, as an adapter does, and returns each conversation's score.
-func (l Log) Watch(ctx context.Context, sidecar *service.Service, progress func()) ([]Score, error) {
+// Watch reports each message's steps to a new sidecar, as an adapter does, and returns each conversation's score.
+func (l Log) Watch(ctx context.Context, settings service.Settings, seed uint64, progress func()) ([]Score, error) {
+	sidecar, err := newSidecar(settings, seed)
+	if err != nil {
+		return nil, err
+	}
 	scores := make([]Score, len(l.Conversations))
 	for i, c := range l.Conversations {
 		sure, possible, err := c.watch(ctx, sidecar)

@@ -10,20 +10,10 @@ import (
 	"testing"
 
 	"cadmas/core/conversation"
-	"cadmas/internal/lab/episode"
 	"cadmas/internal/lab/triage"
 	"cadmas/internal/service"
 	"cadmas/internal/testkit"
 )
-
-func sidecar(t *testing.T) *service.Service {
-	t.Helper()
-	s, err := triage.NewSidecar(service.DefaultSettings(), 1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
-}
 
 func readLog(t *testing.T, path string) triage.Log {
 	t.Helper()
@@ -36,7 +26,7 @@ func readLog(t *testing.T, path string) triage.Log {
 
 func watch(t *testing.T, log triage.Log) []triage.Score {
 	t.Helper()
-	scores, err := log.Watch(t.Context(), sidecar(t), func() {})
+	scores, err := log.Watch(t.Context(), service.DefaultSettings(), 1, func() {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -144,8 +134,7 @@ func TestRealWrongTurnsOfMagenticOneAreFound(t *testing.T) {
 
 func TestTriageFollowsPublicConversations(t *testing.T) {
 	eachPublic(t, []string{"chinese-hub"}, []string{"english-hub"}, func(t *testing.T, log triage.Log) {
-		steerer := triage.Steerer{Sidecar: sidecar(t), Accuracy: 0.88, Random: episode.Stream(1, "triage"), Progress: func() {}}
-		turns, err := steerer.Play(t.Context(), log.Steerable())
+		turns, err := log.Steer(t.Context(), service.DefaultSettings(), 1, 0.88, func() {})
 		if err != nil {
 			t.Fatal(err)
 		}

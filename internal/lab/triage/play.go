@@ -21,8 +21,7 @@ type Turn struct {
 
 // Player plays episodes against one router, from whatever it knows already.
 type Player struct {
-	Router    episode.Router
-	Namespace string
+	Router episode.Router
 	// Progress, if any, is called after each message.
 	Progress func()
 }
@@ -32,7 +31,7 @@ type Player struct {
 // reports the resolver, as a hand-back would reveal it.
 func (p Player) Play(ctx context.Context, s Set, messages []Message) ([]Turn, error) {
 	for _, name := range slices.Sorted(maps.Keys(s.Descriptions)) {
-		if _, err := p.Router.PutAgent(ctx, p.Namespace, name, contract.Agent{Description: s.Descriptions[name]}); err != nil {
+		if _, err := p.Router.PutAgent(ctx, "", name, contract.Agent{Description: s.Descriptions[name]}); err != nil {
 			return nil, fmt.Errorf("register %q: %w", name, err)
 		}
 	}
@@ -41,7 +40,7 @@ func (p Player) Play(ctx context.Context, s Set, messages []Message) ([]Turn, er
 		err := ctx.Err()
 		if err == nil {
 			turns[i], err = p.route(ctx, m, contract.Handoff{
-				Namespace: p.Namespace, Task: &contract.Task{Text: m.Text}, From: m.From,
+				Task: &contract.Task{Text: m.Text}, From: m.From,
 				Specialists: s.Specialists[m.From], Session: fmt.Sprint("message-", i+1),
 			})
 		}
@@ -58,7 +57,7 @@ func (p Player) Play(ctx context.Context, s Set, messages []Message) ([]Turn, er
 func (p Player) route(ctx context.Context, m Message, h contract.Handoff) (Turn, error) {
 	turn, decision, err := ask(ctx, p.Router, m, h)
 	if err == nil && m.Reported != "" {
-		_, err = p.Router.Outcome(ctx, contract.Outcome{Namespace: p.Namespace, DecisionID: decision, Agent: m.Reported, Status: contract.Finished})
+		_, err = p.Router.Outcome(ctx, contract.Outcome{DecisionID: decision, Agent: m.Reported, Status: contract.Finished})
 	}
 	return turn, err
 }
@@ -109,8 +108,8 @@ func Count(turns []Turn) (t Tally) {
 	return t
 }
 
-// NewSidecar returns a service in memory. As nothing is stored, store_text does not hold it back.
-func NewSidecar(settings service.Settings, seed uint64) (*service.Service, error) {
+// newSidecar returns a service in memory. As nothing is stored, store_text does not hold it back.
+func newSidecar(settings service.Settings, seed uint64) (*service.Service, error) {
 	settings.StoreText, settings.TraceText, settings.Mode = true, false, contract.Live
 	return service.InMemory(settings, service.Options{Seed: seed})
 }
@@ -118,7 +117,7 @@ func NewSidecar(settings service.Settings, seed uint64) (*service.Service, error
 // Sidecar returns a contender that gets a service of its own for each episode.
 func Sidecar(settings service.Settings) episode.Contender {
 	return episode.Contender{Name: "cadmas", Start: func(seed uint64) (episode.Router, func(), error) {
-		router, err := NewSidecar(settings, seed)
+		router, err := newSidecar(settings, seed)
 		return router, func() {}, err
 	}}
 }

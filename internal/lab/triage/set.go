@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"cadmas/internal/lab/dataset"
 	"cadmas/internal/lab/episode"
 )
@@ -102,11 +104,11 @@ func (s Set) gaps() (notes []string) {
 		}
 	}
 	if borrowed > 0 {
-		notes = append(notes, fmt.Sprintf("%d messages that this triage did not see have the proposal of %s.", borrowed, s.fallback))
+		notes = append(notes, fmt.Sprintf("The proposal of %s stands in for %s that this triage did not see.", s.fallback, english.Plural(borrowed, "message", "")))
 	}
 	if simulated > 0 {
-		notes = append(notes, fmt.Sprintf("%d messages have no recorded proposal, so their triage is simulated: it is right for %.4g%% and errs at random (--triage-accuracy).",
-			simulated, 100*s.options.Accuracy))
+		notes = append(notes, fmt.Sprintf("For %s with no recorded proposal, the triage is simulated: it is right for %.4g%% and errs at random (--triage-accuracy).",
+			english.Plural(simulated, "message", ""), 100*s.options.Accuracy))
 	}
 	return notes
 }
@@ -139,7 +141,7 @@ func (s *Set) describe(log string) error {
 		}
 	}
 	if len(s.Descriptions) > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("%d agents have a description from %s.", len(s.Descriptions), filepath.Base(path)))
+		s.Notes = append(s.Notes, fmt.Sprintf("%s describes %s.", filepath.Base(path), english.Plural(len(s.Descriptions), "agent", "")))
 	} else if s.options.Descriptions != "" {
 		return fmt.Errorf("%s describes none of the agents in %s; check their names", path, s.Name)
 	}

@@ -3,11 +3,11 @@ package triage
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
 	"cadmas/core/conversation"
 	"cadmas/internal/contract"
+	"cadmas/internal/lab/episode"
 	"cadmas/internal/service"
 )
 
@@ -36,29 +36,34 @@ func (c Conversation) startsAtTriage(steps []contract.ConversationStep) bool {
 		steps[1].Agent == c.Steps.Steps[1].Agent && slices.Contains(c.Specialists, steps[1].To)
 }
 
-// Steerer plays conversations as an adapter that may skip the triage does. The
-// triage is simulated: it gets every follow-up right, and a share of new requests.
-// A wrong agent hands the message back at once.
-type Steerer struct {
-	Sidecar  *service.Service
-	Accuracy float64
-	Random   *rand.Rand
-	Progress func()
-}
-
-// Play returns where each message first went. One that several agents served has no resolver.
-func (s Steerer) Play(ctx context.Context, conversations []Conversation) (turns []Turn, err error) {
-	for _, c := range conversations {
+// Steer plays the steerable conversations through a new sidecar, as an adapter that
+// may skip the triage does. The triage is simulated: it gets every follow-up right,
+// and a share of new requests. A wrong agent hands the message back at once.
+//
+// It returns where each message first went. One that several agents served has no resolver.
+func (l Log) Steer(ctx context.Context, settings service.Settings, seed uint64, accuracy float64, progress func()) (turns []Turn, _ error) {
+	sidecar, err := newSidecar(settings, seed)
+	if err != nil {
+		return nil, err
+	}
+	rng := episode.Stream(seed, "triage")
+	for _, c := range l.Steerable() {
 		last := ""
 		for _, steps := range c.messages() {
-			turn, err := s.message(ctx, c, steps, last)
+			served := c.receivers(steps)
+			m := Message{Text: steps[0].Text, From: steps[1].Agent, Proposed: served[0]}
+			if len(served) == 1 {
+				if m.Resolver, m.FollowUp = served[0], served[0] == last; !m.FollowUp {
+					m.Proposed = simulate(rng, c.Specialists, m.Resolver, accuracy)
+				}
+			}
+			turn, err := c.steer(ctx, sidecar, m, steps)
 			if err != nil {
 				return nil, fmt.Errorf("session %q: %w", c.Session, err)
 			}
-			served := c.receivers(steps)
 			turns, last = append(turns, turn), served[len(served)-1]
 		}
-		s.Progress()
+		progress()
 	}
 	return turns, nil
 }
@@ -72,15 +77,10 @@ func (c Conversation) receivers(steps []contract.ConversationStep) (agents []str
 	return agents
 }
 
-func (s Steerer) message(ctx context.Context, c Conversation, steps []contract.ConversationStep, last string) (Turn, error) {
+// steer asks where a message goes, and reports its steps as they would then have been.
+func (c Conversation) steer(ctx context.Context, sidecar *service.Service, m Message, steps []contract.ConversationStep) (Turn, error) {
 	from, right := steps[1].Agent, steps[1].To
-	m := Message{Text: steps[0].Text, From: from, Proposed: right}
-	if len(c.receivers(steps)) == 1 {
-		if m.Resolver, m.FollowUp = right, right == last; !m.FollowUp {
-			m.Proposed = simulate(s.Random, c.Specialists, right, s.Accuracy)
-		}
-	}
-	turn, decision, err := ask(ctx, s.Sidecar, m, contract.Handoff{Task: &contract.Task{Text: m.Text}, From: from, Specialists: c.Specialists, Session: c.Session})
+	turn, decision, err := ask(ctx, sidecar, m, contract.Handoff{Task: &contract.Task{Text: m.Text}, From: from, Specialists: c.Specialists, Session: c.Session})
 	if err != nil {
 		return turn, err
 	}
@@ -92,5 +92,5 @@ func (s Steerer) message(ctx context.Context, c Conversation, steps []contract.C
 	for i := range played { // the recorded order has no place for the new steps
 		played[i].Time, played[i].After = "", ""
 	}
-	return turn, c.report(ctx, s.Sidecar, played)
+	return turn, c.report(ctx, sidecar, played)
 }
