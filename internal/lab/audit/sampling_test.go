@@ -69,7 +69,7 @@ func (c *tally) check(t *testing.T, name string, atLeast int) {
 	}
 }
 
-func TestFindingsStayTrueWhenAThirdOfTheTracesAreSampledAway(t *testing.T) {
+func TestOwnRecordingsAndPublicDataGiveTrueFindingsWithAThirdSampledAway(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, r := range testkit.Recordings(t) {
 		if r.Possible {

@@ -1,15 +1,21 @@
+// These measure accuracy on thousands of messages, which takes too long under the
+// race detector. CI runs the tests that have PublicData in their names without it.
+//go:build !race
+
 package triage_test
 
 import (
 	"bytes"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"cadmas/core/conversation"
 	"cadmas/internal/lab/triage"
 	"cadmas/internal/service"
 	"cadmas/internal/testkit"
@@ -57,7 +63,7 @@ func ratesOf(t *testing.T, episodes [][]triage.Turn, start, end int) rates {
 	return r
 }
 
-func TestMostWrongTurnsAndCallsGoOnThePublicSets(t *testing.T) {
+func TestMostWrongTurnsAndCallsGoOnPublicData(t *testing.T) {
 	t.Run("banking", func(t *testing.T) {
 		s := public(t, "banking", "gpt-5.2", false)
 		episodes := [][]triage.Turn{play(t, s, s.Episode(1))}
@@ -207,7 +213,7 @@ func intentsOf(t *testing.T, file string) map[string]string {
 	return intents
 }
 
-func TestJoinedRequestsAreSeldomDecidedWithoutTheTriage(t *testing.T) {
+func TestJoinedRequestsFromPublicDataAreSeldomDecidedWithoutTheTriage(t *testing.T) {
 	for _, file := range []string{"banking", "assistant"} {
 		t.Run(file, func(t *testing.T) {
 			s := public(t, file, "minilm", false)
@@ -225,4 +231,81 @@ func TestJoinedRequestsAreSeldomDecidedWithoutTheTriage(t *testing.T) {
 			}
 		})
 	}
+}
+
+// disguise shuffles the conversations, gives the agents names that mean nothing, and drops their words.
+func disguise(log triage.Log, seed uint64) {
+	all, names := log.Conversations, map[string]string{"": ""}
+	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	rename := func(agents ...*string) {
+		for _, name := range agents {
+			if _, known := names[*name]; !known {
+				names[*name] = fmt.Sprint("x", len(names))
+			}
+			*name = names[*name]
+		}
+	}
+	for _, c := range all {
+		for i := range c.Specialists {
+			rename(&c.Specialists[i])
+		}
+		for i := range c.WrongTurns {
+			rename(&c.WrongTurns[i].Agent, &c.WrongTurns[i].Better)
+		}
+		for i := range c.Steps.Steps {
+			step := &c.Steps.Steps[i]
+			if rename(&step.Agent, &step.To); step.Type == conversation.Reply || step.Type == conversation.Handoff {
+				step.Text = ""
+			}
+		}
+	}
+}
+
+// eachPublic passes on some of the files, disguised. The others take minutes, and need -shuffles.
+func eachPublic(t *testing.T, quick, slow []string, check func(*testing.T, triage.Log)) {
+	for _, name := range slices.Concat(quick, slow[:len(slow)*min(*shuffles, 1)]) {
+		for seed := range uint64(max(*shuffles, 1)) {
+			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
+				log := readLog(t, testkit.Data(t, "conversations/"+name+".jsonl"))
+				disguise(log, seed)
+				check(t, log)
+			})
+		}
+	}
+}
+
+func wantScore(t *testing.T, scores []triage.Score, precision, recall float64) {
+	t.Helper()
+	s := triage.Total(scores)
+	p, r := float64(s.True)/float64(s.Judged), float64(s.True)/float64(s.Labelled)
+	if t.Logf("in %d conversations, %.1f%% are true and %.1f%% are found", len(scores), 100*p, 100*r); !(p >= precision && r >= recall) {
+		t.Errorf("want at least %v and %v", precision, recall)
+	}
+}
+
+func TestPlantedWrongTurnsAreFoundInPublicData(t *testing.T) {
+	quick, slow := []string{"english-sticky", "chinese-tools"}, []string{"english-hub", "english-tools", "chinese-hub", "chinese-sticky"}
+	eachPublic(t, quick, slow, func(t *testing.T, log triage.Log) {
+		scores := watch(t, log)
+		wantScore(t, scores[:100], 0.9, 0.6)
+		wantScore(t, scores, 0.96, 0.92)
+	})
+}
+
+func TestRealWrongTurnsOfMagenticOneAreFoundInPublicData(t *testing.T) {
+	wantScore(t, watch(t, readLog(t, testkit.Data(t, "conversations/magentic-one.jsonl"))), 0.7, 0.5)
+}
+
+func TestTriageFollowsTheConversationsInPublicData(t *testing.T) {
+	eachPublic(t, []string{"chinese-hub"}, []string{"english-hub"}, func(t *testing.T, log triage.Log) {
+		turns, err := log.Steer(t.Context(), service.DefaultSettings(), 1, 0.88, func() {})
+		if err != nil {
+			t.Fatal(err)
+		}
+		c := triage.Count(turns[len(turns)/2:])
+		t.Logf("in the second half: %+v", c)
+		if 10*c.Wrong > 4*c.TriageWrong || 10*c.Saved < 8*c.Resolved || 200*c.FollowUpsLeft > c.FollowUps || 10*c.UnresolvedSaved > c.Unresolved || c.Unresolved == 0 {
+			t.Error("it misses a target")
+		}
+	})
 }
