@@ -212,7 +212,7 @@ func (r *reader) lead(h *hop, other string) float64 { return r.opinion(h).Lead(o
 // fits reports whether the message asks for the hop's agent too, by triage's opinion or by its name.
 func (r *reader) fits(h *hop, other string) bool {
 	lead := r.lead(h, other)
-	return lead <= -misfitLead || (lead < misfitLead && r.names(h, h.to, other))
+	return lead <= -misfitLead || r.opinion(h).Shares(h.to) || (lead < misfitLead && r.names(h, h.to, other))
 }
 
 // names reports whether a hop's message names one agent as opposed to another.

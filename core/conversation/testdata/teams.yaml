@@ -33,7 +33,21 @@
   jobs: [triage finished, sales passed, refunds finished worked]
   lessons: [1 refunds confirmed]
 
-- name: different tasks are not, with tools or without
+- name: it is only possible if the caller may have passed one message with two requests to both
+  steps: |
+    user: Sell me a toaster, and refund the kettle
+    triage calls sales: Sell me a toaster, and refund the kettle
+    sales tool
+    sales replies
+    triage calls refunds: Sell me a toaster, and refund the kettle
+    refunds tool
+    refunds replies
+    triage replies
+  opinion: {fit: {refunds: 0, sales: -1}, several: true}
+  wrong: ["triage > sales for refunds? (shared_message)"]
+  lessons: []
+
+- name: different tasks are no wrong turn, with tools or without
   steps: |
     user: Refund the kettle, and sell me a toaster
     triage calls sales: Recommend a toaster
