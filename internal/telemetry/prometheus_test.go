@@ -106,6 +106,8 @@ func TestTheDashboardAndTheAlertsFindTheirSeriesInPrometheus(t *testing.T) {
 	until(`rate(cadmas_misdelegations_total{cause="wrong_specialist"}[1m]) > 0`, tr.takeWrongTurn)
 	until(`ALERTS{alertname="CadmasAgentGotWorse", agent="dear"}`, func() { tr.work(func(contract.Decision) bool { return false }) })
 	tr.call("PUT /v1/namespaces/default", `{"share": 0.5, "budget": {"per_task": 5}}`)
+	// The lift is a metric only while its comparison runs, which the guard ends.
+	until(`count(cadmas_lift{figure=~"success|cost", bound="estimate"}) == 2`, func() { tr.work(func(contract.Decision) bool { return true }) })
 	until(`ALERTS{alertname="CadmasGuardTripped", namespace="default"}`, func() {
 		tr.work(func(d contract.Decision) bool { return d.Group == core.Control })
 	})
