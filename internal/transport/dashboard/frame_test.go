@@ -13,8 +13,10 @@ func TestAStoppedSidecarIsReportedWhileThePointerHoldsAList(t *testing.T) {
 	r.give("coder", "The first task")
 	p := open(t, r.URL+"/#/decisions")
 	p.click("#decisions th")
+	p.see(".pulse", "Paused") // so no refresh from before the click is under way
 	r.give("coder", "The second task")
-	p.see(".pulse", "Paused")
+	evaluate[bool](p, `() => (performance.clearResourceTimings(), true)`)
+	p.until(`performance.getEntriesByName(origin + "/readyz").length > 0`)
 	p.lacks("#decisions", "The second task")
 	r.Close()
 	p.see("#alerts", "does not answer")

@@ -61,7 +61,7 @@ func TestAWrongTurnIsReviewedExplainedAndMended(t *testing.T) {
 	r.describe("sales", "Prices and stock")
 	r.describe("refunds", "Broken goods")
 	for i, thing := range []string{"tent", "lamp", "kettle", "jacket", "keyboard", "stove"} {
-		r.chat(fmt.Sprint("sale-", i), "I want a new "+thing, "before", "triage", "sales")
+		r.chat(fmt.Sprint("sale-", i), fmt.Sprint("What is the price of item ", i), "before", "triage", "sales")
 		r.chat(fmt.Sprint("refund-", i), "I want my money back, "+thing, "before", bounce...)
 	}
 	r.chat("odd", "Do you buy used tents?", "before", bounce...)
