@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import ssl
@@ -9,7 +10,7 @@ import pytest
 
 import cadmas
 import scripted
-from cadmas import _conversations, _model_call, _options, _router, _run
+from cadmas import _conversations, _errors, _model_call, _router, _run
 from sidecar import PATIENCE, ROOT, Sidecar
 
 # Without these, LiteLLM fetches files.
@@ -21,6 +22,14 @@ for _file in (
     "POLICY_TEMPLATES",
 ):
     os.environ[f"LITELLM_LOCAL_{_file}"] = "True"
+
+
+# The frameworks are millions of objects that stay for good, which each full collection would visit.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +87,7 @@ def _as_a_new_process(monkeypatch):
     monkeypatch.setattr(_conversations, "waiting", _conversations.Table())
     monkeypatch.setattr(_model_call, "_open", _conversations.Table())
     monkeypatch.setattr(_router, "_used", {})
-    _options.warn_once.cache_clear()
+    _errors._warned.clear()
     _run._clients.clear()
     yield
     for name in ("cadmas.swarm", "cadmas.agents"):

@@ -10,7 +10,7 @@ from datetime import datetime, timezone
 import pytest
 import yaml
 
-from cadmas import AsyncClient, Client, _models
+from cadmas import AsyncClient, Client, _requests
 from sidecar import ROOT
 
 API = yaml.safe_load((ROOT / "api/openapi.yaml").read_text())
@@ -113,12 +113,12 @@ def test_the_client_makes_every_operation(operation, client, monkeypatch):
 @pytest.mark.parametrize(
     ("schema", "fields", "set_otherwise"),
     [
-        ("Task", _models.Task, set()),
-        ("Handoff", _models.HandoffFields, {"namespace", "task"}),
-        ("TaskRequest", _models.DelegationFields, {"namespace", "task"}),
-        ("Outcome", _models.OutcomeFields, {"namespace"}),
-        ("ConversationStep", _models.Step, set()),
-        ("Agent", _models.AgentFields, {"namespace", "name", "unavailable_until"}),
+        ("Task", _requests.Task, set()),
+        ("Handoff", _requests.HandoffFields, {"namespace", "task"}),
+        ("TaskRequest", _requests.DelegationFields, {"namespace", "task"}),
+        ("Outcome", _requests.OutcomeFields, {"namespace"}),
+        ("ConversationStep", _requests.Step, set()),
+        ("Agent", _requests.AgentFields, {"namespace", "name", "unavailable_until"}),
     ],
 )
 def test_the_typed_keywords_are_the_apis_fields(schema, fields, set_otherwise):
@@ -129,7 +129,7 @@ def test_the_typed_keywords_are_the_apis_fields(schema, fields, set_otherwise):
 def test_list_decisions_takes_every_filter():
     parameters = API["paths"]["/v1/decisions"]["get"]["parameters"]
     names = {p.get("name") or p["$ref"].rpartition("/")[2].lower() for p in parameters}
-    taken = {name.removesuffix("_") for name in _models.DecisionFilters.__annotations__}
+    taken = {name.removesuffix("_") for name in _requests.DecisionFilters.__annotations__}
     assert names - {"namespace", "cursor", "limit"} <= taken
 
 

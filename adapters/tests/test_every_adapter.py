@@ -82,6 +82,20 @@ async def test_stopping_the_sidecar_in_a_run_loses_nothing(
 
 
 @every_adapter
+async def test_a_fault_in_the_client_leaves_the_choice_to_the_program(
+    program, model, client, monkeypatch, warnings_logged
+):
+    def fail(*_, **__):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(client, "handoff", fail)
+    await program(model, client=client, judge=did_it, **CELL)("Do it")
+
+    assert [name for name in model.speakers if name != "triage"] == ["ada"]
+    assert ["new thread" in warning for warning in warnings_logged()] == [True]
+
+
+@every_adapter
 async def test_fifty_chats_keep_decisions_outcomes_and_traces_apart(program, model, client):
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
     all_busy = threading.Barrier(50, timeout=PATIENCE)

@@ -87,7 +87,7 @@ class Framework:
 
 def test_another_librarys_wrapper_survives_and_ours_is_not_doubled(monkeypatch):
     monkeypatch.setattr(Framework, "run", Framework.run)
-    wraps = {f"{__name__}:Framework.run": lambda run: lambda self: ["ours", *run(self)]}
+    wraps = {f"{__name__}:Framework.run": lambda run, self: ["ours", *run(self)]}
     table = _patches.Patches("it", wraps, needs=[f"{__name__}:Framework._state"])
     assert table.apply("watch")
     ours = Framework.run

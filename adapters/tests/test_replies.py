@@ -10,7 +10,7 @@ from agents.exceptions import ModelBehaviorError, ModelTimeoutError
 from agents.models._response_terminal import response_terminal_failure_error
 from openai.types.responses import Response, ResponseError
 
-from cadmas._outage import is_outage
+from cadmas._outage import is_outage, is_refusal
 from cadmas._words import asks, awaits_answer, spoken
 
 REPLIES = {
@@ -142,3 +142,10 @@ FAILURES = {
 @pytest.mark.parametrize("name", [*OUTAGES, *FAILURES])
 def test_an_outage_is_told_from_a_failure(name):
     assert is_outage((OUTAGES | FAILURES)[name]) is (name in OUTAGES)
+
+
+def test_an_error_that_is_its_own_cause_is_read_to_an_end():
+    error = ValueError("no such order")
+    error.__cause__ = error
+
+    assert (is_outage(error), is_refusal(error)) == (False, False)

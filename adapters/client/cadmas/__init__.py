@@ -9,8 +9,8 @@ from cadmas._async import AsyncClient
 from cadmas._client import Client, shared_client
 from cadmas._errors import CadmasError, RefusedError, UnavailableError
 from cadmas._options import Options, RetryOptions, WatchOptions, Work
+from cadmas._patches import Watch
 from cadmas._run import Run
-from cadmas._watch import Watch
 from cadmas.answers import Decision, Delegation, Role, Team
 
 __version__ = "0.2.0"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 if TYPE_CHECKING:
-    from cadmas._models import Task
+    from cadmas._requests import Task
 
 
 class Answer(BaseModel):

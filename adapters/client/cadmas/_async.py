@@ -1,35 +1,16 @@
 """The client for asyncio: the same code, run off the event loop."""
 
-import asyncio
-import contextvars
 import functools
-import os
-from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, aclosing
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from typing_extensions import Self
 
 from cadmas._client import Client
-from cadmas._transport import CONNECTIONS
+from cadmas._coroutines import off_loop
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-@functools.cache
-def _threads(_process: int) -> ThreadPoolExecutor:
-    # Not the loop's default executor, where a handoff would queue behind slow
-    # tools. Threads do not survive a fork, so each process has its own.
-    return ThreadPoolExecutor(CONNECTIONS, thread_name_prefix="cadmas")
-
-
-async def off_loop(call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Run a call to the sidecar in a thread, inside the caller's trace."""
-    context = contextvars.copy_context()
-    future = _threads(os.getpid()).submit(lambda: context.run(call, *args, **kwargs))
-    return await asyncio.wrap_future(future)
 
 
 def _awaitable(
@@ -122,17 +103,3 @@ class AsyncClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-
-async def within(
-    scope: Callable[[], AbstractContextManager[object]], stream: AsyncGenerator[T, None]
-) -> AsyncGenerator[T, None]:
-    """Pass on a stream that runs inside a scope. Its reader's code stays outside."""
-    async with aclosing(stream):
-        while True:
-            with scope():
-                try:
-                    item = await anext(stream)
-                except StopAsyncIteration:
-                    return
-            yield item

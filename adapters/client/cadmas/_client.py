@@ -17,10 +17,12 @@ from cadmas._delivery import Write, ordering_keys
 from cadmas._errors import UnavailableError
 from cadmas._ids import uuid7
 from cadmas._link import Link
-from cadmas._models import (
+from cadmas._outbox import Outbox
+from cadmas._reports import reports
+from cadmas._requests import (
     AgentFields,
+    Body,
     Context,
-    Decision,
     DecisionFilters,
     DelegationFields,
     HandoffFields,
@@ -30,12 +32,15 @@ from cadmas._models import (
     Step,
     Task,
     offline_decision,
+    path,
+    query_of,
+    task_of,
     unrecorded_decision,
+    whole_task,
+    wire,
 )
-from cadmas._outbox import Outbox
-from cadmas._reports import reports
-from cadmas._requests import Body, path, query_of, task_of, whole_task, wire
 from cadmas._transport import HTTPTransport, Request, encode, trace_id
+from cadmas.answers import Decision
 
 A = TypeVar("A", bound=Answer)
 

@@ -15,7 +15,7 @@ from opentelemetry import trace
 
 from cadmas._pool_job import History
 from cadmas._pool_jobs import Jobs
-from cadmas._process import reset_after_fork
+from cadmas._process import in_each_process
 
 T = TypeVar("T")
 
@@ -98,8 +98,7 @@ class Table(Generic[T]):
 
     def __init__(self) -> None:
         self._waiting: OrderedDict[Hashable, list[tuple[Key, T]]] = OrderedDict()
-        self._reset()
-        reset_after_fork(self, Table._reset)
+        in_each_process(self, Table._reset)
 
     def _reset(self) -> None:
         self.lock = threading.RLock()

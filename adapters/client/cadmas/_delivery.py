@@ -1,7 +1,6 @@
 """Sends one queued write, and acts on the sidecar's answer."""
 
 import json
-import logging
 import sys
 import weakref
 from collections import OrderedDict
@@ -10,19 +9,16 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any
 
-from cadmas._errors import RefusedError, TooLargeError, UnavailableError
+from cadmas._errors import RefusedError, TooLargeError, UnavailableError, warn_once
 from cadmas._link import Link
-from cadmas._models import Decision
 from cadmas._requests import Body
 from cadmas._transport import Request, encode
-
-log = logging.getLogger("cadmas")
+from cadmas.answers import Decision
 
 _ID_FIELDS = ("decision_id", "previous", "after")
 # What the outbox spends on finding a write, and again for each of its keys.
 _INDEX_BYTES = 96
 _REMEMBERED_IDS = 50_000
-_REMEMBERED_WARNINGS = 1000
 
 
 def ordering_keys(body: Mapping[str, Any]) -> set[str]:
@@ -71,7 +67,6 @@ class Delivery:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._resumed: OrderedDict[str, str] = OrderedDict()
-        self._warned: set[str] = set()
 
     def current_id(self, decision_id: str) -> str:
         """Return the id under which the sidecar knows a decision."""
@@ -99,7 +94,7 @@ class Delivery:
             else:
                 self._record(request, write)
         except (RefusedError, TooLargeError) as error:
-            self._warn_once(f"Cadmas refused a report to {request.path}: {error}")
+            warn_once(f"the sidecar refused a report to {request.path}: {error}")
 
     def _record(self, request: Request, write: Write) -> None:
         try:
@@ -141,15 +136,8 @@ class Delivery:
 
     def _reached_nothing(self, body: Mapping[str, Any]) -> None:
         field = next(f for f in ("session", "trace_id", "decision_id", "decision_ids") if f in body)
-        self._warn_once(
-            f"Cadmas: a report on {field} {body[field]!r} in the namespace {body['namespace']!r}"
+        warn_once(
+            f"a report on {field} {body[field]!r} in the namespace {body['namespace']!r}"
             " reached no job, so nothing was learned. Later ones are not logged.",
             kind="reached no job: " + field.removesuffix("s"),
         )
-
-    def _warn_once(self, message: str, kind: str | None = None) -> None:
-        if (kind or message) not in self._warned:
-            if len(self._warned) >= _REMEMBERED_WARNINGS:
-                self._warned.clear()
-            self._warned.add(kind or message)
-            log.warning("%s", message)

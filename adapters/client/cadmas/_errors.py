@@ -1,4 +1,13 @@
-"""What can go wrong between a program and the sidecar."""
+"""What can go wrong between a program and the sidecar, and how the program hears of it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("cadmas")
+
+_MAX_WARNINGS = 1000
+_warned: set[str] = set()
 
 
 class CadmasError(Exception):
@@ -24,3 +33,22 @@ class RefusedError(CadmasError):
 
     def __str__(self) -> str:
         return f"{self.detail} ({self.status} {self.code})"
+
+
+def warn_once(message: str, kind: str | None = None) -> None:
+    """Log a warning, unless it or another of its `kind` has been logged."""
+    if (kind or message) not in _warned:
+        if len(_warned) >= _MAX_WARNINGS:
+            _warned.clear()
+        _warned.add(kind or message)
+        log.warning("Cadmas: %s", message)
+
+
+@contextmanager
+def never_raises(consequence: str = "part of a conversation was not recorded") -> Iterator[None]:
+    """Log an error in place of raising it, since Cadmas must not be why a run fails."""
+    try:
+        yield
+    except Exception as error:
+        warn_once(f"{consequence}: {error!r}")
+        log.debug("The error in full:", exc_info=True)

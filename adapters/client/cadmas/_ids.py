@@ -5,7 +5,7 @@ import threading
 import time
 from uuid import UUID
 
-from cadmas._process import reset_after_fork
+from cadmas._process import in_each_process
 
 _FRACTION_BITS = 12
 
@@ -13,8 +13,7 @@ _FRACTION_BITS = 12
 class _Generator:
     def __init__(self) -> None:
         self._last = 0  # in 4096ths of a millisecond
-        self._reset()
-        reset_after_fork(self, _Generator._reset)
+        in_each_process(self, _Generator._reset)
 
     def _reset(self) -> None:
         self._lock = threading.Lock()

@@ -1,15 +1,12 @@
 """The connection to a sidecar that may be down."""
 
 import json
-import logging
 import threading
 from http import HTTPStatus
 
-from cadmas._errors import RefusedError, TooLargeError, UnavailableError
-from cadmas._process import reset_after_fork
+from cadmas._errors import RefusedError, TooLargeError, UnavailableError, log
+from cadmas._process import in_each_process
 from cadmas._transport import Reply, Request, Transport
-
-log = logging.getLogger("cadmas")
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 10.0
@@ -27,8 +24,7 @@ class Link:
         self._address = address
         self.timeout = timeout
         self.closed = threading.Event()
-        self._reset()
-        reset_after_fork(self, Link._reset)
+        in_each_process(self, Link._reset)
 
     def _reset(self) -> None:
         """Forget any outage, and replace the locks, which another thread may have held."""

@@ -10,12 +10,11 @@ from itertools import takewhile
 from typing import Generic, TypeVar
 from uuid import uuid4
 
-from cadmas._async import off_loop
 from cadmas._conversations import Key, Table
+from cadmas._errors import never_raises, warn_once
 from cadmas._model_limits import Limits, amended, is_bad_output, is_final, limits_of
 from cadmas._model_prompt import Attempt, Completion, Prompt, ToolCall, Translation
 from cadmas._model_usage import Spend, Usage, estimate_usage, spend_of
-from cadmas._options import never_raises, warn_once
 from cadmas._outage import is_outage
 from cadmas._pool_job import History, Job, State, checking, standing
 from cadmas._pool_jobs import Jobs
@@ -26,8 +25,6 @@ from cadmas._specialists import is_transfer
 from cadmas._words import awaits_answer
 
 T = TypeVar("T")
-
-_UNROUTED = "a model call was not routed"
 
 
 @dataclass
@@ -79,26 +76,19 @@ class ModelCall(Generic[T]):
         self.job: Job | None = None
         self.give_to(self.first)
 
-    def choose(self) -> None:
-        """Find the call's job, or ask the sidecar for a new one. It blocks."""
+    async def choose(self) -> None:
+        """Find the call's job, or ask the sidecar for a new one."""
         if not checking.get():
-            with never_raises(_UNROUTED):
+            with never_raises("a model call was not routed"):
                 if job := self._find():
-                    job.judge()
-                self._route()
+                    await job.judge()
+                await self._route()
 
-    async def choose_async(self) -> None:
-        if not checking.get():
-            with never_raises(_UNROUTED):
-                if job := self._find():
-                    await job.judge_async()
-                await off_loop(self._route)
-
-    async def conclude_async(self) -> None:
+    async def conclude(self) -> None:
         """In place of a call, take the tool results that end the history for the job's result."""
         if job := self._find():
             job.conclude()
-            await job.judge_async()
+            await job.judge()
 
     def give_to(self, model: str) -> None:
         """Make a model the next to be asked, and give it the job."""
@@ -156,20 +146,15 @@ class ModelCall(Generic[T]):
         if self.job and not _is_unscored(error):
             self.job.failed(error)
 
-    def retry(self) -> bool:
-        """Have the reply judged, and say whether another model is to try. It blocks."""
+    async def retry(self) -> bool:
+        """Have the reply judged, and say whether another model is to try."""
         if self.job:
-            self.job.judge()
-        with never_raises("a failed answer was not retried"):
-            if job := self.job and self.job.retry():
-                self._begin(job, job.agent or self.first)
-                return True
+            await self.job.judge()
+            with never_raises("a failed answer was not retried"):
+                if job := await self.job.retry():
+                    self._begin(job, job.agent or self.first)
+                    return True
         return False
-
-    async def retry_async(self) -> bool:
-        if self.job:
-            await self.job.judge_async()
-        return bool(self.job and self.job.wants_retry) and await off_loop(self.retry)
 
     def end(self) -> T | None:
         """Return the reply that stands, or None if every model raised."""
@@ -216,7 +201,7 @@ class ModelCall(Generic[T]):
                 job.conclude()  # its agent passed on the tools' output as the answer
         return job
 
-    def _route(self) -> None:
+    async def _route(self) -> None:
         conversation, prompt, router = self._conversation, self._prompt, self._router
         jobs = conversation.jobs
         held = jobs.held(router) if jobs else None
@@ -246,7 +231,7 @@ class ModelCall(Generic[T]):
         ] or [self.first]
         barred = [name for name in router.names if name not in willing]
         proposed = held.agent if held else willing[0]
-        chosen = jobs.route(router, conversation.request, {"proposed": proposed}, barred)
+        chosen = await jobs.route(router, conversation.request, {"proposed": proposed}, barred)
         if job := jobs.held(router):
             self._begin(job, chosen if chosen and chosen in willing else willing[0])
 

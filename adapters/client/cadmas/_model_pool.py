@@ -6,29 +6,19 @@ from collections.abc import (
     Awaitable,
     Callable,
     Collection,
-    Generator,
-    Iterator,
     Mapping,
     Sequence,
 )
-from contextlib import AbstractAsyncContextManager, aclosing, closing, nullcontext
-from typing import Any, Generic, TypeVar, cast, get_args
+from typing import Any, Generic, TypeVar, get_args
 
+from cadmas._coroutines import closing_if_possible
+from cadmas._errors import never_raises, warn_once
 from cadmas._model_call import ModelCall
-from cadmas._model_prompt import Ability, Attempt, Completion, Prompt
-from cadmas._options import RetryOptions, never_raises, warn_once
+from cadmas._model_prompt import Attempt, Completion, Prompt
+from cadmas._options import Ability, ModelOptions
 from cadmas._router import Member, Router
 
 T = TypeVar("T")
-
-Lacks = Mapping[str, Collection[Ability]]
-
-
-class ModelOptions(RetryOptions, total=False):
-    """The keyword arguments that every pool of models takes."""
-
-    lacks: Lacks
-    """What each model cannot do, beyond what its framework knows."""
 
 
 def by_name(models: Sequence[T] | Mapping[str, T], name_of: Callable[[T], object]) -> dict[str, T]:
@@ -43,10 +33,6 @@ def by_name(models: Sequence[T] | Mapping[str, T], name_of: Callable[[T], object
     return named
 
 
-def closing_if_possible(stream: AsyncIterator[Any]) -> AbstractAsyncContextManager[object]:
-    return aclosing(stream) if isinstance(stream, AsyncGenerator) else nullcontext()
-
-
 class ModelRouter:
     """Makes each call with the model that has the job.
 
@@ -58,13 +44,12 @@ class ModelRouter:
         self,
         listed: Mapping[str, object],
         options: ModelOptions,
-        lacks: Lacks | None = None,
+        lacks: Mapping[str, Collection[Ability]] | None = None,
         passes: tuple[type[Exception], ...] = (),
     ) -> None:
         """`listed` has the pool's models, each with its name in price lists."""
-        declared = _checked(options.get("lacks") or {}, list(listed))
-        shared = cast("RetryOptions", {k: v for k, v in options.items() if k != "lacks"})
-        self._router = Router([Member(name, model=name) for name in listed], shared, retries=True)
+        self._router = Router([Member(name, model=name) for name in listed], options, ModelOptions)
+        declared = options.get("lacks") or {}
         self._listed, self._passes = listed, passes
         self._lacks = {n: {*(lacks or {}).get(n, ()), *declared.get(n, ())} for n in listed}
 
@@ -84,13 +69,7 @@ class ModelRouter:
         listed = {name: self._listed[name] for name in able or among[:1]}
         return ModelCall(self._router, listed, prompt, rated=rated)
 
-    def call(
-        self, prompt: Prompt, invoke: Callable[[Attempt], T], read: Callable[[T], Completion]
-    ) -> T:
-        [reply] = self.stream(prompt, lambda a: iter([invoke(a)]), lambda r: read(r[0]), _never)
-        return reply
-
-    async def call_async(
+    async def call(
         self,
         prompt: Prompt,
         invoke: Callable[[Attempt], Awaitable[T]],
@@ -99,27 +78,18 @@ class ModelRouter:
         async def whole(attempt: Attempt) -> AsyncIterator[T]:
             yield await invoke(attempt)
 
-        [reply] = [r async for r in self.stream_async(prompt, whole, lambda r: read(r[0]), _never)]
+        [reply] = [r async for r in self.stream(prompt, whole, lambda r: read(r[0]), _never)]
         return reply
 
     def stream(
-        self,
-        prompt: Prompt,
-        invoke: Callable[[Attempt], Iterator[T]],
-        read: Callable[[list[T]], Completion],
-        shows: Callable[[T], bool],
-    ) -> Generator[T, None, None]:
-        """Pass on a reply's chunks. Those before the first that `shows` content are held back."""
-        return _Chunks(self.start(prompt), read, shows, self._passes).stream(invoke)
-
-    def stream_async(
         self,
         prompt: Prompt,
         invoke: Callable[[Attempt], AsyncIterator[T]],
         read: Callable[[list[T]], Completion],
         shows: Callable[[T], bool],
     ) -> AsyncGenerator[T, None]:
-        return _Chunks(self.start(prompt), read, shows, self._passes).stream_async(invoke)
+        """Pass on a reply's chunks. Those before the first that `shows` content are held back."""
+        return _Chunks(self.start(prompt), read, shows, self._passes).stream(invoke)
 
 
 class _Chunks(Generic[T]):
@@ -137,31 +107,12 @@ class _Chunks(Generic[T]):
         self._shown = False
         self._errors: dict[str, Exception] = {}
 
-    def stream(self, invoke: Callable[[Attempt], Iterator[T]]) -> Generator[T, None, None]:
-        call, again = self._call, True
-        try:
-            call.choose()
-            while again:
-                try:
-                    stream = invoke(call.attempt)
-                    with closing(stream) if isinstance(stream, Generator) else nullcontext():
-                        for chunk in stream:
-                            yield from self._add(chunk)
-                except Exception as error:
-                    again = self._failed(error) or call.retry()
-                else:
-                    again = self._complete() or call.retry()
-        except BaseException as error:
-            call.break_off(error)
-            raise
-        yield from self._rest()
-
-    async def stream_async(
+    async def stream(
         self, invoke: Callable[[Attempt], AsyncIterator[T]]
     ) -> AsyncGenerator[T, None]:
         call, again = self._call, True
         try:
-            await call.choose_async()
+            await call.choose()
             while again:
                 try:
                     stream = invoke(call.attempt)
@@ -170,9 +121,9 @@ class _Chunks(Generic[T]):
                             for due in self._add(chunk):
                                 yield due
                 except Exception as error:
-                    again = self._failed(error) or await call.retry_async()
+                    again = self._failed(error) or await call.retry()
                 else:
-                    again = self._complete() or await call.retry_async()
+                    again = self._complete() or await call.retry()
         except BaseException as error:
             call.break_off(error)
             raise
@@ -215,15 +166,3 @@ class _Chunks(Generic[T]):
 
 def _never(_: object) -> bool:
     return False
-
-
-def _checked(lacks: object, names: Sequence[str]) -> Lacks:
-    abilities = get_args(Ability)
-    if not isinstance(lacks, Mapping) or not all(
-        isinstance(listed, list | tuple | set | frozenset) and all(a in abilities for a in listed)
-        for listed in lacks.values()
-    ):
-        raise TypeError(f"lacks must give each model a list out of {abilities}, not {lacks!r}")
-    if strangers := [name for name in lacks if name not in names]:
-        raise ValueError(f"lacks names {strangers[0]!r}, which is not in the pool {list(names)}")
-    return lacks

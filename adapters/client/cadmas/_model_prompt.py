@@ -9,8 +9,6 @@ from typing import Any, Literal
 from cadmas._model_usage import Usage, estimate_usage
 from cadmas._pool_job import History
 
-Ability = Literal["tools", "images", "structured_output"]
-
 Placeholder = Literal["thought_signature", "reasoning_content"]
 """A field that some providers want beside a tool call, even one that they did not write."""
 

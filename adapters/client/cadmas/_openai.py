@@ -5,10 +5,12 @@ from typing import Any
 
 from cadmas._model_prompt import Completion, Placeholder, ToolCall
 from cadmas._model_usage import read_usage
-from cadmas._text import text_of, transcript_of
+from cadmas._specialists import call_id
+from cadmas._text import text_of
 
 # What Gemini takes in place of the signature of a call that it did not write.
 _SIGNATURE = "skip_thought_signature_validator"
+_WANTED: dict[str, Placeholder] = {"gemini": "thought_signature", "deepseek": "reasoning_content"}
 # Items that only led to a message. Any other, such as a compacted history, must not be lost.
 _DROPPED = ("reasoning", "web_search_call", "file_search_call")
 _PRIVATE = {
@@ -19,14 +21,16 @@ _IMAGE_PARTS = {"image_url", "input_image", "image"}
 
 
 def history_of(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, str]]:
-    """Return the messages' text, with the tools' results even if they are empty."""
+    """Return the messages' text, with each tool call's id as `call`."""
     history = []
     for message in messages:
-        if call := message.get("tool_call_id") or ("output" in message and message.get("call_id")):
-            output = text_of(message.get("content") or message.get("output"))
-            history.append({"role": "tool", "name": "", "content": output, "call": str(call)})
-        elif "call_id" not in message:
-            history += transcript_of([message])
+        call = message.get("tool_call_id") or ("output" in message and message.get("call_id"))
+        role = "tool" if call else message.get("role")
+        text = text_of(message.get("content") or message.get("output"))
+        if role in ("user", "tool") or (text and role == "assistant"):
+            name = message.get("sender") or message.get("tool_name") or message.get("name") or ""
+            entry = {"role": str(role), "name": str(name), "content": text}
+            history.append(entry | {"call": str(call)} if call else entry)
     return history
 
 
@@ -77,6 +81,18 @@ def _plain_reply(message: Mapping[str, Any], placeholder: Placeholder | None) ->
         elif placeholder:
             reply[placeholder] = " "
     return reply
+
+
+def written(call: Mapping[str, Any], model: str) -> list[Any]:
+    """Return a tool call that no model made, with the placeholder that a model wants beside it."""
+    wanted = (field for family, field in _WANTED.items() if family in model.lower())
+    return translate([call], next(wanted, None))
+
+
+def written_message(tool: str, model: str) -> dict[str, Any]:
+    """Return a message of Chat Completions that hands off in a model's place."""
+    call = {"id": call_id(), "type": "function", "function": {"name": tool, "arguments": "{}"}}
+    return dict(written({"role": "assistant", "tool_calls": [call]}, model)[0])
 
 
 def read_completion(completion: Any) -> Completion:

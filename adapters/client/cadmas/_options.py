@@ -1,22 +1,19 @@
 """The keyword arguments of the adapters, and their checks."""
 
-import functools
 import inspect
-import logging
 import math
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, get_args
 
 from pydantic_core import to_json
 
 from cadmas._async import AsyncClient
 from cadmas._client import Client, shared_client
+from cadmas._errors import never_raises
 from cadmas._model_usage import Prices
-from cadmas._models import Context, Decision, Task
-
-log = logging.getLogger("cadmas")
+from cadmas._requests import Context, Task
+from cadmas.answers import Decision
 
 _MAX_ATTEMPTS = 10
 _MAX_ENTRIES = 1000
@@ -33,6 +30,7 @@ class Work:
     transcript: Sequence[Mapping[str, str]] = ()
 
 
+Ability = Literal["tools", "images", "structured_output"]
 Score = bool | float | None
 Judge = Callable[[Work], Score | Awaitable[Score]]
 
@@ -74,6 +72,13 @@ class RetryOptions(Options, total=False):
     """How many members may try a task, one after another, until the judge passes an answer."""
     repeat_actions: bool
     """True allows another attempt after one that has called a tool."""
+
+
+class ModelOptions(RetryOptions, total=False):
+    """The keyword arguments that every pool of models takes."""
+
+    lacks: Mapping[str, Collection[Ability]]
+    """What each model cannot do, beyond what its framework knows."""
 
 
 class WatchOptions(CommonOptions, total=False):
@@ -135,6 +140,10 @@ _VALUES: dict[str, tuple[str, Callable[[Any], bool]]] = {
         f"a whole number from 1 to {_MAX_ATTEMPTS}",
         lambda v: type(v) is int and 1 <= v <= _MAX_ATTEMPTS,
     ),
+    "lacks": (
+        f"a dict that gives each model a list out of {get_args(Ability)}",
+        lambda v: _maps_to(v, lambda lacks: _is_names(lacks) and {*lacks} <= {*get_args(Ability)}),
+    ),
     "repeat_actions": ("True or False", lambda v: isinstance(v, bool)),
     "prices": ("a dict of (prompt, completion) prices", lambda v: _maps_to(v, _is_price)),
     "is_result": ("a function that is not async", _is_function),
@@ -167,8 +176,6 @@ class Settings:
         if self.attempts > 1 and not self.judge:
             raise ValueError("attempts needs a judge, to say when an answer has failed")
         self.triage: str = self._options.get("triage", "report")
-        # Whether a run waits for the sidecar's word on triage.
-        self.acts = self.triage != "report"
         self.skippable = frozenset(self._options.get("skippable", ()))
         if self.skippable and self.triage != "skip":
             raise ValueError('skippable has no effect without triage="skip"')
@@ -232,18 +239,3 @@ def _accepts(function: Callable[..., object], *arguments: str) -> bool:
     except ValueError:  # some built-in functions have no signature
         pass
     return True
-
-
-@functools.lru_cache(maxsize=256)
-def warn_once(message: str) -> None:
-    log.warning("Cadmas: %s", message)
-
-
-@contextmanager
-def never_raises(consequence: str = "part of a conversation was not recorded") -> Iterator[None]:
-    """Log an error in place of raising it, since Cadmas must not be why a run fails."""
-    try:
-        yield
-    except Exception as error:
-        warn_once(f"{consequence}: {error!r}")
-        log.debug("The error in full:", exc_info=True)

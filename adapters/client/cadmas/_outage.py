@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 # Credentials, credit, timeouts and rate limits: none says how good the agent is.
 _STATUSES = frozenset((401, 402, 403, 408, 429, *range(500, 600)))
@@ -43,22 +43,26 @@ _TEAM_FAILURE = re.compile(r"(APIConnection|APITimeout|RateLimit|InternalServer)
 
 def is_outage(error: BaseException | None) -> bool:
     """Say whether the error, or one that caused it, is a provider being out of reach."""
-    seen: set[int] = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        if _says_outage(error):
+    for cause in _causes(error):
+        if _says_outage(cause):
             return True
-        if group := getattr(error, "exceptions", None):
+        if group := getattr(cause, "exceptions", None):
             return isinstance(group, tuple) and all(map(is_outage, group))
-        error = error.__cause__
     return False
 
 
 def is_refusal(error: BaseException | None) -> bool:
     """Say whether a provider has refused a request for what it holds."""
-    while error is not None and not _status(error):
+    answered = next(filter(_status, _causes(error)), None)
+    return answered is not None and not is_outage(answered)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen: set[int] = set()
+    while error is not None and id(error) not in seen:  # `raise error from error` makes a loop
+        seen.add(id(error))
+        yield error
         error = error.__cause__
-    return error is not None and not is_outage(error)
 
 
 def _says_outage(error: BaseException) -> bool:

@@ -1,17 +1,14 @@
 """Writes that are delivered in the background, however long the sidecar is away."""
 
-import logging
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Collection
 
 from cadmas._delivery import Delivery, Write
-from cadmas._errors import UnavailableError
+from cadmas._errors import UnavailableError, log
 from cadmas._link import Link
-from cadmas._process import finish_at_exit, guard_exit, reset_after_fork
-
-log = logging.getLogger("cadmas")
+from cadmas._process import finish_at_exit, guard_exit, in_each_process
 
 _MAX_BYTES = 32 << 20
 _RETRY_PAUSE = 0.25
@@ -31,8 +28,7 @@ class Outbox:
     def __init__(self, link: Link) -> None:
         self._link = link
         self.delivery = Delivery(link)
-        self._reset()
-        reset_after_fork(self, Outbox._reset)
+        in_each_process(self, Outbox._reset)
         finish_at_exit(self, Outbox.finish, Outbox.log_loss)
         guard_exit()
 

@@ -8,19 +8,36 @@ import functools
 import importlib
 import inspect
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import Any
 
-from cadmas._options import warn_once
-from cadmas._process import reset_after_fork
+from typing_extensions import Self
 
-Wrapper = Callable[[Any], Any]
-"""Takes the framework's function, and returns the one to put in its place."""
+from cadmas._coroutines import as_coroutine, block_on
+from cadmas._errors import warn_once
+from cadmas._options import Settings, WatchOptions
+from cadmas._process import in_each_process
+
+Wrapper = Callable[..., Any]
+"""Runs in place of a framework's function, and is given that function before its arguments."""
 
 
-def around(wrapper: Callable[..., Any]) -> Wrapper:
-    """Replace a function with `wrapper(the function as it was, *its arguments)`."""
-    return lambda own: lambda *args, **kwargs: wrapper(own, *args, **kwargs)
+def blocking(wrapper: Wrapper) -> Wrapper:
+    """Return the wrapper of a blocking function, from that of its async twin."""
+    return lambda own, /, *args, **kwargs: block_on(wrapper(as_coroutine(own), *args, **kwargs))
+
+
+def wrapped(own: Any, wrapper: Wrapper) -> Any:
+    """Return the function to put in the place of `own`. It is async if both are."""
+
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        return wrapper(own, *args, **kwargs)
+
+    async def awaited(*args: Any, **kwargs: Any) -> Any:
+        return await wrapper(own, *args, **kwargs)
+
+    function = awaited if all(map(inspect.iscoroutinefunction, (own, wrapper))) else plain
+    return functools.update_wrapper(function, own)
 
 
 class Patches:
@@ -33,7 +50,7 @@ class Patches:
     def __init__(
         self,
         framework: str,
-        wraps: Mapping[str, Wrapper] | None = None,
+        wraps: dict[str, Wrapper] | None = None,
         needs: Collection[str] = (),
     ) -> None:
         self._framework, self._wraps = framework, wraps or {}
@@ -42,8 +59,7 @@ class Patches:
         # What each wrapped name stood for before, which is None if inherited, and stands for now.
         self._replaced: dict[str, tuple[Any, Any]] = {}
         self._found: dict[str, Any] = {}
-        self._reset()
-        reset_after_fork(self, Patches._reset)
+        in_each_process(self, Patches._reset)
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
@@ -82,10 +98,7 @@ class Patches:
 
     def _wrap(self, name: str) -> None:
         owner, attribute = _find(name)
-        original = getattr(owner, attribute)
-        wrapper = self._wraps[name](original)
-        if inspect.isfunction(wrapper):
-            functools.update_wrapper(wrapper, original)
+        wrapper = wrapped(getattr(owner, attribute), self._wraps[name])
         self._replaced[name] = vars(owner).get(attribute), wrapper
         setattr(owner, attribute, wrapper)
 
@@ -119,3 +132,27 @@ def _exists(name: str) -> bool:
 def _declared(cls: type) -> Collection[str]:
     code = getattr(inspect.unwrap(vars(cls).get("__init__", object)), "__code__", None)
     return {*getattr(cls, "__annotations__", ()), *(code.co_names if code else ())}
+
+
+class Watch:
+    """Whether a framework's runs are being recorded. As a context manager it stops on exit."""
+
+    def __init__(self, patches: Patches) -> None:
+        self._patches = patches
+        self._settings: Settings | None = None
+
+    def _start(self, options: WatchOptions) -> Self:
+        settings = Settings(options, WatchOptions)
+        self._settings = settings if self._patches.apply(self) else None
+        return self
+
+    def stop(self) -> None:
+        """Record no run that starts from now on, and leave the framework as it was."""
+        self._settings = None
+        self._patches.undo(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()

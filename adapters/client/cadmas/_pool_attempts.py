@@ -1,18 +1,17 @@
 """Runs one turn of a pool: its member, a stand-in for its provider, and a peer after a failure.
 
-attempts = Attempts(recorder, recorder.turn(recorder.route(router, text) or first))
-for turn in attempts:              or `async for`
+attempts = Attempts(recorder, recorder.turn(await recorder.choose(router, text, sender)))
+async for turn in attempts:
     with attempts:                 which holds an error back
         output = ...               run turn.agent, telling its turn; hold back if attempts.held
         attempts.keep(output)
 turn, output = attempts.standing() which raises the last error if no attempt gave an output
 """
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from typing import Generic, TypeVar
 
-from cadmas._async import off_loop
-from cadmas._options import never_raises
+from cadmas._errors import never_raises
 from cadmas._outage import is_outage, is_refusal
 from cadmas._pool_job import Job, standing
 from cadmas._recorder import Recorder
@@ -39,20 +38,10 @@ class Attempts(Generic[T]):
         """Whether another attempt's output may yet stand in place of this one's."""
         return bool(self._turn.job and self._turn.job.retryable)
 
-    def __iter__(self) -> Iterator[Turn]:
-        while True:
-            yield self._turn
-            self._recorder.judge()
-            if not self.advance():
-                return
-
     async def __aiter__(self) -> AsyncIterator[Turn]:
-        while True:
-            yield self._turn
-            await self._recorder.judge_async()
-            job = self._turn.job
-            if not (await off_loop(self.advance) if job and job.wants_retry else self.advance()):
-                return
+        yield self._turn
+        while turn := await self.advance():
+            yield turn
 
     def __enter__(self) -> None:
         self._error = None
@@ -81,15 +70,16 @@ class Attempts(Generic[T]):
     def keep(self, output: T) -> None:
         self._outputs[self._turn.job] = output
 
-    def advance(self) -> Turn | None:
-        """Begin the next attempt, if there is to be one. It blocks, and iteration calls it."""
+    async def advance(self) -> Turn | None:
+        """Judge this attempt, and begin the next if there is to be one. Iteration calls it."""
+        await self._recorder.judge()
         if not (job := self._turn.job):
             return None
         if peer := self._stand_in():
             job.stand_in(peer)
             return self._begin(job)
         with never_raises("a failed answer was not retried"), self._recorder.active():
-            if retry := job.retry():
+            if retry := await job.retry():
                 self._peers = retry.router.order(retry.decision) if self._stand_ins else []
                 return self._begin(retry)
         return None

@@ -3,23 +3,22 @@
 import asyncio
 import enum
 import inspect
-import logging
 import time
-from collections.abc import Awaitable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal, cast
 
-from cadmas._errors import CadmasError
+from cadmas._coroutines import is_blocking
+from cadmas._errors import CadmasError, log, never_raises
 from cadmas._model_usage import Spend
-from cadmas._models import Decision, ReportFields, Verdict
-from cadmas._options import Score, Work, never_raises
+from cadmas._options import Score, Work
 from cadmas._outage import is_outage, is_refusal
+from cadmas._requests import HandoffFields, ReportFields, Verdict
 from cadmas._router import Router
 from cadmas._text import shortened
 from cadmas._words import awaits_answer, is_substantial, spoken
-
-log = logging.getLogger("cadmas")
+from cadmas.answers import Decision
 
 History = Sequence[dict[str, str]]
 """Messages, each with a role, a name and a content."""
@@ -44,6 +43,21 @@ def unrecorded() -> Iterator[None]:
         checking.reset(token)
 
 
+async def score_from(judge: Callable[[], Score | Awaitable[Score]]) -> Score:
+    """Ask a judge, which may be slow or async, and raise if it gives no valid score."""
+    with unrecorded():
+        score = judge() if is_blocking() else await asyncio.to_thread(judge)
+        if inspect.isawaitable(score):
+            if is_blocking():
+                if inspect.iscoroutine(score):
+                    score.close()
+                raise TypeError("this framework is synchronous, so its judge must be too")
+            score = await score
+    if score is not None and not 0 <= float(score) <= 1:
+        raise ValueError(f"score must be from 0 to 1, not {score}")
+    return score
+
+
 class State(enum.Enum):
     OPEN = enum.auto()
     FINISHED = enum.auto()
@@ -57,7 +71,7 @@ class State(enum.Enum):
 class Job:
     """Collects what a pool's member does, and reports it under one decision.
 
-    Only `judge` and `retry` block. Call `judge` after anything that can end the job.
+    Only `judge` and `retry` wait. Call `judge` after anything that can end the job.
     """
 
     def __init__(self, router: Router, decision: Decision, agent: str | None, task: str) -> None:
@@ -167,23 +181,16 @@ class Job:
         else:
             self._to_judge = True
 
-    def judge(self) -> None:
+    async def judge(self) -> None:
         """Ask the judge, if a result waits for it."""
-        if self._to_judge:
-            with self._judging():
-                score = self._ask_judge()
-                if inspect.iscoroutine(score):
-                    score.close()
-                if inspect.isawaitable(score):
-                    raise TypeError("this framework is synchronous, so its judge must be too")
-                self._scored(score)
-
-    async def judge_async(self) -> None:
-        """Do as `judge`, without letting a slow judge block the event loop."""
-        if self._to_judge:
-            with self._judging():
-                score = await asyncio.to_thread(self._ask_judge)
-                self._scored(await score if inspect.isawaitable(score) else score)
+        if not self._to_judge:
+            return
+        self._to_judge = False
+        try:
+            self._scored(await score_from(self._ask_judge))
+        except Exception:
+            log.exception("Cadmas: the judge failed, so %s's work is not scored.", self.agent)
+            self.finish()
 
     @property
     def wants_retry(self) -> bool:
@@ -191,11 +198,17 @@ class Job:
         attempt = 1 + len(self.decision.failed or ())
         return self.rejected and self.retryable and attempt < self.settings.attempts
 
-    def retry(self) -> "Job | None":
+    async def retry(self) -> "Job | None":
         """Return the next attempt, which starts from the user's last words to this one."""
         if not self.wants_retry:
             return None
-        decision = self.router.decide_after(self.task, self.decision, self._replaced)
+        ineligible = self.decision.ineligible or ()
+        barred = {
+            *self._replaced,
+            *(each.agent for each in ineligible if each.reason == "excluded"),
+        }
+        after: HandoffFields = {"after": self.decision.id, "exclude": sorted(barred)}
+        decision = await self.router.decide(self.task, after)
         if not (decision.id and decision.live and decision.agent in self.router.names):
             return None
         job = Job(self.router, decision, decision.agent, self.task)
@@ -263,16 +276,6 @@ class Job:
         ruling = self.settings.get("is_result", text)
         return not awaits_answer(text, acted=self.acted) if ruling is None else bool(ruling)
 
-    @contextmanager
-    def _judging(self) -> Iterator[None]:
-        self._to_judge = False
-        try:
-            with unrecorded():
-                yield
-        except Exception:
-            log.exception("Cadmas: the judge failed, so %s's work is not scored.", self.agent)
-            self.finish()
-
     def _work(self) -> Work:
         asked = {"role": "user", "name": self.decision.from_ or "user", "content": self.task}
         transcript = [asked, *map(dict, self.transcript)]
@@ -315,8 +318,6 @@ class Job:
         if score is None:  # the result is yet to come
             self.pause()
             return
-        if not 0 <= float(score) <= 1:
-            raise ValueError(f"score must be from 0 to 1, not {score}")
         self.rejected = float(score) < PASS_MARK
         if isinstance(score, bool):
             self.close({"success": score, "source": "judge"})

@@ -3,13 +3,12 @@
 from collections.abc import Collection
 from contextlib import suppress
 
-from cadmas._async import off_loop
-from cadmas._errors import CadmasError
-from cadmas._models import Decision, HandoffFields
-from cadmas._options import warn_once
+from cadmas._errors import CadmasError, never_raises, warn_once
 from cadmas._pool_job import History, Job
+from cadmas._requests import HandoffFields
 from cadmas._router import Router
 from cadmas._run import Run
+from cadmas.answers import Decision
 
 
 class Jobs:
@@ -48,12 +47,12 @@ class Jobs:
             if job.open:
                 job.heard(text)
 
-    def route(
+    async def route(
         self, router: Router, text: str, fields: HandoffFields, barred: Collection[str]
     ) -> str | None:
         """Return the member that holds the pool's open job, or else the sidecar's choice.
 
-        It blocks. Call `take_back` and `judge` first.
+        Call `take_back` and `judge` first.
         """
         if not (self.rated or router.settings.judge):
             warn_once(
@@ -65,9 +64,9 @@ class Jobs:
         self._known.add(router.key)
         if held and not ask and _binds(held.decision, proposed, held.agent):
             return held.agent if held.live else proposed
-        decision = self._decide(router, text, {**fields, "resume": ask or None}, barred)
+        decision = await self._decide(router, text, {**fields, "resume": ask or None}, barred)
         if decision.resumed and not _binds(decision, proposed, decision.agent):
-            decision, ask = self._decide(router, text, fields, barred), False
+            decision, ask = await self._decide(router, text, fields, barred), False
         if decision.resumed:
             self._resume(router, decision)
             return decision.agent if decision.live else proposed
@@ -78,16 +77,12 @@ class Jobs:
         self.add(Job(router, decision, None, text))
         return decision.agent
 
-    def recall(self, router: Router) -> None:
+    async def recall(self, router: Router) -> None:
         """Find a member's open job before a turn that the program gave it without routing."""
         if self._may_resume(router):
             self._known.add(router.key)
-            with suppress(CadmasError):
-                self._resume(router, router.unfinished(self._session))
-
-    async def recall_async(self, router: Router) -> None:
-        if self._may_resume(router):
-            await off_loop(self.recall, router)
+            with never_raises("a job was not resumed"), suppress(CadmasError):
+                self._resume(router, await router.unfinished(self._session))
 
     def add(self, job: Job) -> None:
         """Make a job its pool's latest."""
@@ -129,14 +124,10 @@ class Jobs:
             elif job.open:
                 job.close({"status": "declined"})
 
-    def judge(self) -> None:
+    async def judge(self) -> None:
         """Ask the judges about the results that have come in."""
         for job in list(self._latest.values()):
-            job.judge()
-
-    async def judge_async(self) -> None:
-        for job in list(self._latest.values()):
-            await job.judge_async()
+            await job.judge()
 
     def end(self, *, interrupted: bool, last: bool = False) -> None:
         """Give the user their turn. After a call's `last` run, no job can go on."""
@@ -170,7 +161,7 @@ class Jobs:
             if earlier.router.key == job.router.key and earlier.agent != job.agent:
                 earlier.successor = earlier.successor or job
 
-    def _decide(
+    async def _decide(
         self, router: Router, text: str, fields: HandoffFields, barred: Collection[str]
     ) -> Decision:
         # Sending a request again to the member that handed it back would make a loop.
@@ -180,7 +171,7 @@ class Jobs:
         proposed = None if fields.get("proposed") in declined else fields.get("proposed")
         exclude = [n for n in router.names if n != proposed and (n in declined or n in barred)]
         asked: HandoffFields = {"proposed": proposed, "exclude": exclude, "session": self._session}
-        return router.decide(text, fields | asked, from_agent=text != self.message)
+        return await router.decide(text, fields | asked, from_agent=text != self.message)
 
     def _resume(self, router: Router, decision: Decision | None) -> None:
         """Make the sidecar's word on a pool's open job this process's too."""

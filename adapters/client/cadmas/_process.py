@@ -24,8 +24,9 @@ _finishers: WeakKeyDictionary[Any, Callable[[Any], None]] = WeakKeyDictionary()
 _last_words: WeakKeyDictionary[Any, Callable[[Any], None]] = WeakKeyDictionary()
 
 
-def reset_after_fork(owner: T, reset: Callable[[T], None]) -> None:
-    """Call `reset(owner)` in each forked child, which has its parent's locks and no threads."""
+def in_each_process(owner: T, reset: Callable[[T], None]) -> None:
+    """Call `reset(owner)` now, and in each forked child: it has its parent's locks and no threads."""
+    reset(owner)
     _resets[owner] = reset
 
 
@@ -116,7 +117,7 @@ def _enforce_sigterm(wakeup: int) -> None:
 _guard = _Guard()
 guard_exit = _guard.guard
 
-reset_after_fork(_guard, _Guard.reset)
+_resets[_guard] = _Guard.reset
 atexit.register(_call_all, _finishers)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _call_all(_resets))

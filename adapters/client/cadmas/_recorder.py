@@ -1,16 +1,15 @@
 """Records one run of a framework as steps, which the sidecar reads. Adapters only tell it facts.
 
-    recorder = start(watch, ...)       or start_from, given the whole history
-    with recorder.active():            around the framework's code, but not across a yield
-        recorder.user(text)            whenever the user speaks
-        recorder.route(router, ...)    before a turn that a pool takes
-        turn = recorder.turn(agent)    an agent begins; _turn.py takes what it does
-        recorder.judge()               after a reply or a handoff, if a pool may wait for that
-    recorder.end(error)                sends the steps, in the background
-    recorder.judge()
+    recorder = start(watch, ...)           or start_from, given the whole history
+    with recorder.active():                around the framework's code, but not across a yield
+        recorder.user(text)                whenever the user speaks
+        await recorder.route(router, ...)  before a turn that a pool takes
+        turn = recorder.turn(agent)        an agent begins; _turn.py takes what it does
+        await recorder.judge()             after a reply or a handoff, if a pool may wait for that
+    await recorder.finish()                sends the steps, in the background, and judges
 
-A run that starts inside another is a call by the agent that is speaking there. Only `route`,
-`recall` and `judge` block, and each has a twin for asyncio. Threads may share a recorder.
+A run that starts inside another is a call by the agent that is speaking there. Only the
+coroutines wait, and they never raise. Threads may share a recorder.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -22,12 +21,12 @@ from uuid import uuid4
 from opentelemetry import context, trace
 
 from cadmas import _conversations
-from cadmas._async import off_loop
 from cadmas._conversations import Conversation, Key, key_of
-from cadmas._models import Step
-from cadmas._options import Settings, never_raises
+from cadmas._errors import never_raises
+from cadmas._options import Settings
 from cadmas._pool_job import History, Job, checking
 from cadmas._pool_jobs import Jobs
+from cadmas._requests import HandoffFields, Step
 from cadmas._router import Router
 from cadmas._run import current_run
 from cadmas._specialists import Specialist
@@ -49,6 +48,8 @@ class Recorder:
     def __init__(self, log: StepLog, jobs: Jobs, *, outer: "Recorder | None" = None) -> None:
         self._log, self.jobs, self._outer = log, jobs, outer
         self.watch = log.watch
+        # Whether the run waits for the sidecar's word on triage.
+        self.acts = bool(log.watch and log.watch.triage != "report")
         self.session = log.conversation.session
         self.running = True
         # The user's latest message or, in a call, its task.
@@ -180,7 +181,7 @@ class Recorder:
     def undo(self, step: Step) -> None:
         self._log.undo(step)
 
-    def route(
+    async def route(
         self,
         router: Router,
         text: str,
@@ -189,43 +190,27 @@ class Recorder:
         proposed: str | None = None,
         barred: Collection[str] = (),
     ) -> str | None:
-        """Return the member that takes a pool's turn. None leaves the choice to the framework.
+        """Return the member that takes a pool's turn. Without a proposal, that may be nobody.
 
         `barred` members stay out, unless they are proposed.
         """
-        self.jobs.take_back(router)
-        self.judge()
-        with self.active():
-            return self.jobs.route(router, text, {"from_": sender, "proposed": proposed}, barred)
+        with never_raises("a turn was not routed"):
+            self.jobs.take_back(router)
+            await self.judge()
+            with self.active():
+                asked: HandoffFields = {"from_": sender, "proposed": proposed}
+                return await self.jobs.route(router, text, asked, barred) or proposed
+        return proposed
 
-    async def route_async(
-        self,
-        router: Router,
-        text: str,
-        *,
-        sender: str | None = None,
-        proposed: str | None = None,
-        barred: Collection[str] = (),
-    ) -> str | None:
-        self.jobs.take_back(router)
-        await self.judge_async()
-        return await off_loop(
-            self.route, router, text, sender=sender, proposed=proposed, barred=barred
-        )
+    async def choose(self, router: Router, text: str, sender: str | None) -> str:
+        """Return the member that speaks for a pool which its team knows by one name."""
+        held = self.jobs.held(router)
+        proposed, text = (held and held.agent) or router.names[0], text or self.request
+        return await self.route(router, text, sender=sender, proposed=proposed) or proposed
 
-    def recall(self, router: Router) -> None:
-        """Find a member's job from another process, before a turn that was not routed."""
-        self.jobs.recall(router)
-
-    async def recall_async(self, router: Router) -> None:
-        await self.jobs.recall_async(router)
-
-    def judge(self) -> None:
+    async def judge(self) -> None:
         """Ask the pools' judges about the results that have come in."""
-        self.jobs.judge()
-
-    async def judge_async(self) -> None:
-        await self.jobs.judge_async()
+        await self.jobs.judge()
 
     def await_user(self) -> None:
         """Note that a run which goes on now waits for the user. Then judge."""
@@ -249,6 +234,19 @@ class Recorder:
             self._log.conversation.end()
         elif not self._log.running:  # it has outlived the run that started it
             self._log.send()
+
+    async def finish(self, *, interrupted: bool = False) -> None:
+        """End a run that has not raised, and judge the results that its end brings."""
+        self.end(interrupted=interrupted)
+        await self.judge()
+
+    @contextmanager
+    def ending_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self.end(error)
+            raise
 
     def keep(self, key: Key | None) -> None:
         """After `end`, keep the conversation for the run that will come with this key."""
@@ -324,7 +322,7 @@ def start_from(
     return recorder
 
 
-def route_alone(
+async def route_alone(
     router: Router,
     text: str,
     proposed: str | None,
@@ -334,8 +332,8 @@ def route_alone(
 ) -> str | None:
     """Choose for a program that calls a pool's function itself. Only a Run can score the work."""
     recorder = start(None)
-    chosen = recorder.route(router, text, sender=sender, proposed=proposed, barred=barred)
-    if chosen := chosen or proposed:
+    chosen = await recorder.route(router, text, sender=sender, proposed=proposed, barred=barred)
+    if chosen:
         recorder.turn(chosen)
     recorder.end(interrupted=True)
     return chosen

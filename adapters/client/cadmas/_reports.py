@@ -5,8 +5,8 @@ from datetime import datetime, timezone
 
 from cadmas._delivery import Write
 from cadmas._ids import uuid7
-from cadmas._models import Decision, ReportFields
-from cadmas._requests import Body, check_verdict, wire
+from cadmas._requests import Body, ReportFields, check_verdict, wire
+from cadmas.answers import Decision
 
 _PATH = "/v1/outcomes"
 _AMOUNTS = ("cost", "tokens", "latency_ms")

@@ -1,13 +1,14 @@
 """Chooses within one pool, and never fails the program."""
 
 import atexit
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from cadmas._errors import CadmasError
-from cadmas._models import AgentFields, Decision, HandoffFields, offline_decision
-from cadmas._options import Options, RetryOptions, Settings, warn_once
-from cadmas._requests import task_of
+from cadmas._coroutines import off_loop
+from cadmas._errors import CadmasError, warn_once
+from cadmas._options import Options, Settings
+from cadmas._requests import AgentFields, HandoffFields, offline_decision, task_of
+from cadmas.answers import Decision
 
 DESCRIPTION_CHARS = 2000
 _REGISTRATION_TIMEOUT = 0.5
@@ -25,6 +26,8 @@ class Member:
     description: str | None = None
     model: object = None
     human: bool = False
+    # Whether it could act without a sign that the adapter can see.
+    opaque: bool = False
 
 
 class Router:
@@ -34,19 +37,19 @@ class Router:
         self,
         members: Sequence[Member],
         options: Options,
+        kind: type = Options,
         *,
-        retries: bool = False,
         name: str | None = None,
     ) -> None:
-        """`retries` says that the adapter can make another attempt, and so takes RetryOptions.
+        """`kind` says which options the pool takes: RetryOptions, if it can make another attempt.
 
         `name` is what the pool goes by in its team, if it has a name of its own.
         """
-        self.settings = Settings(options, RetryOptions if retries else Options)
+        self.settings = Settings(options, kind)
         self.names = tuple(member.name for member in members)
         revision = options.get("revision") or {}
         revisions = dict.fromkeys(self.names, revision) if isinstance(revision, str) else revision
-        _check(members, revisions)
+        _check(members, self.settings)
         # What steps and triage call the pool, whichever member works.
         self.label = name if name and name not in self.names else f"{self.names[0]} (pool)"
         # Servers build the same pool anew for each request.
@@ -58,42 +61,45 @@ class Router:
         if len(_used) < _MAX_TRACKED_POOLS:
             _used.setdefault(self.names, False)
 
-    def decide(self, text: str, fields: HandoffFields, *, from_agent: bool = False) -> Decision:
-        """Ask who takes a task. It blocks, and with no answer names the proposed agent.
+    async def decide(
+        self, text: str, fields: HandoffFields, *, from_agent: bool = False
+    ) -> Decision:
+        """Ask who takes a task. With no answer, the decision names the proposed agent.
 
         `from_agent` says that the text is not the user's own, so that the sidecar does not keep it.
         """
         if self.names in _used:
             _used[self.names] = True
-        client, task = self.settings.client, self.settings.task(text)
+        client, task = self.settings.client, task_of(text)
         if from_agent:
             task["from_agent"] = True
-        if self._registering:  # a decision is stored with the revisions that the sidecar knows
-            self._registering = False
-            client.flush(_REGISTRATION_TIMEOUT)
         fields = {**fields, "candidates": self.names}
         if self.settings.attempts > 1:
             fields["attempts"] = self.settings.attempts
-        for name in ("explore", "success_value"):
-            if (value := self.settings.get(name, text)) is not None:
-                fields[name] = value
-        try:
+
+        def ask() -> Decision:  # the options that are functions may be slow too
+            task.update(self.settings.task(text))
+            for name in ("explore", "success_value"):
+                if (value := self.settings.get(name, text)) is not None:
+                    fields[name] = value
+            if self._registering:  # a decision is stored with the revisions that the sidecar knows
+                self._registering = False
+                client.flush(_REGISTRATION_TIMEOUT)
             return client.handoff(None if fields.get("after") else task, **fields)
-        except (CadmasError, ValueError) as error:
-            warn_once(f"the sidecar refused a handoff, so the framework chooses: {error}")
+
+        try:
+            return await off_loop(ask)
+        except Exception as error:
+            warn_once(f"the sidecar gave no decision, so the framework chooses: {error}")
             return offline_decision(client.namespace, task_of(task), fields)
 
-    def decide_after(self, text: str, failed: Decision, spared: Collection[str]) -> Decision:
-        """Ask who tries a task next, but for `spared`. It blocks, and may name nobody."""
-        barred = [entry.agent for entry in failed.ineligible or () if entry.reason == "excluded"]
-        return self.decide(text, {"after": failed.id, "exclude": sorted({*barred, *spared})})
-
-    def unfinished(self, session: str) -> Decision | None:
+    async def unfinished(self, session: str) -> Decision | None:
         """Return the pool's job that has not ended in a session, without deciding a new one.
 
-        It blocks, and raises a CadmasError if the sidecar cannot say.
+        It raises a CadmasError if the sidecar cannot say.
         """
-        decision = self.settings.client.handoff(
+        decision = await off_loop(
+            self.settings.client.handoff,
             {"skill": "general", "context": {}},  # which spares the tagger
             candidates=self.names,
             session=session,
@@ -125,14 +131,22 @@ def _warn_of_unused_pools() -> None:
             )
 
 
-def _check(members: Sequence[Member], revisions: Mapping[str, str]) -> None:
+def _check(members: Sequence[Member], settings: Settings) -> None:
     names = [member.name for member in members]
     if not names or len(set(names)) != len(names):
         raise ValueError(f"a pool needs one agent or more, with different names, not {names}")
     if humans := [member.name for member in members if member.human]:
         raise ValueError(f"{humans[0]!r} stands for a human, so it cannot be in a pool")
-    if strangers := revisions.keys() - set(names):
-        raise ValueError(f"revision names {min(strangers)!r}, who is not in the pool {names}")
+    for option in ("revision", "lacks"):
+        given = settings.get(option)
+        if isinstance(given, Mapping) and (strangers := given.keys() - set(names)):
+            raise ValueError(f"{option} names {min(strangers)!r}, who is not in the pool {names}")
+    opaque = [member.name for member in members if member.opaque]
+    if opaque and settings.attempts > 1 and not settings.repeat_actions:
+        raise ValueError(
+            f"{opaque[0]!r} could act without a sign that the pool can see, and another attempt"
+            " would then act again. If its work is safe to repeat, pass repeat_actions=True"
+        )
 
 
 def _registration(member: Member, revision: str | None) -> AgentFields:

@@ -9,10 +9,10 @@ from typing_extensions import Self, Unpack
 
 from cadmas._async import AsyncClient
 from cadmas._client import Client, shared_client
-from cadmas._models import Decision, Verdict
-from cadmas._options import warn_once
+from cadmas._errors import warn_once
 from cadmas._pool_job import PASS_MARK, Job, State, report
-from cadmas._requests import check_verdict
+from cadmas._requests import Verdict, check_verdict
+from cadmas.answers import Decision
 
 current_run: ContextVar["Run | None"] = ContextVar("cadmas_run", default=None)
 

@@ -7,7 +7,6 @@ import secrets
 import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from cadmas._router import Router
 
@@ -65,26 +64,6 @@ def call_id() -> str:
 def is_written(call: object) -> bool:
     """Say whether the id of a tool call came from `call_id`, in whichever process."""
     return isinstance(call, str) and len(call) == _ID_LENGTH and call.startswith(_ID_PREFIX)
-
-
-def provider_fields(model: str) -> tuple[str | None, str | None]:
-    """Return the signature and the reasoning that a model wants beside a call, if it does.
-
-    Gemini documents this placeholder for calls that it did not sign.
-    """
-    signature = "skip_thought_signature_validator" if "gemini" in model.lower() else None
-    return signature, "I will hand this request on." if "deepseek" in model.lower() else None
-
-
-def written_message(tool: str, model: str) -> dict[str, Any]:
-    """Return a message of OpenAI's Chat Completions that hands off in a model's place."""
-    call: dict[str, Any] = {"id": call_id(), "type": "function"}
-    call["function"] = {"name": tool, "arguments": "{}"}
-    signature, thought = provider_fields(model)
-    if signature:
-        call["extra_content"] = {"google": {"thought_signature": signature}}
-    message = {"role": "assistant", "tool_calls": [call]}
-    return {**message, "reasoning_content": thought} if thought else message
 
 
 def version(instructions: object, model: str, specialists: Sequence[Specialist]) -> str:

@@ -8,8 +8,9 @@ from uuid import uuid4
 from opentelemetry import trace
 
 from cadmas._conversations import Conversation
-from cadmas._models import Step
-from cadmas._options import Settings, never_raises
+from cadmas._errors import never_raises
+from cadmas._options import Settings
+from cadmas._requests import Step
 from cadmas._run import Run
 
 # A long run sends its steps as it goes. These many fit a request, whatever their texts.

@@ -1,7 +1,9 @@
 """The text of a message, without its images."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+
+from pydantic_core import to_json
 
 _DATA_URL = re.compile(r"data:[\w.+-]{1,64}/[\w.+-]{1,64}(?:;[\w.+=-]{1,64}){0,4};base64,[\w+/=-]*")
 _TEXT_PARTS = ("text", "input_text", "output_text")
@@ -21,18 +23,9 @@ def text_of(content: object) -> str:
     return ""
 
 
-def transcript_of(messages: Iterable[Mapping[str, object]]) -> list[dict[str, str]]:
-    """Return the text of an OpenAI-style history, with each tool call's id as `call`."""
-    transcript = []
-    for message in messages:
-        call = message.get("tool_call_id") or message.get("call_id")
-        role = "tool" if call else message.get("role")
-        text = text_of(message.get("content") or message.get("output"))
-        if role == "user" or (text and role in ("assistant", "tool")):
-            name = message.get("sender") or message.get("tool_name") or message.get("name") or ""
-            entry = {"role": str(role), "name": str(name), "content": text}
-            transcript.append(entry | {"call": str(call)} if call else entry)
-    return transcript
+def as_json(value: object) -> str:
+    """Return a tool's arguments or a typed answer as text."""
+    return text_of(value if isinstance(value, str) else to_json(value, fallback=str).decode())
 
 
 def shortened(text: str, end: int = _END) -> str:

@@ -1,7 +1,6 @@
 """How one request reaches the sidecar. Retries and outages are the link's job."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -10,6 +9,8 @@ from urllib.parse import urlencode
 import urllib3
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from pydantic_core import to_jsonable_python
+
+from cadmas._process import in_each_process
 
 # How many calls may be in flight at once without opening throw-away connections.
 CONNECTIONS = 32
@@ -75,16 +76,11 @@ class HTTPTransport:
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
         self._url = url
-        self._pools: dict[int, urllib3.HTTPConnectionPool] = {}
+        in_each_process(self, HTTPTransport._reset)
 
-    @property
-    def _pool(self) -> urllib3.HTTPConnectionPool:
+    def _reset(self) -> None:
         # A forked worker that used its parent's sockets would read its siblings' answers.
-        process = os.getpid()
-        if process not in self._pools:
-            pool = urllib3.connection_from_url(self._url, maxsize=CONNECTIONS, retries=False)
-            self._pools.setdefault(process, pool)
-        return self._pools[process]
+        self._pool = urllib3.connection_from_url(self._url, maxsize=CONNECTIONS, retries=False)
 
     def send(self, request: Request, timeout: float) -> Reply:
         target = self._prefix + request.path

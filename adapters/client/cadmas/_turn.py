@@ -1,24 +1,24 @@
 """What one agent does with a user's message. Each fact goes to the steps and to a pool's job.
 
 A turn also lets the sidecar say whose job the message is, as far as `watch(triage=...)` allows:
-`skip` before the agent's model is called, and `correct` after it has chosen. Both block, but
-never at the default level, and each has a twin for asyncio.
+`skip` before the agent's model is called, and `correct` after it has chosen. Neither
+raises, and at the default level neither waits.
 """
 
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from cadmas._async import off_loop
-from cadmas._errors import CadmasError
+from cadmas._coroutines import off_loop
+from cadmas._errors import never_raises, warn_once
 from cadmas._model_usage import Spend, Usage, spend_of
-from cadmas._models import Step
-from cadmas._options import warn_once
 from cadmas._outage import is_outage, is_refusal
 from cadmas._pool_job import Job
+from cadmas._requests import Step
 from cadmas._router import DESCRIPTION_CHARS
 from cadmas._specialists import Specialist, version
 from cadmas._words import asks, spoken
+from cadmas.answers import Decision
 
 if TYPE_CHECKING:
     from cadmas._recorder import Recorder
@@ -194,31 +194,25 @@ class Turn:
         # Any other agent that has only handoffs may be a specialist that would answer itself.
         return (only_hands_off and self.label in watch.entries) or self.label in watch.skippable
 
-    def skip(self) -> str | None:
-        """Return the specialist that the sidecar is sure of, if any. Ask `may_skip` first.
+    async def skip(self, *, only_hands_off: bool) -> str | None:
+        """Return the specialist that the sidecar is sure of, if any, and if it `may_skip`.
 
         The adapter then makes that handoff as the model would have, and tells it as ever.
         """
+        if not self.may_skip(only_hands_off=only_hands_off):
+            return None
         self._asked = True
-        chosen = self._ask(None) if len(self._labels()) > 1 else None
+        chosen = await self._ask(None) if len(self._labels()) > 1 else None
         self._written = "skip" if chosen else None
         return chosen
 
-    async def skip_async(self) -> str | None:
-        return await off_loop(self.skip)
-
-    def correct(self, proposed: str, said: str = "") -> str:
+    async def correct(self, proposed: str, said: str = "") -> str:
         """Return who gets the request that the model has given to `proposed`, and to nobody else."""
         target = self._to_correct(proposed, said)
-        chosen = (target and self._ask(target)) or proposed
+        chosen = (target and await self._ask(target)) or proposed
         if chosen != proposed:
             self._written = "correct"
         return chosen
-
-    async def correct_async(self, proposed: str, said: str = "") -> str:
-        if self._to_correct(proposed, said):
-            return await off_loop(self.correct, proposed, said)
-        return proposed
 
     def refused(self, error: BaseException) -> "Turn | None":
         """Take an error of this agent's model. If its provider may have refused a handoff that
@@ -249,7 +243,7 @@ class Turn:
     def _may_write(self, how: str) -> bool:
         """Say whether this is its first choice for a request that nobody has begun to serve."""
         recorder, watch = self._recorder, self._recorder.watch
-        if not (watch and watch.acts and recorder.request) or recorder.nested or self._chose:
+        if not (watch and recorder.acts and recorder.request) or recorder.nested or self._chose:
             return False
         served = self.job or any(
             turn.worked for turn in recorder.turns.values() if turn is not self
@@ -274,7 +268,7 @@ class Turn:
             watch and specialist.label in watch.entries
         )
 
-    def _ask(self, proposed: Specialist | None) -> str | None:
+    async def _ask(self, proposed: Specialist | None) -> str | None:
         """Ask the sidecar. None means that it named nobody, or gave no answer."""
         recorder, watch = self._recorder, self._recorder.watch
         assert watch
@@ -285,24 +279,24 @@ class Turn:
         }
         if proposed:
             usable[proposed.label] = proposed
-        self._describe()
-        try:
-            with recorder.active():
-                decision = watch.client.handoff(
-                    watch.task(recorder.request),
-                    from_=self.label,
-                    specialists=self._labels(),
-                    session=recorder.session,
-                    proposed=proposed.label if proposed else None,
-                    exclude=[label for label in self._labels() if label not in usable],
-                )
-        except (CadmasError, ValueError) as error:
-            warn_once(f"the sidecar refused a question of triage, so the triage chooses: {error}")
-            return None
-        if not (decision.id and decision.agent in usable):
-            return None
-        self._decision = decision.id, decision.agent
-        return usable[decision.agent].name
+
+        def ask() -> Decision:
+            self._describe()
+            return watch.client.handoff(
+                watch.task(recorder.request),
+                from_=self.label,
+                specialists=self._labels(),
+                session=recorder.session,
+                proposed=proposed.label if proposed else None,
+                exclude=[label for label in self._labels() if label not in usable],
+            )
+
+        with never_raises("the sidecar gave no decision, so the triage chooses"), recorder.active():
+            decision = await off_loop(ask)
+            if decision.id and decision.agent in usable:
+                self._decision = decision.id, decision.agent
+                return usable[decision.agent].name
+        return None
 
     def _describe(self) -> None:
         """Register the descriptions, which are all that triage knows of a new specialist."""

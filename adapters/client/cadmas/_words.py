@@ -37,7 +37,9 @@ _CLOSING = _any_of(
     r"что-(нибудь|то) ещ|ещ[её] (что|чем)|чем-(нибудь|то) ещ|شيء آخر",
     r"还有(什么|其他|别的)|還有(什麼|其他)|(他|ほか)に(何か|も|ご)|더 (필요|도와|궁금)",
 )
-_OFFER = _any_of(r"^(would you( also)? like|do you( also)? (want|need)|want|need|shall i|can i)\b")
+_SUGGESTION = _any_of(
+    r"^(would you( also)? like|do you( also)? (want|need)|want|need|shall i|can i)\b"
+)
 _DONE = _any_of(
     r"\b(ha(s|ve) been|was|were|is now|i've|i have|we've|we have) (\w+ly )?"
     r"(?!(locat|check|verifi|receiv|review|look|plac|order|purchas|charg|deliver)ed)"
@@ -77,4 +79,4 @@ def awaits_answer(text: str, *, acted: bool) -> bool:
     if not questions or sum(map(len, statements)) >= _SUBSTANTIAL:
         return False
     done = acted and any(map(_DONE.search, statements))
-    return not (done and all(map(_OFFER.search, questions)))
+    return not (done and all(map(_SUGGESTION.search, questions)))

@@ -24,10 +24,12 @@ from agents.models import get_default_model_settings
 from agents.retry import ModelRetryAdvice, ModelRetryAdviceRequest
 from typing_extensions import Unpack
 
-from cadmas._model_pool import ModelOptions, ModelRouter, by_name, closing_if_possible
+from cadmas._coroutines import closing_if_possible
+from cadmas._model_pool import ModelRouter, by_name
 from cadmas._model_prompt import Attempt, Completion, Prompt
 from cadmas._model_usage import read_usage
 from cadmas._openai import contents_of, history_of, needs_of, read_output, translate
+from cadmas._options import ModelOptions
 
 # Calls that the provider makes itself, and that may change something.
 _HOSTED_ACTIONS = {"code_interpreter_call", "mcp_call", "shell_call_output"}
@@ -41,8 +43,8 @@ _SILENT_EVENTS = {
     "response.error",
     "error",
 }
-# The id of every streamed reply that no provider keeps.
-_NO_ID = "__fake_id__"
+# What the SDK calls a reply or an item that no provider keeps.
+NO_ID = "__fake_id__"
 _MAX_STORED_BYTES = 16_000_000
 # What an item takes in memory beyond its text.
 _ITEM_BYTES = 1000
@@ -104,11 +106,11 @@ class ModelPool(Model):
 
     async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
         request = _Request(self, *args, **kwargs)
-        return await self._router.call_async(request.prompt, request.send, request.read)
+        return await self._router.call(request.prompt, request.send, request.read)
 
     def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[TResponseStreamEvent]:
         request = _Request(self, *args, **kwargs)
-        return self._router.stream_async(
+        return self._router.stream(
             replace(request.prompt, lacks_usage=request.settings.include_usage is None),
             request.stream,
             lambda events: request.read(
@@ -227,9 +229,7 @@ class _Request:
     def _arguments_for(self, attempt: Attempt) -> dict[str, Any]:
         model, settings = self._pool._given[attempt.model], self.settings
         if isinstance(model, str) and settings == ModelSettings():
-            settings = get_default_model_settings(
-                model
-            )  # as the SDK does for a model that it names
+            settings = get_default_model_settings(model)  # as the SDK does for a model's name
         if attempt.asks_usage:
             settings = replace(settings, include_usage=True)
         arguments = self._arguments | {"model_settings": settings}
@@ -242,7 +242,7 @@ class _Request:
         """Remember the history, and return the id for the program to continue it by."""
         if not self._stores:
             return reply_id
-        holder = None if reply_id in (None, _NO_ID) else attempt.model
+        holder = None if reply_id in (None, NO_ID) else attempt.model
         reply_id = reply_id if holder else f"resp_cadmas_{uuid4().hex}"
         items = [*self.prompt.messages, *(item.model_dump(exclude_unset=True) for item in output)]
         stored = _Stored(items, holder, self._whole, len(str(items)) + _ITEM_BYTES * len(items))

@@ -1,7 +1,7 @@
 """Tells a recorder what happens in a run of the Agents SDK."""
 
 import functools
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
@@ -10,21 +10,20 @@ import agents
 from agents import Agent, FunctionTool, ItemHelpers, ModelResponse, RunState
 from agents.lifecycle import RunHooksBase
 from agents.models import get_default_model
-from pydantic_core import to_json
 
 from cadmas import _recorder
 from cadmas._agents_models import ModelPool
 from cadmas._agents_triage import TriagedModel, specialist
 from cadmas._conversations import Key, key_of
+from cadmas._errors import never_raises
 from cadmas._model_usage import estimate_usage, read_usage
-from cadmas._options import never_raises
-from cadmas._patches import Patches
+from cadmas._openai import history_of
+from cadmas._patches import Patches, Watch
 from cadmas._pool_job import unrecorded
 from cadmas._router import Router
 from cadmas._specialists import Specialist
-from cadmas._text import text_of, transcript_of
+from cadmas._text import as_json, text_of
 from cadmas._turn import Turn
-from cadmas._watch import Watch
 
 # Tools that run at the provider, where no hook sees them.
 _HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp")
@@ -34,28 +33,21 @@ _STORED_HISTORY = ("conversation_id", "previous_response_id", "auto_previous_res
 running: ContextVar["Hooks | None"] = ContextVar("cadmas_agents_hooks", default=None)
 
 
-def _run(run: Callable[..., Any]) -> Callable[..., Any]:
+async def _run(own: Any, runner: Any, starting_agent: Any, input: Any, **kwargs: Any) -> Any:  # noqa: A002
     """Give every run its Hooks. Hooks alone see neither errors nor a run's end."""
-
-    async def followed(self: Any, starting_agent: Any, input: Any, **kwargs: Any) -> Any:  # noqa: A002
-        with _following(input, kwargs) as hooks:
-            result = await run(self, starting_agent, input, **kwargs)
-        if hooks:
-            await hooks.end(result)
-        return result
-
-    return followed
+    with _following(input, kwargs) as hooks:
+        result = await own(runner, starting_agent, input, **kwargs)
+    if hooks:
+        await hooks.end(result)
+    return result
 
 
-def _run_streamed(run: Callable[..., Any]) -> Callable[..., Any]:
-    def followed(self: Any, starting_agent: Any, input: Any, **kwargs: Any) -> Any:  # noqa: A002
-        with _following(input, kwargs) as hooks:
-            result = run(self, starting_agent, input, **kwargs)
-        if hooks:
-            vars(result)["stream_events"] = functools.partial(hooks.follow, result)
-        return result
-
-    return followed
+def _run_streamed(own: Any, runner: Any, starting_agent: Any, input: Any, **kwargs: Any) -> Any:  # noqa: A002
+    with _following(input, kwargs) as hooks:
+        result = own(runner, starting_agent, input, **kwargs)
+    if hooks:
+        vars(result)["stream_events"] = functools.partial(hooks.follow, result)
+    return result
 
 
 @contextmanager
@@ -76,23 +68,15 @@ def _following(given: Any, arguments: dict[str, Any]) -> Iterator["Hooks | None"
         running.reset(token)
 
 
-def _get_model(get_model: Callable[..., Any]) -> Callable[..., Any]:
+def _get_model(own: Any, agent: Agent[Any], run_config: agents.RunConfig) -> Any:
     """Put the sidecar's triage in front of the models of a run whose watch allows it to act."""
-
-    def triaged(agent: Agent[Any], run_config: agents.RunConfig) -> Any:
-        model, hooks = get_model(agent, run_config), running.get()
-        acts = hooks and hooks.recorder.watch and hooks.recorder.watch.acts
-        return TriagedModel(model, hooks, agent, run_config) if hooks and acts else model
-
-    return triaged
+    model, hooks = own(agent, run_config), running.get()
+    return TriagedModel(model, hooks, agent, run_config) if hooks and hooks.recorder.acts else model
 
 
-def _guardrail(run: Callable[..., Any]) -> Callable[..., Any]:
-    async def apart(*args: Any, **kwargs: Any) -> Any:
-        with unrecorded():
-            return await run(*args, **kwargs)
-
-    return apart
+async def _guardrail(own: Any, *args: Any, **kwargs: Any) -> Any:
+    with unrecorded():
+        return await own(*args, **kwargs)
 
 
 PATCHES = Patches(
@@ -145,7 +129,7 @@ class Hooks(RunHooksBase[Any, Agent[Any]]):
         elif previous := arguments.get("previous_response_id"):
             key = Key(("response", previous))
         items = [{"role": "user", "content": given}] if isinstance(given, str) else given
-        self._history = transcript_of(item for item in items if isinstance(item, Mapping))
+        self._history = history_of(item for item in items if isinstance(item, Mapping))
         session = getattr(arguments.get("session"), "session_id", None)
         session = session or arguments.get("conversation_id") or config.get("group_id")
         self.recorder = _recorder.start_from(
@@ -165,7 +149,7 @@ class Hooks(RunHooksBase[Any, Agent[Any]]):
         """Note that an agent is at work. A resumed run may begin at any hook."""
         recorder, pool = self.recorder, vars(agent).get("_cadmas_router")
         if pool and not recorder.turns:
-            await recorder.recall_async(pool)
+            await recorder.jobs.recall(pool)
         model = self._model_override or agent.model or get_default_model()
         self.turn = recorder.turn(
             agent.name,
@@ -180,7 +164,7 @@ class Hooks(RunHooksBase[Any, Agent[Any]]):
         sender = self.turn.agent if self.turn else None
         await self.hand_off(proposed)
         barred, text = [sender] if sender else [], self.recorder.request
-        return await self.recorder.route_async(
+        return await self.recorder.route(
             router, text, sender=sender, proposed=proposed, barred=barred
         )
 
@@ -188,7 +172,7 @@ class Hooks(RunHooksBase[Any, Agent[Any]]):
         turn, self.turn = self.turn, None
         if turn:
             turn.handoff(to, self._said)
-            await self.recorder.judge_async()
+            await self.recorder.judge()
 
     async def follow(self, result: Any) -> AsyncIterator[Any]:
         """Stand in for `stream_events`, the only place where a streamed run's errors show."""
@@ -218,11 +202,10 @@ class Hooks(RunHooksBase[Any, Agent[Any]]):
         with never_raises():
             if self.turn and output is not None:
                 # A typed output, or a tool's, is a result whatever it says.
-                text = output if isinstance(output, str) else to_json(output, fallback=str).decode()
-                self.turn.reply(text_of(text), result=text != self._said or None)
-        recorder.end(interrupted=output is None)
+                text = as_json(output)
+                self.turn.reply(text, result=text != self._said or None)
+        await recorder.finish(interrupted=output is None)
         with never_raises():
-            await recorder.judge_async()
             if result.interruptions:
                 recorder.keep(_paused_at(result.interruptions))
                 return
@@ -235,12 +218,10 @@ class Hooks(RunHooksBase[Any, Agent[Any]]):
     ) -> None:
         with never_raises():
             if self.recorder.jobs.named and not self.recorder.turns:
-                self.recorder.jobs.history = transcript_of(input_items)  # a Session's shows here
+                self.recorder.jobs.history = history_of(input_items)  # a Session's shows here
             await self.begin(agent)
-            pooled = isinstance(
-                self._model_override or agent.model, ModelPool
-            )  # which counts itself
-            self.prompt = None if pooled else [system_prompt, input_items]
+            pooled = isinstance(self._model_override or agent.model, ModelPool)
+            self.prompt = None if pooled else [system_prompt, input_items]  # a pool counts itself
         await self._hooks.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Any, agent: Agent[Any], response: ModelResponse) -> None:

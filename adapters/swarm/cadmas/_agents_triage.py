@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 from agents import Agent, Handoff, ItemHelpers, Model, ModelResponse, RunConfig, Usage
 from openai.types import responses
 
+from cadmas._agents_models import NO_ID
+from cadmas._errors import never_raises
 from cadmas._model_usage import read_usage
-from cadmas._options import never_raises
+from cadmas._openai import written
 from cadmas._outage import is_refusal
-from cadmas._specialists import Specialist, call_id, is_written, provider_fields, tool_for
+from cadmas._specialists import Specialist, call_id, is_written, tool_for
 from cadmas._text import text_of
 
 if TYPE_CHECKING:
@@ -20,8 +22,6 @@ if TYPE_CHECKING:
 _Request = dict[str, Any]
 _Events = AsyncGenerator[Any, None]
 
-# What the SDK calls an item that no provider has stored.
-_NO_ID = "__fake_id__"
 _POSITIONAL = ("system_instructions", "input", "model_settings", "tools", "output_schema", "handoffs", "tracing")  # fmt: skip
 
 
@@ -106,38 +106,27 @@ class TriagedModel:
         if hooks.stored or not (turn and turn.may_skip(only_hands_off=plain)):
             return None
         turn.specialists = list(self._handoffs.values())
-        if not (to := await turn.skip_async()):
+        if not (to := await turn.skip(only_hands_off=plain)):
             return None
-        signature, thought = provider_fields(turn.model)
         call = {"call_id": call_id(), "name": tool_for(to, self._handoffs), "arguments": "{}"}
-        signed = {"provider_data": {"thought_signature": signature}} if signature else {}
-        self._call = responses.ResponseFunctionToolCall.model_validate(
-            {"type": "function_call", **call, **signed}
-        )
+        *thoughts, call = written({"type": "function_call", **call}, turn.model)
+        self._call = responses.ResponseFunctionToolCall.model_validate(call)
         hooks.written, hooks.prompt = self, None
-        if not thought:
-            return [self._call]
-        summary = [{"type": "summary_text", "text": thought}]
-        reasoning = {"type": "reasoning", "id": _NO_ID, "summary": summary}
-        return [responses.ResponseReasoningItem.model_validate(reasoning), self._call]
+        reasoning = responses.ResponseReasoningItem.model_validate
+        return [*(reasoning({**thought, "id": NO_ID}) for thought in thoughts), self._call]
 
     def _handoff_in(self, output: Sequence[Any]) -> Any:
         """Return a reply's handoff, if that is its only call."""
         calls = [item for item in output if item.type not in ("message", "reasoning")]
-        return (
-            calls[0]
-            if len(calls) == 1 and getattr(calls[0], "name", "") in self._handoffs
-            else None
-        )
+        name = getattr(calls[0], "name", "") if len(calls) == 1 else ""
+        return calls[0] if name in self._handoffs else None
 
     async def _correct(self, output: list[Any]) -> None:
         if (call := self._handoff_in(output)) and (turn := self._hooks.turn):
-            turn.specialists, proposed = (
-                list(self._handoffs.values()),
-                self._handoffs[call.name].name,
-            )
+            turn.specialists = list(self._handoffs.values())
+            proposed = self._handoffs[call.name].name
             said = text_of([ItemHelpers.extract_text(item) for item in output])
-            if (to := await turn.correct_async(proposed, said)) != proposed:
+            if (to := await turn.correct(proposed, said)) != proposed:
                 changes = {"name": tool_for(to, self._handoffs), "arguments": "{}"}
                 self._call = output[output.index(call)] = call.model_copy(update=changes)
                 self._hooks.written = self
@@ -183,7 +172,7 @@ def _output_of(event: Any) -> list[Any]:
 
 def _events_of(output: list[Any]) -> list[Any]:
     response = responses.Response(
-        id=_NO_ID,
+        id=NO_ID,
         created_at=time.time(),
         model="cadmas",
         object="response",

@@ -5,7 +5,8 @@ from typing import Any
 
 from typing_extensions import Self, Unpack
 
-from cadmas._model_pool import ModelOptions, ModelRouter, by_name
+from cadmas._coroutines import as_coroutine, as_stream, block_on, iterate
+from cadmas._model_pool import ModelRouter, by_name
 from cadmas._model_prompt import Attempt, Prompt
 from cadmas._openai import (
     contents_of,
@@ -16,6 +17,7 @@ from cadmas._openai import (
     shows_content,
     translate,
 )
+from cadmas._options import ModelOptions
 from cadmas._patches import Patches
 
 
@@ -43,49 +45,45 @@ class ModelPool(str):
         return self
 
 
-def _wrap_init(build: Any) -> Any:
-    def build_with_pool(self: Any, **fields: Any) -> None:
-        build(self, **fields)
-        if isinstance(fields.get("model"), ModelPool):  # validation has made it a plain string
-            self.model = fields["model"]
-
-    return build_with_pool
+def _build_agent(own: Any, agent: Any, /, **fields: Any) -> None:
+    own(agent, **fields)
+    if isinstance(fields.get("model"), ModelPool):  # validation has made it a plain string
+        agent.model = fields["model"]
 
 
-def _wrap_completion(complete: Any) -> Any:
-    def pooled(
-        self: Any,
-        agent: Any,
-        history: list[Any],
-        context_variables: Any,
-        model_override: str | None,
-        stream: bool,
-        debug: bool,
-    ) -> Any:
-        pool = model_override or agent.model
-        if not isinstance(pool, ModelPool):
-            return complete(self, agent, history, context_variables, model_override, stream, debug)
+def _complete(
+    own: Any,
+    client: Any,
+    agent: Any,
+    history: list[Any],
+    context_variables: Any,
+    model_override: str | None,
+    stream: bool,
+    debug: bool,
+) -> Any:
+    pool = model_override or agent.model
+    if not isinstance(pool, ModelPool):
+        return own(client, agent, history, context_variables, model_override, stream, debug)
 
-        def invoke(attempt: Attempt) -> Any:
-            said = list(attempt.messages) if attempt.translation else history
-            return complete(self, agent, said, context_variables, attempt.model, stream, debug)
+    def invoke(attempt: Attempt) -> Any:
+        said = list(attempt.messages) if attempt.translation else history
+        reply = own(client, agent, said, context_variables, attempt.model, stream, debug)
+        return as_stream(reply) if stream else reply
 
-        messages = [dict(message) for message in history]
-        prompt = Prompt(
-            history_of(messages),
-            needs_of(contents_of(messages), tools=agent.functions),
-            messages=messages,
-            translate=translate,
-            instructions=agent.instructions,
-        )
-        if stream:
-            return pool._router.stream(prompt, invoke, read_chunks, shows_content)
-        return pool._router.call(prompt, invoke, read_completion)
-
-    return pooled
+    messages = [dict(message) for message in history]
+    prompt = Prompt(
+        history_of(messages),
+        needs_of(contents_of(messages), tools=agent.functions),
+        messages=messages,
+        translate=translate,
+        instructions=agent.instructions,
+    )
+    if stream:
+        return iterate(pool._router.stream(prompt, invoke, read_chunks, shows_content))
+    return block_on(pool._router.call(prompt, as_coroutine(invoke), read_completion))
 
 
 PATCHES = Patches(
     "Swarm",
-    wraps={"swarm:Agent.__init__": _wrap_init, "swarm:Swarm.get_chat_completion": _wrap_completion},
+    wraps={"swarm:Agent.__init__": _build_agent, "swarm:Swarm.get_chat_completion": _complete},
 )

@@ -1,6 +1,7 @@
 """Tells a recorder what happens in a run of Swarm, and routes its handoffs."""
 
 import copy
+import functools
 import inspect
 import json
 import math
@@ -13,21 +14,25 @@ from typing import Any
 from swarm.types import Agent, Response
 
 from cadmas._conversations import key_of
+from cadmas._coroutines import block_on
+from cadmas._errors import never_raises
 from cadmas._model_usage import estimate_usage, read_usage
-from cadmas._options import RetryOptions, never_raises
-from cadmas._patches import Patches
+from cadmas._openai import history_of
+from cadmas._options import RetryOptions
+from cadmas._patches import Patches, Watch
 from cadmas._pool_attempts import Attempts
 from cadmas._recorder import start_from
 from cadmas._router import Member, Router
 from cadmas._specialists import Specialist, is_transfer, tool_for
 from cadmas._swarm_models import ModelPool
 from cadmas._swarm_triage import calling, returned, takes_arguments, targets
-from cadmas._text import text_of, transcript_of
+from cadmas._text import text_of
 from cadmas._turn import Turn
-from cadmas._watch import Watch
 
 _Chunk = dict[str, Any]
 _Chunks = Generator[_Chunk, None, None]
+
+_signature = functools.cache(inspect.signature)
 
 
 class Pool:
@@ -38,7 +43,7 @@ class Pool:
             raise TypeError(f"a pool's members must be Swarm agents, not {strangers[0]!r}")
         self.agents = {agent.name: agent for agent in agents}
         members = [Member(agent.name, model=agent.model) for agent in agents]
-        self.router, self.description = Router(members, options, retries=True), description
+        self.router, self.description = Router(members, options, RetryOptions), description
         PATCHES.apply()
 
     def holds(self, agent: Agent) -> bool:
@@ -57,30 +62,27 @@ def transferred(agent: Agent) -> str:
     return json.dumps({"assistant": agent.name})
 
 
-def _run(run: Callable[..., Any]) -> Callable[..., Any]:
-    signature = inspect.signature(run)
+def _run(own: Any, *args: Any, **kwargs: Any) -> Any:
+    def as_chunks(**arguments: Any) -> _Chunks:
+        yield {"response": own(**arguments)}
 
-    def as_stream(**arguments: Any) -> _Chunks:
-        yield {"response": run(**arguments)}
-
-    def followed(*args: Any, **kwargs: Any) -> Any:
-        arguments = signature.bind(*args, **kwargs).arguments
-        if arguments.get("stream") or not (follower := _follower(arguments)):
-            return run(*args, **kwargs)
-        [last] = follower.follow(as_stream)
-        return last["response"]
-
-    return followed
+    arguments = _signature(own).bind(*args, **kwargs).arguments
+    if arguments.get("stream") or not (follower := _follower(arguments)):
+        return own(*args, **kwargs)
+    [last] = follower.follow(as_chunks)
+    return last["response"]
 
 
-def _run_and_stream(run: Callable[..., _Chunks]) -> Callable[..., _Chunks]:
-    signature = inspect.signature(run)
+def _run_and_stream(own: Any, *args: Any, **kwargs: Any) -> _Chunks:
+    follower = _follower(_signature(own).bind(*args, **kwargs).arguments)
+    yield from follower.follow(own) if follower else own(*args, **kwargs)
 
-    def followed(*args: Any, **kwargs: Any) -> _Chunks:
-        follower = _follower(signature.bind(*args, **kwargs).arguments)
-        yield from follower.follow(run) if follower else run(*args, **kwargs)
 
-    return followed
+def _demo_client(own: Any, *args: Any, **kwargs: Any) -> Any:
+    """Give the client that `run_demo_loop` makes the pools of every other."""
+    client = own(*args, **kwargs)
+    client._cadmas_pools = routed
+    return client
 
 
 PATCHES = Patches(
@@ -88,8 +90,7 @@ PATCHES = Patches(
     wraps={
         "swarm:Swarm.run": _run,
         "swarm:Swarm.run_and_stream": _run_and_stream,
-        # The client of `run_demo_loop`.
-        "swarm.repl.repl:Swarm": lambda client: type("Swarm", (client,), {"_cadmas_pools": routed}),
+        "swarm.repl.repl:Swarm": _demo_client,
     },
     needs=["swarm:Swarm.get_chat_completion", "swarm:Swarm.handle_tool_calls"],
 )
@@ -123,10 +124,10 @@ class _Follower:
         # Who made the handoff that Cadmas wrote, where in the history, and what it returned.
         self._written: tuple[Agent, int] | None = None
         self._transfer: tuple[str, Response] | None = None
-        self._before = transcript_of(map(dict, arguments["messages"]))
+        self._before = history_of(map(dict, arguments["messages"]))
         self._recorder = start_from(self._before, watching._settings)
         if pool := self._pool_of(self._agent):
-            self._recorder.recall(pool.router)
+            block_on(self._recorder.jobs.recall(pool.router))
 
     def _pool_of(self, agent: Agent) -> Pool | None:
         return next((pool for pool in (*self._pools, *transfers) if pool.holds(agent)), None)
@@ -137,16 +138,12 @@ class _Follower:
 
     def follow(self, run: Callable[..., _Chunks]) -> _Chunks:
         """Pass on the chunks of a run. If its last answer fails, a peer's run takes over."""
-        try:
+        with self._recorder.ending_on_error():
             *held, last = yield from self._attempts(run)
             yield from held
-        except BaseException as error:
-            self._recorder.end(error)
-            raise
         with never_raises():
-            self._recorder.end(interrupted=not _replied(last["response"]))
-            self._recorder.judge()
-            self._recorder.keep(key_of([*self._before, *transcript_of(last["response"].messages)]))
+            block_on(self._recorder.finish(interrupted=not _replied(last["response"])))
+            self._recorder.keep(key_of([*self._before, *history_of(last["response"].messages)]))
         yield last
 
     def _attempts(self, run: Callable[..., _Chunks]) -> Generator[_Chunk, None, list[_Chunk]]:
@@ -171,8 +168,7 @@ class _Follower:
                 if error:
                     raise error
                 attempts.keep(held)
-            self._recorder.judge()
-            if not (retry := attempts.advance()):
+            if not (retry := block_on(attempts.advance())):
                 return attempts.standing()[1]
             arguments = self._hand_over(retry.agent)
 
@@ -271,7 +267,7 @@ class _Follower:
 
     def _call_tools(self, calls: Sequence[Any], _: object, *args: Any, **kwargs: Any) -> Response:
         turn, agent = self._turn, self._agent
-        if turn and self._recorder.watch and self._recorder.watch.acts and len(calls) == 1:
+        if turn and self._recorder.acts and len(calls) == 1:
             with never_raises("a handoff was not corrected"):
                 self._correct(turn, calls[0])
         pools: list[tuple[Pool, str]] = []
@@ -291,7 +287,7 @@ class _Follower:
                 self._count(turn)
                 self._note_calls(turn, calls, response)
             if turn and response.agent is not None and response.agent.name != agent.name:
-                self._hand_off(turn, response, pools)
+                block_on(self._hand_off(turn, response, pools))
         if self._written and not self._transfer:
             self._transfer = calls[0].function.name, response
         self._agent = response.agent = response.agent or agent
@@ -321,7 +317,9 @@ class _Follower:
             elif response.agent is None or (output and not is_transfer(name)):
                 turn.tool(name, call.function.arguments, output)
 
-    def _hand_off(self, turn: Turn, response: Response, calls: Sequence[tuple[Pool, str]]) -> None:
+    async def _hand_off(
+        self, turn: Turn, response: Response, calls: Sequence[tuple[Pool, str]]
+    ) -> None:
         """Follow the one handoff of a reply that takes effect, and route it if it is to a pool."""
         recorder, sender, proposed = self._recorder, self._agent.name, response.agent
         pools = (*reversed(calls), *((pool, "") for pool in self._pools))
@@ -329,10 +327,10 @@ class _Follower:
         self._handoffs(turn)
         turn.handoff(proposed.name, text_of(self._history[-1].get("content")))
         self._turn = None
-        recorder.judge()
+        await recorder.judge()
         if pool:
             task = recorder.request if self._pools or not task else task
-            chosen = recorder.route(
+            chosen = await recorder.route(
                 pool.router, task, sender=sender, proposed=proposed.name, barred=[sender]
             )
             response.agent = pool.agents[chosen or proposed.name]
@@ -363,20 +361,16 @@ class _Follower:
             return None
         handoffs = dict(self._handoffs(turn))
         # A function that takes arguments, or that does more than hand off, is another tool.
-        plain = sum(not each.needs_model for each in handoffs.values()) == len(
-            self._agent.functions
-        )
-        to = turn.skip() if turn.may_skip(only_hands_off=plain) else None
+        plain = [each for each in handoffs.values() if not each.needs_model]
+        to = block_on(turn.skip(only_hands_off=len(plain) == len(self._agent.functions)))
         return calling(tool_for(to, handoffs), turn.model, stream=stream) if to else None
 
     def _correct(self, turn: Turn, call: Any) -> None:
         """Change a reply's only call, before it runs, if the sidecar is sure of another handoff."""
         found, reply = self._handoffs(turn), self._history[-1]
         proposed = [specialist.name for name, specialist in found if name == call.function.name]
-        if (
-            len(proposed) == 1
-            and (to := turn.correct(proposed[0], text_of(reply.get("content")))) != proposed[0]
-        ):
+        said = text_of(reply.get("content"))
+        if len(proposed) == 1 and (to := block_on(turn.correct(proposed[0], said))) != proposed[0]:
             call.function.name, call.function.arguments = tool_for(to, dict(found)), "{}"
             reply["tool_calls"][0]["function"].update(name=call.function.name, arguments="{}")
             self._written = self._agent, len(self._history) - 1

@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from swarm.types import Agent, Result
 
-from cadmas._specialists import is_transfer, written_message
+from cadmas._openai import written_message
+from cadmas._specialists import is_transfer
 
 # The agents that each function has been seen to return.
 returned: WeakKeyDictionary[Callable[..., Any], set[str]] = WeakKeyDictionary()

@@ -13,11 +13,12 @@ from typing_extensions import Unpack
 from cadmas import _recorder
 from cadmas._agents_models import ModelPool
 from cadmas._agents_run import PATCHES, running, watching
-from cadmas._options import Options, WatchOptions, never_raises
+from cadmas._errors import never_raises
+from cadmas._options import Options, WatchOptions
+from cadmas._patches import Watch
 from cadmas._router import Member, Router
 from cadmas._run import Run
 from cadmas._text import text_of
-from cadmas._watch import Watch
 
 __all__ = ["ModelPool", "Run", "pool_tool", "route_handoffs", "watch"]
 
@@ -60,18 +61,14 @@ def pool_tool(
     tools = {agent.name: agent.as_tool(name, description) for agent in agents}
 
     async def invoke(context: Any, arguments: str) -> Any:
-        task, chosen, caller = arguments, None, _recorder.current_turn()
+        task, caller = arguments, _recorder.current_turn()
         with suppress(ValueError, TypeError, KeyError):
             task = text_of(json.loads(arguments)["input"])
         call = _recorder.start(None)
         try:
-            with never_raises("a call was not routed"):
-                sender = caller.agent if caller else None
-                chosen = caller and await call.route_async(
-                    router, task, sender=sender, proposed=first
-                )
+            chosen = await call.choose(router, task, caller.agent) if caller else first
             with call.active():
-                return await tools[chosen or first].on_invoke_tool(context, arguments)
+                return await tools[chosen].on_invoke_tool(context, arguments)
         finally:
             call.end(interrupted=True)
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 
 from typing_extensions import Self, Unpack
 
+from cadmas._coroutines import block_on
 from cadmas._options import RetryOptions, WatchOptions
+from cadmas._patches import Watch
 from cadmas._recorder import route_alone
 from cadmas._run import Run
 from cadmas._text import text_of
-from cadmas._watch import Watch
 
 try:
     import swarm
@@ -65,7 +66,8 @@ def transfer(
         if (calls := asked.get()) is not None:
             calls.append((pool, text_of(task)))
         else:
-            chosen = pool.agents[route_alone(pool.router, text_of(task), first.name) or first.name]
+            member = block_on(route_alone(pool.router, text_of(task), first.name))
+            chosen = pool.agents[member or first.name]
         return Result(value=transferred(chosen), agent=chosen)
 
     function.__name__ = name

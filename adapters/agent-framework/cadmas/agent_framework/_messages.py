@@ -1,6 +1,5 @@
 """Reads Agent Framework's agents and messages."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice, takewhile
 from typing import Any
@@ -37,14 +36,12 @@ def tools_of(agent: object) -> list[Any]:
 
 def callees_of(agent: object) -> list[Specialist]:
     """Return the agents that are an agent's tools, by `as_tool`."""
-    pairs = ((tool, getattr(tool, "_wrapped_agent", None)) for tool in tools_of(agent))
-    return [
-        Specialist(
-            a.name if isinstance(a, Agent) and a.name else t.name, t.description, router_of(a), True
-        )
-        for t, a in pairs
-        if a
-    ]
+    callees = []
+    for tool in tools_of(agent):
+        if callee := getattr(tool, "_wrapped_agent", None):
+            name = (isinstance(callee, Agent) and callee.name) or tool.name
+            callees.append(Specialist(name, tool.description, router_of(callee), needs_model=True))
+    return callees
 
 
 def is_plain(agent: Any, *, handoffs: int = 0) -> bool:
@@ -91,12 +88,8 @@ def history_of(messages: Iterable[Message]) -> list[dict[str, str]]:
         entry = {"role": message.role, "name": message.author_name or ""}
         for content in message.contents:
             if content.type == "function_result":
-                result = {
-                    "role": "tool",
-                    "content": output_of(content.result),
-                    "call": content.call_id or "",
-                }
-                history.append(entry | result)
+                result = {"role": "tool", "call": content.call_id or ""}
+                history.append(entry | result | {"content": output_of(content.result)})
         asks = message.role == "user" and any(c.type in ("data", "uri") for c in message.contents)
         if asks or (message.text and message.role in ("user", "assistant")):
             history.append(entry | {"content": text_of(message.text)})
@@ -120,14 +113,6 @@ def words_in(response: AgentResponse[Any]) -> str:
 
 def is_hosted_call(content: Content) -> bool:
     return content.type.endswith("_tool_call") and not content.user_input_request
-
-
-def arguments_of(call: Content) -> str:
-    return as_json(call.arguments)
-
-
-def as_json(arguments: object) -> str:
-    return arguments if isinstance(arguments, str) else json.dumps(arguments or {}, default=str)
 
 
 def output_of(result: object) -> str:

@@ -1,7 +1,7 @@
 """Several chat clients, presented to an agent as one."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any
 
 from typing_extensions import Self, Unpack
@@ -15,11 +15,13 @@ from agent_framework import (
     Message,
     SupportsChatGetResponse,
 )
-from cadmas._model_pool import ModelOptions, ModelRouter, by_name
+from cadmas._model_pool import ModelRouter, by_name
 from cadmas._model_prompt import Attempt, Completion, Prompt, ToolCall
 from cadmas._model_usage import read_usage
 from cadmas._openai import needs_of
-from cadmas.agent_framework._messages import arguments_of, contents_of, history_of, is_hosted_call
+from cadmas._options import ModelOptions
+from cadmas._text import as_json
+from cadmas.agent_framework._messages import contents_of, history_of, is_hosted_call
 from cadmas.agent_framework._streams import Items, items_of, reply_of
 
 ChatClient = SupportsChatGetResponse[Any]
@@ -62,11 +64,9 @@ class ModelPool(FunctionInvocationLayer[Any], ChatMiddlewareLayer[Any], BaseChat
     def _inner_get_response(
         self, *, messages: Sequence[Message], stream: bool, options: Mapping[str, Any], **rest: Any
     ) -> Any:
-        async def invoke(attempt: Attempt) -> Items:
-            reply = _call_once(self._models[attempt.model], attempt.messages, stream, options, rest)
-            async with aclosing(items_of(reply)) as items:
-                async for item in items:
-                    yield item
+        def invoke(attempt: Attempt) -> Items:
+            client = self._models[attempt.model]
+            return items_of(lambda: _call_once(client, attempt.messages, stream, options, rest))
 
         # A history that the program has its provider keep is out of any other's reach.
         stored = options.get("store") or options.get("conversation_id")
@@ -78,7 +78,7 @@ class ModelPool(FunctionInvocationLayer[Any], ChatMiddlewareLayer[Any], BaseChat
             translate=lambda said, _: list(filter(None, map(_translated, said))),
             instructions=options.get("instructions"),
         )
-        items = self._router.stream_async(prompt, invoke, _read, _shows)
+        items = self._router.stream(prompt, invoke, _read, _shows)
         return reply_of(items, stream=stream, kind=ChatResponse)
 
 
@@ -147,7 +147,10 @@ def _read(items: list[Any]) -> Completion:
     calls = [content for content in contents if content.type == "function_call"]
     return Completion(
         response.text,
-        [ToolCall(call.call_id or "", call.name or "", arguments_of(call)) for call in calls],
+        [
+            ToolCall(call.call_id or "", call.name or "", as_json(call.arguments or {}))
+            for call in calls
+        ],
         read_usage(response.usage_details),
         acted=any(map(is_hosted_call, contents)),
     )

@@ -44,7 +44,7 @@ class Pool(Agent[Any]):
         description: str | None = None,
         **options: Unpack[RetryOptions],
     ) -> None:
-        router = Router([_member(agent) for agent in agents], options, retries=True, name=name)
+        router = Router([_member(agent) for agent in agents], options, RetryOptions, name=name)
         _check_histories(agents, retries=router.settings.attempts > 1)
         self._agents, self._opened = list(agents), AsyncExitStack()
         super().__init__(
@@ -115,7 +115,7 @@ class _Routing(AgentMiddleware):
         if here and router_of(here.agent) is self._cadmas_router:
             items = self._take_turn(here, context)
         else:  # this version of the framework cannot be followed
-            items = self._signed(first, items_of(_run(self._agents[first], context)))
+            items = self._signed(first, items_of(partial(_run, self._agents[first], context)))
         reply = reply_of(items, stream=context.stream)
         context.result = reply if context.stream else await reply
 
@@ -148,16 +148,11 @@ class _Routing(AgentMiddleware):
             yield item
 
     async def _choose(self, here: Place, context: AgentContext) -> str:
-        recorder, router = here.recorder, self._cadmas_router
-        held, last = recorder.jobs.held(router), recorder.speaker
-        proposed = (held and held.agent) or router.names[0]
+        router, last = self._cadmas_router, here.recorder.speaker
         # In a handoff workflow its messages are all that has been said since its last turn.
         said = "" if hasattr(here.executor, "_handoff_targets") else text_in(context.messages)
         sender = last.agent if last and last.label != router.label else None
-        text = said or recorder.request
-        return (
-            await recorder.route_async(router, text, sender=sender, proposed=proposed) or proposed
-        )
+        return await here.recorder.choose(router, said, sender)
 
     async def _signed(self, member: str, items: Items) -> Items:
         """Give a reply the pool's name, which is the one that workflows and conditions know."""

@@ -10,9 +10,9 @@ from typing import Any
 from agent_framework_orchestrations import BaseGroupChatOrchestrator, HandoffAgentExecutor
 
 from agent_framework import AgentExecutor, AgentResponse, Message
-from cadmas._async import within
+from cadmas._coroutines import within
+from cadmas._errors import never_raises
 from cadmas._model_usage import estimate_usage, read_usage
-from cadmas._options import never_raises
 from cadmas._recorder import Recorder
 from cadmas._specialists import Specialist
 from cadmas._turn import Turn
@@ -57,13 +57,7 @@ class Place:
 
     def around(self, reply: Callable[[], Any]) -> Items:
         """Run an agent here, and return its updates and its response."""
-
-        async def items() -> Items:
-            async with aclosing(items_of(reply())) as stream:
-                async for item in stream:
-                    yield item
-
-        return within(self.entered, items())
+        return within(self.entered, items_of(reply))
 
 
 # A workflow's tasks inherit it.
@@ -141,8 +135,7 @@ class WorkflowRun:
             raise
         finally:
             if here.recorder is not self.recorder:
-                here.recorder.end()
-                await here.recorder.judge_async()
+                await here.recorder.finish()
 
     def _catch_up(self, executor: AgentExecutor | None, messages: list[Message]) -> None:
         """Read what was said in another process, or in an input that is not a message."""
@@ -162,7 +155,7 @@ class WorkflowRun:
         with never_raises("a triage call was not skipped"):
             targets = getattr(here.executor, "_handoff_targets", ())
             plain = plain and is_plain(here.agent, handoffs=len(targets))
-            if targets and turn.may_skip(only_hands_off=plain) and (to := await turn.skip_async()):
+            if targets and (to := await turn.skip(only_hands_off=plain)):
                 turn.handoff(to)
                 self.redirects[turn.agent] = to
         return turn.agent in self.redirects
@@ -175,7 +168,7 @@ class WorkflowRun:
                     with never_raises():
                         _note_work(here.turn, here.agent, given, item)
                         await self._end_turn(here.executor, here.turn, item)
-                        await here.recorder.judge_async()
+                        await here.recorder.judge()
                 yield item
 
     async def _end_turn(self, executor: Any, turn: Turn, response: AgentResponse[Any]) -> None:
@@ -185,7 +178,7 @@ class WorkflowRun:
             self._awaits_approval = True
         elif proposed := handoff_in(response, getattr(executor, "_handoff_targets", ())):
             said = said or (earlier[1] if earlier else "")
-            if (to := await turn.correct_async(proposed, said)) != proposed:
+            if (to := await turn.correct(proposed, said)) != proposed:
                 self.redirects[executor.id] = to
             turn.handoff(to, said)
         elif getattr(executor, "_autonomous_mode", False):
@@ -199,8 +192,7 @@ class WorkflowRun:
                 self._unsent[0].reply(self._unsent[1])
             if self._caller and not self._awaits_approval:
                 self._caller.reply("")
-        self.recorder.end(interrupted=self._awaits_approval)
-        await self.recorder.judge_async()
+        await self.recorder.finish(interrupted=self._awaits_approval)
 
 
 def _begin(

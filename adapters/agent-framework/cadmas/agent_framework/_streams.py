@@ -1,6 +1,6 @@
 """One form for streamed and whole replies: any updates, and then the response."""
 
-from collections.abc import AsyncGenerator, AsyncIterable
+from collections.abc import AsyncGenerator, AsyncIterable, Callable
 from contextlib import aclosing
 from typing import Any
 
@@ -9,8 +9,9 @@ from agent_framework import AgentResponse, ResponseStream
 Items = AsyncGenerator[Any, None]
 
 
-async def items_of(reply: Any) -> Items:
-    """Unpack what an agent's `run` or a client's `get_response` returned."""
+async def items_of(call: Callable[[], Any]) -> Items:
+    """Call an agent's `run` or a client's `get_response`, and unpack what it returns."""
+    reply = call()
     if not isinstance(reply, AsyncIterable):
         yield await reply
     elif isinstance(reply, ResponseStream):

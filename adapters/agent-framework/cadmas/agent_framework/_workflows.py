@@ -4,8 +4,8 @@ Middleware sees neither the end of a run, nor a checkpoint, nor an orchestrator'
 every agent takes any. So this wraps a few methods, which leave every other run alone.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import aclosing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import aclosing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -25,14 +25,15 @@ from agent_framework import (
     WorkflowRunState,
     normalize_messages,
 )
-from cadmas._async import within
 from cadmas._conversations import key_of
-from cadmas._options import Settings, WatchOptions, never_raises
-from cadmas._patches import Patches, around
+from cadmas._coroutines import within
+from cadmas._errors import never_raises
+from cadmas._options import Settings, WatchOptions
+from cadmas._patches import Patches
 from cadmas._pool_job import checking
 from cadmas._recorder import Recorder, start, start_from
+from cadmas._text import as_json
 from cadmas.agent_framework._messages import (
-    as_json,
     history_of,
     is_plain,
     output_of,
@@ -47,7 +48,6 @@ from cadmas.agent_framework._streams import Items, reply_of
 _SESSION_KEY = "cadmas_session"
 _IDLE = (WorkflowRunState.IDLE, WorkflowRunState.IDLE_WITH_PENDING_REQUESTS)
 
-Method = Callable[..., Any]
 W = TypeVar("W", bound=Workflow | WorkflowAgent | Agent[Any])
 
 
@@ -92,7 +92,7 @@ def _here() -> Place | None:
     return here if here and here.recorder.running and not checking.get() else None
 
 
-def _run_workflow(own: Method, workflow: Workflow, message: Any = None, **arguments: Any) -> Items:
+def _run_workflow(own: Any, workflow: Workflow, message: Any = None, **arguments: Any) -> Items:
     events: Items = own(workflow, message, **arguments)
     executors, here = list(_executors(workflow)), _here()
     if here and any(executor in here.run.executors for executor in executors):
@@ -110,7 +110,7 @@ async def _follow(
     with never_raises():
         run = await _start(workflow, message, arguments)
         events = within(Place(run, run.recorder).entered, events)
-    try:
+    with run.recorder.ending_on_error() if run else nullcontext():
         async with aclosing(events):
             async for event in events:
                 if run and event.type == "superstep_started":
@@ -119,10 +119,6 @@ async def _follow(
                 elif run and event.type == "status" and event.state in _IDLE:
                     await run.end()
                 yield event
-    except BaseException as error:
-        if run:
-            run.recorder.end(error)
-        raise
 
 
 async def _start(workflow: Workflow, message: Any, arguments: Mapping[str, Any]) -> WorkflowRun:
@@ -152,7 +148,7 @@ async def _session_in(workflow: Workflow, checkpoint_id: str, arguments: Mapping
     return None
 
 
-def _run_agent(own: Method, agent: Agent[Any], messages: Any = None, **arguments: Any) -> Any:
+def _run_agent(own: Any, agent: Agent[Any], messages: Any = None, **arguments: Any) -> Any:
     here, watch = _here(), vars(agent).get("_cadmas", _Memory()).watch
     has_run = place.get() and getattr(place.get(), "agent", None) is agent
     if has_run or not (watch or router_of(agent) or (here and here.tool)):
@@ -167,19 +163,16 @@ async def _run_alone(
     session = arguments.get("session")
     history = history_of([*remembered(session), *messages])
     run = WorkflowRun(start_from(history, watch, session=session.session_id if session else None))
-    try:
+    with run.recorder.ending_on_error():
         async with aclosing(run.speak(agent, None, messages, **arguments)) as items:
             async for item in items:
                 if isinstance(item, AgentResponse):
                     await run.end()
                     run.recorder.keep(key_of([*history, *history_of(item.messages)]))
                 yield item
-    except BaseException as error:
-        run.recorder.end(error)
-        raise
 
 
-async def _run_tool(own: Method, tool: FunctionTool, **arguments: Any) -> Any:
+async def _run_tool(own: Any, tool: FunctionTool, /, **arguments: Any) -> Any:
     here, output = _here(), None
     if not (here and here.turn):
         return await own(tool, **arguments)
@@ -189,7 +182,7 @@ async def _run_tool(own: Method, tool: FunctionTool, **arguments: Any) -> Any:
     finally:
         with never_raises():
             here.recorder.turn(here.turn.agent)  # a call has stopped its clock
-            here.turn.tool(tool.name, as_json(arguments.get("arguments")), output_of(output))
+            here.turn.tool(tool.name, as_json(arguments.get("arguments") or {}), output_of(output))
 
 
 class _Participant:
@@ -205,7 +198,7 @@ class _Participant:
         return reply_of(self._speak(list(messages), **arguments), stream=arguments["stream"])
 
 
-async def _run_executor(own: Method, executor: AgentExecutor, *args: Any, **kwargs: Any) -> Any:
+async def _run_executor(own: Any, executor: AgentExecutor, *args: Any, **kwargs: Any) -> Any:
     here, agent = place.get(), executor.agent
     if not (here and executor in here.run.executors):
         return await own(executor, *args, **kwargs)
@@ -216,7 +209,7 @@ async def _run_executor(own: Method, executor: AgentExecutor, *args: Any, **kwar
         executor._agent = agent
 
 
-def _find_handoff(own: Method, executor: AgentExecutor, response: AgentResponse[Any]) -> Any:
+def _find_handoff(own: Any, executor: AgentExecutor, response: AgentResponse[Any]) -> Any:
     """Return a handoff's target, and the message with the result of its call."""
     found, here = own(executor, response), place.get()
     if here and (target := here.run.redirects.pop(executor.id, None)):
@@ -224,7 +217,7 @@ def _find_handoff(own: Method, executor: AgentExecutor, response: AgentResponse[
     return found
 
 
-async def _call_on(own: Method, orchestrator: Any, target: str, *args: Any, **kwargs: Any) -> None:
+async def _call_on(own: Any, orchestrator: Any, target: str, *args: Any, **kwargs: Any) -> None:
     here = _here()
     if here and here.recorder.watch and not here.turn:
         with never_raises():
@@ -233,17 +226,17 @@ async def _call_on(own: Method, orchestrator: Any, target: str, *args: Any, **kw
             if isinstance(orchestrator, MagenticOrchestrator):
                 here.run.give_task(manager, target, kwargs.get("additional_instruction") or "")
             else:
-                target = await manager.correct_async(target)
+                target = await manager.correct(target)
                 manager.handoff(target)
     await own(orchestrator, target, *args, **kwargs)
 
 
-async def _choose_speaker(own: Method, orchestrator: Any, *args: Any, **kwargs: Any) -> Any:
+async def _choose_speaker(own: Any, orchestrator: Any, *args: Any, **kwargs: Any) -> Any:
     here = _here()
     if here and here.recorder.watch and not here.turn:
         with never_raises("a triage call was not skipped"):
             manager, plain = here.run.manager(orchestrator), is_plain(orchestrator._agent)
-            if manager.may_skip(only_hands_off=plain) and (speaker := await manager.skip_async()):
+            if speaker := await manager.skip(only_hands_off=plain):
                 return AgentOrchestrationOutput(terminate=False, reason="", next_speaker=speaker)
     return await own(orchestrator, *args, **kwargs)
 
@@ -253,14 +246,14 @@ _CORE, _TEAMS = "agent_framework", "agent_framework_orchestrations"
 PATCHES = Patches(
     "Agent Framework",
     wraps={
-        f"{_CORE}:Agent.run": around(_run_agent),
-        f"{_CORE}:FunctionTool.invoke": around(_run_tool),
-        f"{_CORE}:Workflow._run_core": around(_run_workflow),
-        f"{_CORE}:AgentExecutor._run_agent": around(_run_executor),
-        f"{_CORE}:AgentExecutor._run_agent_streaming": around(_run_executor),
-        f"{_TEAMS}:HandoffAgentExecutor._is_handoff_requested": around(_find_handoff),
-        f"{_TEAMS}:BaseGroupChatOrchestrator._send_request_to_participant": around(_call_on),
-        f"{_TEAMS}:AgentBasedGroupChatOrchestrator._invoke_agent": around(_choose_speaker),
+        f"{_CORE}:Agent.run": _run_agent,
+        f"{_CORE}:FunctionTool.invoke": _run_tool,
+        f"{_CORE}:Workflow._run_core": _run_workflow,
+        f"{_CORE}:AgentExecutor._run_agent": _run_executor,
+        f"{_CORE}:AgentExecutor._run_agent_streaming": _run_executor,
+        f"{_TEAMS}:HandoffAgentExecutor._is_handoff_requested": _find_handoff,
+        f"{_TEAMS}:BaseGroupChatOrchestrator._send_request_to_participant": _call_on,
+        f"{_TEAMS}:AgentBasedGroupChatOrchestrator._invoke_agent": _choose_speaker,
     },
     needs=[
         f"{_CORE}:AgentExecutor._agent",

@@ -14,10 +14,11 @@ from autogen import Agent, ConversableAgent, GroupChat, GroupChatManager
 from autogen.agentchat.group.patterns.pattern import Pattern
 from typing_extensions import Unpack
 
-from cadmas._async import off_loop
+from cadmas._coroutines import as_coroutine, block_on
+from cadmas._errors import never_raises
 from cadmas._model_usage import Usage
-from cadmas._options import Settings, WatchOptions, never_raises
-from cadmas._patches import Patches, around
+from cadmas._options import Settings, WatchOptions
+from cadmas._patches import Patches, blocking
 from cadmas._recorder import current
 from cadmas._turn import Turn
 from cadmas.ag2._messages import Message, router_of
@@ -59,55 +60,35 @@ def run_of(groupchat: GroupChat) -> ChatRun | None:
     return run if run and run.manager and run.manager.groupchat.agents is groupchat.agents else None
 
 
-@contextmanager
-def _following(
+def _start(
     agent: ConversableAgent, messages: Any = None, sender: Any = None, *_: Any, **__: Any
-) -> Iterator[tuple[ChatRun | None, list[Any]]]:
-    """Begin a run if the reply of this manager or lone agent is one. Add the reply to the list."""
-    run, outer = None, current()
-    said: list[Any] = []
+) -> ChatRun | None:
+    """Begin a run if the reply of this manager or lone agent is one."""
+    said, outer = list(messages or agent.chat_messages.get(sender, ())), current()
+    if not isinstance(agent, GroupChatManager):
+        return ChatRun(None, sender, said, vars(agent)["_cadmas_watch"])
+    chat, watch = agent.groupchat, vars(agent.groupchat).get("_cadmas_watch")
+    if not (sender and (watch or (outer and outer.watch) or any(map(router_of, chat.agents)))):
+        return None
+    for participant in chat.agents:
+        _tap(participant)
+    return ChatRun(agent, sender, [*chat.messages, {"name": sender.name, **said[-1]}], watch)
+
+
+async def _follow(own: Any, agent: ConversableAgent, /, *args: Any, **kwargs: Any) -> Any:
+    run = None
     with never_raises():
-        said = list(messages or agent.chat_messages.get(sender, ()))
-        if not isinstance(agent, GroupChatManager):
-            run = ChatRun(None, sender, said, vars(agent)["_cadmas_watch"])
-        elif sender:
-            chat, opening = agent.groupchat, {"name": sender.name, **said[-1]}
-            watch, said = vars(chat).get("_cadmas_watch"), chat.messages
-            if watch or (outer and outer.watch) or any(map(router_of, chat.agents)):
-                run = ChatRun(agent, sender, [*said, opening], watch)
-                for participant in chat.agents:
-                    _tap(participant)
+        run = _start(agent, *args, **kwargs)
     if not run:
-        yield None, []
-        return
+        return await own(agent, *args, **kwargs)
     token = _running.set(run)
     try:
-        with run.recorder.active():
-            yield run, said
-    except BaseException as error:
-        run.recorder.end(error)
-        raise
+        with run.recorder.ending_on_error(), run.recorder.active():
+            reply = await own(agent, *args, **kwargs)
     finally:
         _running.reset(token)
     with never_raises():
-        run.end(said)
-
-
-def _following_reply(own: Any, agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
-    with _following(agent, *args, **kwargs) as (run, said):
-        reply = own(agent, *args, **kwargs)
-        said.extend(_as_messages(agent, reply))
-    if run:
-        run.recorder.judge()
-    return reply
-
-
-async def _following_a_reply(own: Any, agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
-    with _following(agent, *args, **kwargs) as (run, said):
-        reply = await own(agent, *args, **kwargs)
-        said.extend(_as_messages(agent, reply))
-    if run:
-        await run.recorder.judge_async()
+        await run.end(_as_messages(agent, reply))
     return reply
 
 
@@ -129,57 +110,38 @@ class _Tap:
         # As they were before any template put a user's data in them.
         self._instructions = agent.system_message
         self._begun = self._ended = 0
-        self._reply, self._a_reply = agent.generate_reply, agent.a_generate_reply
         vars(agent).update(
             _cadmas_tap=self,
-            generate_reply=partial(self._pass, self._reply, self._turn, _following_reply),
-            a_generate_reply=partial(self._pass, self._a_reply, self._a_turn, _following_a_reply),
+            generate_reply=partial(self._reply_blocking, agent.generate_reply),
+            a_generate_reply=partial(self._reply, agent.a_generate_reply),
         )
 
-    def _pass(self, own: Any, turn: Any, following: Any, /, *args: Any, **kwargs: Any) -> Any:
-        run = _running.get()
+    def _reply_blocking(self, own: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return block_on(self._reply(as_coroutine(own), *args, **kwargs))
+
+    async def _reply(self, own: Any, /, *args: Any, **kwargs: Any) -> Any:
+        run, turn = _running.get(), partial(self._turn, own)
         if run and run.manager and kwargs.get("sender") is run.manager:
-            return turn(self._agent, *args, **kwargs)
+            return await turn(self._agent, *args, **kwargs)
         if "_cadmas_watch" in vars(self._agent):
-            return following(turn, self._agent, *args, **kwargs)
-        return own(*args, **kwargs)
+            return await _follow(turn, self._agent, *args, **kwargs)
+        return await own(*args, **kwargs)
 
-    def _turn(self, agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
+    async def _turn(self, own: Any, agent: ConversableAgent, /, *args: Any, **kwargs: Any) -> Any:
         run, turn = _running.get(), None
         with never_raises():
             if run and run.before(agent):
-                if router := router_of(agent):
-                    run.recorder.recall(router)
-                turn = run.begin(agent, self._instructions)
-        triage = run if run and run.acts else None
-        reply: Any = triage.skip(agent, turn) if triage and turn else None
+                turn = await run.begin(agent, self._instructions)
+        triage = run if run and run.recorder.acts else None
+        reply: Any = await triage.skip(agent, turn) if triage and turn else None
         if not reply:
             with self._measuring(turn):
-                reply = self._reply(*args, **kwargs)
-            reply = triage.correct(agent, turn, reply) if triage and turn else reply
+                reply = await own(*args, **kwargs)
+            reply = await triage.correct(agent, turn, reply) if triage and turn else reply
         if run:
             with never_raises():
                 run.after(agent, turn, reply)
-                run.recorder.judge()
-        return reply
-
-    async def _a_turn(self, agent: ConversableAgent, *args: Any, **kwargs: Any) -> Any:
-        run, turn = _running.get(), None
-        with never_raises():
-            if run and run.before(agent):
-                if router := router_of(agent):
-                    await run.recorder.recall_async(router)
-                turn = run.begin(agent, self._instructions)
-        triage = run if run and run.acts else None
-        reply: Any = await off_loop(triage.skip, agent, turn) if triage and turn else None
-        if not reply:
-            with self._measuring(turn):
-                reply = await self._a_reply(*args, **kwargs)
-            reply = await off_loop(triage.correct, agent, turn, reply) if triage and turn else reply
-        if run:
-            with never_raises():
-                run.after(agent, turn, reply)
-                await run.recorder.judge_async()
+                await run.recorder.judge()
         return reply
 
     @contextmanager
@@ -209,47 +171,36 @@ class _Tap:
         }
 
 
-def _triaged(
+async def _triaged(
     own: Any, chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any
 ) -> Any:
     """Wrap the model's part in the choice of a speaker, which is a chat's triage."""
-    if not ((run := run_of(chat)) and run.recorder.watch):
-        return own(chat, last, selector, messages, agents)
-    return run.skip_selection(agents) or run.correct_selection(
-        agents, own(chat, last, selector, messages, agents)
-    )
-
-
-async def _triaged_async(
-    own: Any, chat: GroupChat, last: Agent, selector: Any, messages: Any, agents: Any
-) -> Any:
-    if not ((run := run_of(chat)) and run.recorder.watch):
+    run, turn = run_of(chat), None
+    with never_raises("a triage call was not skipped"):
+        turn = run.selecting(agents) if run and run.recorder.watch else None
+    if not (run and turn):
         return await own(chat, last, selector, messages, agents)
-    return await off_loop(run.skip_selection, agents) or await off_loop(
-        run.correct_selection, agents, await own(chat, last, selector, messages, agents)
-    )
+    if to := await turn.skip(only_hands_off=True):
+        return run.agents[to]
+    named = await own(chat, last, selector, messages, agents)
+    return named and run.agents.get(await turn.correct(named.name), named)
 
 
-def _routed(own: Any, chat: GroupChat, *args: Any, **kwargs: Any) -> Any:
+async def _routed(own: Any, chat: GroupChat, *args: Any, **kwargs: Any) -> Any:
     """Show the pools whom AG2 chose, which a selection method runs too early to see."""
-    named, run = own(chat, *args, **kwargs), run_of(chat)
-    return run.route_waiting(named) if run and run.waiting else named
-
-
-async def _routed_async(own: Any, chat: GroupChat, *args: Any, **kwargs: Any) -> Any:
     named, run = await own(chat, *args, **kwargs), run_of(chat)
-    return await off_loop(run.route_waiting, named) if run and run.waiting else named
+    return await run.route_waiting(named) if run else named
 
 
 PATCHES = Patches(
     "AG2",
     wraps={
-        "autogen:GroupChatManager.generate_reply": around(_following_reply),
-        "autogen:GroupChatManager.a_generate_reply": around(_following_a_reply),
-        "autogen:GroupChat.select_speaker": around(_routed),
-        "autogen:GroupChat.a_select_speaker": around(_routed_async),
-        "autogen:GroupChat._auto_select_speaker": around(_triaged),
-        "autogen:GroupChat.a_auto_select_speaker": around(_triaged_async),
+        "autogen:GroupChatManager.generate_reply": blocking(_follow),
+        "autogen:GroupChatManager.a_generate_reply": _follow,
+        "autogen:GroupChat.select_speaker": blocking(_routed),
+        "autogen:GroupChat.a_select_speaker": _routed,
+        "autogen:GroupChat._auto_select_speaker": blocking(_triaged),
+        "autogen:GroupChat.a_auto_select_speaker": _triaged,
     },
     needs=["autogen:GroupChat._inter_agent_guardrails"],
 )

@@ -1,14 +1,16 @@
 """Reports one run of a group chat, or one reply of an agent that is in none."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from autogen import Agent, ConversableAgent, GroupChatManager
 from autogen.agentchat.group.group_tool_executor import GroupToolExecutor
 
 from cadmas._conversations import Key, key_of
-from cadmas._options import Settings, never_raises
+from cadmas._errors import never_raises
+from cadmas._openai import written_message
+from cadmas._options import Settings
 from cadmas._recorder import start_from
-from cadmas._specialists import Handoffs, Specialist, is_transfer, tool_for, written_message
+from cadmas._specialists import Handoffs, Specialist, is_transfer, tool_for
 from cadmas._turn import Turn
 from cadmas.ag2._messages import (
     Message,
@@ -23,7 +25,7 @@ from cadmas.ag2._messages import (
 
 
 class ChatRun:
-    """Only routing blocks, and triage if the watch `acts`."""
+    """Tells a recorder who speaks, and makes or corrects handoffs where the watch allows it."""
 
     def __init__(
         self,
@@ -32,7 +34,7 @@ class ChatRun:
         messages: Sequence[Message],
         watch: Settings | None,
     ) -> None:
-        self.manager, self.acts = manager, bool(watch and watch.acts)
+        self.manager, self._messages = manager, messages
         self.agents = {agent.name: agent for agent in manager.groupchat.agents} if manager else {}
         self._users = {name for name, agent in self.agents.items() if is_human(agent)}
         if opener and not getattr(opener, "llm_config", None):  # it speaks for the program's user
@@ -44,7 +46,7 @@ class ChatRun:
         history = history_of(messages, self._is_users)
         self.recorder = start_from(history, watch, key=self._key(messages))
         # The pools that wait for AG2's own choice of a speaker, and route it if it is a member.
-        self.waiting: list[Callable[[str], Agent | None]] = []
+        self.waiting: list[Callable[[str], Awaitable[Agent | None]]] = []
         self._turn: Turn | None = None
         # The last reply's calls, its words and their output. Who speaks next shows what they were.
         self._calls: list[Message] = []
@@ -59,11 +61,12 @@ class ChatRun:
         """Leave out tools' results, which reach a lone agent between its runs."""
         return key_of(history_of((m for m in messages if not is_tool_result(m)), self._is_users))
 
-    def end(self, messages: Sequence[Message]) -> None:
+    async def end(self, reply: Sequence[Message]) -> None:
         cut_off = bool(self._calls)
         self._note_calls(handoff=False)
-        self.recorder.end(interrupted=cut_off)
-        self.recorder.keep(self._key(messages))
+        await self.recorder.finish(interrupted=cut_off)
+        earlier = self.manager.groupchat.messages if self.manager else self._messages
+        self.recorder.keep(self._key([*earlier, *reply]))
 
     def before(self, agent: Agent) -> bool:
         """Note who is about to speak. Say whether the turn is an agent's own."""
@@ -89,10 +92,12 @@ class ChatRun:
         """Say whether a rule, which is otherwise no handoff, leads back to one that hands out work."""
         return agent.name in self.recorder.turns and len(self._handoffs(agent)) > 1
 
-    def begin(self, agent: Agent, instructions: object) -> Turn:
+    async def begin(self, agent: Agent, instructions: object) -> Turn:
+        if pool := router_of(agent):
+            await self.recorder.jobs.recall(pool)
         specialists, model = list(self._handoffs(agent).values()), model_of(agent)
         self._turn = self.recorder.turn(
-            agent.name, specialists, model=model, instructions=instructions, pool=router_of(agent)
+            agent.name, specialists, model=model, instructions=instructions, pool=pool
         )
         self._note_calls(handoff=False)
         return self._turn
@@ -147,7 +152,7 @@ class ChatRun:
             and name not in self._users
         }
 
-    def skip(self, agent: ConversableAgent, turn: Turn) -> Message | None:
+    async def skip(self, agent: ConversableAgent, turn: Turn) -> Message | None:
         """Return the reply that hands off in the agent's place, if the sidecar is sure.
 
         AG2 takes handoffs out of every model's history, so no provider can refuse it.
@@ -155,37 +160,32 @@ class ChatRun:
         with never_raises("a triage call was not skipped"):
             handoffs = self._handoffs(agent)
             plain = bool(handoffs) and self._only_hands_off(agent, handoffs)
-            if turn.may_skip(only_hands_off=plain) and (to := turn.skip()):
+            if to := await turn.skip(only_hands_off=plain):
                 return {"content": None, **written_message(tool_for(to, handoffs), turn.model)}
         return None
 
-    def correct(self, agent: ConversableAgent, turn: Turn, reply: Message) -> Message:
+    async def correct(self, agent: ConversableAgent, turn: Turn, reply: Message) -> Message:
         """Return a reply, with its handoff changed if the sidecar is sure of another."""
         with never_raises("a handoff was not corrected"):
             calls, handoffs = calls_in(reply), self._handoffs(agent)
             if len(calls) == 1 and (proposed := handoffs.get(calls[0]["name"])):
-                to, [call] = turn.correct(proposed.name, text_in(reply)), reply["tool_calls"]
+                to, [call] = await turn.correct(proposed.name, text_in(reply)), reply["tool_calls"]
                 if to != proposed.name:  # the rest of the call may be a provider's signature
                     function = {"name": tool_for(to, handoffs), "arguments": "{}"}
                     return {**reply, "tool_calls": [{**call, "function": function}]}
         return reply
 
-    def route_waiting(self, named: Agent) -> Agent:
+    async def route_waiting(self, named: Agent) -> Agent:
         waiting, self.waiting = self.waiting, []
-        return next(filter(None, (route(named.name) for route in waiting)), named)
-
-    def skip_selection(self, eligible: Collection[Agent] | None) -> Agent | None:
-        self._selected = True
-        with never_raises("a triage call was not skipped"):
-            turn = self._manager(eligible)
-            if turn.may_skip(only_hands_off=True) and (to := turn.skip()):
-                return self.agents[to]
-        return None
-
-    def correct_selection(self, eligible: Collection[Agent] | None, named: Agent) -> Agent:
-        with never_raises("a choice was not corrected"):
-            return self.agents[self._manager(eligible).correct(named.name)]
+        for route in waiting:
+            if chosen := await route(named.name):
+                return chosen
         return named
+
+    def selecting(self, eligible: Collection[Agent] | None) -> Turn:
+        """Begin the turn in which the manager's model picks the next speaker."""
+        self._selected = True
+        return self._manager(eligible)
 
     def _only_hands_off(self, agent: ConversableAgent, handoffs: Handoffs) -> bool:
         given = (agent.llm_config.get("tools") or ()) if agent.llm_config else ()

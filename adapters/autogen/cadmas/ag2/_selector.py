@@ -8,7 +8,9 @@ from autogen import Agent, ConversableAgent, GroupChat
 from autogen.agentchat.eligibility_policy import SelectionContext
 from typing_extensions import Unpack
 
-from cadmas._options import Options, never_raises
+from cadmas._coroutines import block_on
+from cadmas._errors import never_raises
+from cadmas._options import Options
 from cadmas._recorder import route_alone
 from cadmas._router import Member, Router
 from cadmas._text import text_of
@@ -57,20 +59,22 @@ def selector(
         news = list(takewhile(lambda m: m.get("name") not in pool, reversed(messages)))
         text = text_of([m.get("content") for m in news[::-1] or messages[-1:] if not calls_in(m)])
 
-        def route(named: str | None) -> Agent | None:
-            barred = [a.name for a in agents if not _may_follow(a, last_speaker, groupchat)]
+        async def route(named: str | None) -> Agent | None:
+            if named and named not in pool:
+                return None
             ask = run.recorder.route if run else route_alone
             with never_raises("a turn was not routed"):
-                chosen = ask(router, text, proposed=named, sender=last_speaker.name, barred=barred)
+                barred = [a.name for a in agents if not _may_follow(a, last_speaker, groupchat)]
+                chosen = await ask(
+                    router, text, proposed=named, sender=last_speaker.name, barred=barred
+                )
                 return pool.get(chosen or "")
             return None
 
-        if not run:
-            return (cued and route(proposed)) or choice
-        if proposed or (cued and not _others_may_speak(run, choice, last_speaker, pool)):
-            return route(proposed) or choice
-        if cued or held:  # a member in the middle of a job goes on with it
-            run.waiting.append(lambda named: route(named) if named in pool else None)
+        if proposed or (cued and not (run and _others_may_speak(run, choice, last_speaker, pool))):
+            return block_on(route(proposed)) or choice
+        if run and (cued or held):  # a member in the middle of a job goes on with it
+            run.waiting.append(route)
         return choice
 
     return select

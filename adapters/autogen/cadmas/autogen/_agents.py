@@ -1,22 +1,31 @@
 """Reads AgentChat's agents. What it gives no public way to read is in the table in _teams.py."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from autogen_agentchat.agents import AssistantAgent, CodeExecutorAgent, UserProxyAgent
 from autogen_agentchat.base import ChatAgent, Handoff
 
+from cadmas._options import Options
 from cadmas._router import Member, Router
 from cadmas._specialists import Specialist
 
 
-def member(agent: ChatAgent) -> Member:
+def router_for(
+    agents: Sequence[ChatAgent], options: Options, kind: type = Options, name: str | None = None
+) -> Router:
+    """Return the router of a Pool, of a selector or of routed handoffs."""
+    return Router([_member(agent) for agent in agents], options, kind, name=name)
+
+
+def _member(agent: ChatAgent) -> Member:
     if not isinstance(agent, ChatAgent):
         raise TypeError(
             f"a pool's members must be chat agents, not {type(agent).__name__}; "
             "to make a team a member, wrap it in a SocietyOfMindAgent"
         )
-    return Member(agent.name, agent.description, model_of(agent), isinstance(agent, UserProxyAgent))
+    human, opaque = isinstance(agent, UserProxyAgent), not reports_its_actions(agent)
+    return Member(agent.name, agent.description, model_of(client_of(agent)), human, opaque)
 
 
 def router_of(agent: object) -> Router | None:
@@ -35,9 +44,9 @@ def client_of(agent: object) -> object:
     return getattr(unwrapped(agent), "_model_client", None)
 
 
-def model_of(agent: object) -> object:
-    client = getattr(client_of(agent), "client", client_of(agent))  # a cache keeps its own there
-    return getattr(client, "_create_args", {}).get("model")
+def model_of(client: object) -> object:
+    inner = getattr(client, "client", client)  # a cache keeps its own there
+    return getattr(inner, "_create_args", {}).get("model") or getattr(inner, "_model_name", None)
 
 
 def instructions_of(agent: object) -> str:

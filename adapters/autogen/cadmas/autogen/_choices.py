@@ -10,7 +10,7 @@ from autogen_agentchat.agents import AssistantAgent
 from autogen_core import FunctionCall
 from autogen_core.models import CreateResult, RequestUsage
 
-from cadmas._options import never_raises
+from cadmas._errors import never_raises
 from cadmas._outage import is_refusal
 from cadmas._recorder import current, current_turn
 from cadmas._specialists import Handoffs, call_id, is_written, tool_for
@@ -65,7 +65,7 @@ async def _skipped(turn: Turn, agent: AssistantAgent, handoffs: Handoffs) -> Cre
     if not (handoffs and turn.may_skip(only_hands_off=True)):  # first, as listing can be slow
         return None
     tools = [tool for workbench in agent._workbench for tool in await workbench.list_tools()]
-    if not (turn.may_skip(only_hands_off=not tools) and (to := await turn.skip_async())):
+    if not (to := await turn.skip(only_hands_off=not tools)):
         return None
     return CreateResult(
         finish_reason="function_calls",
@@ -80,7 +80,7 @@ async def _corrected(turn: Turn, handoffs: Handoffs, item: object) -> object:
         return item
     with never_raises("a handoff was not corrected"):
         if len(item.content) == 1 and (proposed := handoffs.get(item.content[0].name)):
-            to = await turn.correct_async(proposed.name, item.thought or "")
+            to = await turn.correct(proposed.name, item.thought or "")
             call = FunctionCall(item.content[0].id, "{}", tool_for(to, handoffs))
             return item if to == proposed.name else item.model_copy(update={"content": [call]})
     return item
@@ -139,9 +139,7 @@ async def triaged_selection(
     run, turn = handled_run(), None
     with never_raises("a triage call was not skipped"):
         turn = run.manager(eligible) if run and run.recorder.watch else None
-        if turn and turn.may_skip(only_hands_off=True) and (to := await turn.skip_async()):
-            return to
+    if turn and (to := await turn.skip(only_hands_off=True)):
+        return to
     named = await own(manager, roles, eligible, *rest)
-    with never_raises("a choice was not corrected"):
-        return await turn.correct_async(named) if turn else named
-    return named
+    return await turn.correct(named) if turn else named

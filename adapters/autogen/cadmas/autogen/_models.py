@@ -22,13 +22,15 @@ from autogen_core.models import (
 )
 from typing_extensions import Unpack
 
-from cadmas._model_pool import ModelOptions, ModelRouter, by_name
-from cadmas._model_prompt import Ability, Attempt, Completion, Prompt, ToolCall
+from cadmas._errors import never_raises, warn_once
+from cadmas._model_pool import ModelRouter, by_name
+from cadmas._model_prompt import Attempt, Completion, Prompt, ToolCall
 from cadmas._model_usage import read_usage
 from cadmas._openai import needs_of
-from cadmas._options import never_raises, warn_once
+from cadmas._options import Ability, ModelOptions
 from cadmas._patches import Patches
 from cadmas._text import text_of
+from cadmas.autogen._agents import model_of
 
 _ABILITIES: dict[str, Ability] = {
     "function_calling": "tools",
@@ -51,18 +53,18 @@ class ModelPool(ChatCompletionClient):
         clients: Sequence[ChatCompletionClient] | Mapping[str, ChatCompletionClient],
         **options: Unpack[ModelOptions],
     ) -> None:
-        self._clients = by_name(clients, _model_of)
+        self._clients = by_name(clients, model_of)
         for client in self._clients.values():
             if not isinstance(client, ChatCompletionClient):
                 raise TypeError(f"a pool's members must be model clients, not {client!r}")
         lacks = {name: list(_lacks(client)) for name, client in self._clients.items()}
-        listed = {name: _model_of(client) for name, client in self._clients.items()}
+        listed = {name: model_of(client) for name, client in self._clients.items()}
         self._router = ModelRouter(listed, options, lacks)
         self._first = next(iter(self._clients.values()))
         self._among = list(listed) if PATCHES.apply() else list(listed)[:1]
 
     async def create(self, messages: Sequence[LLMMessage], **arguments: Any) -> CreateResult:
-        return await self._router.call_async(
+        return await self._router.call(
             self._prompt(messages, arguments),
             lambda attempt: self._clients[attempt.model].create(messages, **arguments),
             _completion,
@@ -82,7 +84,7 @@ class ModelPool(ChatCompletionClient):
                     yield chunk
 
         chosen = {*arguments, *arguments.get("extra_create_args", ())} & _USAGE_OPTIONS
-        return self._router.stream_async(
+        return self._router.stream(
             replace(self._prompt(messages, arguments), lacks_usage=not chosen),
             invoke,
             lambda chunks: _completion(next(c for c in chunks if isinstance(c, CreateResult))),
@@ -132,12 +134,6 @@ class ModelPool(ChatCompletionClient):
         return Prompt(list(_history(messages)), needs, among=self._among, messages=messages)
 
 
-def _model_of(client: object) -> object:
-    # AutoGen has no public way to read a client's model. A cache keeps its client in `client`.
-    inner = getattr(client, "client", client)
-    return getattr(inner, "_create_args", {}).get("model") or getattr(inner, "_model_name", None)
-
-
 def _streams_without_usage(client: object) -> bool:
     """Say whether a client is one of OpenAI's, and the program has not chosen for it."""
     openai = any(cls.__name__ == "BaseOpenAIChatCompletionClient" for cls in type(client).__mro__)
@@ -159,13 +155,8 @@ def _history(messages: Iterable[LLMMessage]) -> Iterator[dict[str, str]]:
     for message in messages:
         if isinstance(message, FunctionExecutionResultMessage):
             for result in message.content:
-                output = text_of(result.content)
-                yield {
-                    "role": "tool",
-                    "name": result.name,
-                    "content": output,
-                    "call": result.call_id,
-                }
+                entry = {"role": "tool", "name": result.name, "call": result.call_id}
+                yield entry | {"content": text_of(result.content)}
         elif isinstance(message, UserMessage):
             yield {"role": "user", "name": message.source, "content": text_of(message.content)}
         elif isinstance(message, AssistantMessage) and isinstance(message.content, str):
@@ -175,10 +166,8 @@ def _history(messages: Iterable[LLMMessage]) -> Iterator[dict[str, str]]:
 def _completion(result: CreateResult) -> Completion:
     text, calls = result.content, []
     if not isinstance(result.content, str):
-        text, calls = (
-            result.thought or "",
-            [ToolCall(c.id, c.name, c.arguments) for c in result.content],
-        )
+        text = result.thought or ""
+        calls = [ToolCall(call.id, call.name, call.arguments) for call in result.content]
     return Completion(text_of(text), calls, read_usage(result.usage), cached=result.cached)
 
 
@@ -186,31 +175,25 @@ def _completion(result: CreateResult) -> Completion:
 # So pools are told of the end of a run.
 
 
-def _wrap_run(run: Any) -> Any:
-    async def concluded(self: AssistantAgent, **arguments: Any) -> Any:
-        result = await run(self, **arguments)
-        await _conclude([self])
-        return result
-
-    return concluded
+async def _run(own: Any, agent: AssistantAgent, **arguments: Any) -> Any:
+    result = await own(agent, **arguments)
+    await _conclude([agent])
+    return result
 
 
-def _wrap_run_stream(run_stream: Any) -> Any:
-    def concluded(self: Any, **arguments: Any) -> Any:
-        stream = run_stream(self, **arguments)
-        # In a Swarm, an agent that has called a tool was about to speak again.
-        agents = [] if isinstance(self, Swarm) else getattr(self, "_participants", [self])
-        return _concluding(stream, agents) if any(map(_pool_of, agents)) else stream
-
-    return concluded
+def _run_stream(own: Any, runner: Any, **arguments: Any) -> Any:
+    stream = own(runner, **arguments)
+    # In a Swarm, an agent that has called a tool was about to speak again.
+    agents = [] if isinstance(runner, Swarm) else getattr(runner, "_participants", [runner])
+    return _concluding(stream, agents) if any(map(_pool_of, agents)) else stream
 
 
 PATCHES = Patches(
     "AutoGen",
     wraps={
-        "autogen_agentchat.agents:AssistantAgent.run": _wrap_run,
-        "autogen_agentchat.agents:AssistantAgent.run_stream": _wrap_run_stream,
-        "autogen_agentchat.teams:BaseGroupChat.run_stream": _wrap_run_stream,
+        "autogen_agentchat.agents:AssistantAgent.run": _run,
+        "autogen_agentchat.agents:AssistantAgent.run_stream": _run_stream,
+        "autogen_agentchat.teams:BaseGroupChat.run_stream": _run_stream,
     },
     needs=[
         "autogen_agentchat.agents:AssistantAgent._model_client",
@@ -238,4 +221,4 @@ async def _conclude(agents: Sequence[Any]) -> None:
             with never_raises():
                 messages = await agent.model_context.get_messages()
                 if messages and isinstance(messages[-1], FunctionExecutionResultMessage):
-                    await pool._router.start(Prompt(list(_history(messages)))).conclude_async()
+                    await pool._router.start(Prompt(list(_history(messages)))).conclude()

@@ -1,27 +1,36 @@
 """Runs the sidecar's plans for a task: the backbone alone first, and a team for what fails."""
 
-import asyncio
-import inspect
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypedDict
 
-from autogen_agentchat.agents import BaseChatAgent
+from autogen_agentchat.agents import (
+    AssistantAgent,
+    BaseChatAgent,
+    MessageFilterAgent,
+    MessageFilterConfig,
+    PerSourceFilter,
+)
 from autogen_agentchat.base import TaskResult
 from autogen_agentchat.messages import CodeExecutionEvent, ToolCallRequestEvent
+from autogen_agentchat.teams import DiGraphBuilder, GraphFlow
 from autogen_core.models import ChatCompletionClient
 from typing_extensions import Unpack
 
-from cadmas._async import AsyncClient, off_loop
+from cadmas._async import AsyncClient
 from cadmas._client import Client
-from cadmas._errors import CadmasError
+from cadmas._coroutines import off_loop
+from cadmas._errors import CadmasError, never_raises, warn_once
 from cadmas._model_usage import Prices, Spend, read_usage, spend_of
-from cadmas._options import Judge, Settings, Work, never_raises, warn_once
-from cadmas._pool_job import PASS_MARK
+from cadmas._options import Judge, Settings, Work
+from cadmas._pool_job import PASS_MARK, score_from
 from cadmas.answers import Decision, Role, Team
-from cadmas.autogen._graph import graph_flow
 from cadmas.autogen._messages import text_in
+
+_NAME_CHARS = 48
 
 # The plan while the sidecar is down.
 _ALONE = Team.model_construct(
@@ -121,9 +130,39 @@ async def _score(settings: Settings, plan: Team, task: str, result: TaskResult) 
     ]
     work = Work(formation, task, text_in(result.messages[-1:]), decision, transcript)
     with never_raises("the judge failed, so a team's work is not scored"):
-        score = await asyncio.to_thread(settings.judge, work)
-        score = await score if inspect.isawaitable(score) else score
-        if score is not None and not 0 <= float(score) <= 1:
-            raise ValueError(f"score must be from 0 to 1, not {score}")
+        score = await score_from(partial(settings.judge, work))
         return None if score is None else float(score)
     return None
+
+
+def graph_flow(
+    plan: Team, player: ChatCompletionClient | Callable[[str, Role], BaseChatAgent]
+) -> GraphFlow:
+    """Return a team that follows the plan. The last message of its run is the answer.
+
+    `player` is the backbone's model client, or a function that builds a new
+    agent, with the given name, for a role.
+    """
+    *advisers, answerer = plan.roles
+    graph = DiGraphBuilder()
+    latest: dict[str, str] = {}
+    # Rounds are laid end to end, a node for each turn, so the graph has no cycle.
+    for number, role in enumerate([*advisers * plan.rounds, answerer], 1):
+        name = f"turn{number}_{re.sub(r'[^A-Za-z0-9]+', '_', role.name)[:_NAME_CHARS]}"
+        speakers = [edge.from_ for edge in plan.edges if edge.to == role.name] + [role.name]
+        heard = [latest[speaker] for speaker in speakers if speaker in latest]
+        if isinstance(player, ChatCompletionClient):
+            agent: BaseChatAgent = AssistantAgent(name, player, system_message=role.prompt)
+        else:
+            agent = player(name, role)
+        if agent.name != name:
+            raise ValueError(
+                f"the agent for {role.name!r} must take the name it is given, {name!r}"
+            )
+        # A GraphFlow's edges order the turns, but every message still goes to everyone.
+        sources = [PerSourceFilter(source=source) for source in ("user", *heard)]
+        graph.add_node(MessageFilterAgent(name, agent, MessageFilterConfig(per_source=sources)))
+        for source in heard:
+            graph.add_edge(source, name)
+        latest[role.name] = name
+    return GraphFlow(graph.get_participants(), graph.build())

@@ -22,7 +22,7 @@ from cadmas._pool_attempts import Attempts
 from cadmas._recorder import Recorder
 from cadmas._router import Router
 from cadmas._turn import Turn
-from cadmas.autogen._agents import member, reports_its_actions, unwrapped
+from cadmas.autogen._agents import reports_its_actions, router_for, unwrapped
 from cadmas.autogen._messages import Item, Message, text_in
 from cadmas.autogen._run import Stream, TeamRun
 from cadmas.autogen._teams import PATCHES, memory_of, response_of, tap
@@ -91,7 +91,7 @@ def route_handoffs(
     Those of `agents` that are not yet participants are added. A human's handoff
     goes where the human said.
     """
-    router, routes = Router([member(agent) for agent in agents], options), PATCHES.apply()
+    router, routes = router_for(agents, options), PATCHES.apply()
     team = {agent.name: agent for agent in participants}
     for agent in (team.get(each.name, each) for each in agents):
         proxy = _Proxy(agent.name, agent.description, [agent], router)
@@ -118,13 +118,7 @@ class Pool(_Proxy):
         description: str | None = None,
         **options: Unpack[RetryOptions],
     ) -> None:
-        router = Router([member(agent) for agent in agents], options, retries=True, name=name)
-        opaque = [agent.name for agent in agents if not reports_its_actions(agent)]
-        if opaque and router.settings.attempts > 1 and not router.settings.repeat_actions:
-            raise ValueError(
-                f"{opaque[0]!r} could act without a sign that the pool can see, and another attempt"
-                " would then act again. If its work is safe to repeat, pass repeat_actions=True"
-            )
+        router = router_for(agents, options, RetryOptions, name)
         super().__init__(name, description or agents[0].description, agents, router)
         self._forget()
         if PATCHES.apply():
@@ -179,12 +173,9 @@ class Pool(_Proxy):
     async def _choose(self, recorder: Recorder, news: Sequence[BaseChatMessage]) -> str:
         router = self._cadmas_router
         if self._speaker and not news:  # it goes on from its own tool call or reply
-            await recorder.recall_async(router)
+            await recorder.jobs.recall(router)
             return self._speaker
-        held, sender = recorder.jobs.held(router), news[-1].source if news else None
-        proposed, text = (held and held.agent) or router.names[0], text_in(news) or recorder.request
-        chosen = await recorder.route_async(router, text, sender=sender, proposed=proposed)
-        return chosen or router.names[0]
+        return await recorder.choose(router, text_in(news), news[-1].source if news else None)
 
     async def _settle_on(self, speaker: str, before: _Knowledge) -> None:
         """Make the other members forget their own attempts."""

@@ -18,16 +18,16 @@ from autogen_agentchat.messages import (
 )
 from autogen_core import CancellationToken, MessageHandlerContext
 
-from cadmas._async import within
+from cadmas._coroutines import within
+from cadmas._errors import never_raises
 from cadmas._model_usage import estimate_usage, read_usage
-from cadmas._options import never_raises
 from cadmas._recorder import Recorder
 from cadmas._router import Router
 from cadmas._specialists import Specialist, is_written
 from cadmas._turn import Turn
 from cadmas.autogen import _agents
 from cadmas.autogen._agents import handoffs_of, router_of, unwrapped
-from cadmas.autogen._messages import redirected, request_in, said_before, text_in
+from cadmas.autogen._messages import Message, redirected, request_in, said_before, text_in
 from cadmas.autogen._models import ModelPool
 
 Stream = AsyncGenerator[Any, None]
@@ -95,7 +95,7 @@ class TeamRun:
             else:
                 recorder = self._choose(agent.name, messages)
                 if router := router_of(agent):
-                    await recorder.recall_async(router)
+                    await recorder.jobs.recall(router)
                 turn = self.begin(recorder, agent, router)
                 stream = self.follow(recorder, turn, agent, own)
         try:
@@ -108,14 +108,13 @@ class TeamRun:
             raise
         finally:
             if recorder is not self.recorder:
-                recorder.end()
-                await recorder.judge_async()
+                await recorder.finish()
 
     async def _ask_the_user(self, stream: Stream) -> Stream:
         with never_raises():
             self._send_words()
             self.recorder.await_user()
-            await self.recorder.judge_async()
+            await self.recorder.judge()
         async with aclosing(stream):
             async for item in stream:
                 if isinstance(item, Response):
@@ -142,7 +141,7 @@ class TeamRun:
         return recorder.turn(
             agent.name,
             [*specialists, *_agents.callees_of(agent)],
-            model=_agents.model_of(agent),
+            model=_agents.model_of(_agents.client_of(agent)),
             instructions=_agents.instructions_of(agent),
             pool=pool,
         )
@@ -159,7 +158,7 @@ class TeamRun:
                         recorder.turn(turn.agent)
                     if reply := await events.note(item):
                         self._end_turn(turn, agent, reply)
-                        await recorder.judge_async()
+                        await recorder.judge()
                 yield item
 
     def _end_turn(self, turn: Turn, agent: object, reply: BaseChatMessage) -> None:
@@ -199,12 +198,10 @@ class TeamRun:
         self, router: Router, text: str, sender: str | None, proposed: str | None
     ) -> str | None:
         """Return the member that speaks next under its own name. The sender is not chosen again."""
-        with never_raises("a turn was not routed"):
-            chosen = await self.recorder.route_async(
-                router, text, sender=sender, proposed=proposed, barred=[sender or ""]
-            )
-            return chosen or proposed
-        return proposed
+        barred = [sender or ""]
+        return await self.recorder.route(
+            router, text, sender=sender, proposed=proposed, barred=barred
+        )
 
     async def _rerouted(self, sender: ChatAgent, response: Response) -> Response:
         handoff = response.chat_message
@@ -221,15 +218,22 @@ class TeamRun:
         if task:
             self.recorder.user(request_in(task))
 
-    async def end(self, last: object) -> None:
-        """End the run, after its `last` message."""
+    async def until_its_end(self, stream: Stream, last: type[TaskResult | Response]) -> Stream:
+        """Pass on the run's stream. It ends before its `last` item, at which a reader may stop."""
+        with self.recorder.ending_on_error():
+            async with aclosing(stream):
+                async for item in stream:
+                    if isinstance(item, last):
+                        await self._end(item.messages[-1:] if isinstance(item, TaskResult) else ())
+                    yield item
+
+    async def _end(self, last: Sequence[Message]) -> None:
         with never_raises():
             self._send_words()
-            if isinstance(last, BaseChatMessage) and last.source == self._manager:
-                self.manager().reply(text_in([last]))
+            if any(isinstance(m, BaseChatMessage) and m.source == self._manager for m in last):
+                self.manager().reply(text_in(last))
         # In a Swarm, an agent that has called a tool was about to speak again.
-        self.recorder.end(interrupted=self._order == "handoffs" and self._after_tool)
-        await self.recorder.judge_async()
+        await self.recorder.finish(interrupted=self._order == "handoffs" and self._after_tool)
 
 
 class _Events:

@@ -9,11 +9,9 @@ from autogen_agentchat.base import ChatAgent
 from autogen_agentchat.messages import BaseChatMessage
 from typing_extensions import Unpack
 
-from cadmas._async import off_loop
 from cadmas._options import Options
 from cadmas._recorder import route_alone
-from cadmas._router import Router
-from cadmas.autogen._agents import member
+from cadmas.autogen._agents import router_for
 from cadmas.autogen._choices import selection
 from cadmas.autogen._messages import Message, text_in
 from cadmas.autogen._run import handled_run
@@ -36,7 +34,7 @@ def selector(
     if not after and existing is None:
         raise ValueError('say when it is this pool\'s turn: after="user", or existing=your_func')
     cues = {after} if isinstance(after, str) else set(after)
-    router, routes = Router([member(agent) for agent in agents], options), PATCHES.apply()
+    router, routes = router_for(agents, options), PATCHES.apply()
     for agent in agents:
         vars(agent)["_cadmas_router"] = router
 
@@ -53,14 +51,14 @@ def selector(
         run, begun, cued = handled_run(), selection.get(), sender in cues
         if not (run and begun):
             alone = partial(route_alone, router, text, proposed, sender=sender, barred=[sender])
-            return await off_loop(alone) if proposed or cued else None
+            return await alone() if proposed or cued else None
         if proposed or (cued and not run.participants.keys() - {*router.names, sender}):
             return await run.route(router, text, sender, proposed)
 
         async def after_the_model(named: str) -> str | None:
             inside = named if named in router.names else None
             if inside and not cued:
-                await run.recorder.recall_async(router)
+                await run.recorder.jobs.recall(router)
             # A member in the middle of a job goes on with it.
             held = inside and run.recorder.jobs.held(router)
             if held or (cued and (inside or begun.unnamed)):

@@ -23,10 +23,11 @@ from autogen_agentchat.teams import (
 from autogen_core import CancellationToken
 from typing_extensions import Unpack
 
-from cadmas._async import within
 from cadmas._conversations import Conversation
-from cadmas._options import Settings, WatchOptions, never_raises, warn_once
-from cadmas._patches import Patches, around
+from cadmas._coroutines import within
+from cadmas._errors import never_raises, warn_once
+from cadmas._options import Settings, WatchOptions
+from cadmas._patches import Patches
 from cadmas._pool_job import History
 from cadmas._recorder import Recorder, current, current_turn, start
 from cadmas._text import text_of
@@ -113,17 +114,11 @@ async def _follow(team: BaseGroupChat, task: Sequence[BaseChatMessage], stream: 
     with never_raises():
         if (_is_routed_or_watched(team) or _is_called()) and not team._is_running:  # else it raises
             run = running[team._team_id] = _start(team, task)
-            stream = within(run.recorder.active, stream)
+            stream = run.until_its_end(within(run.recorder.active, stream), TaskResult)
     try:
         async with aclosing(stream):
             async for item in stream:
-                if run and isinstance(item, TaskResult):
-                    await run.end(item.messages[-1] if item.messages else None)
                 yield item
-    except BaseException as error:
-        if run:
-            run.recorder.end(error)
-        raise
     finally:
         if run and running.get(team._team_id) is run:
             del running[team._team_id]
@@ -139,7 +134,7 @@ def _start(team: BaseGroupChat, task: Sequence[BaseChatMessage]) -> TeamRun:
     for participant in team._participants:
         if isinstance(participant, ChatAgent):
             tap(participant)
-        if recorder.watch and recorder.watch.acts:
+        if recorder.acts:
             _choices.tap_model(unwrapped(participant))
     return run
 
@@ -191,21 +186,14 @@ async def response_of(stream: Stream) -> Response:
 async def _run_alone(
     agent: ChatAgent, messages: Sequence[BaseChatMessage], token: CancellationToken, own: Stream
 ) -> Stream:
-    run, stream = None, own
+    stream = own
     with never_raises():
         run = TeamRun(memory_of(agent).start(messages), [agent])
         run.hear(messages)
-        stream = run.speak(agent, messages, token, own)
-    try:
-        async with aclosing(stream):
-            async for item in stream:
-                if run and isinstance(item, Response):  # after which its reader may stop
-                    await run.end(None)
-                yield item
-    except BaseException as error:
-        if run:
-            run.recorder.end(error)
-        raise
+        stream = run.until_its_end(run.speak(agent, messages, token, own), Response)
+    async with aclosing(stream):
+        async for item in stream:
+            yield item
 
 
 def _tapping(own: Any, agent: AssistantAgent, *given: Any, **arguments: Any) -> Any:
@@ -258,16 +246,16 @@ _ASSISTANT = ("_call_llm", "_handoffs", "_model_client", "_system_messages", "_t
 PATCHES = Patches(
     "AutoGen",
     wraps={
-        f"{_TEAM}.run_stream": around(_run_stream),
-        f"{_TEAM}.reset": around(_reset),
-        f"{_TEAM}.save_state": around(_save_state),
-        f"{_TEAM}.load_state": around(_load_state),
-        f"{_TEAM}.dump_component": around(_dump_component),
-        f"{_AGENTS}:BaseChatAgent.run": around(_tapping),
-        f"{_AGENTS}:BaseChatAgent.run_stream": around(_tapping),
-        f"{_SELECTOR}.select_speaker": around(_choices.routed_selection),
-        f"{_SELECTOR}._select_speaker": around(_choices.triaged_selection),
-        f"{_SELECTOR}._mentioned_agents": around(_choices.noted_mentions),
+        f"{_TEAM}.run_stream": _run_stream,
+        f"{_TEAM}.reset": _reset,
+        f"{_TEAM}.save_state": _save_state,
+        f"{_TEAM}.load_state": _load_state,
+        f"{_TEAM}.dump_component": _dump_component,
+        f"{_AGENTS}:BaseChatAgent.run": _tapping,
+        f"{_AGENTS}:BaseChatAgent.run_stream": _tapping,
+        f"{_SELECTOR}.select_speaker": _choices.routed_selection,
+        f"{_SELECTOR}._select_speaker": _choices.triaged_selection,
+        f"{_SELECTOR}._mentioned_agents": _choices.noted_mentions,
     },
     needs=[
         *(f"{_TEAM}.{n}" for n in ("_participants", "_team_id", "_group_chat_manager_name")),

@@ -5,27 +5,27 @@ A callback can neither change a handoff nor tell a pool of its run. So this wrap
 graph. Every other graph is left alone.
 """
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing, closing, contextmanager
+from collections.abc import AsyncGenerator, Awaitable, Iterator
+from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables import Runnable, ensure_config
 from langgraph.graph.state import CompiledStateGraph
 from typing_extensions import Unpack
 
-from cadmas._async import within
-from cadmas._options import Settings, WatchOptions, never_raises
-from cadmas._patches import Patches, around
+from cadmas._coroutines import as_stream, block_on, iterate, within
+from cadmas._errors import never_raises
+from cadmas._options import Settings, WatchOptions
+from cadmas._patches import Patches
 from cadmas.langgraph._layout import Graph, Layout, layout_of, name_of
 from cadmas.langgraph._run import GraphRun
-from cadmas.langgraph._triage import triaged
-from cadmas.langgraph._turn import NodeRun, current
+from cadmas.langgraph._triage import triage_of
+from cadmas.langgraph._turn import current, invoke
 
 G = TypeVar("G", bound=Graph)
 
-_END = object()
 _running: ContextVar[GraphRun | None] = ContextVar("cadmas_langgraph_run", default=None)
 
 
@@ -58,7 +58,7 @@ def _run_of(graph: Graph, given: object) -> GraphRun | None:
     if host and not (tool or host.serving) and (watch or not layout.watch):
         if layout.is_team and not (host.turn and host.turn.job):
             return GraphRun(_wrap(graph, layout), given, host.run.agent_of(host.name), host)
-        if watch and watch.acts:
+        if host.run.recorder.acts:
             _wrap(graph, layout)
         return None
     if watch or layout.watch or layout.pools:
@@ -84,25 +84,11 @@ def _inside(run: GraphRun) -> Iterator[None]:
         _running.reset(token)
 
 
-def _follow(run: GraphRun, chunks: Any) -> Iterator[Any]:
-    error = None
-    try:
-        with closing(chunks):
-            while True:
-                with _inside(run):  # not across the yield, where the caller's code runs
-                    chunk = next(chunks, _END)
-                if chunk is _END:
-                    return
-                yield chunk
-    except BaseException as raised:
-        error = raised
-        raise
-    finally:
-        run.end(error)
-        run.judge()
+def _follow_blocking(run: GraphRun, chunks: Any) -> Iterator[Any]:
+    return iterate(_follow(run, as_stream(chunks)))
 
 
-async def _follow_async(run: GraphRun, chunks: Any) -> AsyncIterator[Any]:
+async def _follow(run: GraphRun, chunks: Any) -> AsyncGenerator[Any, None]:
     error = None
     try:
         async with aclosing(within(partial(_inside, run), chunks)) as inside:
@@ -113,7 +99,7 @@ async def _follow_async(run: GraphRun, chunks: Any) -> AsyncIterator[Any]:
         raise
     finally:
         run.end(error)
-        await run.judge_async()
+        await run.judge()
 
 
 class _Node(Runnable[Any, Any]):
@@ -123,39 +109,31 @@ class _Node(Runnable[Any, Any]):
         self._layout, self._node, self._inner = layout, name, inner
 
     def invoke(self, input: Any, config: Any = None, **options: Any) -> Any:  # noqa: A002
-        node, inner = self._enter(input, config)
-        if not node:
-            return inner.invoke(input, config, **options)
-        with node.running(config):
-            node.returned = inner.invoke(input, config, **options)
-        node.run.judge()
-        return node.result()
+        return block_on(self.ainvoke(input, config, **options))
 
     async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> Any:  # noqa: A002
-        node, inner = self._enter(input, config)
-        if not node:
-            return await inner.ainvoke(input, config, **options)
-        with node.running(config):
-            node.returned = await inner.ainvoke(input, config, **options)
-        await node.run.judge_async()
-        return node.result()
-
-    def _enter(
-        self, state: object, config: RunnableConfig
-    ) -> tuple[NodeRun | None, Runnable[Any, Any]]:
-        run, node, inner = _running.get(), None, self._inner
+        run, node, triage = _running.get(), None, None
         with never_raises():
             if run and run.layout is self._layout:
-                node = run.enter(self._node, state, config)
-            inner = triaged(node or current.get(), self._layout, self._node, inner)
-        return node, inner
+                node = run.enter(self._node, input, config)
+            triage = triage_of(node or current.get(), self._layout, self._node)
+
+        def call(state: object) -> Awaitable[Any]:
+            return invoke(self._inner, state, config, **options)
+
+        if not node:
+            return await (triage.around(call, input) if triage else call(input))
+        with node.running(config):
+            node.returned = await (triage.around(call, input) if triage else call(input))
+        await node.run.judge()
+        return node.result()
 
 
 PATCHES = Patches(
     "LangGraph",
     wraps={
-        "langgraph.pregel:Pregel.stream": around(partial(_stream, _follow)),
-        "langgraph.pregel:Pregel.astream": around(partial(_stream, _follow_async)),
+        "langgraph.pregel:Pregel.stream": partial(_stream, _follow_blocking),
+        "langgraph.pregel:Pregel.astream": partial(_stream, _follow),
     },
     needs=[
         "langgraph.pregel._read:PregelNode.bound",

@@ -12,13 +12,15 @@ from langchain_core.runnables import ensure_config
 from langgraph.errors import GraphBubbleUp
 from typing_extensions import Unpack
 
-from cadmas._model_pool import ModelOptions, ModelRouter, by_name
-from cadmas._model_prompt import Ability, Attempt, Completion, Prompt, ToolCall
+from cadmas._coroutines import as_coroutine, block_on
+from cadmas._model_pool import ModelRouter, by_name
+from cadmas._model_prompt import Attempt, Completion, Prompt, ToolCall
 from cadmas._model_usage import read_usage
 from cadmas._openai import needs_of
-from cadmas._text import text_of
+from cadmas._options import Ability, ModelOptions
+from cadmas._text import as_json, text_of
 from cadmas.langgraph._agents import model_name
-from cadmas.langgraph._state import as_json, hosted_calls, transcript
+from cadmas.langgraph._state import hosted_calls, transcript
 from cadmas.langgraph._turn import current, outside_the_graph, running_as, unstreamed
 
 Model = BaseChatModel | str
@@ -55,14 +57,7 @@ class ModelPool(AgentMiddleware[Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
     ) -> ModelResponse:
-        config, prompt = ensure_config(), self._prompt(request)
-
-        def invoke(attempt: Attempt) -> ModelResponse:
-            with running_as(None, unstreamed(config) if attempt.held else config):
-                return _take_usage(attempt, handler(self._request(request, attempt)))
-
-        with outside_the_graph():  # as a judge must be
-            return self._router.call(prompt, invoke, _read)
+        return block_on(self.awrap_model_call(request, as_coroutine(handler)))
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
@@ -73,8 +68,8 @@ class ModelPool(AgentMiddleware[Any, Any]):
             with running_as(None, unstreamed(config) if attempt.held else config):
                 return _take_usage(attempt, await handler(self._request(request, attempt)))
 
-        with outside_the_graph():
-            return await self._router.call_async(prompt, invoke, _read)
+        with outside_the_graph():  # as a judge must be
+            return await self._router.call(prompt, invoke, _read)
 
     def _prompt(self, request: ModelRequest) -> Prompt:
         turn, config = current.get(), ensure_config()

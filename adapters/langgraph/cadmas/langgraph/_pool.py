@@ -1,7 +1,6 @@
 """Several interchangeable agents, presented to a graph as one node."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage
@@ -11,17 +10,18 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.graph import MessagesState, StateGraph
 from typing_extensions import Unpack
 
-from cadmas._async import off_loop
-from cadmas._options import RetryOptions, never_raises
+from cadmas._coroutines import block_on
+from cadmas._errors import never_raises
+from cadmas._options import RetryOptions
 from cadmas._pool_attempts import Attempts
 from cadmas._router import Member, Router
 from cadmas._turn import Turn
-from cadmas.langgraph._checkpoints import AGENT_KEY, Checkpoints
+from cadmas.langgraph._checkpoints import AGENT_KEY, interrupted_member
 from cadmas.langgraph._graphs import PATCHES
 from cadmas.langgraph._layout import Layout, layout_of
 from cadmas.langgraph._run import GraphRun
 from cadmas.langgraph._state import Output, request_in
-from cadmas.langgraph._turn import NodeRun, current, outside_the_graph, unstreamed
+from cadmas.langgraph._turn import NodeRun, current, invoke, outside_the_graph, unstreamed
 
 Node = Runnable[Any, Any] | Callable[..., Any]
 
@@ -48,14 +48,9 @@ class Pool(RunnableLambda[Any, Any]):
         layouts = {own: layout_of(agent) for own, agent in members if self._routes}
         # The members that act only through tools, whose calls are seen, each with its model.
         self._prebuilt = {n: a.brief("")[0] for n, a in layouts.items() if a and a.model_node}
-        described = [Member(own, model=self._prebuilt.get(own)) for own, _ in members]
-        self._cadmas_router = Router(described, options, retries=True, name=name)
-        settings, opaque = self._cadmas_router.settings, layouts.keys() - self._prebuilt.keys()
-        if opaque and settings.attempts > 1 and not settings.repeat_actions:
-            raise ValueError(
-                f"{min(opaque)!r} is not from create_agent, so it could act unseen, and another attempt"
-                " would then act again. If its work is safe to repeat, pass repeat_actions=True"
-            )
+        opaque = layouts.keys() - self._prebuilt.keys()
+        described = [Member(n, model=self._prebuilt.get(n), opaque=n in opaque) for n, _ in members]
+        self._cadmas_router = Router(described, options, RetryOptions, name=name)
         super().__init__(self._run, self._run_async, name=name)
 
     @property
@@ -68,35 +63,12 @@ class Pool(RunnableLambda[Any, Any]):
         return self.deps[0].get_graph(config)
 
     def _run(self, state: Any, config: RunnableConfig, **options: Any) -> Any:
-        if not self._routes:
-            return self.deps[0].invoke(state, config, **options)
-        call = _Call(self, state, config)
-        try:
-            with outside_the_graph():
-                for turn in call.begin(call.checkpoints.interrupted()):
-                    with call.attempt(turn) as (node, agent, given, tagged):
-                        node.returned = agent.invoke(given, tagged, **options)
-            return call.standing()
-        finally:
-            call.end()
-            call.run.judge()
+        return block_on(self._run_async(state, config, **options))
 
     async def _run_async(self, state: Any, config: RunnableConfig, **options: Any) -> Any:
         if not self._routes:
-            return await self.deps[0].ainvoke(state, config, **options)
-        call = _Call(self, state, config)
-        try:
-            with outside_the_graph():
-                call.run.recorder.jobs.take_back(self._cadmas_router)
-                await call.run.judge_async()
-                resumed = await call.checkpoints.interrupted_async()
-                async for turn in await off_loop(call.begin, resumed):
-                    with call.attempt(turn) as (node, agent, given, tagged):
-                        node.returned = await agent.ainvoke(given, tagged, **options)
-            return call.standing()
-        finally:
-            call.end()
-            await call.run.judge_async()
+            return await invoke(self.deps[0], state, config, **options)
+        return await _Call(self, state, config).make(options)
 
 
 def _member(name: str | None, agent: Node) -> tuple[str, Runnable[Any, Any]]:
@@ -116,56 +88,62 @@ def _member(name: str | None, agent: Node) -> tuple[str, Runnable[Any, Any]]:
 class _Call:
     """One call of a pool, with its stand-ins and its attempts."""
 
-    _attempts: Attempts[NodeRun]
-
     def __init__(self, pool: Pool, state: object, config: RunnableConfig) -> None:
         self._pool, self._router = pool, pool._cadmas_router
         self._state, self._config = state, config
-        self.checkpoints = Checkpoints(config, self._router.names)
         # A pool that a tool or an agent calls is no node, and has a run of its own.
         host = current.get()
         if not host or host.tools or (host.turn and not (host.serving or host.reported)):
             host = GraphRun(Layout(), state).enter("", state, config)
-        self._host, self.run = host, host.run
+        self._host, self._run = host, host.run
         with host.run.lock:
             self._sender = host.run.arrive(host.name, self._router.label)
             if self._router.key in host.run.pools:
-                self.run = host.run.branch()
+                self._run = host.run.branch()
             host.run.pools.add(self._router.key)
 
-    def begin(self, resumed: str | None) -> Attempts[NodeRun]:
-        """Choose the member, unless one was interrupted. It blocks."""
-        recorder, router = self.run.recorder, self._router
-        if resumed:
-            recorder.recall(router)
-        else:
-            held = recorder.jobs.held(router)
-            text = request_in(self._state, self._host.run.layout.names) or recorder.request
-            proposed = (held and held.agent) or router.names[0]
-            resumed = recorder.route(router, text, sender=self._sender, proposed=proposed)
-        self._attempts = Attempts(recorder, recorder.turn(resumed or router.names[0], pool=router))
-        return self._attempts
+    async def make(self, options: Mapping[str, Any]) -> object:
+        """Return, or raise, what the attempt that stands did."""
+        try:
+            with outside_the_graph():
+                attempts = Attempts[NodeRun](self._run.recorder, await self._first_turn())
+                async for turn in attempts:
+                    await self._attempt(attempts, turn, options)
+            return self._standing(attempts)
+        finally:
+            if self._run is not self._host.run or not self._host.name:
+                self._run.end()
+            await self._run.judge()
 
-    @contextmanager
-    def attempt(
-        self, turn: Turn
-    ) -> Iterator[tuple[NodeRun, Runnable[Any, Any], object, RunnableConfig]]:
+    async def _first_turn(self) -> Turn:
+        """Choose the member, unless one was interrupted."""
+        recorder, router = self._run.recorder, self._router
+        if member := await interrupted_member(self._config, router.names):
+            await recorder.jobs.recall(router)
+        else:
+            text = request_in(self._state, self._host.run.layout.names)
+            member = await recorder.choose(router, text, self._sender)
+        return recorder.turn(member, pool=router)
+
+    async def _attempt(
+        self, attempts: Attempts[NodeRun], turn: Turn, options: Mapping[str, Any]
+    ) -> None:
         """Run the member whose turn it is. An error that a peer may make up for is kept."""
-        node = NodeRun(self.run, self._host.name, self._state)
+        node = NodeRun(self._run, self._host.name, self._state)
         agent, state, config = self._pool._agents[turn.agent], self._state, self._config.copy()
         node.turn, node.agent, node.member = turn, layout_of(agent), True
         turn.specialists = self._host.run.specialists(node)
         config["metadata"] = {**config.get("metadata", {}), AGENT_KEY: turn.agent}
-        if self._attempts.held:
+        if attempts.held:
             config = unstreamed(config)
             if isinstance(state, dict):  # a function may change it in place
                 state = {k: v.copy() if isinstance(v, list | dict) else v for k, v in state.items()}
         interrupt = None
-        with self._attempts:
+        with attempts:
             try:
                 with node.running(config):
-                    yield node, agent, state, config
-                self._attempts.keep(node)
+                    node.returned = await invoke(agent, state, config, **options)
+                attempts.keep(node)
                 self._sign(node, turn.agent)
             except GraphBubbleUp as raised:
                 interrupt = raised
@@ -185,12 +163,11 @@ class _Call:
                 if message.name == agent:
                     message.name = self._pool.name
 
-    def standing(self) -> object:
-        """Return, or raise, what the attempt that stands did."""
+    def _standing(self, attempts: Attempts[NodeRun]) -> object:
         host = self._host
         host.turn, host.reported, host.serving = None, True, False
         try:
-            _, node = self._attempts.standing()
+            _, node = attempts.standing()
         except Exception:
             host.run.pools.discard(self._router.key)  # the graph may run the node again
             raise
@@ -198,7 +175,3 @@ class _Call:
         if not host.name:
             host.run.leave(host, Output(self._state, node.returned))
         return node.result()
-
-    def end(self) -> None:
-        if self.run is not self._host.run or not self._host.name:
-            self.run.end()

@@ -10,7 +10,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
 from cadmas._conversations import key_of
-from cadmas._options import never_raises
+from cadmas._errors import never_raises
 from cadmas._recorder import Recorder, start
 from cadmas._specialists import Specialist
 from cadmas._text import text_of
@@ -272,12 +272,7 @@ class GraphRun:
                 sender.turn.handoff(label, sender.said)
         return bool(sender.reached)
 
-    def judge(self) -> None:
+    async def judge(self) -> None:
         if self.started:
             with never_raises(), outside_the_graph():
-                self.recorder.judge()
-
-    async def judge_async(self) -> None:
-        if self.started:
-            with never_raises(), outside_the_graph():
-                await self.recorder.judge_async()
+                await self.recorder.judge()

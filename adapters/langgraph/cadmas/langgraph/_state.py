@@ -17,10 +17,9 @@ from langgraph.constants import END
 from langgraph.errors import ParentCommand
 from langgraph.types import Command, Send
 from pydantic import BaseModel
-from pydantic_core import to_json
 
 from cadmas._specialists import is_written
-from cadmas._text import text_of
+from cadmas._text import as_json, text_of
 
 # How langgraph-supervisor marks the messages that it writes in a worker's name.
 _HANDOFF_BACK = "__is_handoff_back"
@@ -100,10 +99,6 @@ def hosted_calls(message: BaseMessage) -> list[tuple[str, str]]:
     """Return the name and arguments of each tool that a model's provider ran for it."""
     blocks = () if isinstance(message.content, str) else message.content_blocks
     return [(b["name"], as_json(b.get("args"))) for b in blocks if b["type"] == "server_tool_call"]
-
-
-def as_json(value: object) -> str:
-    return text_of(to_json(value, fallback=str).decode())
 
 
 class Output:

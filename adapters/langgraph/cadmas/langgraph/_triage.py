@@ -4,18 +4,16 @@ A prebuilt agent's tool call is changed before it runs, so the program's own han
 writes the history and the state. A node function's command is changed after it returns.
 """
 
-from abc import abstractmethod
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage
-from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
-from cadmas._async import off_loop
-from cadmas._options import never_raises
+from cadmas._errors import never_raises
 from cadmas._outage import is_refusal
 from cadmas._specialists import call_id
 from cadmas._text import text_of
@@ -25,75 +23,64 @@ from cadmas.langgraph._state import Output, values_of, without_written_calls
 from cadmas.langgraph._turn import NodeRun
 
 
-def triaged(node: NodeRun | None, layout: Layout, name: str, inner: Any) -> Any:
-    """Return what to run for a node of `layout`, in the agent's turn that `node` is."""
-    watch = node.run.recorder.watch if node else None
-    if not (node and watch and watch.acts) or node.serving or node.tools:
-        return inner
+def triage_of(node: NodeRun | None, layout: Layout, name: str) -> "Triage | None":
+    """Return the triage of a node of `layout`, if it has one in the agent's turn that `node` is."""
+    if not (node and node.run.recorder.acts) or node.serving or node.tools:
+        return None
     if layout is not node.run.layout:
-        return _ToolCalls(node, layout, inner) if name == layout.model_node else inner
+        return _ToolCalls(node, layout) if name == layout.model_node else None
     # After an interrupt, the choice may be a person's.
     chooses = len(layout.choices(name)) > 1 and not (node.resumed or node.agent)
-    return _Commands(node, layout, inner) if chooses else inner
+    return _Commands(node, layout) if chooses else None
 
 
-class _Triage(Runnable[Any, Any]):
+class Triage(ABC):
     """One run of the code that chooses an agent."""
 
-    def __init__(self, node: NodeRun, layout: Layout, inner: Runnable[Any, Any]) -> None:
-        self._node, self._run, self._layout, self._inner = node, node.run, layout, inner
+    def __init__(self, node: NodeRun, layout: Layout) -> None:
+        self._node, self._run, self._layout = node, node.run, layout
         # The graph's nodes, by the names of their agents.
         self._nodes = {node.run.agent_of(name): name for name in node.run.layout.names}
 
-    def invoke(self, input: Any, config: Any = None, **options: Any) -> Any:  # noqa: A002
-        if returned := self._guarded(self._skip):
-            return returned
+    async def around(self, call: Callable[[object], Awaitable[Any]], state: object) -> Any:
+        """Return what the code would for a state, with the sidecar's choice in place of its own."""
+        with never_raises("a triage call was not skipped"):
+            if written := await self._skip():
+                return written
         try:
-            returned = self._inner.invoke(input, config, **options)
+            returned = await call(state)
         except Exception as error:
-            returned = self._inner.invoke(self._mended(input, error), config, **options)
-        return self._guarded(self._correct, input, returned) or returned
-
-    async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> Any:  # noqa: A002
-        if returned := await off_loop(self._guarded, self._skip):
-            return returned
-        try:
-            returned = await self._inner.ainvoke(input, config, **options)
-        except Exception as error:
-            returned = await self._inner.ainvoke(self._mended(input, error), config, **options)
-        return await off_loop(self._guarded, self._correct, input, returned) or returned
-
-    def _guarded(self, step: Any, *arguments: object) -> object:
-        with never_raises("a handoff was left as it was"):
-            return step(*arguments)
-        return None
+            returned = await call(self._mended(state, error))
+        with never_raises("a handoff was not corrected"):
+            return await self._correct(state, returned) or returned
+        return returned
 
     def _mended(self, state: object, error: Exception) -> object:
         """Return the state to try again with, or raise the error."""
         raise error
 
     @abstractmethod
-    def _skip(self) -> object:
+    async def _skip(self) -> object:
         """Return what the code would have for the sidecar's choice, if it has made one."""
 
     @abstractmethod
-    def _correct(self, state: object, returned: Any) -> object:
+    async def _correct(self, state: object, returned: Any) -> object:
         """Return the same handoff to another agent, if the sidecar is sure of one."""
 
 
-class _Commands(_Triage):
+class _Commands(Triage):
     """The handoffs of a node function that asks a model and returns `Command(goto=...)`."""
 
-    def _skip(self) -> object:
+    async def _skip(self) -> object:
         watch = self._run.recorder.watch
         if not (watch and self._run.agent_of(self._node.name) in watch.skippable):
             return None
         with self._run.lock:
             turn = self._run.begin(self._node)
-        to = turn.may_skip(only_hands_off=False) and turn.skip()
+        to = await turn.skip(only_hands_off=False)
         return Command(goto=self._nodes[to]) if to else None
 
-    def _correct(self, state: object, returned: Any) -> object:
+    async def _correct(self, state: object, returned: Any) -> object:
         turn = self._node.turn
         if not (turn and isinstance(returned, Command) and returned.graph is None):
             return None
@@ -103,11 +90,11 @@ class _Commands(_Triage):
         # Anything else that it writes may have been meant for the agent that it chose.
         if not isinstance(update, Mapping) or any(value != goto for value in update.values()):
             return None
-        to = self._nodes[turn.correct(self._run.agent_of(goto))]
+        to = self._nodes[await turn.correct(self._run.agent_of(goto))]
         return replace(returned, goto=to, update=returned.update and dict.fromkeys(update, to))
 
 
-class _ToolCalls(_Triage):
+class _ToolCalls(Triage):
     """The model's calls of a prebuilt agent, which hands off with a tool."""
 
     def _handoffs(self) -> dict[str, BaseTool]:
@@ -123,7 +110,7 @@ class _ToolCalls(_Triage):
         turn = self._node.turn
         turn.specialists = [replace(s, needs_model=s.name not in usable) for s in turn.specialists]
 
-    def _skip(self) -> object:
+    async def _skip(self) -> object:
         turn, tools = self._node.turn, self._handoffs()
         plain = len(tools) == len(self._layout.tools) and self._layout.is_plain
         if not (turn and tools and turn.may_skip(only_hands_off=plain)):
@@ -132,13 +119,13 @@ class _ToolCalls(_Triage):
         layout, name = self._run.layout, self._node.name
         free = (to for to, tool in tools.items() if not tool.args)
         self._limit({to for to in free if layout.can_return(self._nodes[to], name)})
-        if not (to := turn.skip()):
+        if not (to := await turn.skip(only_hands_off=plain)):
             return None
         self._run.writer = self._node
         call = {"name": tools[to].name, "args": {}, "id": call_id()}
         return {"messages": [AIMessage("", name=name, tool_calls=[call])]}
 
-    def _correct(self, state: object, returned: Any) -> object:
+    async def _correct(self, state: object, returned: Any) -> object:
         turn, tools, reply = self._node.turn, self._handoffs(), Output(state, returned).reply
         if not (turn and isinstance(reply, AIMessage) and len(reply.tool_calls) == 1):
             return None
@@ -149,7 +136,7 @@ class _ToolCalls(_Triage):
         given, fitting = repr(self._node.model_tools or list(tools.values())), tools[proposed].args
         fits = (to for to, tool in tools.items() if tool.args in ({}, fitting))
         self._limit({to for to in fits if repr(tools[to].name) in given})
-        if (to := turn.correct(proposed, text_of(reply.content))) == proposed:
+        if (to := await turn.correct(proposed, text_of(reply.content))) == proposed:
             return None
         self._run.writer = self._node
         for part in returned if isinstance(returned, list) else [returned]:

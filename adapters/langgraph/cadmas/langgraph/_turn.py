@@ -10,20 +10,21 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import ToolMessage
 from langchain_core.outputs import LLMResult
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
+from cadmas._coroutines import is_blocking
+from cadmas._errors import never_raises
 from cadmas._model_usage import estimate_usage, read_usage
-from cadmas._options import never_raises
 from cadmas._specialists import is_transfer
-from cadmas._text import text_of
+from cadmas._text import as_json, text_of
 from cadmas._turn import Turn
 from cadmas.langgraph._agents import DESTINATION
 from cadmas.langgraph._layout import Layout, layout_of
-from cadmas.langgraph._state import Output, as_json, hosted_calls, targets_of
+from cadmas.langgraph._state import Output, hosted_calls, targets_of
 
 if TYPE_CHECKING:
     from cadmas.langgraph._run import GraphRun
@@ -52,6 +53,13 @@ def outside_the_graph() -> AbstractContextManager[None]:
 def unstreamed(config: RunnableConfig) -> RunnableConfig:
     """Return a config under which a model's tokens stay out of the graph's stream."""
     return {**config, "tags": [*config.get("tags", ()), TAG_NOSTREAM]}
+
+
+async def invoke(runnable: Runnable[Any, Any], state: Any, config: Any, **options: Any) -> Any:
+    """Run something in the way that its graph is run, with `invoke` or with `ainvoke`."""
+    if is_blocking():
+        return runnable.invoke(state, config, **options)
+    return await runnable.ainvoke(state, config, **options)
 
 
 @dataclass(frozen=True)

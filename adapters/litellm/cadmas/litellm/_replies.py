@@ -1,11 +1,12 @@
 """Reads and marks LiteLLM's replies: chat completions and responses, whole or streamed."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import litellm
 
+from cadmas._coroutines import block_on
 from cadmas._model_prompt import Completion
 from cadmas._model_usage import read_usage
 from cadmas._openai import read_completion, read_output
@@ -53,8 +54,7 @@ def read(reply: Any, chunks: Sequence[Any]) -> Completion:
 
 def follow(
     stream: Any,
-    end: Callable[[Any, Sequence[Any]], None],
-    end_async: Callable[[Any, Sequence[Any]], Awaitable[None]],
+    end: Callable[[Any, Sequence[Any]], Coroutine[Any, Any, None]],
     break_off: Callable[[BaseException], None],
 ) -> Any:
     """Call back once when a stream is over. It stays the object that a proxy knows how to send."""
@@ -73,7 +73,10 @@ def follow(
                 chunks.append(plain.__next__(self))
             except BaseException as error:
                 self.__class__ = plain
-                end(self, chunks) if isinstance(error, StopIteration) else break_off(error)
+                if isinstance(error, StopIteration):
+                    block_on(end(self, chunks))
+                else:
+                    break_off(error)
                 raise
             return chunks[-1]
 
@@ -83,7 +86,7 @@ def follow(
             except BaseException as error:
                 self.__class__ = plain
                 if isinstance(error, StopAsyncIteration):
-                    await end_async(self, chunks)
+                    await end(self, chunks)
                 else:
                     break_off(error)
                 raise

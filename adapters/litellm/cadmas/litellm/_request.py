@@ -9,12 +9,12 @@ import openai
 from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from cadmas._async import off_loop
+from cadmas._coroutines import off_loop
+from cadmas._errors import never_raises
 from cadmas._model_call import ModelCall
 from cadmas._model_pool import ModelRouter
 from cadmas._model_prompt import Prompt
 from cadmas._openai import contents_of, history_of, needs_of, translate
-from cadmas._options import never_raises
 from cadmas._outage import is_outage
 from cadmas.litellm._replies import follow, hidden, is_stream, read, sign
 
@@ -59,7 +59,7 @@ class Request:
         self.call: ModelCall[Any] | None = None
         # What LiteLLM last found healthy, and the model of each deployment that it may use, by id.
         self._healthy: list[Deployment] = []
-        self._offered: dict[str, str] = {}
+        self._allowed: dict[str, str] = {}
         # The deployments that this try is narrowed to, and a blocking request's pick among them.
         self._wanted: set[str] = set()
         self._pick: Deployment | None = None
@@ -86,7 +86,7 @@ class Request:
         field = "messages" if "messages" in arguments else "input"
         while True:
             attempt = call.attempt
-            twins = {key for key, model in self._offered.items() if model == attempt.model} - down
+            twins = {key for key, model in self._allowed.items() if model == attempt.model} - down
             self._wanted = twins
             try:
                 self._pick = await self._own_pick(arguments) if self._blocking else None
@@ -103,14 +103,9 @@ class Request:
             finally:
                 self._wanted, self._pick = set(), None
 
-    def finish(self, reply: Any) -> Any:
+    async def finish(self, reply: Any) -> Any:
         if self._follows(reply):
-            self._end(reply)
-        return reply
-
-    async def finish_async(self, reply: Any) -> Any:
-        if self._follows(reply):
-            await self._end_async(reply)
+            await self._end(reply)
         return reply
 
     async def _own_pick(self, arguments: Mapping[str, Any]) -> Deployment | None:
@@ -132,17 +127,17 @@ class Request:
         allowed = [own, *(d for d in self._healthy if d["litellm_params"].get("weight") != 0)]
         if self._holder:
             allowed = [d for d in self._healthy if _id(d) == self._holder]
-        self._offered = {_id(deployment): model_of(deployment) for deployment in allowed}
-        if not self._offered:
+        self._allowed = {_id(deployment): model_of(deployment) for deployment in allowed}
+        if not self._allowed:
             return
-        prompt = _prompt(arguments, among=list(dict.fromkeys(self._offered.values())))
+        prompt = _prompt(arguments, among=list(dict.fromkeys(self._allowed.values())))
         self.call = self._pool.start(prompt, rated=True)  # by its reply's id
         traced = trace.get_current_span().get_span_context().is_valid
         with nullcontext() if traced else trace.use_span(_span(arguments), record_exception=False):
-            await self.call.choose_async()
+            await self.call.choose()
 
     def _model_behind(self, reply: object) -> str | None:
-        return self._offered.get(str(hidden(reply).get("model_id")))
+        return self._allowed.get(str(hidden(reply).get("model_id")))
 
     def _follows(self, reply: Any) -> bool:
         """Sign a reply that is the work of one of the pool's models, and say whether it is whole."""
@@ -155,31 +150,20 @@ class Request:
                     call.give_to(model)  # one of LiteLLM's own retries was answered
                 sign(reply, decision)
                 if is_stream(reply):
-                    follow(reply, self._end, self._end_async, call.break_off)
+                    follow(reply, self._end, call.break_off)
                 return not is_stream(reply)
         call.cancel()
         return False
 
-    def _note(self, reply: Any, chunks: Sequence[Any]) -> ModelCall[Any]:
-        assert self.call
-        completion = None
+    async def _end(self, reply: Any, chunks: Sequence[Any] = ()) -> None:
+        call, completion = self.call, None
+        assert call
         with never_raises():
             # A stream that broke before its first word may have gone on in a fallback.
-            if self._model_behind(reply) == self.call.attempt.model:
+            if self._model_behind(reply) == call.attempt.model:
                 completion = read(reply, chunks)
-        self.call.answered(reply, completion)
-        return self.call
-
-    def _end(self, reply: Any, chunks: Sequence[Any] = ()) -> None:
-        call = self._note(reply, chunks)
-        call.retry()
-        call.end()
-        if (job := call.job) and job.agent != job.decision.agent:
-            job.client.flush(_STAND_IN_TIMEOUT)
-
-    async def _end_async(self, reply: Any, chunks: Sequence[Any] = ()) -> None:
-        call = self._note(reply, chunks)
-        await call.retry_async()
+        call.answered(reply, completion)
+        await call.retry()
         call.end()
         if (job := call.job) and job.agent != job.decision.agent:
             await off_loop(job.client.flush, _STAND_IN_TIMEOUT)

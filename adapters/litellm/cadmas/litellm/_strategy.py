@@ -16,10 +16,11 @@ from litellm.integrations.custom_logger import CustomLogger
 from litellm.router import Router
 from typing_extensions import Unpack
 
-from cadmas._model_pool import ModelOptions, ModelRouter
-from cadmas._model_prompt import Ability
-from cadmas._options import Options, Settings, never_raises
-from cadmas._patches import Patches
+from cadmas._coroutines import block_on
+from cadmas._errors import never_raises
+from cadmas._model_pool import ModelRouter
+from cadmas._options import Ability, ModelOptions, Options, Settings
+from cadmas._patches import Patches, Wrapper, wrapped
 from cadmas.litellm._request import UNROUTED, Request, current, model_of, serving
 
 R = TypeVar("R")
@@ -87,35 +88,28 @@ class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
         if _is_routed(router):
             raise ValueError("this router is routed already")
         if PATCHES.apply():
-            wraps: dict[str, Callable[[Any], Any]] = {
-                "completion": functools.partial(self._wrap, router),
-                "acompletion": functools.partial(self._wrap_async, router),
-                "aresponses": functools.partial(self._wrap_async, router),
-                "make_call": _wrap_make_call,
-                "async_get_healthy_deployments": _wrap_healthy,
-                "get_available_deployment": _wrap_blocking_pick,
+            wraps: dict[str, Wrapper] = {
+                "completion": functools.partial(self._serve_blocking, router),
+                "acompletion": functools.partial(self._serve, router),
+                "aresponses": functools.partial(self._serve, router),
+                "make_call": _make_call,
+                "async_get_healthy_deployments": _narrowed,
+                "get_available_deployment": _blocking_pick,
             }
-            for name, wrap in wraps.items():
-                plain = getattr(router, name)
-                setattr(router, name, functools.wraps(plain)(wrap(plain)))
+            for name, wrapper in wraps.items():
+                setattr(router, name, wrapped(getattr(router, name), wrapper))
             router.acompletion.__dict__["_cadmas"] = True
 
-    def _wrap_async(self, router: Any, entry: Callable[..., Any]) -> Callable[..., Any]:
-        async def routed(*args: Any, **kwargs: Any) -> Any:
-            with serving(self._request(router, args, kwargs, blocking=False)) as request:
-                reply = await entry(*args, **kwargs)
-            return await request.finish_async(reply) if request else reply
+    async def _serve(self, router: Any, own: Any, /, *args: Any, **kwargs: Any) -> Any:
+        with serving(self._request(router, args, kwargs, blocking=False)) as request:
+            reply = await own(*args, **kwargs)
+        return await request.finish(reply) if request else reply
 
-        return routed
-
-    def _wrap(self, router: Any, entry: Callable[..., Any]) -> Callable[..., Any]:
-        def routed(*args: Any, **kwargs: Any) -> Any:
-            with serving(self._request(router, args, kwargs, blocking=True)) as request:
-                send = functools.partial(entry, *args, **kwargs)
-                reply = _off_any_loop(send) if request else send()
-            return request.finish(reply) if request else reply
-
-        return routed
+    def _serve_blocking(self, router: Any, own: Any, /, *args: Any, **kwargs: Any) -> Any:
+        with serving(self._request(router, args, kwargs, blocking=True)) as request:
+            send = functools.partial(own, *args, **kwargs)
+            reply = _off_any_loop(send) if request else send()
+        return block_on(request.finish(reply)) if request else reply
 
     def _request(
         self, router: Any, args: Sequence[Any], kwargs: Mapping[str, Any], *, blocking: bool
@@ -149,32 +143,21 @@ def _is_routed(router: Any) -> bool:
     return hasattr(router.acompletion, "_cadmas")
 
 
-def _wrap_make_call(make_call: Any) -> Any:
+async def _make_call(own: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Route a request's first try. LiteLLM's retries and fallbacks come after, and are its own."""
-
-    async def tried(function: Any, *args: Any, **kwargs: Any) -> Any:
-        request, send = current.get(), functools.partial(make_call, function, *args, **kwargs)
-        return await (request.first_try(send, kwargs) if request and not request.begun else send())
-
-    return tried
+    request, send = current.get(), functools.partial(own, *args, **kwargs)
+    return await (request.first_try(send, kwargs) if request and not request.begun else send())
 
 
-def _wrap_healthy(healthy: Any) -> Any:
-    async def narrowed(*args: Any, **kwargs: Any) -> Any:
-        request, found = current.get(), await healthy(*args, **kwargs)
-        return request.narrow(found) if request and isinstance(found, list) else found
-
-    return narrowed
+async def _narrowed(own: Any, /, *args: Any, **kwargs: Any) -> Any:
+    request, found = current.get(), await own(*args, **kwargs)
+    return request.narrow(found) if request and isinstance(found, list) else found
 
 
-def _wrap_blocking_pick(pick: Any) -> Any:
+def _blocking_pick(own: Any, /, *args: Any, **kwargs: Any) -> Any:
     """The blocking pick has no step to narrow, so the request has made its own beforehand."""
-
-    def picked(*args: Any, **kwargs: Any) -> Any:
-        request, own = current.get(), pick(*args, **kwargs)
-        return (request and request.take_pick()) or own
-
-    return picked
+    request, picked = current.get(), own(*args, **kwargs)
+    return (request and request.take_pick()) or picked
 
 
 def _off_any_loop(send: Callable[[], R]) -> R:
