@@ -1,11 +1,16 @@
 """The real sidecar, as a child process."""
 
+import copy
+import functools
 import os
 import re
 import signal
 import subprocess
 import time
 from pathlib import Path
+from uuid import uuid4
+
+from cadmas import RefusedError
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 60
@@ -75,6 +80,26 @@ def outcomes(client):
     ]
 
 
+def lesson(teach):
+    """Make a function that teaches a namespace do so once, and import the result from then on."""
+    exports = {}
+
+    @functools.wraps(teach)
+    def taught(client, *args, **kwargs):
+        if (key := repr((args, kwargs))) not in exports:
+            pupil = copy.copy(client)
+            pupil.namespace = uuid4().hex
+            teach(pupil, *args, **kwargs)
+            exports[key] = pupil.export_learning()
+        try:
+            client.import_learning(exports[key])
+        except RefusedError:  # the namespace has learned something already
+            teach(client, *args, **kwargs)
+
+    return taught
+
+
+@lesson
 def favour(client, good, bad, each=20, skill="work"):
     """Teach the sidecar that one agent always succeeds and the others never do."""
     task = {"skill": skill, "context": {}}

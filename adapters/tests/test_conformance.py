@@ -15,7 +15,7 @@ from langgraph.errors import GraphInterrupt
 
 from cadmas import _agents_models, _conversations, _model_call
 from model_pools import POOLS, AgentsPool, AutoGenPool, LangChainPool, LiteLLMPool, SwarmPool
-from sidecar import favour, outcomes
+from sidecar import favour, lesson, outcomes
 from strict_provider import COMPLETION_TOKENS, PROMPT_TOKENS, Provider, Rules
 
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
@@ -114,13 +114,18 @@ CASES = {
 }
 
 
+@lesson
+def divide_the_skills(client, own, other):
+    favour(client, own, [other], each=5, skill="ours")
+    favour(client, other, [own], each=5, skill="theirs")
+
+
 class Shop:
     """Runs a chat on fresh providers, and keeps what happened."""
 
     def __init__(self, client, rules):
         self._client, self._rules, self.names = client, rules, list(rules)
-        favour(client, self.names[0], self.names[1:], each=5, skill="ours")
-        favour(client, self.names[1], self.names[:1], each=5, skill="theirs")
+        divide_the_skills(client, *self.names)
 
     async def run(self, kind, texts, *, bare=False, options=None, **how):
         """Return the answers, and how often the tool ran."""

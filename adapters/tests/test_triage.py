@@ -32,7 +32,7 @@ from desks import (
 )
 from programs import CELL, assistant, conversable, model_client, needs_swarm, sdk_agent
 from scripted import calling
-from sidecar import favour, until
+from sidecar import favour, lesson, until
 
 every_framework = pytest.mark.parametrize("framework", FRAMEWORKS)
 streamed_too = pytest.mark.parametrize("framework", WATCHED)
@@ -42,6 +42,7 @@ REFUND = "I want my money back for the hive"
 PRICE = "How much does the hive cost"
 
 
+@lesson
 def teach(client, sender="triage", sales="sales", refunds="refunds"):
     """Give the sidecar a history in which the triage sent every other refund to sales."""
     history = {"specialists": [sales, refunds], "from_": sender, "status": "finished"}
