@@ -233,6 +233,21 @@ def test_a_failed_attempt_leaves_nothing_in_a_state_that_it_changed_in_place(cli
     assert [m.content for m in alone(pool).invoke(user("Go"))["messages"]] == ["Go", "ada"]
 
 
+@pytest.mark.parametrize(
+    "entry", [7, {"note": "seen"}, {"role": "tool", "content": "no id"}], ids=str
+)
+def test_a_pool_works_on_a_list_of_messages_that_holds_something_else(entry, client):
+    class State(TypedDict):
+        messages: list
+        answer: str
+
+    members = {name: lambda _: {"answer": "Done."} for name in ("ada", "bo")}
+    graph = alone(Pool("solver", members, client=client, judge=lambda _: True), State)
+
+    assert graph.invoke({"messages": [entry, HumanMessage("Go")]})["answer"] == "Done."
+    assert [decision.text for decision in decisions(client)] == ["Go"]
+
+
 def test_the_stream_holds_neither_a_failed_attempt_nor_the_judges_words(model, client):
     def member(name):
         return lambda state: {"messages": [chat_model(model.url, name).invoke(state["messages"])]}

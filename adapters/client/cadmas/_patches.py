@@ -1,7 +1,7 @@
 """What an adapter replaces in its framework, and the private names that it relies on.
 
 Each adapter has one table. If a framework's new version lacks a name in it, the adapter warns
-once and leaves the program as it was.
+once and leaves the program as it was. A Watch keeps a table in use for a whole process.
 """
 
 import functools

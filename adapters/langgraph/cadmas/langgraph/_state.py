@@ -165,7 +165,7 @@ def _converted(entries: Iterable[Any]) -> list[BaseMessage]:
     messages: list[BaseMessage] = []
     for entry in entries:
         if not isinstance(entry, BaseMessage):
-            with suppress(ValueError, NotImplementedError):  # the program's list may hold anything
+            with suppress(Exception):  # the program's list may hold anything
                 messages += convert_to_messages([entry])
         elif not isinstance(entry, RemoveMessage):
             messages.append(entry)
