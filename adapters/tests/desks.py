@@ -25,7 +25,7 @@ import cadmas.autogen
 import desks_agent_framework
 import desks_autogen
 import desks_langgraph
-from cadmas import _conversations, _run
+from cadmas import _conversations, _options, _run
 from programs import assistant, conversable, model_client, needs_swarm, openai_client, sdk_agent
 from scripted import calling
 
@@ -58,6 +58,7 @@ def to(agent, saying=None):
 def forget_everything():
     """Lose what the adapters hold in memory, as a request that reaches another process does."""
     _conversations.waiting = _conversations.Table()
+    _options._seen.clear()
     _run._clients.clear()
 
 

@@ -3,8 +3,9 @@
 import inspect
 import math
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict, get_args
+from weakref import WeakKeyDictionary
 
 from pydantic_core import to_json
 
@@ -154,6 +155,24 @@ _VALUES: dict[str, tuple[str, Callable[[Any], bool]]] = {
 _PER_REQUEST = {"skill", "context", "metadata", "explore", "success_value", "session"}
 
 
+@dataclass
+class Seen:
+    """What watching has shown this process."""
+
+    # The agents at which conversations have begun.
+    entries: set[str] = field(default_factory=set)
+    # The models whose handoffs Cadmas no longer writes, with "skip" or "correct".
+    refused: set[tuple[str, str]] = field(default_factory=set)
+
+    def note_entry(self, agent: str) -> None:
+        if len(self.entries) < _MAX_ENTRIES:
+            self.entries.add(agent)
+
+
+# By client, since servers build and watch the same team anew for each request.
+_seen: WeakKeyDictionary[Client, Seen] = WeakKeyDictionary()
+
+
 class Settings:
     """Options that have been checked. One that is None counts as left out."""
 
@@ -179,10 +198,6 @@ class Settings:
         self.skippable = frozenset(self._options.get("skippable", ()))
         if self.skippable and self.triage != "skip":
             raise ValueError('skippable has no effect without triage="skip"')
-        # The agents at which watched conversations have begun.
-        self.entries: set[str] = set()
-        # The models whose handoffs Cadmas no longer writes, with "skip" or "correct".
-        self.refused: set[tuple[str, str]] = set()
         client = self._options.get("client")
         self._client: Client | None = client.sync if isinstance(client, AsyncClient) else client
 
@@ -190,9 +205,9 @@ class Settings:
     def client(self) -> Client:
         return self._client or shared_client()
 
-    def note_entry(self, agent: str) -> None:
-        if len(self.entries) < _MAX_ENTRIES:
-            self.entries.add(agent)
+    @property
+    def seen(self) -> Seen:
+        return _seen.setdefault(self.client, Seen())
 
     def get(self, name: str, *arguments: str) -> Any:
         """Return an option's value for one request, or None if its function fails."""

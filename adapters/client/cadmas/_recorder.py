@@ -138,7 +138,7 @@ class Recorder:
             self._message, message["agent"] = None, label
             earlier = self._continues or any(m["role"] == "assistant" for m in self.jobs.history)
             if self.watch and not (earlier or job):
-                self.watch.note_entry(label)
+                self.watch.seen.note_entry(label)
             self._continues = True
         if (run := self._log.run) and run._agents[-1:] != [agent]:
             run._agents.append(agent)

@@ -192,7 +192,9 @@ class Turn:
         if not (watch and watch.triage == "skip" and self._may_write("skip")) or self._asked:
             return False
         # Any other agent that has only handoffs may be a specialist that would answer itself.
-        return (only_hands_off and self.label in watch.entries) or self.label in watch.skippable
+        return (
+            only_hands_off and self.label in watch.seen.entries
+        ) or self.label in watch.skippable
 
     async def skip(self, *, only_hands_off: bool) -> str | None:
         """Return the specialist that the sidecar is sure of, if any, and if it `may_skip`.
@@ -225,7 +227,7 @@ class Turn:
         sender = next((turn for turn in recorder.turns.values() if turn._written), None)
         if not (watch and sender and sender._written and is_refusal(error)):
             return None
-        watch.refused.add((sender._written, sender.model))
+        watch.seen.refused.add((sender._written, sender.model))
         warn_once(
             f"a provider refused a handoff written for {sender.label}, which now makes its own."
         )
@@ -248,7 +250,9 @@ class Turn:
         served = self.job or any(
             turn.worked for turn in recorder.turns.values() if turn is not self
         )
-        return not (served or (self.worked and how == "skip") or (how, self.model) in watch.refused)
+        return not (
+            served or (self.worked and how == "skip") or (how, self.model) in watch.seen.refused
+        )
 
     def _to_correct(self, proposed: str, said: str) -> Specialist | None:
         """Return the proposed specialist, if the sidecar may overrule that choice."""
@@ -256,7 +260,7 @@ class Turn:
         if not (watch and self._may_write("correct")) or self._written or len(self._labels()) < 2:
             return None
         # A specialist that has worked or spoken may be handing on the next step, not the request.
-        if self.label not in watch.entries and (self.worked or spoken(said)):
+        if self.label not in watch.seen.entries and (self.worked or spoken(said)):
             return None
         target = next((each for each in self.specialists if each.name == proposed), None)
         # A request that is handed back is for the triage to place.
@@ -265,7 +269,7 @@ class Turn:
     def _was_tried(self, specialist: Specialist) -> bool:
         watch = self._recorder.watch
         return specialist.label in self._recorder.turns or bool(
-            watch and specialist.label in watch.entries
+            watch and specialist.label in watch.seen.entries
         )
 
     async def _ask(self, proposed: Specialist | None) -> str | None:

@@ -70,7 +70,7 @@ class TriagedModel:
                 yield event
             return
         watch = self._hooks.recorder.watch
-        if watch and watch.refused:
+        if watch and watch.seen.refused:
             request = self._unwritten(request)
         try:
             async with aclosing(self._ask(request, stream=stream)) as events:

@@ -55,7 +55,7 @@ async def _triaged(turn: Turn, agent: AssistantAgent, call: Callable[[], Stream]
         if not (is_refusal(error) and await _forget_written_calls(agent)):
             raise
         if (recorder := current()) and recorder.watch:
-            recorder.watch.refused.add(("skip", turn.model))
+            recorder.watch.seen.refused.add(("skip", turn.model))
         async with aclosing(call()) as stream:
             async for item in stream:
                 yield item
