@@ -26,6 +26,8 @@ import desks_agent_framework as agent_framework
 import desks_langgraph
 
 agents.set_tracing_disabled(True)
+# AG2 works out this constant again for every setting of every client, which is most of its time.
+autogen.OpenAIWrapper.openai_kwargs = autogen.OpenAIWrapper.openai_kwargs.fget(None)
 
 needs_swarm = pytest.mark.skipif(
     importlib.util.find_spec("swarm") is None,

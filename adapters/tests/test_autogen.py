@@ -42,31 +42,23 @@ def heard(request):
 
 
 async def test_routing_beats_a_fixed_choice_without_the_selector_model(model, client):
-    def specialist(subject):
-        def reply(request):
-            task = request["messages"][-1]["content"]
-            luck = random.Random(task + subject).random()
-            return solution(task) if luck < (0.85 if kind(task) == subject else 0.25) else "no"
+    def answer(task, subject):
+        luck = random.Random(task + subject).random()
+        return solution(task) if luck < (0.85 if kind(task) == subject else 0.25) else "no"
 
-        return [reply]
-
-    async def successes(members, select):
-        model.requests.clear()  # the scripted model refuses all after its 500th
-        llm = model_client(model, "selector")
-        team = SelectorGroupChat(members, llm, selector_func=select, max_turns=1)
-        total = 0
-        for task in tasks(200):
-            total += correct(task, (await team.run(task=task)).messages[-1].content)
-            await team.reset()
-        return total
-
-    model.replies |= {"ada": specialist("code"), "bo": specialist("math")}
-    members = pair(model)
-    fixed = [await successes(members, lambda _, name=name: name) for name in ("ada", "bo")]
+    subjects = {"ada": "code", "bo": "math"}
+    for name in subjects:
+        model.replies[name] = [lambda r: answer(r["messages"][-1]["content"], subjects[r["model"]])]
+    fixed = [sum(correct(t, answer(t, each)) for t in tasks(200)) for each in subjects.values()]
+    members, llm = pair(model), model_client(model, "selector")
     select = selector(
         members, after="user", client=client, judge=lambda w: correct(w.task, w.answer)
     )
-    routed = await successes(members, select)
+    team = SelectorGroupChat(members, llm, selector_func=select, max_turns=1)
+    routed = 0
+    for task in tasks(200):
+        routed += correct(task, (await team.run(task=task)).messages[-1].content)
+        await team.reset()
 
     print(f"of 200 tasks: routed {routed}, always ada {fixed[0]}, always bo {fixed[1]}")
     assert routed > max(fixed) + 20

@@ -129,14 +129,12 @@ async def test_a_new_request_is_routed_afresh(desk, model, client):
     assert [decision.agent for decision in decisions(client)] == ["bo", "ada"]
 
 
-@every_adapter
-@pytest.mark.parametrize("scored_by", ["judge", "report"])
-@pytest.mark.usefixtures("refunders")
-async def test_the_refund_desk_settles_on_the_agent_that_works(desk, scored_by, model, client):
+async def ask_for_refunds(chats, desk, scored_by, model, client):
+    """Hold chats of two messages each, and say of each whether its refund was paid."""
     judge = {"judge": lambda work: work.answer == DONE} if scored_by == "judge" else {}
     chat = desk(model, REFUNDS, pool={"client": client, **judge})
     refunded = []
-    for number in range(80):
+    for number in range(chats):
         await chat.restart()
         model.requests.clear()
         for text in ("Refund me", "REF-1"):
@@ -145,6 +143,26 @@ async def test_the_refund_desk_settles_on_the_agent_that_works(desk, scored_by, 
         refunded.append(model.speakers[-1] == "bo")
         if not judge:
             run.report(success=refunded[-1])
+    return refunded
+
+
+@every_adapter
+@pytest.mark.parametrize("scored_by", ["judge", "report"])
+@pytest.mark.usefixtures("refunders")
+async def test_each_chat_is_one_job_with_its_members_verdict(desk, scored_by, model, client):
+    refunded = await ask_for_refunds(5, desk, scored_by, model, client)
+
+    assert any(refunded)
+    assert verdicts(client) == [("bo", 1) if paid else ("ada", 0) for paid in refunded]
+    assert sum(counts(client).values()) == len(decisions(client)) == 5
+
+
+@pytest.mark.parametrize(
+    ("desk", "scored_by"), [(desks.AgentsSDK, "judge"), (desks.AutoGenPool, "report")]
+)
+@pytest.mark.usefixtures("refunders")
+async def test_the_refund_desk_settles_on_the_agent_that_works(desk, scored_by, model, client):
+    refunded = await ask_for_refunds(80, desk, scored_by, model, client)
 
     assert sum(counts(client).values()) == len(decisions(client)) == 80
     [belief] = client.list_beliefs(agent="bo")

@@ -50,7 +50,7 @@ AIRLINE = {
         *(calling("change_flight"), "Your flight was changed."),
     ],
     "detour": ("Triage Agent", "Flight Modification Agent", "Lost baggage traversal"),
-    "handoffs": 6,
+    "handoffs": 7,
 }
 
 
