@@ -114,7 +114,7 @@ async def test_fifty_chats_keep_decisions_outcomes_and_traces_apart(program, mod
     async def chat(number):
         with tracer.start_as_current_span("chat") as span, Run(f"chat-{number}") as run:
             await ask(str(number))
-        run.report(score=number / 50)
+        run.report(score=1 - number / 100)  # ten failures in a row would make silence a success
         return f"{span.get_span_context().trace_id:032x}"
 
     traces = await asyncio.gather(*map(chat, range(50)))
@@ -123,7 +123,7 @@ async def test_fifty_chats_keep_decisions_outcomes_and_traces_apart(program, mod
     assert {
         (d.session, d.text, d.trace_id, *((o.agent, o.score) for o in d.outcomes))
         for d in client.list_decisions()
-    } == {(f"chat-{n}", str(n), traces[n], (workers[n], n / 50)) for n in range(50)}
+    } == {(f"chat-{n}", str(n), traces[n], (workers[n], 1 - n / 100)) for n in range(50)}
 
 
 @every_adapter
