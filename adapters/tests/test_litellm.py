@@ -278,6 +278,18 @@ async def test_litellm_chooses_where_routing_is_off(routed, deployment, client, 
     assert verdicts(client) == [("ada", 1)]
 
 
+async def test_a_router_that_passes_the_adapter_by_answers_and_says_so_once(
+    routed, model, warnings_logged
+):
+    router = routed()
+    del router.make_call  # which leaves the class's own
+    for way in ("sync", "async"):
+        await send(router, way)
+
+    assert model.speakers == ["ada", "ada"]
+    assert ["was not routed" in warning for warning in warnings_logged()] == [True]
+
+
 async def test_other_groups_are_left_alone(routed, deployment, client):
     router = routed(deployment("ada"), deployment("bo"), deployment("cy", "one"), groups=["one"])
     replies = [await router.acompletion(group, ASK) for group in ("chat", "one")]

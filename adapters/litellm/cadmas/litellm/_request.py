@@ -10,7 +10,7 @@ from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from cadmas._coroutines import off_loop
-from cadmas._errors import never_raises
+from cadmas._errors import never_raises, warn_once
 from cadmas._model_call import ModelCall
 from cadmas._model_pool import ModelRouter
 from cadmas._model_prompt import Prompt
@@ -104,6 +104,8 @@ class Request:
                 self._wanted, self._pick = set(), None
 
     async def finish(self, reply: Any) -> Any:
+        if not self.begun:  # later routers keep the wrapped methods, and never call them
+            warn_once(f"{UNROUTED}, because its router took another path. Use LiteLLM 1.108.")
         if self._follows(reply):
             await self._end(reply)
         return reply
