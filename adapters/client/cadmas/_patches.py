@@ -8,7 +8,7 @@ import functools
 import importlib
 import inspect
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from typing_extensions import Self
@@ -50,7 +50,7 @@ class Patches:
     def __init__(
         self,
         framework: str,
-        wraps: dict[str, Wrapper] | None = None,
+        wraps: Mapping[str, Wrapper] | None = None,
         needs: Collection[str] = (),
     ) -> None:
         self._framework, self._wraps = framework, wraps or {}

@@ -196,7 +196,7 @@ PATCHES = Patches(
     "AG2",
     wraps={
         "autogen:GroupChatManager.generate_reply": blocking(_follow),
-        "autogen:GroupChatManager.a_generate_reply": _follow,
+        "autogen:GroupChatManager.a_generate_reply": _follow,  # type: ignore[dict-item]  # mypy joins the values wrongly
         "autogen:GroupChat.select_speaker": blocking(_routed),
         "autogen:GroupChat.a_select_speaker": _routed,
         "autogen:GroupChat._auto_select_speaker": blocking(_triaged),

@@ -175,13 +175,13 @@ def _completion(result: CreateResult) -> Completion:
 # So pools are told of the end of a run.
 
 
-async def _run(own: Any, agent: AssistantAgent, **arguments: Any) -> Any:
+async def _run(own: Any, agent: AssistantAgent, /, **arguments: Any) -> Any:
     result = await own(agent, **arguments)
     await _conclude([agent])
     return result
 
 
-def _run_stream(own: Any, runner: Any, **arguments: Any) -> Any:
+def _run_stream(own: Any, runner: Any, /, **arguments: Any) -> Any:
     stream = own(runner, **arguments)
     # In a Swarm, an agent that has called a tool was about to speak again.
     agents = [] if isinstance(runner, Swarm) else getattr(runner, "_participants", [runner])
