@@ -131,7 +131,7 @@ func (w *walker) take(i int, s Step) {
 	case Call:
 		w.call(in, h, i)
 	case Tool:
-		h.steps, h.failed = append(h.steps, i), false
+		h.steps, h.failed, w.usesTools = append(h.steps, i), false, true
 		for ; h != nil && !h.busy; h = h.parent {
 			h.busy = true
 		}

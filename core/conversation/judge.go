@@ -117,8 +117,8 @@ func (r *reader) handedOn(h *hop, next *option, better string) Why {
 		return SharedMessage
 	case !own.busy && r.resumed(h, better) && lead < misfitLead:
 		return SharedMessage
-	// An agent that has no tools may have served its part in the words with which it handed on.
-	case !own.busy && r.opinion(h).Shares(h.to):
+	// In a team without tools, it may have served its part in the words with which it handed on.
+	case !r.usesTools && r.opinion(h).Shares(h.to):
 		return SharedMessage
 	case !own.busy:
 		return NoWork
@@ -162,7 +162,7 @@ func (r *reader) calledNext(h *hop, better string) Why {
 	case lacksTools && similarity >= rewordedTask:
 		return RepeatedCall
 	case !own.busy && !next.busy && r.names(h, h.to, better) && r.names(h, better, h.to):
-	case similarity >= sameTask && r.fits(h, better):
+	case similarity >= sameTask && (r.fits(h, better) || r.opinion(h).Shares(h.to)):
 		return SharedMessage
 	case similarity >= sameTask:
 		return RepeatedCall
@@ -212,7 +212,7 @@ func (r *reader) lead(h *hop, other string) float64 { return r.opinion(h).Lead(o
 // fits reports whether the message asks for the hop's agent too, by triage's opinion or by its name.
 func (r *reader) fits(h *hop, other string) bool {
 	lead := r.lead(h, other)
-	return lead <= -misfitLead || r.opinion(h).Shares(h.to) || (lead < misfitLead && r.names(h, h.to, other))
+	return lead <= -misfitLead || (lead < misfitLead && r.names(h, h.to, other))
 }
 
 // names reports whether a hop's message names one agent as opposed to another.

@@ -122,6 +122,6 @@ type reader struct {
 	hops    []*hop
 	// chosen holds each sender and receiver of a handoff or call.
 	chosen map[[2]string]bool
-	// asked says that the latest reply was a question.
-	asked bool
+	// asked says that the latest reply was a question, and usesTools that any agent used a tool.
+	asked, usesTools bool
 }

@@ -236,6 +236,16 @@
   opinion: {fit: {refunds: 0, sales: -4, shipping: -1}, several: true}
   wrong: [triage > sales for refunds (no_work)]
 
+- name: nor in a team that works with tools
+  steps: |
+    user: What does the kettle cost? And I want my money back for the toaster
+    triage > sales
+    sales > refunds
+    refunds tool
+    refunds replies
+  opinion: {fit: {refunds: 0, sales: -1, shipping: -4}, several: true}
+  wrong: [triage > sales for refunds (no_work)]
+
 - name: an agent that fails was not chosen wrongly
   steps: |
     user: I want my money back
