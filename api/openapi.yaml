@@ -1045,7 +1045,7 @@ components:
         specialists: {type: array, nullable: true, maxItems: 1000, items: {$ref: "#/components/schemas/Name"}, description: Those whom the first agent can reach.}
         steps: {type: array, minItems: 1, maxItems: 10000, items: {$ref: "#/components/schemas/ConversationStep"}}
         taught: {type: boolean, nullable: true, description: "The steps come from a recording and have ids. They are remembered past the retention, and refused while learning is off."}
-        sent_at: {type: string, nullable: true, format: date-time, description: "The sender's clock as it sends, by which the steps' times are corrected."}
+        sent_at: {type: string, nullable: true, description: "The sender's clock as it sends, in RFC 3339, by which the steps' times are corrected."}
 
     ConversationStep:
       type: object

@@ -96,9 +96,14 @@ func (s *session) view(more ...event.Event) *view {
 	}
 	order := conversation.Order(plain)
 	v.steps, plain = make([]event.Step, len(order)), plain[:len(order)]
-	first := ""
+	first, followed := "", map[string]bool{}
 	for i, at := range order {
 		step := steps[at]
+		// A decision begins one job, however many steps name it.
+		if _, spelled := v.decisions[step.Decision]; followed[step.Decision] || spelled && step.ID != step.Decision {
+			step.Decision = ""
+		}
+		followed[step.Decision] = true
 		if first = cmp.Or(first, step.Agent); step.Agent == first && step.To != "" && step.Specialists == nil {
 			step.Specialists = firstOf(specialists[step.ID], specialists[""])
 		}

@@ -37,7 +37,7 @@ func (w *Watcher) Add(ctx context.Context, in contract.Steps) (Change, error) {
 	for i, step := range w.place(in, latest) {
 		if !known[step.ID] && !w.Jobs.Ledger.Erased(in.Namespace, in.Session, "", time.Unix(0, step.Time)) {
 			tasks[step.ID] = in.Steps[i].Task()
-			known[step.ID], steps.List = true, append(steps.List, w.complete(in.Namespace, step, in.Steps[i]))
+			known[step.ID], steps.List = true, append(steps.List, w.complete(s.Key, step, in.Steps[i]))
 		}
 	}
 	switch {
@@ -112,7 +112,7 @@ func idOf(s contract.ConversationStep, ties int) string {
 }
 
 // complete fills in a placed step. What agents wrote is read here, and goes no further.
-func (w *Watcher) complete(namespace string, s event.Step, given contract.ConversationStep) event.Step {
+func (w *Watcher) complete(key Key, s event.Step, given contract.ConversationStep) event.Step {
 	s.Parent, s.Gap, s.Type, s.Agent, s.To, s.Name = given.Parent, given.Gap, given.Type, given.Agent, given.To, given.Name
 	s.Specialists, s.Cost, s.Tokens, s.LatencyMS = given.Specialists, given.Cost, given.Tokens, given.LatencyMS
 	s.Pool, s.Version, s.Unsampled = given.PoolDecisions, given.Version, given.Unsampled
@@ -120,7 +120,7 @@ func (w *Watcher) complete(namespace string, s event.Step, given contract.Conver
 	switch s.Type {
 	case conversation.User:
 		if s.Text = w.Privacy.Kept(given.Text); s.Text != "" {
-			w.Jobs.Ledger.View(namespace, func(state *fold.State) { s.Opinion = state.Triage().Opinion(s.Text) })
+			w.Jobs.Ledger.View(key.Namespace, func(state *fold.State) { s.Opinion = state.Triage().Opinion(s.Text) })
 		}
 	case conversation.Call:
 		s.Task = conversation.SketchOf(w.Privacy.Message(given.Text))
@@ -132,8 +132,11 @@ func (w *Watcher) complete(namespace string, s event.Step, given contract.Conver
 	if given.DecisionID != "" && s.To != "" {
 		// Until a decision is known, it may have been the sidecar's own choice.
 		s.Decision, s.Steered = given.DecisionID, true
-		if d, _ := w.Jobs.History.Get(namespace, given.DecisionID); d != nil {
+		if d, _ := w.Jobs.History.Get(key.Namespace, given.DecisionID); d != nil {
 			follow(&s, d)
+			if d.FromSteps || d.Session != "" && d.Session != key.Session { // it is another job's
+				s.Decision = ""
+			}
 		}
 	}
 	return s

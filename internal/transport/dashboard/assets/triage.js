@@ -17,7 +17,7 @@ export function opinionCard({ triage, specialists = [] }) {
 export function triageCard({ requests, saved, saved_wrong: savedWrong, savable, corrected, audited, audit_agreed: agreed }, since) {
   return card({ title: "Learned triage", id: "triage", note: `Of ${plural(requests, "message")} whose resolver is known.` },
     figures(
-      figure(count(saved), "triage calls saved", saved > 0 && `, of which ${count(savedWrong)} went wrong`),
+      figure(count(saved), saved === 1 ? "triage call saved" : "triage calls saved", saved > 0 && `, of which ${count(savedWrong)} went wrong`),
       savable > 0 && figure(count(savable), "more could have been"),
       figure(count(corrected), h("a", { href: to("decisions", { verdict: "redirected", since }) }, "redirected")),
       audited > 0 && figure(`${count(agreed)} of ${count(audited)}`, "audits agreed with Cadmas")),
