@@ -906,9 +906,9 @@ class Steps(Answer):
         ),
     ] = None
     sent_at: Annotated[
-        AwareDatetime | None,
+        str | None,
         Field(
-            description="The sender's clock as it sends, by which the steps' times are corrected."
+            description="The sender's clock as it sends, in RFC 3339, by which the steps' times are corrected."
         ),
     ] = None
 
