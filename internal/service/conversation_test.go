@@ -112,6 +112,27 @@ func TestAHandBackStaysOneIfThePlannerSpeaksBeforeThePeerResolvesIt(t *testing.T
 	}
 }
 
+func TestAHandBackIsNoWrongTurnEvenIfThePlannerThenAnswersItself(t *testing.T) {
+	r := newRig(t)
+	first := r.ask(`"session": "chat", "from": "planner", "candidates": ["a", "b"], "proposed": "a", "previous": "` + r.observe("", "planner", "").ID + `"`)
+	r.report(first, `"status": "declined"`)
+	r.report(r.observe("a", "planner", ""), `"status": "finished"`)
+	if got := r.recorded(first).Outcomes; len(got) != 1 || got[0].Cause != contract.CauseHandedBack {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestASupervisorThatHasTheLastWordStillTeachesTriage(t *testing.T) {
+	r := newRig(t)
+	for _, hop := range []string{`"from": "supervisor", "proposed": "sales", "specialists": ["sales", "refunds"]`, `"from": "sales", "proposed": "supervisor"`} {
+		r.report(do(r, r.Handoff, `{"task": {"text": "What does it cost?"}, "observed": true, "session": "chat", %s}`, hop), `"status": "finished"`)
+	}
+	go r.jobs.Ledger.Run(t.Context())
+	if got := r.settled().Triage; got == nil || got.Total.Requests != 1 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAJobIsResumedUntilItEndsAndKeepsItsCost(t *testing.T) {
 	r := newRig(t)
 	const pool = `"session": "chat", "resume": true, "candidates": ["a", "b"], "proposed": "a"`

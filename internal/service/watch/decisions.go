@@ -175,13 +175,16 @@ func (v *view) asked(j conversation.Job) int64 {
 	return DateOf(v.steps[j.Message]).UnixNano()
 }
 
-// wrongTurn is the job's, unless a peer of the same pool resolved the request:
-// then it was the agent's own, and was handed back.
+// wrongTurn is the job's, unless a pool's member declined the request or a peer
+// resolved it: then it was the agent's own, and was handed back.
 func (v *view) wrongTurn(j conversation.Job) *conversation.WrongTurn {
-	if d, spelled := v.decisions[v.steps[j.Step].ID]; spelled && j.WrongTurn != nil && d.IsCandidate(cmp.Or(j.WrongTurn.Resolver, j.WrongTurn.Better)) {
-		return nil
+	t := j.WrongTurn
+	if d, spelled := v.decisions[v.steps[j.Step].ID]; spelled && t != nil {
+		if d.IsCandidate(cmp.Or(t.Resolver, t.Better)) || !d.AmongSpecialists() && d.Has(contract.Declined) {
+			return nil
+		}
 	}
-	return j.WrongTurn
+	return t
 }
 
 // finding returns nil for nil.

@@ -32,7 +32,7 @@ func (v *view) spell() (steps []event.Step, resolvers conversation.Reviews) {
 		if i+1 < len(jobs) {
 			next = jobs[i+1].Entry
 		}
-		s.work(j, next)
+		s.work(earlier, j, next)
 		if worker := j.Worker(); worker != j.Receiver() && j.Resolved() {
 			resolvers[j.ID] = worker
 		}
@@ -151,7 +151,7 @@ func (s *speller) delivered(j job.Job) bool {
 
 // work spells what is known of a job's work. next is the handoff after it, or nil.
 // An agent that passes a request on is taken to have worked unless someone says otherwise.
-func (s *speller) work(j job.Job, next *history.Entry) {
+func (s *speller) work(earlier, j job.Job, next *history.Entry) {
 	agent, passes := j.Receiver(), next != nil && j.PassesTo(next)
 	if !passes {
 		next = nil
@@ -162,7 +162,10 @@ func (s *speller) work(j job.Job, next *history.Entry) {
 	case j.Delivered() && !j.Resolved() && !passes: // a bad result does not show whose job it was
 		s.add(j, "/error", conversation.Step{Type: conversation.Failure, Agent: agent, Error: contract.StepFailed})
 	case j.Delivered() && (!passes || s.delivered(j)):
-		s.add(j, "/tool", conversation.Step{Type: conversation.Tool, Agent: agent})
+		// An agent that gets another's result back may only have put it into words.
+		if earlier.Entry == nil || earlier.From != agent || !earlier.PassesTo(j.Entry) || !s.delivered(earlier) {
+			s.add(j, "/tool", conversation.Step{Type: conversation.Tool, Agent: agent})
+		}
 		s.add(j, "/reply", conversation.Step{Type: conversation.Reply, Agent: agent})
 	case j.Has(contract.Working), passes && !j.Idle(next):
 		s.add(j, "/tool", conversation.Step{Type: conversation.Tool, Agent: agent})
