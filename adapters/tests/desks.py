@@ -411,7 +411,7 @@ def decisions(client, **filters):
     return client.list_decisions(limit=1000, **filters)[::-1]
 
 
-def detours(client, verdict="misdelegation"):
+def wrong_turns(client, verdict="misdelegation"):
     """Return who sent, who got and who should have had each misdelegated request."""
     return [
         (decision.from_, decision.agent, outcome.better_agent)

@@ -31,7 +31,7 @@ from pydantic import BaseModel
 
 from cadmas import Run
 from cadmas.agent_framework import ModelPool, Pool, watch
-from desks import SHOP, AgentFramework, decisions, detours, forget_everything, pay, to, verdicts
+from desks import SHOP, AgentFramework, decisions, forget_everything, pay, to, verdicts, wrong_turns
 from desks_agent_framework import agent, chat_client, events_of, group_chat, handoffs
 from programs import CELL
 from reported import findings, steps_of, story, texts
@@ -72,7 +72,7 @@ async def test_an_orchestrators_wrong_choice_is_its_misdelegation(stream, model,
     workflow = GroupChatBuilder(participants=team, orchestrator_agent=agent(model, "boss")).build()
     await events_of(watch(workflow, client=client), stream=stream, message=REFUND)
 
-    assert detours(client) == [("boss", "sales", "refunds")]
+    assert wrong_turns(client) == [("boss", "sales", "refunds")]
     assert [decision.tokens for decision in decisions(client)] == [25, 25]
 
 
@@ -157,7 +157,7 @@ async def test_a_workflow_that_runs_as_an_agent_is_watched(given, model, client)
     assert watch(watched, client=client) is watched
     await desk.run("I want a refund")
 
-    assert detours(client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(client) == [("triage", "sales", "refunds")]
 
 
 async def test_autonomous_turns_are_one_job_for_the_users_request(model, client):

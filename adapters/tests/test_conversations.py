@@ -89,7 +89,7 @@ def test_a_handoff_does_not_overtake_the_end_of_the_job_before(client):
         client.report(decision, status="finished")
 
 
-def test_a_detour_is_listed(client):
+def test_a_wrong_turn_is_listed(client):
     desks = {"from_": "triage", "specialists": ["sales", "refunds"], "session": "s"}
     wrong = client.observe(REQUEST, proposed="sales", **desks)
     client.report(wrong, status="passed", cost=3)
@@ -100,8 +100,8 @@ def test_a_detour_is_listed(client):
     assert client.flush(PATIENCE)
 
     assert [d.id for d in client.list_decisions(cause="wrong_specialist")] == [wrong.id]
-    [detour] = client.get_routes().detours
-    assert (detour.from_, detour.agent, detour.better_agent) == ("triage", "sales", "refunds")
+    [turn] = client.get_routes().detours
+    assert (turn.from_, turn.agent, turn.better_agent) == ("triage", "sales", "refunds")
 
 
 def test_a_persons_verdict_on_a_session_replaces_a_judges(client):

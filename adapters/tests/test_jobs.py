@@ -5,7 +5,7 @@ import pytest
 import cadmas
 import desks
 from cadmas import Run
-from desks import REFUNDS, decisions, detours, to, verdicts
+from desks import REFUNDS, decisions, to, verdicts, wrong_turns
 from programs import CELL
 from scripted import calling
 from sidecar import counts, favour, outcomes, until
@@ -275,7 +275,7 @@ async def test_passing_on_what_is_not_its_job_costs_a_member_nothing(desk, watch
 
     assert verdicts(client) == []
     # The triage chose the pool, so the wrong turn names that and not the member.
-    assert detours(client) == [("triage", "ada (pool)", "sales")] * watched
+    assert wrong_turns(client) == [("triage", "ada (pool)", "sales")] * watched
 
 
 @with_triage

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from cadmas import Run
 from cadmas.langgraph import ModelPool, Pool, watch
-from desks import REFUNDS, SHOP, decisions, detours, pay, to, verdicts
+from desks import REFUNDS, SHOP, decisions, pay, to, verdicts, wrong_turns
 from desks_langgraph import agent, chat_model, said, swarm, user, worth_two_attempts
 from programs import CELL
 from reported import steps_of, story, texts
@@ -52,7 +52,7 @@ def test_a_supervisors_wrong_worker_is_a_wrong_turn_and_a_step_is_none(
     model.replies["refunds"] = [calling("pay"), "Refunded."]
     watch(shop(model, **settings), client=client).invoke(user("I want a refund"))
 
-    assert detours(client) == [("supervisor", "sales", "refunds")] * (not works)
+    assert wrong_turns(client) == [("supervisor", "sales", "refunds")] * (not works)
     path = decisions(client)
     assert [d.agent for d in path] == ["sales", "supervisor", "refunds", "supervisor"]
     assert sum(step.tokens or 0 for step in steps_of(client)) == 25 * len(model.requests)
@@ -91,7 +91,7 @@ def test_a_graph_without_messages_is_watched_through_its_conditional_edges(model
     model.replies |= {"triage": ["sales", "refunds"], "sales": ["Sorry, not my area."]}
     watch(builder.compile(), client=client).invoke({"question": "I want a refund"})
 
-    assert detours(client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(client) == [("triage", "sales", "refunds")]
     assert [d.agent for d in decisions(client)] == ["sales", "triage", "refunds"]
     assert {d.text for d in decisions(client)} == {"I want a refund"}
 
@@ -111,7 +111,7 @@ def test_a_worker_that_signs_a_human_message_is_not_the_user(model, client):
     watch(graph.compile(), client=client).invoke(user("Do it"))
 
     assert (texts(client), story(client)[:2]) == (["Do it"], ["lead>ada", "ada>lead"])
-    assert detours(client) == []
+    assert wrong_turns(client) == []
 
 
 def test_one_agent_is_watched_under_its_own_name_and_in_its_copies(model, client):

@@ -12,7 +12,7 @@ from langgraph.types import Command, interrupt
 
 from cadmas import _conversations, _model_call
 from cadmas.langgraph import ModelPool, Pool, watch
-from desks import SHOP, decisions, detours, forget_everything, pay, to, verdicts
+from desks import SHOP, decisions, forget_everything, pay, to, verdicts, wrong_turns
 from desks_langgraph import agent, chat_model, swarm, user, worth_two_attempts
 from langgraph_refunds import APPROVE, THREAD, approve_in_this_process, payments, refunds
 from programs import CELL
@@ -94,7 +94,7 @@ def test_an_interrupt_in_a_watched_agents_tool_is_one_job(elsewhere, model, clie
     path = decisions(client)
     assert [d.agent for d in path] == ["sales", "triage", "refunds"]
     assert (path[-1].state, path[-1].tokens) == ("finished", 50)
-    assert detours(client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(client) == [("triage", "sales", "refunds")]
 
 
 @either_process

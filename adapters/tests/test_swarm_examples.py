@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from desks import decisions, detours, to, verdicts
+from desks import decisions, to, verdicts, wrong_turns
 from jaeger import Jaeger
 from programs import needs
 from scripted import calling
@@ -37,7 +37,7 @@ TRIAGE_AGENT = {
         "Refunded. Anything else?",
         *(calling("transfer_back_to_triage"), to("sales"), "Bees are $5 each!"),
     ],
-    "detour": ("Triage Agent", "Sales Agent", "Refunds Agent"),
+    "wrong turn": ("Triage Agent", "Sales Agent", "Refunds Agent"),
     "handoffs": 5,
 }
 AIRLINE = {
@@ -49,7 +49,7 @@ AIRLINE = {
         *(to("triage"), to("flight_modification"), to("flight_change")),
         *(calling("change_flight"), "Your flight was changed."),
     ],
-    "detour": ("Triage Agent", "Flight Modification Agent", "Lost baggage traversal"),
+    "wrong turn": ("Triage Agent", "Flight Modification Agent", "Lost baggage traversal"),
     "handoffs": 7,
 }
 
@@ -79,17 +79,19 @@ def test_an_example_shows_exactly_its_planted_misdelegation(example, model, side
     errors = run(example, WATCH, model, sidecar.url, client.namespace)
 
     assert "Cadmas" not in errors
-    assert detours(client) == [example["detour"]]
+    assert wrong_turns(client) == [example["wrong turn"]]
     assert len(client.list_decisions(verdict="misdelegation")) == 1
     assert len(decisions(client)) == example["handoffs"]
     assert len({decision.session for decision in decisions(client)}) == 1
     [shown] = client.get_routes().detours
-    assert (shown.from_, shown.agent, shown.better_agent) == example["detour"]
+    assert (shown.from_, shown.agent, shown.better_agent) == example["wrong turn"]
     assert [each.text for each in shown.examples] == example["user"][:1]
 
 
 @needs("jaeger")
-def test_one_tag_search_in_jaeger_finds_each_detour_in_its_conversation(model, binary, tmp_path):
+def test_one_tag_search_in_jaeger_finds_each_wrong_turn_in_its_conversation(
+    model, binary, tmp_path
+):
     examples = [TRIAGE_AGENT, AIRLINE]
     jaeger = Jaeger(shutil.which("jaeger"), tmp_path)
     try:
@@ -107,9 +109,9 @@ def test_one_tag_search_in_jaeger_finds_each_detour_in_its_conversation(model, b
     found = {}
     for spans in traces:
         [tags] = [tags for _, tags in spans if tags.get("cadmas.misdelegation")]
-        detour = tags["cadmas.from"], tags["cadmas.agent"], tags["cadmas.better_agent"]
-        found[detour] = {name for name, _ in spans}
-    assert found.keys() == {example["detour"] for example in examples}
+        turn = tags["cadmas.from"], tags["cadmas.agent"], tags["cadmas.better_agent"]
+        found[turn] = {name for name, _ in spans}
+    assert found.keys() == {example["wrong turn"] for example in examples}
     for (_, _, resolver), names in found.items():
         assert f"invoke_agent {resolver}" in names
 

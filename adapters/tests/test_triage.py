@@ -27,8 +27,8 @@ from desks import (
     LangGraph,
     OpenAISwarm,
     decisions,
-    detours,
     to,
+    wrong_turns,
 )
 from programs import CELL, assistant, conversable, model_client, needs_swarm, sdk_agent
 from scripted import calling
@@ -153,7 +153,7 @@ async def test_a_request_that_comes_back_is_not_sent_there_again(framework, mode
     await framework(model, SHOP, watch=watching(client, "skip"), bare=["triage"]).say(REFUND)
 
     assert model.speakers == ["refunds", "triage", "sales"]
-    assert detours(client) == [("triage", "refunds", "sales")]
+    assert wrong_turns(client) == [("triage", "refunds", "sales")]
 
 
 @every_framework
@@ -191,7 +191,7 @@ async def test_shadow_mode_and_the_control_group_keep_the_triage(
     await framework(model, SHOP, watch=watching(client, "skip"), bare=["triage"]).say(REFUND)
 
     assert model.speakers == ["triage", "sales", "triage", "refunds"]
-    assert detours(client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(client) == [("triage", "sales", "refunds")]
 
 
 @every_framework
@@ -204,7 +204,7 @@ async def test_with_the_sidecar_down_the_run_is_as_before(
 
     assert model.speakers == ["triage", "sales", "triage", "refunds"]
     own_sidecar.start()
-    assert detours(own_client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(own_client) == [("triage", "sales", "refunds")]
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ async def test_a_pool_is_learned_and_chosen_as_one_specialist(framework, model, 
     model.replies |= {"triage": [to("sales"), to("ada")], "sales": [to("triage")]}
     await framework(model, routes, watch={"client": client}, pool=pool).say(REFUND)
 
-    assert detours(client) == [("triage", "sales", "ada (pool)")]
+    assert wrong_turns(client) == [("triage", "sales", "ada (pool)")]
     assert client.get_activity().triage.total.triage_wrong == 1
 
     teach(client, refunds="ada (pool)")

@@ -15,7 +15,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 import cadmas
 import desks
 from cadmas import Run, _step_log
-from desks import AIRLINE, SHOP, decisions, detours, to, verdicts
+from desks import AIRLINE, SHOP, decisions, to, verdicts, wrong_turns
 from scripted import calling
 from sidecar import PATIENCE, ROOT
 
@@ -39,7 +39,7 @@ async def test_a_refund_sent_to_sales_is_triages_misdelegation(
     await chat.say("I want a refund")
     await chat.say("item_7")
 
-    assert detours(client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(client) == [("triage", "sales", "refunds")]
     path = decisions(client)
     assert [decision.agent for decision in path] == ["sales", "triage", "refunds"]
     assert {decision.text for decision in path} == {"I want a refund"}
@@ -68,7 +68,7 @@ async def test_a_suitcase_that_goes_round_the_airline_is_one_misdelegation(desk,
     await chat.say("Whatever gets it back")
 
     # Only what triage has learned can tell this from a user who changes their mind.
-    assert detours(client, "possible_misdelegation") == [("triage", "modification", "baggage")]
+    assert wrong_turns(client, "possible_misdelegation") == [("triage", "modification", "baggage")]
 
 
 @every_framework
@@ -76,7 +76,7 @@ async def test_a_hop_to_a_peer_that_the_sender_could_reach_is_needless(desk, mod
     model.replies |= {"triage": [to("sales")], "sales": [to("refunds")]}
     await desk(model, SHOP | {"sales": ["refunds"]}, watch={"client": client}).say("Refund me")
 
-    assert detours(client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(client) == [("triage", "sales", "refunds")]
 
 
 @every_framework
@@ -92,7 +92,7 @@ async def test_a_wrong_turn_after_a_greeting_is_found(desk, greeter, model, clie
     await chat.say("Hello")
     await chat.say("I want a refund")
 
-    assert detours(client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(client) == [("triage", "sales", "refunds")]
 
 
 RIGHT_ROUTES = {
@@ -141,11 +141,11 @@ async def test_a_right_route_is_not_flagged(desk, case, model, client):
         await chat.say(text)
 
     assert {"triage", *(decision.agent for decision in decisions(client))} == set(model.speakers)
-    assert detours(client) == verdicts(client) == []
+    assert wrong_turns(client) == verdicts(client) == []
 
 
 @every_framework
-async def test_a_detour_is_found_across_processes_and_a_report_skips_it(desk, model, client):
+async def test_a_wrong_turn_is_found_across_processes_and_a_report_skips_it(desk, model, client):
     wrong_turn(model)
     chat = desk(model, SHOP, watch={"client": client, "session": lambda: "chat-1"})
     for text in ("I want a refund", "item_7"):
@@ -154,7 +154,7 @@ async def test_a_detour_is_found_across_processes_and_a_report_skips_it(desk, mo
         await chat.move()
     Run("chat-1", client=client).report(success=True)
 
-    assert detours(client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(client) == [("triage", "sales", "refunds")]
     assert verdicts(client) == [("refunds", 1)]
 
 
@@ -175,7 +175,7 @@ async def test_runs_that_overlap_in_one_session_are_not_read_as_one_path(model, 
 
     jobs = sorted((decision.text, decision.agent) for decision in decisions(client))
     assert jobs == [("refunds", "refunds"), ("sales", "sales")]
-    assert detours(client) == []
+    assert wrong_turns(client) == []
 
 
 @every_desk
@@ -203,7 +203,7 @@ async def test_a_stalled_sidecar_holds_up_nothing_and_misses_nothing(desk, model
         finally:
             own_sidecar.thaw()
 
-        assert detours(client) == [("triage", "sales", "refunds")]
+        assert wrong_turns(client) == [("triage", "sales", "refunds")]
 
 
 @every_framework
@@ -257,5 +257,5 @@ def test_the_example_names_its_one_wrong_turn(sidecar, client):
         check=True,
     ).stdout
 
-    assert detours(client) == [("triage", "sales", "refunds")]
+    assert wrong_turns(client) == [("triage", "sales", "refunds")]
     assert printed.splitlines()[-1] in (ROOT / "docs/guides/watch.md").read_text()

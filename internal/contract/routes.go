@@ -19,8 +19,8 @@ func (q RouteQuery) Validate() error {
 // Routes is who hands requests to whom, and where they go wrong.
 type Routes struct {
 	// Both lists have the commonest first.
-	Routes  []Route  `json:"routes"`
-	Detours []Detour `json:"detours"`
+	Routes     []Route     `json:"routes"`
+	WrongTurns []WrongTurn `json:"detours"`
 	// Requests counts the users' messages that began a job, and Unresolved those that nobody resolved.
 	Requests   int          `json:"requests"`
 	Unresolved int          `json:"unresolved"`
@@ -37,13 +37,13 @@ type Route struct {
 	From     string `json:"from"`
 	Agent    string `json:"agent"`
 	Handoffs int    `json:"handoffs"`
-	// Detours counts the sure wrong turns, and Possible the others.
-	Detours  int `json:"detours"`
-	Possible int `json:"possible"`
+	// WrongTurns counts the sure wrong turns, and Possible the others.
+	WrongTurns int `json:"detours"`
+	Possible   int `json:"possible"`
 }
 
-// Detour sums the times that one wrong turn was taken.
-type Detour struct {
+// WrongTurn sums the times that one wrong turn was taken.
+type WrongTurn struct {
 	From         string    `json:"from"`
 	Agent        string    `json:"agent"`
 	BetterAgent  string    `json:"better_agent,omitempty"`

@@ -44,12 +44,12 @@ const (
 	CauseStale      Cause = "stale_belief"
 	CauseFallback   Cause = "fallback_tag"
 	CauseHandedBack Cause = "handed_back"
-	// CauseDetour is the only cause that blames the sender and not the agent.
-	CauseDetour Cause = "wrong_specialist"
+	// CauseWrongSpecialist is the only cause that blames the sender and not the agent.
+	CauseWrongSpecialist Cause = "wrong_specialist"
 )
 
 func (c Cause) check() error {
-	all := []Cause{CauseFramework, CauseMargin, CauseStale, CauseFallback, CauseHandedBack, CauseDetour}
+	all := []Cause{CauseFramework, CauseMargin, CauseStale, CauseFallback, CauseHandedBack, CauseWrongSpecialist}
 	if c == "" || slices.Contains(all, c) {
 		return nil
 	}

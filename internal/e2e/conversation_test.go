@@ -32,15 +32,15 @@ func wrongTurn(t *testing.T, calls ...transport) (first, last contract.Decision)
 	return first, last
 }
 
-func wantDetour(t *testing.T, s *testkit.Sidecar, first contract.Decision) {
+func wantWrongTurn(t *testing.T, s *testkit.Sidecar, first contract.Decision) {
 	t.Helper()
 	var found []contract.Record
-	testkit.Eventually(t, "the detour", func() bool {
+	testkit.Eventually(t, "the wrong turn", func() bool {
 		found = testkit.As[contract.DecisionPage](t, http.StatusOK, s.Call(t, "GET /v1/decisions?cause=wrong_specialist&trace_id="+first.TraceID, "")).Decisions
 		return len(found) > 0
 	})
 	routes := testkit.As[contract.Routes](t, http.StatusOK, s.Call(t, "GET /v1/routes", ""))
-	if len(found) != 1 || found[0].ID != first.ID || found[0].Outcomes[0].BetterAgent != "refunds" || len(routes.Detours) != 1 {
+	if len(found) != 1 || found[0].ID != first.ID || found[0].Outcomes[0].BetterAgent != "refunds" || len(routes.WrongTurns) != 1 {
 		t.Errorf("got %+v and %+v", found, routes)
 	}
 }
@@ -49,7 +49,7 @@ func TestAConversationWorksOverBothTransports(t *testing.T) {
 	overBothTransports(t, func(t *testing.T, s *testkit.Sidecar, call transport) {
 		s.Call(t, "PUT /v1/namespaces/default", `{"share": 0.5, "budget": {"per_task": 3}}`)
 		first, _ := wrongTurn(t, call)
-		wantDetour(t, s, first)
+		wantWrongTurn(t, s, first)
 		r := testkit.As[contract.Receipt](t, http.StatusOK, call(t, "POST /v1/outcomes", `{"trace_id": "`+first.TraceID+`", "success": false, "source": "human"}`))
 		lift := testkit.As[contract.Lift](t, http.StatusOK, s.Call(t, "GET /v1/lift?success_value=2.5", ""))
 		if len(r.Credits) != 1 || r.Credits[0].Agent != "refunds" || lift.Routed.Scored+lift.Control.Scored != 1 {
@@ -77,7 +77,7 @@ func TestAConversationCanMoveBetweenTheSidecarsOfAFleet(t *testing.T) {
 	}
 	first, last := wrongTurn(t, a.Call, b.Call, c.Call)
 	for _, s := range []*testkit.Sidecar{a, b, c} {
-		wantDetour(t, s, first)
+		wantWrongTurn(t, s, first)
 	}
 	outcome(t, a, `{"decision_id": %q, "success": true, "source": "judge"}`, last.ID)
 	outcome(t, b, `{"session": "chat", "success": false, "source": "human"}`)
@@ -107,7 +107,7 @@ func TestAJobOutlastsARestart(t *testing.T) {
 	}
 }
 
-func TestOneSearchInJaegerFindsADetourInItsConversation(t *testing.T) {
+func TestOneSearchInJaegerFindsAWrongTurnInItsConversation(t *testing.T) {
 	t.Parallel()
 	jaeger := testkit.StartJaeger(t)
 	s := testkit.Start(t, testkit.Serve{Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + jaeger.HTTP}})
@@ -115,7 +115,7 @@ func TestOneSearchInJaegerFindsADetourInItsConversation(t *testing.T) {
 	stop(t, s)
 	traces := jaeger.Search(t, map[string]string{"cadmas.cause": "wrong_specialist"})
 	if len(traces) != 1 || len(traces[0].Spans) < 7 {
-		t.Fatalf("want three handoffs, their work and the detour in one trace; got %+v", traces)
+		t.Fatalf("want three handoffs, their work and the wrong turn in one trace; got %+v", traces)
 	}
 	tags := traces[0].Span("cadmas.wrong_turn sales").Tags
 	for key, want := range map[string]string{

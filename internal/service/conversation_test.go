@@ -17,10 +17,10 @@ func (r *rig) observe(from, to, more string) contract.Decision {
 	return r.ask(fmt.Sprintf(`"observed": true, "session": "chat", "from": %q, "proposed": %q%s`, from, to, more))
 }
 
-// detours lists the session's wrong turns, each as from>agent>better.
-func (r *rig) detours() (found []string) {
+// wrongTurns lists the session's wrong turns, each as from>agent>better.
+func (r *rig) wrongTurns() (found []string) {
 	r.t.Helper()
-	page, err := r.Decisions(r.t.Context(), contract.DecisionQuery{Cause: contract.CauseDetour})
+	page, err := r.Decisions(r.t.Context(), contract.DecisionQuery{Cause: contract.CauseWrongSpecialist})
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func (r *rig) detours() (found []string) {
 	return found
 }
 
-func TestADetourNamesItsCauseAndSparesTheAgent(t *testing.T) {
+func TestAWrongTurnNamesItsCauseAndSparesTheAgent(t *testing.T) {
 	r := newRig(t)
 	wrong := r.observe("triage", "modification", "")
 	r.report(wrong, `"status": "passed", "cost": 2, "latency_ms": 100`)
@@ -43,7 +43,7 @@ func TestADetourNamesItsCauseAndSparesTheAgent(t *testing.T) {
 	do(r, r.Outcome, `{"session": "chat", "success": true}`)
 
 	record := r.recorded(wrong)
-	if got := r.detours(); !slices.Equal(got, []string{"triage>modification>baggage"}) || len(record.Outcomes) != 1 {
+	if got := r.wrongTurns(); !slices.Equal(got, []string{"triage>modification>baggage"}) || len(record.Outcomes) != 1 {
 		t.Fatalf("got %v, and %+v", got, record)
 	}
 	if o := record.Outcomes[0]; o.Resolver != "baggage" || *o.WastedCost != 2+3+7 || *o.WastedMS != 150 || o.Learned ||
@@ -54,12 +54,12 @@ func TestADetourNamesItsCauseAndSparesTheAgent(t *testing.T) {
 		t.Errorf("learned %+v", got)
 	}
 	routes, err := r.Routes(t.Context(), contract.RouteQuery{})
-	if err != nil || len(routes.Routes) != 4 || len(routes.Detours) != 1 || routes.Detours[0].Examples[0].ID != wrong.ID {
+	if err != nil || len(routes.Routes) != 4 || len(routes.WrongTurns) != 1 || routes.WrongTurns[0].Examples[0].ID != wrong.ID {
 		t.Errorf("got %+v, %v", routes, err)
 	}
 }
 
-func TestWhichPathsHaveADetour(t *testing.T) {
+func TestWhichPathsHaveAWrongTurn(t *testing.T) {
 	for name, c := range map[string]struct {
 		// Each step is an agent and how its job ended.
 		steps string
@@ -83,7 +83,7 @@ func TestWhichPathsHaveADetour(t *testing.T) {
 				r.report(d, `"status": "`+status+`"`)
 			}
 		}
-		if got := r.detours(); !slices.Equal(got, c.want) {
+		if got := r.wrongTurns(); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
@@ -124,9 +124,10 @@ func TestAHandBackIsNoWrongTurnEvenIfThePlannerThenAnswersItself(t *testing.T) {
 
 func TestASupervisorThatHasTheLastWordStillTeachesTriage(t *testing.T) {
 	r := newRig(t)
-	for _, hop := range []string{`"from": "supervisor", "proposed": "sales", "specialists": ["sales", "refunds"]`, `"from": "sales", "proposed": "supervisor"`} {
-		r.report(do(r, r.Handoff, `{"task": {"text": "What does it cost?"}, "observed": true, "session": "chat", %s}`, hop), `"status": "finished"`)
-	}
+	const observed = `{"task": {"text": "What does it cost?"}, "observed": true, "session": "chat", "from": %q, "proposed": %q, %s}`
+	first := do(r, r.Handoff, observed, "supervisor", "sales", `"specialists": ["sales", "refunds"]`)
+	r.report(first, `"status": "finished"`)
+	r.report(do(r, r.Handoff, observed, "sales", "supervisor", `"previous": "`+first.ID+`"`), `"status": "finished"`)
 	go r.jobs.Ledger.Run(t.Context())
 	if got := r.settled().Triage; got == nil || got.Total.Requests != 1 {
 		t.Errorf("got %+v", got)

@@ -167,7 +167,7 @@ func TestEachOfSeventyRequestsInOneSessionCounts(t *testing.T) {
 	}
 	for _, r := range []*rig{bySteps, byHandoffs} {
 		activity, _ := r.Activity(t.Context(), contract.ActivityQuery{})
-		if got := r.detours(); len(got) != 70 || activity.Misdelegations != 70 || activity.Triage.Total.TriageWrong != 70 {
+		if got := r.wrongTurns(); len(got) != 70 || activity.Misdelegations != 70 || activity.Triage.Total.TriageWrong != 70 {
 			t.Errorf("found %d, and counted %d and %+v", len(got), activity.Misdelegations, activity.Triage)
 		}
 	}
@@ -199,8 +199,8 @@ func TestAVerdictThatComesBeforeTheWorkIsKnownReachesWhoDidIt(t *testing.T) {
 	do(r, r.Outcome, `{"session": "chat", "success": false, "source": "human"}`)
 	r.play(slices.Concat(bounce[2:], refund)...)
 	r.play("user:And I would like to buy a hive", "refunds>sales", "sales.tool", "sales.reply")
-	if r.settled(); r.observations("refunds") != 1 || r.observations("sales") != 0 || len(r.detours()) != 1 {
-		t.Errorf("learned %+v, and found %v", r.beliefs(contract.BeliefQuery{}), r.detours())
+	if r.settled(); r.observations("refunds") != 1 || r.observations("sales") != 0 || len(r.wrongTurns()) != 1 {
+		t.Errorf("learned %+v, and found %v", r.beliefs(contract.BeliefQuery{}), r.wrongTurns())
 	}
 }
 
@@ -224,16 +224,16 @@ func TestAReviewIsFinalUntilItIsUndone(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, a := range []contract.Activity{r.settled(), imported.settled()} {
-		if a.Misdelegations != 0 || a.Triage.Total.TriageWrong != 0 || len(r.detours()) != 0 {
-			t.Errorf("it came back: %d, %+v, %v", a.Misdelegations, a.Triage, r.detours())
+		if a.Misdelegations != 0 || a.Triage.Total.TriageWrong != 0 || len(r.wrongTurns()) != 0 {
+			t.Errorf("it came back: %d, %+v, %v", a.Misdelegations, a.Triage, r.wrongTurns())
 		}
 	}
 	if nobody := do(r, r.Review, `{"decision_id": %q, "agent": null}`, id); nobody.Review.Agent != nil || nobody.Outcomes[0].BetterAgent != "" {
 		t.Errorf("got %+v", nobody)
 	}
 	do(r, r.Review, `{"decision_id": %q, "undo": true}`, id)
-	if a := r.settled(); a.Misdelegations != 1 || a.Triage.Total.TriageWrong != 1 || !slices.Equal(r.detours(), []string{"triage>sales>refunds"}) {
-		t.Errorf("after undoing got %d, %+v, %v", a.Misdelegations, a.Triage, r.detours())
+	if a := r.settled(); a.Misdelegations != 1 || a.Triage.Total.TriageWrong != 1 || !slices.Equal(r.wrongTurns(), []string{"triage>sales>refunds"}) {
+		t.Errorf("after undoing got %d, %+v, %v", a.Misdelegations, a.Triage, r.wrongTurns())
 	}
 	for body, want := range map[string]contract.Code{`"agent": "refnuds"`: contract.NotACandidate, `"undo": false`: contract.InvalidField} {
 		if _, err := try(r, r.Review, `{"decision_id": %q, %s}`, id, body); !want.Is(err) {
@@ -260,7 +260,7 @@ func TestStepsFromClocksThatDifferKeepTheirOrder(t *testing.T) {
 				}
 			}
 		}
-		if got := r.detours(); !slices.Equal(got, []string{"triage>sales>refunds"}) {
+		if got := r.wrongTurns(); !slices.Equal(got, []string{"triage>sales>refunds"}) {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -277,7 +277,7 @@ func TestHandoffsFromClocksThatDifferKeepTheirOrder(t *testing.T) {
 			last = r.observe(hop[0], hop[1], fmt.Sprintf(`, "worked": false, "id": %q`, idAt(now)))
 		}
 		r.report(last, fmt.Sprintf(`"status": "finished", "occurred_at": %q`, contract.TimeOf(now)))
-		if got := r.detours(); !slices.Equal(got, []string{"triage>sales>refunds"}) {
+		if got := r.wrongTurns(); !slices.Equal(got, []string{"triage>sales>refunds"}) {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

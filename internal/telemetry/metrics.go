@@ -126,7 +126,7 @@ func (m *Metrics) WrongTurn(namespace, from, agent, better string) {
 	_, from = m.bounded(namespace, from)
 	_, better = m.bounded(namespace, better)
 	namespace, agent = m.bounded(namespace, agent)
-	m.misdelegations.WithLabelValues(namespace, agent, string(contract.CauseDetour), "false", from, better).Inc()
+	m.misdelegations.WithLabelValues(namespace, agent, string(contract.CauseWrongSpecialist), "false", from, better).Inc()
 }
 
 // Requests counts users' messages that began a job.

@@ -60,7 +60,7 @@ func Select(decisions []contract.Record) (cases []Case) {
 
 func wrongTurn(d contract.Record) *contract.Report {
 	for _, o := range d.Outcomes {
-		if o.Cause == contract.CauseDetour && !o.Retracted {
+		if o.Cause == contract.CauseWrongSpecialist && !o.Retracted {
 			return &o
 		}
 	}

@@ -22,8 +22,8 @@ const (
 	// Of every ratingCycle customers, so many are satisfied: fewer if they were sent to
 	// the wrong desk. They are counted and not drawn, since a run of bad luck would
 	// raise an alert about a desk that has not changed.
-	ratingCycle                           = 20
-	satisfiedAtOnce, satisfiedAfterDetour = 19, 2
+	ratingCycle                              = 20
+	satisfiedAtOnce, satisfiedAfterWrongTurn = 19, 2
 )
 
 var (
@@ -67,7 +67,7 @@ func playDesk(ctx context.Context, sidecar *client.Client, out io.Writer) error 
 	if err != nil {
 		return err
 	}
-	for _, wrong := range routes.Detours {
+	for _, wrong := range routes.WrongTurns {
 		fmt.Fprintf(out, "  %d times, %s sent %s a request for %s, such as\n    %q\n", wrong.Count, wrong.From, wrong.Agent, wrong.BetterAgent, wrong.Examples[0].Text)
 		review := contract.Review{Namespace: deskNamespace, DecisionID: wrong.Examples[0].ID, Agent: contract.RulingFor(wrong.BetterAgent)}
 		if _, err := sidecar.Review(ctx, review); err != nil {
@@ -144,7 +144,7 @@ func (d *desk) chat(ctx context.Context, ask bool) error {
 	steps := []contract.ConversationStep{{Type: conversation.User, Text: task.Text, Skill: task.Skill, Context: task.Context}, first}
 	satisfied := satisfiedAtOnce
 	if first.To != t.desk {
-		satisfied, steps = satisfiedAfterDetour, append(steps, d.step(conversation.Handoff, first.To, triageAgent, 0.002))
+		satisfied, steps = satisfiedAfterWrongTurn, append(steps, d.step(conversation.Handoff, first.To, triageAgent, 0.002))
 	}
 	if first.To != t.desk && t.desk != "" {
 		steps = append(steps, d.step(conversation.Handoff, triageAgent, t.desk, 0.001))

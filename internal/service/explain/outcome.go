@@ -81,8 +81,8 @@ func misdelegation(f contract.Finding) string {
 	if f.Hindsight {
 		text = " In hindsight this was a misdelegation"
 	}
-	if f.Cause == contract.CauseDetour {
-		return text + ": it was not this agent's job." + detour(f)
+	if f.Cause == contract.CauseWrongSpecialist {
+		return text + ": it was not this agent's job." + wrongTurn(f)
 	}
 	if f.BetterAgent != "" {
 		// Evidence never makes it certain, so the figure is rounded down.
@@ -96,7 +96,7 @@ func misdelegation(f contract.Finding) string {
 	}[f.Cause]
 }
 
-func detour(f contract.Finding) (text string) {
+func wrongTurn(f contract.Finding) (text string) {
 	if f.BetterAgent != "" {
 		text = " It should have gone to " + f.BetterAgent + "."
 	}

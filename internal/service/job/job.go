@@ -51,7 +51,7 @@ func (j Job) WrongTurn() *contract.Finding {
 		return j.Reading.WrongTurn
 	}
 	for _, o := range j.counted() { // as format 1 stored it
-		if o.Cause == contract.CauseDetour {
+		if o.Cause == contract.CauseWrongSpecialist {
 			return new(contract.Finding(o.Finding))
 		}
 	}

@@ -53,14 +53,14 @@ func (r *Reader) Routes(_ context.Context, q contract.RouteQuery) (answer contra
 	}
 	var jobs []job.Job
 	jobs, answer.Decisions, answer.Partial, err = r.handoffs(q)
-	routes, detours := map[[2]string]*contract.Route{}, map[[3]string]*contract.Detour{}
+	routes, wrongTurns := map[[2]string]*contract.Route{}, map[[3]string]*contract.WrongTurn{}
 	for _, j := range jobs {
 		pair := [2]string{j.From, j.Receiver()}
 		route := cmp.Or(routes[pair], &contract.Route{From: pair[0], Agent: pair[1]})
 		routes[pair], route.Handoffs = route, route.Handoffs+1
 		if f := sure(j); f != nil {
-			route.Detours++
-			addDetour(detours, j, f)
+			route.WrongTurns++
+			addWrongTurn(wrongTurns, j, f)
 		} else if j.WrongTurn() != nil {
 			route.Possible++
 		}
@@ -74,16 +74,16 @@ func (r *Reader) Routes(_ context.Context, q contract.RouteQuery) (answer contra
 	}
 	answer.Versions = versions(jobs)
 	answer.Routes = commonest(routes, func(r contract.Route) (int, string) { return r.Handoffs, r.From + "\x00" + r.Agent })
-	answer.Detours = commonest(detours, func(d contract.Detour) (int, string) {
+	answer.WrongTurns = commonest(wrongTurns, func(d contract.WrongTurn) (int, string) {
 		return d.Count, d.From + "\x00" + d.Agent + "\x00" + d.BetterAgent
 	})
 	return answer, err
 }
 
-func addDetour(detours map[[3]string]*contract.Detour, j job.Job, f *contract.Finding) {
+func addWrongTurn(wrongTurns map[[3]string]*contract.WrongTurn, j job.Job, f *contract.Finding) {
 	key := [3]string{j.From, j.Receiver(), f.BetterAgent}
-	d := cmp.Or(detours[key], &contract.Detour{From: key[0], Agent: key[1], BetterAgent: key[2]})
-	detours[key], d.Count = d, d.Count+1
+	d := cmp.Or(wrongTurns[key], &contract.WrongTurn{From: key[0], Agent: key[1], BetterAgent: key[2]})
+	wrongTurns[key], d.Count = d, d.Count+1
 	d.WastedCost, d.WastedTokens, d.WastedMS = job.Sum(d.WastedCost, f.WastedCost), job.Sum(d.WastedTokens, f.WastedTokens), job.Sum(d.WastedMS, f.WastedMS)
 	if len(d.Examples) < maxExamples && !slices.ContainsFunc(d.Examples, func(x contract.Example) bool { return x.Text != "" && x.Text == j.Text }) {
 		d.Examples = append(d.Examples, exampleOf(j))

@@ -197,7 +197,7 @@ func (v *view) finding(t *conversation.WrongTurn) *contract.Finding {
 		wasted = wasted.Plus(UsageOf(v.steps[at]))
 	}
 	f := &contract.Finding{
-		Verdict: contract.VerdictPossible, Cause: contract.CauseDetour, Why: t.Why, BetterAgent: t.Better, Resolver: t.Resolver,
+		Verdict: contract.VerdictPossible, Cause: contract.CauseWrongSpecialist, Why: t.Why, BetterAgent: t.Better, Resolver: t.Resolver,
 		WastedCost: wasted.Cost, WastedTokens: wasted.Tokens, WastedMS: wasted.LatencyMS,
 	}
 	if t.Sure {

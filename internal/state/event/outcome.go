@@ -66,7 +66,7 @@ type Late struct {
 	Learned bool `json:"learned,omitempty"`
 }
 
-// HasFinding reports whether the outcome is a verdict or names a detour.
+// HasFinding reports whether the outcome is a verdict or names a wrong turn.
 func (o *Outcome) HasFinding() bool { return !o.Interim || o.Verdict != "" }
 
 // Usage returns what the work took.

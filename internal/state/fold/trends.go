@@ -38,7 +38,7 @@ func newTrends() Trends {
 
 func (t *Trends) add(at int64, o *event.Outcome) {
 	if o.Score == nil {
-		if o.Verdict == contract.VerdictMisdelegation { // a detour has no score
+		if o.Verdict == contract.VerdictMisdelegation { // a wrong turn has no score
 			t.count(at, o.Agent, Tally{Misdelegations: 1})
 		}
 		return

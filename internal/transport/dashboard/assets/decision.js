@@ -57,7 +57,7 @@ const detailsCard = (d) => card({ title: "Details", id: "details" }, facts({
 }));
 
 function finding(d, { agent, better_agent: better, cause: why, probability, hindsight }) {
-  const detour = why === "wrong_specialist";
+  const wrongTurn = why === "wrong_specialist";
   return h("section", { class: "card finding", id: "finding" },
     h("div", {},
       h("h2", {}, better ? [name(better), " should have had this task"] : "This task went to the wrong agent"),
@@ -65,5 +65,5 @@ function finding(d, { agent, better_agent: better, cause: why, probability, hind
         why && `Cause: ${cause(why)}. `,
         probability && `${certainty(probability)} sure that it was clearly better. `,
         hindsight && "Seen in hindsight.")),
-    detour ? button(to("confusion", { from: d.from, ...(better && { agent, better_agent: better }) }), "See requests like it") : button(toCell({ ...d, agent }), "See the history of ", name(agent)));
+    wrongTurn ? button(to("confusion", { from: d.from, ...(better && { agent, better_agent: better }) }), "See requests like it") : button(toCell({ ...d, agent }), "See the history of ", name(agent)));
 }

@@ -27,7 +27,7 @@ export async function routes({ seconds = "" }) {
   return [
     top,
     optional(summary.requests > 0 && wrongTurnsCard(summary, since)),
-    h("div", { class: "columns two" }, card({ title: "Who hands requests to whom", id: "flow" }, flow(summary, since)), detoursCard(summary.detours, since)),
+    h("div", { class: "columns two" }, card({ title: "Who hands requests to whom", id: "flow" }, flow(summary, since)), commonestCard(summary.detours, since)),
     optional(versionsCard(summary.versions), activity.triage?.recent.requests > 0 && triageCard(activity.triage.recent, since), traces),
   ];
 }
@@ -43,7 +43,7 @@ export function wrongTurnsCard({ routes: all, requests, unresolved, reviews }, s
     wrong + possible > 0 && button(to("review"), "Review them →"));
 }
 
-function detoursCard(detours, since) {
+function commonestCard(detours, since) {
   const turn = ({ from, agent, better_agent: better }) => [
     h("a", { href: to("confusion", { from, since, ...(better && { agent, better_agent: better }) }) }, name(from), " → ", h("strong", { class: "fell" }, name(agent))),
     h("p", {}, better ? ["should have gone to ", h("strong", { class: "rose" }, name(better))] : "was nobody's job"),
