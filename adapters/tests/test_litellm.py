@@ -1,12 +1,16 @@
 """A LiteLLM Router in this process. test_litellm_proxy.py has the proxy."""
 
+import inspect
 import itertools
+import json
 
 import litellm
+import openai
 import pytest
 from litellm.router import CustomRoutingStrategyBase
 
 import cadmas
+import scripted
 from cadmas.litellm import decision_id, route
 from scripted import calling
 from sidecar import favour, outcomes
@@ -16,6 +20,7 @@ ASK = [{"role": "user", "content": "Do it"}]
 TOOLS = [{"type": "function", "function": {"name": "lookup", "parameters": {"type": "object"}}}]
 # The scripted model reports 20 prompt tokens and 5 completion tokens.
 PRICES, COST = {"input_cost_per_token": 0.01, "output_cost_per_token": 0.1}, 0.7
+CONTINUES = "enable_mid_stream_fallback_continuation"
 
 
 @pytest.fixture
@@ -61,6 +66,12 @@ def verdicts(client):
     return [entry for entry in outcomes(client) if entry[1] not in (None, "working", "finished")]
 
 
+def private_keywords(model):
+    """Return what a provider was sent beside a chat completion's own fields."""
+    own = {"model", "messages", "stream", "stream_options"}
+    return [key for request in model.requests for key in request if key not in own]
+
+
 every_way = pytest.mark.parametrize("way", ["sync", "async", "sync stream", "async stream"])
 
 
@@ -71,7 +82,7 @@ async def test_a_reply_is_routed_costed_and_rated_by_its_id(routed, model, clien
     client.outcome(decision_id=decision_id(reply), success=True)
 
     assert model.speakers == ["bo"]
-    assert "_retry" not in str(model.requests)
+    assert private_keywords(model) == []
     assert verdicts(client) == [("bo", 1)]
     assert client.get_decision(decision_id(reply)).cost == pytest.approx(COST)
 
@@ -103,6 +114,7 @@ async def test_the_responses_api_is_routed_too(routed, deployment, model, client
     reply = await router.aresponses(model="chat", input="Do it", stream=stream)
     assert not stream or [event async for event in reply]
 
+    assert private_keywords(model) == []
     assert verdicts(client) == [("bo", 1)]
     assert client.get_decision(decision_id(reply)).cost == pytest.approx(COST)
 
@@ -137,6 +149,117 @@ async def test_a_healthy_peer_comes_before_retries_and_fallbacks(
 
     assert model.speakers == ["bo", "ada"]
     assert verdicts(client) == [("bo", "unavailable"), ("ada", 1)]
+
+
+@pytest.mark.parametrize("way", ["sync", "async"])
+async def test_a_healthy_peer_comes_before_a_later_order(routed, deployment, model, client, way):
+    model.replies["bo"] = [503]
+    first = deployment("ada", order=1), deployment("bo", order=1)
+    await send(routed(*first, deployment("cy", order=2), judge=lambda _: True), way)
+
+    assert model.speakers == ["bo", "ada"]
+    assert verdicts(client) == [("bo", "unavailable"), ("ada", 1)]
+
+
+@pytest.mark.parametrize("way", ["sync", "async"])
+async def test_a_providers_error_is_not_hidden_by_the_cooldowns_that_it_began(routed, model, way):
+    model.replies = {"ada": [429], "bo": [429]}
+    with pytest.raises(litellm.RateLimitError):
+        await send(routed(), way)
+
+
+@pytest.fixture
+def breaking(monkeypatch):
+    """Return a function that makes some models' streams fail after a first chunk."""
+    plain = scripted._Completions._send
+
+    def begin(models, text):
+        def send(handler, status, kind, body):
+            if any(f'"model": "{name}"' in body for name in models):
+                chunk = json.loads(body.splitlines()[0].removeprefix("data: "))
+                chunk["choices"] = [{"index": 0, "delta": {"role": "assistant", "content": text}}]
+                error = {"error": {"message": "Overloaded", "code": 503}}
+                body = "".join(f"data: {json.dumps(e)}\n\n" for e in (chunk, error))
+            plain(handler, status, kind, body)
+
+        monkeypatch.setattr(scripted._Completions, "_send", send)
+
+    return begin
+
+
+@pytest.mark.parametrize("way", ["sync", "async"])
+async def test_a_stream_that_breaks_before_its_first_word_still_falls_back(
+    routed, deployment, model, client, breaking, way
+):
+    breaking(["ada", "bo"], "")
+    deployments = deployment("ada", weight=1), deployment("bo"), deployment("cy", "spare")
+    router = routed(*deployments, settings={"fallbacks": [{"chat": ["spare"]}]})
+    if way == "sync":
+        chunks = list(reply := router.completion("chat", ASK, stream=True))
+    else:
+        reply = await router.acompletion("chat", ASK, stream=True)
+        chunks = [chunk async for chunk in reply]
+
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == "cy did it"
+    assert (private_keywords(model), decision_id(reply)) == ([], None)
+    assert verdicts(client)[0] == ("bo", "unavailable")
+
+
+async def test_a_responses_stream_falls_back_too(routed, deployment, breaking):
+    breaking(["ada", "bo"], "")
+    groups = {"ada": "chat", "bo": "chat", "cy": "spare"}
+    deployments = [deployment(*each, use_chat_completions_api=True) for each in groups.items()]
+    router = routed(*deployments, settings={"fallbacks": [{"chat": ["spare"]}]})
+    reply = await router.aresponses(model="chat", input="Do it", stream=True)
+
+    assert "".join([getattr(event, "delta", "") async for event in reply]) == "cy did it"
+
+
+@pytest.mark.parametrize("way", ["sync stream", "async stream"])
+async def test_a_stream_that_has_spoken_is_not_begun_again(routed, model, client, breaking, way):
+    breaking(["bo"], "Well")
+    with pytest.raises(openai.APIError):
+        await send(routed(), way)
+
+    assert (model.speakers, verdicts(client)) == (["bo"], [("bo", "unavailable")])
+
+
+@pytest.mark.skipif(
+    CONTINUES not in inspect.signature(litellm.Router.__init__).parameters,
+    reason="this LiteLLM continues no stream",
+)
+async def test_a_stream_that_a_fallback_may_finish_is_left_alone(routed, model):
+    router = routed(settings={CONTINUES: True})
+    for way in ("async stream", "async"):
+        await send(router, way)
+
+    assert model.speakers == ["ada", "bo"]
+
+
+async def test_a_filtered_reply_still_reaches_its_fallback(routed, deployment, monkeypatch):
+    plain = scripted._Completions._send
+
+    def filtered(handler, status, kind, body):
+        reason = '"stop"' if "cy did it" in body else '"content_filter"'
+        plain(handler, status, kind, body.replace('"stop"', reason))
+
+    monkeypatch.setattr(scripted._Completions, "_send", filtered)
+    deployments = deployment("ada"), deployment("bo"), deployment("cy", "spare")
+    router = routed(*deployments, settings={"content_policy_fallbacks": [{"chat": ["spare"]}]})
+
+    assert (await send(router, "async")).choices[0].message.content == "cy did it"
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    ["least-busy", "latency-based-routing", "usage-based-routing", "usage-based-routing-v2"],
+)
+@pytest.mark.parametrize("way", ["sync", "async"])
+async def test_every_built_in_strategy_is_narrowed(routed, model, strategy, way):
+    reply = await send(routed(settings={"routing_strategy": strategy}), way)
+
+    assert (model.speakers, private_keywords(model)) == (["bo"], [])
+    assert decision_id(reply)
 
 
 async def test_litellms_own_retries_follow_when_every_model_has_failed(routed, model, client):
@@ -190,7 +313,7 @@ async def test_a_routers_own_strategy_is_left_alone(deployment, model, client, w
         await send(router, way)
 
     assert model.speakers == ["ada", "bo", "ada"]
-    assert [key for request in model.requests for key in request if key.startswith("_")] == []
+    assert private_keywords(model) == []
 
 
 async def test_a_previous_response_goes_to_the_deployment_that_keeps_it(routed, deployment):
@@ -278,15 +401,16 @@ async def test_litellm_chooses_where_routing_is_off(routed, deployment, client, 
     assert verdicts(client) == [("ada", 1)]
 
 
-async def test_a_router_that_passes_the_adapter_by_answers_and_says_so_once(
-    routed, model, warnings_logged
+async def test_a_router_that_cannot_be_narrowed_answers_and_says_so_once(
+    routed, model, warnings_logged, monkeypatch
 ):
+    monkeypatch.setattr("cadmas.litellm._request.EXCLUDED", "_unknown_keyword")
     router = routed()
-    del router.make_call  # which leaves the class's own
     for way in ("sync", "async"):
         await send(router, way)
 
     assert model.speakers == ["ada", "ada"]
+    assert private_keywords(model) == []
     assert ["was not routed" in warning for warning in warnings_logged()] == [True]
 
 

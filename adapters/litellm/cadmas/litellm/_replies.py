@@ -13,6 +13,8 @@ from cadmas._openai import read_completion, read_output
 
 HEADER = "x-cadmas-decision-id"
 
+Send = Callable[..., Coroutine[Any, Any, Any]]
+
 
 def decision_id(reply: object) -> str | None:
     """Return the id to rate a router's reply by, or None if the sidecar did not route it."""
@@ -46,7 +48,7 @@ def read(reply: Any, chunks: Sequence[Any]) -> Completion:
             if ends
             else litellm.stream_chunk_builder(list(reply.chunks or chunks), log.messages)
         )
-        cost = log._response_cost_calculator(result=answer)
+        cost = log.response_cost_calculator(result=answer)
     if isinstance(answer, litellm.ResponsesAPIResponse):
         return Completion(*read_output(answer.output), read_usage(answer.usage), cost=cost)
     return replace(read_completion(answer), cost=cost)
@@ -56,10 +58,33 @@ def follow(
     stream: Any,
     end: Callable[[Any, Sequence[Any]], Coroutine[Any, Any, None]],
     break_off: Callable[[BaseException], None],
-) -> Any:
-    """Call back once when a stream is over. It stays the object that a proxy knows how to send."""
+    again: Send | None,
+) -> None:
+    """Call back once when a stream is over. It stays the object that a proxy knows how to send.
+
+    If it breaks before its first word, it goes on as the stream that `again` gives.
+    """
     chunks: list[Any] = []
     plain: Any = type(stream)
+    rest: Any = None
+
+    async def step(own: Any, other: Any) -> Any:
+        nonlocal rest
+        if rest is None:
+            try:
+                chunks.append(await own(stream))
+                return chunks[-1]
+            except BaseException as error:
+                stream.__class__ = plain
+                if isinstance(error, StopAsyncIteration):
+                    await end(stream, chunks)
+                    raise
+                break_off(error)
+                if not (again and isinstance(error, Exception)) or any(map(_has_words, chunks)):
+                    raise
+            rest = await again()
+            stream.__class__, stream._hidden_params = Followed, hidden(rest)
+        return await other(rest)
 
     class Followed(plain):  # type: ignore[misc]
         def __iter__(self) -> Any:
@@ -70,33 +95,34 @@ def follow(
 
         def __next__(self) -> Any:
             try:
-                chunks.append(plain.__next__(self))
-            except BaseException as error:
-                self.__class__ = plain
-                if isinstance(error, StopIteration):
-                    block_on(end(self, chunks))
-                else:
-                    break_off(error)
-                raise
-            return chunks[-1]
+                return block_on(step(_awaited(plain.__next__), _awaited(next)))
+            except StopAsyncIteration:
+                raise StopIteration from None
 
         async def __anext__(self) -> Any:
-            try:
-                chunks.append(await plain.__anext__(self))
-            except BaseException as error:
-                self.__class__ = plain
-                if isinstance(error, StopAsyncIteration):
-                    await end(self, chunks)
-                else:
-                    break_off(error)
-                raise
-            return chunks[-1]
+            return await step(plain.__anext__, anext)
 
         async def aclose(self) -> None:
             self.__class__ = plain
             break_off(GeneratorExit())
-            if close := getattr(self, "aclose", None):
+            if close := getattr(self if rest is None else rest, "aclose", None):
                 await close()
 
     stream.__class__ = Followed
-    return stream
+
+
+def _awaited(take: Callable[[Any], Any]) -> Send:
+    """Return a blocking stream's `next` in the form of `anext`."""
+
+    async def call(stream: Any) -> Any:
+        try:
+            return take(stream)
+        except StopIteration:
+            raise StopAsyncIteration from None
+
+    return call
+
+
+def _has_words(chunk: Any) -> bool:
+    deltas = [choice.delta.model_dump(exclude={"role"}) for choice in getattr(chunk, "choices", ())]
+    return bool(getattr(chunk, "delta", None)) or any(any(delta.values()) for delta in deltas)

@@ -1,31 +1,37 @@
 """One request to a LiteLLM router, told to its job."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
+import asyncio
+import functools
+from collections.abc import Coroutine, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from contextvars import copy_context
 from typing import Any
 
 import openai
+from litellm.types.router import RouterRateLimitError
 from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from cadmas._coroutines import off_loop
+from cadmas._coroutines import is_blocking, off_loop
 from cadmas._errors import never_raises, warn_once
 from cadmas._model_call import ModelCall
 from cadmas._model_pool import ModelRouter
 from cadmas._model_prompt import Prompt
 from cadmas._openai import contents_of, history_of, needs_of, translate
 from cadmas._outage import is_outage
-from cadmas.litellm._replies import follow, hidden, is_stream, read, sign
+from cadmas.litellm._replies import Send, follow, hidden, is_stream, read, sign
+from cadmas.litellm._router import Deployment, pick
 
 UNROUTED = "a request to LiteLLM was not routed"
 
 # How long a stand-in's reply waits for the sidecar to hear whose it is, before it can be rated.
 _STAND_IN_TIMEOUT = 0.5
 
-Deployment = Mapping[str, Any]
-
-current: ContextVar["Request | None"] = ContextVar("cadmas_litellm_request", default=None)
+# The router's own keyword, since none of its public hooks narrows a blocking call. It is passed
+# only to a router that has just been seen to take it out of a request.
+EXCLUDED = "_excluded_deployment_ids"
+_ONE_TRY = {"num_retries": 0, "max_fallbacks": 0}
 
 
 def model_of(deployment: Deployment) -> str:
@@ -35,100 +41,94 @@ def model_of(deployment: Deployment) -> str:
     return str(name or deployment["litellm_params"]["model"])
 
 
-@contextmanager
-def serving(request: "Request | None") -> Iterator["Request | None"]:
-    """Make a request the one that the router's methods see, and end its job if it fails."""
-    token = current.set(request)
-    try:
-        yield request
-    except BaseException:
-        if request and request.call:
-            request.call.cancel()
-        raise
-    finally:
-        current.reset(token)
-
-
 class Request:
     """Sends a request to the model that has its job, or to a stand-in."""
 
-    def __init__(self, router: Any, pool: ModelRouter, holder: str | None, blocking: bool) -> None:
+    def __init__(
+        self,
+        router: Any,
+        pool: ModelRouter,
+        group: Sequence[Deployment],
+        holder: str | None,
+        arguments: Mapping[str, Any],
+    ) -> None:
         """`holder` is the deployment that keeps the history which the request continues."""
-        self._router, self._pool, self._holder, self._blocking = router, pool, holder, blocking
-        self.begun = False
+        self._router, self._pool, self._holder, self._arguments = router, pool, holder, arguments
+        self._ids = set(map(_id, group))
         self.call: ModelCall[Any] | None = None
-        # What LiteLLM last found healthy, and the model of each deployment that it may use, by id.
-        self._healthy: list[Deployment] = []
+        # The model of each deployment that LiteLLM allows, by id.
         self._allowed: dict[str, str] = {}
-        # The deployments that this try is narrowed to, and a blocking request's pick among them.
-        self._wanted: set[str] = set()
-        self._pick: Deployment | None = None
 
-    def narrow(self, healthy: list[Deployment]) -> list[Deployment]:
-        self._healthy = healthy
-        return [d for d in healthy if _id(d) in self._wanted] or healthy
-
-    def take_pick(self) -> Deployment | None:
-        pick, self._pick = self._pick, None
-        return pick
-
-    async def first_try(
-        self, send: Callable[..., Awaitable[Any]], arguments: dict[str, Any]
-    ) -> Any:
-        """Ask the job's model, and its stand-ins until one answers."""
-        self.begun = True
-        with never_raises(UNROUTED):
-            await self._choose(arguments)
-        call = self.call
-        if not (call and call.job and call.job.decision.id):
-            return await send()  # without the sidecar, LiteLLM chooses as it did before
-        down: set[str] = set()
-        field = "messages" if "messages" in arguments else "input"
-        while True:
-            attempt = call.attempt
-            twins = {key for key, model in self._allowed.items() if model == attempt.model} - down
-            self._wanted = twins
+    async def serve(self, own: Send) -> Any:
+        """Return the reply. If no model gives one, the request goes to LiteLLM as it came."""
+        as_it_came = functools.partial(own, **self._arguments)
+        try:
+            with never_raises(UNROUTED):
+                await self._choose()
+            reply, failure = await self._try_models(as_it_came)
+            again = None if reply is None else as_it_came
             try:
-                self._pick = await self._own_pick(arguments) if self._blocking else None
-                return await send(**{field: list(attempt.messages)} if attempt.translation else {})
-            except openai.APIError as error:  # as providers' errors are, unlike a guardrail's
-                tried = twins & {(_metadata(arguments).get("model_info") or {}).get("id")}
-                if not call.job.live:
-                    call.report(error)
-                    raise
-                if is_outage(error) and tried and twins - tried:
-                    down |= tried  # the model has another deployment
-                elif not call.failed(error):
-                    raise
-            finally:
-                self._wanted, self._pick = set(), None
-
-    async def finish(self, reply: Any) -> Any:
-        if not self.begun:  # later routers keep the wrapped methods, and never call them
-            warn_once(f"{UNROUTED}, because its router took another path. Use LiteLLM 1.108.")
-        if self._follows(reply):
+                reply = await as_it_came() if reply is None else reply
+            except RouterRateLimitError as refusal:  # the tries may have begun these cooldowns
+                raise failure or refusal from None
+        except BaseException:
+            if self.call:
+                self.call.cancel()
+            raise
+        if self._follows(reply, again):
             await self._end(reply)
         return reply
 
-    async def _own_pick(self, arguments: Mapping[str, Any]) -> Deployment | None:
-        """Return the deployment that LiteLLM would pick."""
+    async def _try_models(self, send: Send) -> tuple[Any, Exception | None]:
+        """Ask the job's model and its stand-ins. Return a reply, or the last provider's error."""
+        call, failure = self.call, None
+        down: set[str] = set()
+        field = "messages" if "messages" in self._arguments else "input"
+        # Without the sidecar, LiteLLM chooses as it did before.
+        while call and call.job and call.job.decision.id:
+            attempt = call.attempt
+            twins = {key for key, model in self._allowed.items() if model == attempt.model} - down
+            history = {field: list(attempt.messages)} if attempt.translation else {}
+            try:
+                return await send(**history, **_ONE_TRY, **{EXCLUDED: [*self._ids - twins]}), None
+            except openai.APIError as error:  # as providers' errors are, unlike a guardrail's
+                failure, tried = error, twins & {getattr(error, "failed_deployment_id", None)}
+                if not call.job.live:
+                    call.report(error)
+                    break
+                if is_outage(error) and tried and twins - tried:
+                    down |= tried  # the model has another deployment
+                elif not call.failed(error):
+                    break
+            except Exception:  # such as a limit, for which LiteLLM may have a fallback
+                break
+        return None, failure
+
+    async def _candidates(self) -> list[Deployment]:
+        """Return LiteLLM's own pick and then all that it allows, or none if it chooses alone."""
         # A copy, since LiteLLM writes into it, and without the log that would record a refusal.
-        request = {k: v for k, v in arguments.items() if k != "litellm_logging_obj"}
+        request = {k: v for k, v in self._arguments.items() if k != "litellm_logging_obj"}
         for key in request.keys() & {"metadata", "litellm_metadata"}:
             request[key] = {**(request[key] or {})}
         asked = {key: request.pop(key, None) for key in ("model", "messages", "input")}
+        request[EXCLUDED] = []
         try:
-            pick = self._router.async_get_available_deployment(**asked, request_kwargs=request)
-            return dict(await pick)
+            own, healthy = await _on_a_loop(pick(self._router, request, **asked))
         except Exception:  # the request itself will meet the same refusal, or a fallback
-            return None
+            return []
+        if not isinstance(healthy, list):  # the request names its deployment
+            return []
+        if EXCLUDED in request:
+            warn_once(f"{UNROUTED}, because its router ignores {EXCLUDED}. Update Cadmas.")
+            return []
+        return [own, *healthy]
 
-    async def _choose(self, arguments: Mapping[str, Any]) -> None:
-        if not ((own := await self._own_pick(arguments)) and self._healthy):
-            return
-        allowed = [own, *(d for d in self._healthy if d["litellm_params"].get("weight") != 0)]
+    async def _choose(self) -> None:
+        arguments, found = self._arguments, await self._candidates()
+        self._ids.update(map(_id, found))
+        allowed = found[:1] + [d for d in found if d["litellm_params"].get("weight") != 0]
         if self._holder:
-            allowed = [d for d in self._healthy if _id(d) == self._holder]
+            allowed = [d for d in found if _id(d) == self._holder]
         self._allowed = {_id(deployment): model_of(deployment) for deployment in allowed}
         if not self._allowed:
             return
@@ -141,7 +141,7 @@ class Request:
     def _model_behind(self, reply: object) -> str | None:
         return self._allowed.get(str(hidden(reply).get("model_id")))
 
-    def _follows(self, reply: Any) -> bool:
+    def _follows(self, reply: Any, again: Send | None) -> bool:
         """Sign a reply that is the work of one of the pool's models, and say whether it is whole."""
         if not (call := self.call):
             return False
@@ -152,7 +152,7 @@ class Request:
                     call.give_to(model)  # one of LiteLLM's own retries was answered
                 sign(reply, decision)
                 if is_stream(reply):
-                    follow(reply, self._end, call.break_off)
+                    follow(reply, self._end, call.break_off, again)
                 return not is_stream(reply)
         call.cancel()
         return False
@@ -169,6 +169,14 @@ class Request:
         call.end()
         if (job := call.job) and job.agent != job.decision.agent:
             await off_loop(job.client.flush, _STAND_IN_TIMEOUT)
+
+
+async def _on_a_loop(asking: Coroutine[Any, Any, Any]) -> Any:
+    """LiteLLM's checks may wait for Redis, so a blocking request lends them an event loop."""
+    if not is_blocking():
+        return await asking
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(copy_context().run, asyncio.run, asking).result()
 
 
 def _prompt(arguments: Mapping[str, Any], among: Sequence[str]) -> Prompt:

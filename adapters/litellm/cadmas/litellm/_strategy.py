@@ -1,14 +1,11 @@
 """Chooses a model within a model group, and leaves the choice of its deployment to LiteLLM.
 
 LiteLLM's hook for a strategy would replace its cooldowns, limits and access checks too. So this
-wraps a router's public methods, and narrows the deployments that LiteLLM has found healthy.
+wraps a router's public endpoints, and calls them once for each model that is to try.
 """
 
-import asyncio
 import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 import litellm
@@ -16,12 +13,12 @@ from litellm.integrations.custom_logger import CustomLogger
 from litellm.router import Router
 from typing_extensions import Unpack
 
-from cadmas._coroutines import block_on
 from cadmas._errors import never_raises
 from cadmas._model_pool import ModelRouter
 from cadmas._options import Ability, ModelOptions, Options, Settings
-from cadmas._patches import Patches, Wrapper, wrapped
-from cadmas.litellm._request import UNROUTED, Request, current, model_of, serving
+from cadmas._patches import Patches, Wrapper, blocking, wrapped
+from cadmas.litellm._request import EXCLUDED, UNROUTED, Request, model_of
+from cadmas.litellm._router import deployments_of, has_own_strategy
 
 R = TypeVar("R")
 
@@ -32,16 +29,16 @@ _ABILITIES: dict[str, Ability] = {
     "supports_response_schema": "structured_output",
 }
 # With these the caller has chosen where a request goes.
-_DECIDED = ("specific_deployment", "api_key", "api_base")
+_DECIDED = ("specific_deployment", "api_key", "api_base", EXCLUDED)
+# With this a fallback finishes a broken stream, so the stream needs its fallbacks throughout.
+_CONTINUES = "enable_mid_stream_fallback_continuation"
+_CHAT = ("model", "messages", "stream")
 
 PATCHES = Patches(
     "LiteLLM",
     needs=[
-        "litellm.router:Router.make_call",
         "litellm.router:Router.get_available_deployment",
-        "litellm.router:Router.async_get_available_deployment",
-        "litellm.router:Router.async_get_healthy_deployments",
-        "litellm.litellm_core_utils.litellm_logging:Logging._response_cost_calculator",
+        "litellm.litellm_core_utils.litellm_logging:Logging.response_cost_calculator",
         "litellm.responses.utils:ResponsesAPIRequestUtils.get_model_id_from_response_id",
     ],
 )
@@ -88,48 +85,41 @@ class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
         if _is_routed(router):
             raise ValueError("this router is routed already")
         if PATCHES.apply():
+            chat = functools.partial(self._serve, router, _CHAT)
+            responses = functools.partial(self._serve, router, ())
             wraps: dict[str, Wrapper] = {
-                "completion": functools.partial(self._serve_blocking, router),
-                "acompletion": functools.partial(self._serve, router),
-                "aresponses": functools.partial(self._serve, router),
-                "make_call": _make_call,
-                "async_get_healthy_deployments": _narrowed,
-                "get_available_deployment": _blocking_pick,
+                "completion": blocking(chat),
+                "acompletion": chat,
+                "aresponses": responses,
             }
             for name, wrapper in wraps.items():
                 setattr(router, name, wrapped(getattr(router, name), wrapper))
             router.acompletion.__dict__["_cadmas"] = True
 
-    async def _serve(self, router: Any, own: Any, /, *args: Any, **kwargs: Any) -> Any:
-        with serving(self._request(router, args, kwargs, blocking=False)) as request:
-            reply = await own(*args, **kwargs)
-        return await request.finish(reply) if request else reply
+    async def _serve(
+        self, router: Any, names: Sequence[str], own: Any, /, *args: Any, **kwargs: Any
+    ) -> Any:
+        """`names` are those of the endpoint's positional arguments."""
+        named = dict(zip(names, args, strict=False))
+        request = self._request(router, named | kwargs) if len(named) == len(args) else None
+        return await (request.serve(own) if request else own(*args, **kwargs))
 
-    def _serve_blocking(self, router: Any, own: Any, /, *args: Any, **kwargs: Any) -> Any:
-        with serving(self._request(router, args, kwargs, blocking=True)) as request:
-            send = functools.partial(own, *args, **kwargs)
-            reply = _off_any_loop(send) if request else send()
-        return block_on(request.finish(reply)) if request else reply
-
-    def _request(
-        self, router: Any, args: Sequence[Any], kwargs: Mapping[str, Any], *, blocking: bool
-    ) -> Request | None:
+    def _request(self, router: Any, arguments: Mapping[str, Any]) -> Request | None:
         """Return None for a request that LiteLLM routes alone."""
         with never_raises(UNROUTED):
-            group = args[0] if args else kwargs.get("model")
-            own_strategy = "async_get_available_deployment" in vars(router)
-            if own_strategy or any(kwargs.get(key) is not None for key in _DECIDED):
+            group, previous = arguments.get("model"), arguments.get("previous_response_id")
+            if has_own_strategy(router) or any(arguments.get(key) is not None for key in _DECIDED):
                 return None
-            if self._groups is not None and group not in self._groups:
+            if not group or (self._groups is not None and group not in self._groups):
                 return None
-            deployments = router.get_model_list(model_name=group) or []
+            if arguments.get("stream") and getattr(router, _CONTINUES, False):
+                return None
+            deployments = deployments_of(router, group)
             lacks = {model_of(d): frozenset(_lacks(d)) for d in deployments}
-            if len(lacks) > 1:
-                holder = PATCHES["get_model_id_from_response_id"](
-                    kwargs.get("previous_response_id")
-                )
-                if holder or not kwargs.get("previous_response_id"):
-                    return Request(router, self._pool(tuple(lacks.items())), holder, blocking)
+            holder = PATCHES["get_model_id_from_response_id"](previous)
+            if len(lacks) > 1 and (holder or not previous):
+                pool = self._pool(tuple(lacks.items()))
+                return Request(router, pool, deployments, holder, arguments)
         return None
 
     def _new_pool(self, lacks: tuple[tuple[str, frozenset[Ability]], ...]) -> ModelRouter:
@@ -141,35 +131,6 @@ class Strategy(CustomLogger):  # type: ignore[misc, unused-ignore]
 
 def _is_routed(router: Any) -> bool:
     return hasattr(router.acompletion, "_cadmas")
-
-
-async def _make_call(own: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """Route a request's first try. LiteLLM's retries and fallbacks come after, and are its own."""
-    request, send = current.get(), functools.partial(own, *args, **kwargs)
-    return await (request.first_try(send, kwargs) if request and not request.begun else send())
-
-
-async def _narrowed(own: Any, /, *args: Any, **kwargs: Any) -> Any:
-    request, found = current.get(), await own(*args, **kwargs)
-    return request.narrow(found) if request and isinstance(found, list) else found
-
-
-def _blocking_pick(own: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """The blocking pick has no step to narrow, so the request has made its own beforehand."""
-    request, picked = current.get(), own(*args, **kwargs)
-    return (request and request.take_pick()) or picked
-
-
-def _off_any_loop(send: Callable[[], R]) -> R:
-    """Under an event loop LiteLLM moves a blocking call to a thread, and loses its context."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(copy_context().run, send).result()
-    return send()
 
 
 def _lacks(deployment: Mapping[str, Any]) -> list[Ability]:
