@@ -45,6 +45,7 @@ paths:
               schema: {$ref: "#/components/schemas/StepsReceipt"}
               example: {stored: 6}
         "400": {$ref: "#/components/responses/Invalid"}
+        "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/traces:

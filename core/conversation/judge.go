@@ -37,7 +37,10 @@ func (r *reader) judge(h *hop) *WrongTurn {
 	next, w := h.successor()
 	switch {
 	case h.bouncedToSender():
-		w = WrongTurn{Better: h.from, Resolver: h.from, Why: NoWork}
+		// A sender that was itself chosen for the message may have consulted the agent.
+		if w = (WrongTurn{Better: h.from, Resolver: h.from, Why: NoWork}); h.sender.chosen() {
+			w.Why = SharedMessage
+		}
 	case next == nil:
 		w.Why = r.unresolved(h)
 	case w.Better == h.to || h.consulted():
@@ -164,10 +167,19 @@ func (r *reader) calledNext(h *hop, better string) Why {
 	case !own.busy && !next.busy && r.names(h, h.to, better) && r.names(h, better, h.to):
 	case similarity >= sameTask && (r.fits(h, better) || r.opinion(h).Shares(h.to)):
 		return SharedMessage
+	case similarity >= sameTask && similarity < sameMessage && r.mayBeStages(h, better):
+		return SharedMessage
 	case similarity >= sameTask:
 		return RepeatedCall
 	}
 	return ""
+}
+
+// mayBeStages reports whether two agents each only answered, as a writer and its
+// critic do, and nothing says that the message was for the second.
+func (r *reader) mayBeStages(h *hop, better string) bool {
+	own, next := h.options[0], h.options[1]
+	return !own.busy && !next.busy && !next.asked && r.lead(h, better) < fitLead && !r.names(h, better, h.to)
 }
 
 // movedOn judges an agent that had the last word on a message, when the next one went elsewhere.

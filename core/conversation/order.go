@@ -30,7 +30,11 @@ func Order(steps []Step) []int {
 	}
 	sortByTime()
 	settle()
-	if lags := lags(steps, order, times); len(lags) > 0 {
+	for range maxLagging {
+		lags := lags(steps, order, times)
+		if len(lags) == 0 {
+			break
+		}
 		for _, i := range order {
 			if steps[i].Type != User {
 				times[i] += lags[steps[i].Agent]
@@ -63,8 +67,12 @@ func followCauses(steps []Step, order []int, byID map[string]int, times []int64)
 	}
 }
 
-// maxLag is the most that a host's clock is taken to be behind.
-const maxLag = int64(2 * time.Minute)
+const (
+	// maxLag is the most that a host's clock is taken to be behind.
+	maxLag = int64(2 * time.Minute)
+	// maxLagging bounds a chain of agents on such a host. Each shows once the one before it is in its place.
+	maxLagging = 8
+)
 
 // lags returns how far behind the clocks of some agents are: those that seem to act
 // out of turn, and then to ignore the first handoff or call that they get.

@@ -119,11 +119,11 @@ func problemOf(r conversation.Reading, steps []conversation.Step) string {
 }
 
 func TestAHostWhoseClockIsBehindLosesNothing(t *testing.T) {
-	for _, agent := range []string{"sales", "refunds"} {
+	for _, agent := range []string{"sales", "refunds", "sales refunds"} {
 		for _, chained := range []bool{false, true} {
 			steps := testCase{Steps: bounce}.steps(t)
 			for i := range steps {
-				if steps[i].Agent == agent {
+				if slices.Contains(strings.Fields(agent), steps[i].Agent) {
 					steps[i].Time -= int64(30 * time.Second)
 				}
 				steps[i].After = when(chained && i > 0, strconv.Itoa(i-1))

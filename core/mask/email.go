@@ -22,18 +22,21 @@ var (
 )
 
 func findEmails(text string) []match {
-	var found []match
+	return append(findAround(text, "@"), findAround(text, "%40")...) // as a URL spells it
+}
+
+func findAround(text, atSign string) (found []match) {
 	for from := 0; ; {
-		i := strings.IndexByte(text[from:], '@')
+		i := strings.Index(text[from:], atSign)
 		if i < 0 {
 			return found
 		}
-		sign := from + i
-		if host := domain.FindString(text[sign+1 : min(len(text), sign+1+maxDomainBytes)]); host != "" {
+		sign, after := from+i, from+i+len(atSign)
+		if host := domain.FindString(text[after:min(len(text), after+maxDomainBytes)]); host != "" {
 			if name := mailbox.FindString(text[max(from, sign-maxMailboxBytes):sign]); name != "" {
-				found = append(found, match{sign - len(name), sign + 1 + len(host), email})
+				found = append(found, match{sign - len(name), after + len(host), email})
 			}
 		}
-		from = sign + 1
+		from = after
 	}
 }

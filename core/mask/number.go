@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	minDigits = 7
-	maxDigits = 19
+	minDigits     = 7
+	minCardDigits = 13
+	maxDigits     = 19
 )
 
 // group is the place of some digits that nothing separates.
@@ -52,7 +53,11 @@ func groupsAt(text string, i int, groups []group) []group {
 			break
 		}
 		groups = append(groups, g)
-		for i = g.end; i < g.end+3 && strings.IndexByte(" \t-./()", at(text, i)) >= 0; {
+		separators := " \t-./()"
+		if digits < minCardDigits { // a line can break inside a number
+			separators = " \t-./()\r\n"
+		}
+		for i = g.end; i < g.end+3 && strings.IndexByte(separators, at(text, i)) >= 0; {
 			i++
 		}
 	}
@@ -99,7 +104,7 @@ func isCard(digits string) bool {
 		}
 		sum += digit
 	}
-	return len(digits) >= 13 && sum%10 == 0 && issued.MatchString(digits)
+	return len(digits) >= minCardDigits && sum%10 == 0 && issued.MatchString(digits)
 }
 
 // ibanCountries lists the countries by the length of their IBANs.

@@ -67,7 +67,7 @@ func (s *Service) forget(namespace string, erasures ...event.Erasure) (err error
 			err = errors.Join(err, s.forgetSession(namespace, x.Session))
 		}
 	}
-	s.watcher.Forget()
+	s.watcher.ForgetAll()
 	s.embedder.Forget()
 	return errors.Join(err, s.learner.DropErased())
 }

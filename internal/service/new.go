@@ -107,7 +107,7 @@ func (s *Service) assemble(settings Settings, opts Options, results *judging.Que
 		SuccessValue: settings.SuccessValue, MinConfidence: settings.Triage.MinConfidence, Judged: results.HasJudges(),
 	}, opts.Seed)
 	// The reader and triage feed each other.
-	s.watcher = watch.New(watch.Host{
+	s.watcher = watch.New(watch.Parts{
 		Jobs: s.jobs, Privacy: filter, Retention: settings.Retention, Now: s.now,
 		Features: tagger.Features, Tag: s.router.TagJob, Observe: s.router.Observe, Account: s.router.AccountLesson,
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -29,6 +30,31 @@ func TestStepsThatNameOneDecisionStillBeginJobsOfTheirOwn(t *testing.T) {
 	}
 }
 
+func TestStepsOfOneSecondKeepTheOrderInWhichTheyCame(t *testing.T) {
+	for name, idOf := range map[string]func(int) string{"no ids": func(int) string { return "" }, "falling ids": func(i int) string { return fmt.Sprint(20 - i) }} {
+		r := newRig(t)
+		second := contract.TimeOf(r.clock)
+		for i, step := range stepsOfScript(slices.Concat(bounce, refund, []string{"user:Thank you"})...) {
+			step.ID, step.Time = idOf(i), second
+			if stored := r.send("chat", []contract.ConversationStep{step}); stored != 1 {
+				t.Errorf("%s: step %d was taken for a repeat", name, i)
+			}
+		}
+		if got := r.wrongTurns(); !slices.Equal(got, []string{"triage>sales>refunds"}) {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestAnotherStepUnderAUsedIDIsRefused(t *testing.T) {
+	r := newRig(t)
+	const tool = `{"session": "chat", "steps": [{"id": "1", "type": "tool", "agent": %q}]}`
+	do(r, r.Steps, tool, "sales")
+	if _, err := try(r, r.Steps, tool, "refunds"); !contract.RequestConflict.Is(err) || do(r, r.Steps, tool, "sales").Stored != 0 {
+		t.Errorf("got %v", err)
+	}
+}
+
 // muddle makes requests about a few sessions, whose ids refer to one another at random.
 type muddle struct {
 	*rig
@@ -41,7 +67,7 @@ func oneOf[T any](m *muddle, choices ...T) T { return choices[m.rng.IntN(len(cho
 func (m *muddle) agent() string { return oneOf(m, "triage", "triage", "sales", "refunds") }
 
 func (m *muddle) step() contract.ConversationStep {
-	stepID := func() string { return oneOf(m, "", "", fmt.Sprint(m.rng.IntN(30)), oneOf(m, m.ids...)) }
+	stepID := func() string { return oneOf(m, "", "", fmt.Sprint(m.rng.IntN(100)), oneOf(m, m.ids...)) }
 	s := contract.ConversationStep{ID: stepID(), After: stepID(), Parent: stepID(), Agent: m.agent(), Gap: m.rng.IntN(20) == 0}
 	s.Type = oneOf(m, conversation.User, conversation.Handoff, conversation.Handoff, conversation.Call, conversation.Tool, conversation.Reply, conversation.Failure)
 	if s.Text = oneOf(m, "", "I want my money back", "What does it cost?"); s.Type == conversation.Handoff || s.Type == conversation.Call {

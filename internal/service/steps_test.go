@@ -212,7 +212,7 @@ func TestAReviewIsFinalUntilItIsUndone(t *testing.T) {
 	if len(dismissed.Outcomes) != 0 || *dismissed.Review.Agent != "sales" || dismissed.Review.Found.BetterAgent != "refunds" {
 		t.Errorf("got %+v", dismissed)
 	}
-	r.watcher.Forget()
+	r.watcher.ForgetAll()
 	r.play("user:Thanks", "refunds.reply")
 	do(r, r.Outcome, `{"session": "chat", "success": true}`)
 	var export bytes.Buffer
@@ -388,5 +388,20 @@ func TestOnlyANewOrRisingWrongTurnIsASurge(t *testing.T) {
 	}
 	if rising := play(500, 700, 5); len(rising) != 1 || rising[0].Recent != 40 || rising[0].Earlier != 25 {
 		t.Errorf("at four times the rate got %+v", rising)
+	}
+}
+
+func TestAControlGroupsWrongTurnsAreNoSurge(t *testing.T) {
+	for share, want := range map[float64]int{0: 0, 1: 1} {
+		r := newRig(t)
+		if _, err := r.PutNamespace(t.Context(), "default", contract.Namespace{Share: &share}); err != nil {
+			t.Fatal(err)
+		}
+		for i := range 5 {
+			r.send(fmt.Sprint(i), stepsOfScript(slices.Concat(bounce, refund)...))
+		}
+		if got, err := r.Surges("default"); err != nil || len(got) != want {
+			t.Errorf("with a share of %v got %v, %v", share, got, err)
+		}
 	}
 }

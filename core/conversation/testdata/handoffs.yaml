@@ -94,6 +94,16 @@
     refunds replies
   lessons: [1 refunds confirmed]
 
+- name: the agent that it consults may have answered without a tool
+  steps: |
+    user: My flight was late and I want compensation
+    triage > refunds
+    refunds > faq
+    faq > refunds
+    refunds tool
+    refunds replies
+  wrong: ["refunds > faq for refunds? (shared_message)"]
+
 - name: a wrong turn before a consultation was for the agent that resolves
   steps: |
     user: My flight was late and I want compensation

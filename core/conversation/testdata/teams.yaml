@@ -47,6 +47,18 @@
   wrong: ["triage > sales for refunds? (shared_message)"]
   lessons: []
 
+- name: so is a like task for a second agent without tools, which may be the next stage
+  specialists: [writer, critic]
+  steps: |
+    user: A poem, please
+    triage calls writer: Write a short poem about the sea in winter
+    writer replies
+    triage calls critic: Review a short poem about the sea in winter
+    critic replies
+    triage replies
+  wrong: ["triage > writer for critic? (shared_message)"]
+  lessons: []
+
 - name: different tasks are no wrong turn, with tools or without
   steps: |
     user: Refund the kettle, and sell me a toaster

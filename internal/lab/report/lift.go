@@ -83,7 +83,10 @@ func (l Lift) table() table {
 
 func (l Lift) about() string {
 	const minute = "2006-01-02 15:04"
-	text := fmt.Sprintf("The figures run from %s to %s UTC, and the share is now %.4g%%.", l.Since.UTC().Format(minute), l.Until.UTC().Format(minute), 100*l.Share)
+	text := fmt.Sprintf("The figures run from %s to %s UTC.", l.Since.UTC().Format(minute), l.Until.UTC().Format(minute))
+	if !l.Ended {
+		text += fmt.Sprintf(" The share is now %.4g%%.", 100*l.Share)
+	}
 	switch {
 	case l.Net != nil:
 		text += fmt.Sprintf(" A success is taken to be worth a cost of %s.", significant(l.SuccessValue))

@@ -58,7 +58,7 @@ func (l *Learner) learn(ctx context.Context, r report, credits []*credit) (_ con
 			receipt.Credits = append(receipt.Credits, c.summary())
 		}
 		l.raiseAlerts(ctx, r.Namespace, c)
-		if err := l.reviewAfterChanges(ctx, r.Namespace, c.revealed); err != nil {
+		if err := l.reassessAfterChanges(ctx, r.Namespace, c.revealed); err != nil {
 			l.Log.Warn("could not assess the failures since a change again", "agent", c.Agent, "error", err)
 		}
 	}

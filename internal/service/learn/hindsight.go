@@ -27,10 +27,10 @@ type revision struct {
 	finding event.Finding
 }
 
-// reviewAfterChanges assesses again the failures since an agent was found to
+// reassessAfterChanges assesses again the failures since an agent was found to
 // have got worse. A policy picks whom it believes best, so only now can they be
 // told from bad luck.
-func (l *Learner) reviewAfterChanges(ctx context.Context, namespace string, changes []core.Change) error {
+func (l *Learner) reassessAfterChanges(ctx context.Context, namespace string, changes []core.Change) error {
 	drops := slices.DeleteFunc(slices.Clone(changes), func(c core.Change) bool { return c.Rose })
 	if len(drops) == 0 {
 		return nil
@@ -47,9 +47,9 @@ func (l *Learner) reviewAfterChanges(ctx context.Context, namespace string, chan
 	return l.revise(ctx, namespace, slices.DeleteFunc(revisions, func(r revision) bool { return r.finding.Verdict != contract.VerdictMisdelegation }))
 }
 
-// reviewAfterRetraction assesses again the misdelegations whose comparison of
+// reassessAfterRetraction assesses again the misdelegations whose comparison of
 // two agents rested on outcomes that were taken back. Beliefs must show that.
-func (l *Learner) reviewAfterRetraction(ctx context.Context, namespace string, since int64, agents []string) error {
+func (l *Learner) reassessAfterRetraction(ctx context.Context, namespace string, since int64, agents []string) error {
 	var doubtful []ledger.Entry
 	err := l.Jobs.Ledger.Outcomes(namespace, since, math.MaxInt64-1, func(e ledger.Entry) error {
 		if o := e.Outcome; o.Probability > 0 && !e.Retracted && (slices.Contains(agents, o.Agent) || slices.Contains(agents, o.BetterAgent)) {

@@ -52,13 +52,13 @@ type Learner struct {
 
 	locks   lock.Table
 	silence silence
-	// reviews holds the retractions that beliefs were slow to show.
-	reviews chan func(context.Context)
+	// reassessments holds the retractions that beliefs were slow to show.
+	reassessments chan func(context.Context)
 }
 
 // New returns a learner. It needs Run only for retractions.
 func New(parts Parts) *Learner {
-	return &Learner{Parts: parts, reviews: make(chan func(context.Context), maxReviews)}
+	return &Learner{Parts: parts, reassessments: make(chan func(context.Context), maxReassessments)}
 }
 
 // Run follows up slow retractions until ctx ends.
@@ -67,8 +67,8 @@ func (l *Learner) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case review := <-l.reviews:
-			review(ctx)
+		case reassess := <-l.reassessments:
+			reassess(ctx)
 		}
 	}
 }

@@ -19,8 +19,8 @@ import (
 // refoldTimeout is how long a retraction's answer waits for beliefs to show it.
 const refoldTimeout = 5 * time.Second
 
-// maxReviews bounds the retractions that wait for a slower refold.
-const maxReviews = 64
+// maxReassessments bounds the retractions that wait for a slower refold.
+const maxReassessments = 64
 
 // found is what a retraction takes back.
 type found struct {
@@ -59,21 +59,21 @@ func (l *Learner) Retract(ctx context.Context, r contract.Retraction) (contract.
 		return contract.Retracted{}, err
 	}
 	l.rereadAfter(ctx, r)
-	review := func(ctx context.Context) {
+	reassess := func(ctx context.Context) {
 		if !l.Jobs.Ledger.Settled(ctx, r.Namespace) {
 			return
 		}
-		if err := l.reviewAfterRetraction(ctx, r.Namespace, taken.Since, taken.agents); err != nil {
+		if err := l.reassessAfterRetraction(ctx, r.Namespace, taken.Since, taken.agents); err != nil {
 			l.Log.Warn("could not assess again the verdicts that rested on retracted outcomes", "error", err)
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, refoldTimeout)
 	defer cancel()
 	if taken.counts.Applied = l.Jobs.Ledger.Settled(ctx, r.Namespace); taken.counts.Applied {
-		review(ctx)
+		reassess(ctx)
 	} else {
 		select {
-		case l.reviews <- review:
+		case l.reassessments <- reassess:
 		default:
 			l.Log.Warn("too many retractions wait, so verdicts that rested on this one's outcomes stay as they are", "namespace", r.Namespace)
 		}

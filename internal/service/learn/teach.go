@@ -53,7 +53,8 @@ func (l *Learner) teach(ctx context.Context, o contract.Outcome) (contract.Recei
 	return l.take(ctx, report{Outcome: o})
 }
 
-// DropTaught leaves out the steps of a recording that were taught before.
+// DropTaught leaves out the steps of a recording that were taught before. It
+// refuses a recording that would be stored and not learned.
 func (l *Learner) DropTaught(in *contract.Steps) error {
 	if !in.Taught {
 		return nil

@@ -6,7 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"cadmas/core"
 	"cadmas/internal/contract"
+	"cadmas/internal/service/job"
 )
 
 const (
@@ -31,6 +33,8 @@ type Surge struct {
 // at a moment that the last search may have missed.
 func (r *Reader) Surges(namespace string) ([]Surge, error) {
 	jobs, _, partial, err := r.handoffs(contract.RouteQuery{Namespace: namespace})
+	// Triage mends none of the control group's, so starting one would look like a surge.
+	jobs = slices.DeleteFunc(jobs, func(j job.Job) bool { return j.Group == core.Control })
 	// A wrong turn's age is the number of requests since.
 	ages, requests, unseen := map[[3]string][]int{}, 0, 0
 	for _, j := range jobs {

@@ -1,5 +1,5 @@
 // Package route decides who takes a task: one of a pool, a specialist, the next
-// attempt or a team. It reads memory, and never waits for a write.
+// attempt or a team. It never waits for a write.
 package route
 
 import (

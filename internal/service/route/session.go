@@ -16,8 +16,8 @@ import (
 const (
 	maxSessions = 10_000
 	sessionIdle = time.Hour
-	// sessionSteps is how many handoffs back a loop is noticed.
-	sessionSteps = 64
+	// sessionAttempts is how many handoffs back a loop is noticed.
+	sessionAttempts = 64
 )
 
 // sessions remembers the most recent conversations, in memory alone.
@@ -32,10 +32,10 @@ type sessionKey struct{ namespace, name string }
 type session struct {
 	used  time.Time
 	tag   *tagging.Tag
-	steps []step
+	tried []attempt
 }
 
-type step struct {
+type attempt struct {
 	// task is a hash of the holder and the text.
 	task  uint64
 	agent string
@@ -75,9 +75,9 @@ func (s *sessions) recall(h contract.Handoff, now time.Time) (past sessionContex
 	defer s.mu.Unlock()
 	if found := s.live(h, now); found != nil {
 		past.tag = found.tag
-		for _, step := range found.steps {
-			if step.task == task {
-				past.tried = append(past.tried, step.agent)
+		for _, a := range found.tried {
+			if a.task == task {
+				past.tried = append(past.tried, a.agent)
 			}
 		}
 	}
@@ -88,7 +88,7 @@ func (s *sessions) note(h contract.Handoff, t tagging.Tag, agent string, now tim
 	if h.Session == "" {
 		return
 	}
-	latest := step{s.task(h), agent}
+	latest := attempt{s.task(h), agent}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found := s.live(h, now)
@@ -98,8 +98,8 @@ func (s *sessions) note(h contract.Handoff, t tagging.Tag, agent string, now tim
 	if found.used, found.tag = now, &t; t.Guessed() {
 		found.tag = nil
 	}
-	if !slices.Contains(found.steps, latest) {
-		found.steps = append(found.steps[max(0, len(found.steps)+1-sessionSteps):], latest)
+	if !slices.Contains(found.tried, latest) {
+		found.tried = append(found.tried[max(0, len(found.tried)+1-sessionAttempts):], latest)
 	}
 	s.recent.Add(sessionKey{h.Namespace, h.Session}, found)
 }
@@ -110,7 +110,7 @@ func (s *sessions) answered(namespace, name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if found, ok := s.recent.Peek(sessionKey{namespace, name}); ok {
-		found.steps = nil
+		found.tried = nil
 	}
 }
 

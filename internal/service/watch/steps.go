@@ -3,10 +3,6 @@ package watch
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -17,10 +13,6 @@ import (
 	"cadmas/internal/state/fold"
 )
 
-// clockTolerance is how far a sender's clock may seem to be off, through the time
-// that its request took, before its steps' times are corrected.
-const clockTolerance = 2 * time.Second
-
 // Add stores the steps that are new, and reads their conversation. The steps must be valid.
 func (w *Watcher) Add(ctx context.Context, in contract.Steps) (Change, error) {
 	s, unlock, err := w.open(Key{in.Namespace, in.Session})
@@ -28,16 +20,22 @@ func (w *Watcher) Add(ctx context.Context, in contract.Steps) (Change, error) {
 		return Change{}, err
 	}
 	defer unlock()
-	known, latest, reported := s.known(in.Traced)
+	stored, reported := s.steps(in.Traced)
 	if in.Traced && reported {
 		return w.read(ctx, s.view(), nil)
 	}
 	steps := &event.Steps{Session: in.Session, Specialists: in.Specialists, Traced: in.Traced, Taught: in.Taught}
-	tasks := map[string]contract.Task{}
-	for i, step := range w.place(in, latest) {
-		if !known[step.ID] && !w.Jobs.Ledger.Erased(in.Namespace, in.Session, "", time.Unix(0, step.Time)) {
-			tasks[step.ID] = in.Steps[i].Task()
-			known[step.ID], steps.List = true, append(steps.List, w.complete(s.Key, step, in.Steps[i]))
+	tasks, known := map[string]contract.Task{}, make(map[string]*event.Step, len(stored))
+	for _, step := range stored {
+		known[step.ID] = step
+	}
+	for i, step := range w.place(in, stored) {
+		switch given, earlier := in.Steps[i], known[step.ID]; {
+		case earlier != nil && !in.Traced && !repeats(given, earlier): // more spans can change what one was taken for
+			return Change{}, contract.RequestConflict.Errorf("steps[%d].id %q belongs to another step of the session; give each step an id of its own", i, step.ID)
+		case earlier == nil && !w.Jobs.Ledger.Erased(in.Namespace, in.Session, "", time.Unix(0, step.Time)):
+			step = w.complete(s.Key, step, given)
+			tasks[step.ID], known[step.ID], steps.List = given.Task(), &step, append(steps.List, step)
 		}
 	}
 	switch {
@@ -52,63 +50,25 @@ func (w *Watcher) Add(ctx context.Context, in contract.Steps) (Change, error) {
 	return w.read(ctx, v, &e)
 }
 
-// known returns the ids of the stored steps that came the same way, the time of
-// the latest step, and whether an adapter has reported any.
-func (s *session) known(traced bool) (ids map[string]bool, latest int64, reported bool) {
-	ids = map[string]bool{}
+// steps returns the stored ones that came the same way, in the log's order, and
+// whether an adapter has reported any.
+func (s *session) steps(traced bool) (stored []*event.Step, reported bool) {
 	for _, e := range s.events {
 		if e.Steps == nil {
 			continue
 		}
-		reported = reported || !e.Steps.Traced
-		for _, step := range e.Steps.List {
-			if latest = max(latest, step.Time); e.Steps.Traced == traced {
-				ids[step.ID] = true
+		if reported = reported || !e.Steps.Traced; e.Steps.Traced == traced {
+			for i := range e.Steps.List {
+				stored = append(stored, &e.Steps.List[i])
 			}
 		}
 	}
-	return ids, latest, reported
+	return stored, reported
 }
 
-// place gives each step an id and a time. A step without a time of its own comes
-// after the one before it, and the first after all that are stored.
-func (w *Watcher) place(in contract.Steps, latest int64) []event.Step {
-	now := w.Now()
-	var offset time.Duration
-	if off := now.Sub(in.SentAt.Value()); in.SentAt != "" && off.Abs() > clockTolerance {
-		offset = off
-	}
-	steps := make([]event.Step, len(in.Steps))
-	at, ties := max(latest, now.UnixNano()), 0
-	for i, given := range in.Steps {
-		step := &steps[i]
-		step.ID, step.After = given.ID, given.After
-		if ties++; i == 0 || given.Time != in.Steps[i-1].Time {
-			ties = 0
-		}
-		if at += int64(time.Microsecond); given.Time != "" {
-			at = given.Time.Value().Add(offset).UnixNano()
-		}
-		if step.Time = at; step.ID == "" {
-			step.ID = idOf(given, ties)
-		}
-		if ties > 0 && given.Time != "" {
-			step.After = cmp.Or(step.After, steps[i-1].ID)
-		}
-		if age := now.Sub(time.Unix(0, at)); age < -clockTolerance || age > w.Retention/2 {
-			step.Dated = now.Add(time.Duration(i) * time.Microsecond).UnixNano()
-		}
-	}
-	return steps
-}
-
-// idOf names a step that has no id. Only its time can tell a resend from a repeat.
-func idOf(s contract.ConversationStep, ties int) string {
-	if s.Time == "" {
-		return strings.ToLower(rand.Text()[:16])
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %q", s.Time.Value().UnixNano(), ties, []string{string(s.Type), s.Agent, s.To, s.Name}))
-	return hex.EncodeToString(sum[:8])
+// repeats reports whether a step can be a stored one, sent again.
+func repeats(given contract.ConversationStep, stored *event.Step) bool {
+	return given.Type == stored.Type && given.Agent == stored.Agent && given.To == stored.To && given.Name == stored.Name
 }
 
 // complete fills in a placed step. What agents wrote is read here, and goes no further.

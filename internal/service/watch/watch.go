@@ -38,8 +38,8 @@ const (
 	recoveredEvents = 2000
 )
 
-// Host is what a watcher needs of the service around it.
-type Host struct {
+// Parts are what a watcher needs of the service around it.
+type Parts struct {
 	Jobs      job.Index
 	Retention time.Duration
 	Now       func() time.Time
@@ -66,7 +66,7 @@ func IsHop(e *history.Entry) bool {
 
 // Watcher is safe for concurrent use.
 type Watcher struct {
-	Host
+	Parts
 	locks lock.Table
 
 	mu     sync.Mutex
@@ -90,8 +90,8 @@ type due struct {
 }
 
 // New returns a watcher. Its owner must read the conversations that Due returns.
-func New(host Host) *Watcher {
-	w := &Watcher{Host: host, due: map[Key]due{}}
+func New(parts Parts) *Watcher {
+	w := &Watcher{Parts: parts, due: map[Key]due{}}
 	w.cache, _ = simplelru.NewLRU(cachedSessions, func(_ Key, c cached) { w.weight -= c.steps }) // fails only for a size below 1
 	return w
 }
@@ -135,8 +135,8 @@ func (w *Watcher) keep(v *view) {
 	}
 }
 
-// Forget drops all that memory holds of conversations.
-func (w *Watcher) Forget() {
+// ForgetAll drops all that memory holds of conversations.
+func (w *Watcher) ForgetAll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.cache.Purge()
@@ -182,7 +182,7 @@ func (w *Watcher) Recover() error {
 }
 
 // Turn says where a conversation stands for an agent that is about to hand on
-// its next message. It takes no lock and writes nothing.
+// its next message. It does not wait for the conversation's lock, and writes nothing.
 func (w *Watcher) Turn(key Key, from string) (triage.Turn, error) {
 	w.mu.Lock()
 	c, _ := w.cache.Get(key)
