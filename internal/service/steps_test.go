@@ -345,7 +345,7 @@ func TestStepsFromSpansYieldToAnAdapters(t *testing.T) {
 
 // BenchmarkAVerdictOnASession shows that its time is in proportion to the session's length.
 func BenchmarkAVerdictOnASession(b *testing.B) {
-	for _, handoffs := range []int{50, 500} {
+	for _, handoffs := range []int{50, 500, 2000} {
 		b.Run(fmt.Sprint(handoffs), func(b *testing.B) {
 			s, _ := InMemory(DefaultSettings(), Options{})
 			for i := 0; b.Loop(); i++ {

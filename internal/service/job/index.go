@@ -44,12 +44,24 @@ func (x Index) Decision(namespace, id string) (*history.Entry, error) {
 
 // Load returns a decision's job as it stands.
 func (x Index) Load(e *history.Entry) (Job, error) {
-	j := Job{Entry: e}
-	var err error
-	if j.Reports, err = x.Ledger.ByDecision(e.Namespace, e.ID); err == nil && (e.Session != "" || e.Root != "" || e.AmongSpecialists()) {
-		j.Reading, err = x.History.Reading(e.Namespace, e.ID)
+	jobs, err := x.LoadAll(e.Namespace, []*history.Entry{e})
+	return jobs[0], err
+}
+
+// LoadAll returns a job for each of a namespace's decisions, even with an error.
+func (x Index) LoadAll(namespace string, entries []*history.Entry) ([]Job, error) {
+	jobs, ids := make([]Job, len(entries)), make([]string, len(entries))
+	for i, e := range entries {
+		ids[i] = e.ID
 	}
-	return j, err
+	reports, err := x.Ledger.ByDecisions(namespace, ids)
+	for i, e := range entries {
+		jobs[i] = Job{Entry: e, Reports: reports[i]}
+		if err == nil && (e.Session != "" || e.Root != "" || e.AmongSpecialists()) {
+			jobs[i].Reading, err = x.History.Reading(namespace, e.ID)
+		}
+	}
+	return jobs, err
 }
 
 // State says how far a job has got.
@@ -78,11 +90,10 @@ func (x Index) Decisions(q contract.DecisionQuery) ([]*history.Entry, error) {
 // Conversation returns the latest jobs of a session or a trace, the oldest first.
 func (x Index) Conversation(q contract.DecisionQuery) ([]Job, error) {
 	entries, err := x.Decisions(q)
-	jobs := make([]Job, len(entries))
-	for i := 0; i < len(entries) && err == nil; i++ {
-		jobs[i], err = x.Load(entries[i])
+	if err != nil {
+		return nil, err
 	}
-	return jobs, err
+	return x.LoadAll(q.Namespace, entries)
 }
 
 // Latest returns a session's last job that fits, of those before the decision

@@ -55,13 +55,9 @@ func (l *Learner) lockJobs(r report, entries []*history.Entry) (about subject, u
 		keys, about.named = append(keys, lock.On(r.Namespace, "decision", e.ID)), append(about.named, e.ID)
 	}
 	unlock = sync.OnceFunc(l.locks.Lock(keys...))
-	for _, e := range entries {
-		j, err := l.Jobs.Load(e)
-		if err != nil {
-			unlock()
-			return about, nil, err
-		}
-		about.jobs = append(about.jobs, j)
+	if about.jobs, err = l.Jobs.LoadAll(r.Namespace, entries); err != nil {
+		unlock()
+		return about, nil, err
 	}
 	if r.Session != "" || r.TraceID != "" {
 		about.jobs = slices.DeleteFunc(job.WorkedOn(about.jobs, r.succeeded()), func(j job.Job) bool { return r.Agent != "" && j.Worker() != r.Agent })

@@ -21,29 +21,43 @@ type Entry struct {
 
 // ByID returns the events of one reported outcome.
 func (l *Ledger) ByID(namespace, id string) ([]Entry, error) {
-	return l.indexed(namespace, outcomeKey(namespace, id))
+	return l.indexed(namespace, outcomeKey(namespace, id), map[string]event.Event{})
 }
 
 // ByDecision returns a decision's outcomes, in the order of their arrival.
 func (l *Ledger) ByDecision(namespace, id string) ([]Entry, error) {
-	return l.indexed(namespace, decisionKey(namespace, id))
+	return l.indexed(namespace, decisionKey(namespace, id), map[string]event.Event{})
 }
 
-func (l *Ledger) indexed(namespace, key string) ([]Entry, error) {
+// ByDecisions returns each decision's outcomes. One that is about many is read
+// once, and they share it.
+func (l *Ledger) ByDecisions(namespace string, ids []string) (all [][]Entry, err error) {
+	all, read := make([][]Entry, len(ids)), map[string]event.Event{}
+	for i := 0; i < len(ids) && err == nil; i++ {
+		all[i], err = l.indexed(namespace, decisionKey(namespace, ids[i]), read)
+	}
+	return all, err
+}
+
+// indexed returns the outcomes that a key lists. read holds those that need not be read again, by position.
+func (l *Ledger) indexed(namespace, key string, read map[string]event.Event) ([]Entry, error) {
 	list, err := l.kv.Get(key)
 	if err != nil {
 		return nil, err
 	}
 	var entries []Entry
 	for at := range strings.FieldsSeq(string(list)) {
-		var e event.Event
-		if found, err := l.get(eventPrefix(namespace)+at, &e); err != nil {
-			return nil, err
-		} else if found && l.standing(e) != isDiscarded {
-			entries = append(entries, l.entry(e))
+		e, found := read[at]
+		if !found {
+			if found, err = l.get(eventPrefix(namespace)+at, &e); err == nil && found {
+				read[at], err = e, l.revise(e)
+			}
 		}
-		if err := l.revise(e); err != nil {
+		if err != nil {
 			return nil, err
+		}
+		if found && l.standing(e) != isDiscarded {
+			entries = append(entries, l.entry(e))
 		}
 	}
 	if slices.ContainsFunc(entries, func(e Entry) bool { return !e.duplicate }) {
