@@ -108,6 +108,5 @@ func (r *reader) settled(h *hop, o option) bool {
 		return o.replied || slices.ContainsFunc(o.hops, func(g *hop) bool { return g.replied })
 	}
 	// A mere reply may be a refusal.
-	opinion := r.steps[h.message].Opinion
-	return !o.asked && !slices.ContainsFunc(h.specialists, func(other string) bool { return opinion.Lead(other, o.head.to) >= misfitLead })
+	return !o.asked && !slices.ContainsFunc(h.specialists, func(other string) bool { return r.opinion(h).Lead(other, o.head.to) >= misfitLead })
 }

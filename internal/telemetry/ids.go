@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 
+	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 )
 
@@ -20,6 +21,16 @@ type traceIDKey struct{}
 // decides on it as on any root, which a made-up parent would prevent.
 func WithTraceID(ctx context.Context, id trace.TraceID) context.Context {
 	return context.WithValue(ctx, traceIDKey{}, id)
+}
+
+// TraceParent names the span in ctx as the W3C header does, so that other work can join it.
+func TraceParent(ctx context.Context) string {
+	if !trace.SpanContextFromContext(ctx).IsValid() {
+		return ""
+	}
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	return carrier["traceparent"]
 }
 
 // ids makes random ids, unless the context has a trace's.

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pluginv1 "cadmas/api/plugin/v1"
+	"cadmas/internal/telemetry"
 	"cadmas/plugins/sdk"
 	"cadmas/plugins/sdk/wire"
 )
@@ -65,7 +66,7 @@ func (p *process) judge(ctx context.Context, timeout time.Duration, task sdk.Tas
 	if err != nil {
 		return sdk.Verdict{}, err
 	}
-	request.Traceparent = traceparent(ctx)
+	request.Traceparent = telemetry.TraceParent(ctx)
 	call, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	response, err := pluginv1.NewJudgeClient(p.Conn).Judge(call, request)

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-plugin"
-	"go.opentelemetry.io/otel/propagation"
-	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -134,15 +132,6 @@ func explainStart(name string, err error, lastWords string) error {
 	}
 	return setting.Errorf("plugin", "%s did not start: %s%s. A plugin must call the SDK's serve function before it prints anything",
 		name, wire.FirstLine(err.Error()), lastWords)
-}
-
-func traceparent(ctx context.Context) string {
-	if !trace.SpanContextFromContext(ctx).IsValid() {
-		return ""
-	}
-	carrier := propagation.MapCarrier{}
-	propagation.TraceContext{}.Inject(ctx, carrier)
-	return carrier["traceparent"]
 }
 
 // Profile is what a plugin showed of itself in one short life.

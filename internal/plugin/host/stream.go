@@ -8,6 +8,7 @@ import (
 	"time"
 
 	pluginv1 "cadmas/api/plugin/v1"
+	"cadmas/internal/telemetry"
 	"cadmas/plugins/sdk/wire"
 )
 
@@ -63,7 +64,7 @@ func (s *tagStream) call(ctx context.Context, task *pluginv1.Task) (*pluginv1.Ta
 	// never find out that the plugin hangs.
 	timer := time.AfterFunc(s.timeout, func() { s.expire(id, answered) })
 	select {
-	case s.outbox <- &pluginv1.TagCall{Id: id, Task: task, TimeoutMs: uint32(s.timeout.Milliseconds()) + 1, Traceparent: traceparent(ctx)}:
+	case s.outbox <- &pluginv1.TagCall{Id: id, Task: task, TimeoutMs: uint32(s.timeout.Milliseconds()) + 1, Traceparent: telemetry.TraceParent(ctx)}:
 	default:
 		return nil, errBusy
 	}

@@ -13,6 +13,7 @@ import (
 
 	pluginv1 "cadmas/api/plugin/v1"
 	"cadmas/internal/config/setting"
+	"cadmas/internal/telemetry"
 	"cadmas/plugins/sdk"
 	"cadmas/plugins/sdk/wire"
 )
@@ -141,7 +142,7 @@ func (l link) decompose(ctx context.Context, task *pluginv1.Task) ([]sdk.Subtask
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.settings.taggerTimeout())
 	defer cancel()
-	return wire.Decompose(ctx, p.Conn, &pluginv1.DecomposeRequest{Task: task, Traceparent: traceparent(ctx)})
+	return wire.Decompose(ctx, p.Conn, &pluginv1.DecomposeRequest{Task: task, Traceparent: telemetry.TraceParent(ctx)})
 }
 
 // Healthy says whether every tagger of the chain is running.

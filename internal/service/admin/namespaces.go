@@ -62,7 +62,7 @@ func (ad *Admin) Reset(_ context.Context, r contract.Reset) (forgotten contract.
 		return forgotten, err
 	}
 	ad.ledger.View(r.Namespace, func(state *fold.State) {
-		if _, registered := state.Agent(r.Agent); !r.All && !registered && !state.Seen[r.Agent] {
+		if !r.All && !state.Knows(r.Agent) {
 			err = contract.NoSuchAgent(r.Namespace, r.Agent, slices.Sorted(maps.Keys(state.Seen)))
 		}
 	})

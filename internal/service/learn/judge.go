@@ -18,6 +18,7 @@ import (
 	"cadmas/internal/service/spans"
 	"cadmas/internal/spelling"
 	"cadmas/internal/state/history"
+	"cadmas/internal/telemetry"
 	"cadmas/plugins/sdk"
 )
 
@@ -59,7 +60,7 @@ func (l *Learner) submit(ctx context.Context, r report, credits []*credit, unloc
 		o.Session, o.TraceID, o.Agent, o.DecisionIDs = "", "", "", decisionsOf(credits)
 	}
 	queued := judging.Job{
-		Digest: contract.Digest(o), Outcome: o, TraceParent: spans.ParentOf(ctx),
+		Digest: contract.Digest(o), Outcome: o, TraceParent: telemetry.TraceParent(ctx),
 		Accepted: cmp.Or(r.accepted, l.Jobs.Ledger.Now()), LearningOff: r.learningOff || !l.Rollout.Learning(o.Namespace),
 	}
 	if queued.Judge, err = l.chooseJudge(o.Judge, credits); err != nil {

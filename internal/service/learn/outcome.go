@@ -46,15 +46,15 @@ func (l *Learner) Outcome(ctx context.Context, o contract.Outcome) (contract.Rec
 		return l.teach(ctx, o)
 	}
 	receipt, err := l.take(ctx, report{Outcome: o, original: original})
-	if contract.DecisionNotFound.Is(err) && isFeedback(o) && l.Jobs.Fleet {
+	if !l.Jobs.Fleet || !contract.DecisionNotFound.Is(err) {
+		return receipt, err
+	}
+	if isFeedback(o) {
 		// Its conversation may be on its way from another sidecar.
 		receipt = contract.Receipt{ID: cmp.Or(o.ID, uuid.NewString()), Pending: true, Score: o.Value(), Credits: []contract.Credit{}}
 		return receipt, l.keepFeedback(report{Outcome: o}, receipt.ID)
 	}
-	if contract.DecisionNotFound.Is(err) && l.Jobs.Fleet {
-		return l.hold(ctx, pending.Outcome{Outcome: o, Original: original, LearningOff: !l.Rollout.Learning(o.Namespace)}, err)
-	}
-	return receipt, err
+	return l.hold(ctx, pending.Outcome{Outcome: o, Original: original, LearningOff: !l.Rollout.Learning(o.Namespace)}, err)
 }
 
 // take is the one pass that every outcome makes. A result makes it twice: as

@@ -12,6 +12,7 @@ import (
 	"cadmas/internal/service/pending"
 	"cadmas/internal/service/spans"
 	"cadmas/internal/state/store"
+	"cadmas/internal/telemetry"
 )
 
 // JoinFleet makes the learner keep the outcomes that come before their decisions, in Pending.
@@ -43,7 +44,7 @@ func (l *Learner) hold(ctx context.Context, held pending.Outcome, notFound error
 	if o.Wait = false; o.Interim() {
 		o.ID = id
 	}
-	held.Since, held.TraceParent = l.Jobs.Ledger.Now(), spans.ParentOf(ctx)
+	held.Since, held.TraceParent = l.Jobs.Ledger.Now(), telemetry.TraceParent(ctx)
 	defer l.locks.Lock(lock.On(o.Namespace, "pending", id))()
 	repeat, err := l.Pending.Add(id, held)
 	if errors.Is(err, pending.ErrFull) {

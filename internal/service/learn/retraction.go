@@ -127,7 +127,7 @@ func (l *Learner) findByTime(r contract.Retraction) (found, error) {
 	}
 	var err error
 	l.Jobs.Ledger.View(r.Namespace, func(state *fold.State) {
-		if _, registered := state.Agent(r.Agent); !registered && !state.Seen[r.Agent] {
+		if !state.Knows(r.Agent) {
 			err = contract.NoSuchAgent(r.Namespace, r.Agent, slices.Sorted(maps.Keys(state.Seen)))
 		}
 	})

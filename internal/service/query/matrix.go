@@ -92,7 +92,7 @@ func (r *Reader) Cell(_ context.Context, q contract.CellQuery) (contract.CellHis
 		Changes: []contract.Change{},
 	}
 	r.ledger.View(contract.NamespaceOf(q.Namespace), func(state *fold.State) {
-		if _, registered := state.Agent(c.Agent); !registered && !state.Seen[c.Agent] {
+		if !state.Knows(c.Agent) {
 			err = contract.AgentNotFound.Errorf("agent %q is not registered and has no outcome; check the name and the namespace", c.Agent)
 			return
 		}

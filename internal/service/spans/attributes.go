@@ -6,6 +6,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"cadmas/core"
 	"cadmas/internal/contract"
 	"cadmas/internal/state/history"
 )
@@ -51,6 +52,11 @@ func (t Tracer) decisionAttributes(d *history.Entry) []attribute.KeyValue {
 		attributes = append(attributes, attribute.String("cadmas.task.text", d.Text))
 	}
 	return attributes
+}
+
+// setWork adds what is known of how well work went, and of what it took.
+func setWork(span trace.Span, score *float64, u core.Usage) {
+	setAmounts(span, map[string]*float64{"cadmas.score": score, "cadmas.cost": u.Cost, "cadmas.tokens": u.Tokens, "cadmas.latency_ms": u.LatencyMS})
 }
 
 // setAmounts adds those that are known.

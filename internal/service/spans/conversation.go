@@ -38,7 +38,7 @@ func (t Tracer) Work(ctx context.Context, w watch.Work) {
 	}
 	span.SetAttributes(t.jobAttributes(w.Entry, w.Chosen(), workSpan)...)
 	span.SetAttributes(attribute.String("cadmas.state", string(w.Reading.State)))
-	setAmounts(span, map[string]*float64{"cadmas.cost": usage.Cost, "cadmas.tokens": usage.Tokens, "cadmas.latency_ms": usage.LatencyMS})
+	setWork(span, nil, usage)
 	for _, step := range w.Steps {
 		if step.Type != conversation.User {
 			span.AddEvent(named(string(step.Type), cmp.Or(step.To, step.Name, step.Error)), trace.WithTimestamp(watch.DateOf(step)))

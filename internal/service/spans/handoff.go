@@ -19,7 +19,7 @@ import (
 // tracedCandidates bounds the agents that a handoff's span lists.
 const tracedCandidates = 32
 
-// StartHandoff starts a handoff's span in the caller's trace or, if there is none, in the session't.
+// StartHandoff starts a handoff's span in the caller's trace or, if there is none, in the session's.
 func (t Tracer) StartHandoff(ctx context.Context, h contract.Handoff, dated time.Time) (_ context.Context, end func()) {
 	if h.DryRun {
 		return trace.ContextWithSpan(ctx, noop.Span{}), func() {}
@@ -49,7 +49,7 @@ func SetTag(span trace.Span, skill string, context core.Context, origin contract
 func (t Tracer) Decision(ctx context.Context, e *history.Entry) {
 	span := trace.SpanFromContext(ctx)
 	if sc := span.SpanContext(); sc.IsValid() {
-		e.TraceID, e.TraceParent = sc.TraceID().String(), ParentOf(ctx)
+		e.TraceID, e.TraceParent = sc.TraceID().String(), telemetry.TraceParent(ctx)
 	}
 	if !span.IsRecording() {
 		return

@@ -53,7 +53,7 @@ func (t Tracer) Outcome(ctx context.Context, started time.Time, namespace string
 		attribute.Bool("cadmas.learned", c.Learned),
 	)...)
 	setFinding(span, contract.Finding(c.Finding))
-	setAmounts(span, map[string]*float64{"cadmas.score": c.Score, "cadmas.cost": c.Cost, "cadmas.tokens": c.Tokens, "cadmas.latency_ms": c.LatencyMS})
+	setWork(span, c.Score, c.Usage())
 	if c.Score != nil {
 		span.AddEvent(evaluationEvent, trace.WithAttributes(
 			attribute.String("gen_ai.evaluation.name", "success"),
@@ -91,7 +91,7 @@ func (t Tracer) Progress(ctx context.Context, ended time.Time, c Credit) {
 	defer span.End(trace.WithTimestamp(atLeast(began, ended)))
 	if span.IsRecording() {
 		span.SetAttributes(present(t.jobAttributes(c.Decision, c.Agent, workSpan), attribute.String("cadmas.status", string(c.Status)))...)
-		setAmounts(span, map[string]*float64{"cadmas.cost": c.Cost, "cadmas.tokens": c.Tokens, "cadmas.latency_ms": c.LatencyMS})
+		setWork(span, nil, c.Usage())
 	}
 }
 

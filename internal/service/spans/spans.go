@@ -47,18 +47,9 @@ type Tracer struct {
 
 func named(operation, subject string) string { return strings.TrimSpace(operation + " " + subject) }
 
-const traceParent = "traceparent"
-
-// ParentOf names the span in ctx, so that later work can join it.
-func ParentOf(ctx context.Context) string {
-	carrier := propagation.MapCarrier{}
-	propagation.TraceContext{}.Inject(ctx, carrier)
-	return carrier[traceParent]
-}
-
-// WithParent returns a context under the span that ParentOf named.
+// WithParent returns a context under the span that [telemetry.TraceParent] named.
 func WithParent(ctx context.Context, parent string) context.Context {
-	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{traceParent: parent})
+	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent})
 }
 
 // StartChild starts a step of whatever ctx traces, and never a trace of its own.

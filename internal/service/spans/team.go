@@ -9,6 +9,7 @@ import (
 
 	"cadmas/core"
 	"cadmas/internal/state/history"
+	"cadmas/internal/telemetry"
 )
 
 // stop stands in a span for the null formation.
@@ -17,7 +18,7 @@ const stop core.Formation = "stop"
 // Plan describes a plan on its span, and notes the span in the plan.
 func (t Tracer) Plan(ctx context.Context, span trace.Span, p *history.Plan) {
 	if sc := span.SpanContext(); sc.IsValid() {
-		p.TraceID, p.TraceParent = sc.TraceID().String(), ParentOf(ctx)
+		p.TraceID, p.TraceParent = sc.TraceID().String(), telemetry.TraceParent(ctx)
 	}
 	if !span.IsRecording() {
 		return
@@ -47,7 +48,7 @@ func (t Tracer) TeamOutcome(ctx context.Context, p *history.Plan, c Credit) {
 		attribute.String("cadmas.status", string(c.Status)),
 		attribute.String("cadmas.verdict", string(c.Verdict)),
 	)...)
-	setAmounts(span, map[string]*float64{"cadmas.score": c.Score, "cadmas.cost": c.Cost, "cadmas.tokens": c.Tokens, "cadmas.latency_ms": c.LatencyMS})
+	setWork(span, c.Score, c.Usage())
 }
 
 // planAttributes are on both of a plan's spans.

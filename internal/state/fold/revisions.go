@@ -14,7 +14,7 @@ type retiredRevision struct {
 // retire notes the end of the revision that a new registry entry replaces. An
 // agent that is new had none, so a log of its past counts for its first.
 func (s *State) retire(at int64, next event.Agent) {
-	if old, registered := s.agents[next.Name]; old.Revision != next.Revision && (registered || s.Seen[next.Name]) {
+	if old := s.agents[next.Name]; old.Revision != next.Revision && s.Knows(next.Name) {
 		s.Retired[next.Name] = keepLast(append(s.Retired[next.Name], retiredRevision{old.Revision, at}), keptRevisions)
 	}
 }

@@ -89,10 +89,15 @@ func (s *State) OutageEnd(agent string, now time.Time) time.Time {
 	return time.Time{}
 }
 
+// Knows reports whether an agent is registered or has an outcome.
+func (s *State) Knows(agent string) bool {
+	_, registered := s.agents[agent]
+	return registered || s.Seen[agent]
+}
+
 // CanTrack reports whether outcomes may be kept for this agent.
 func (s *State) CanTrack(agent string) bool {
-	_, registered := s.agents[agent]
-	return registered || s.Seen[agent] || len(s.Seen) < contract.MaxAgents
+	return s.Knows(agent) || len(s.Seen) < contract.MaxAgents
 }
 
 // Cells counts the cells of all observers and backbones.
