@@ -20,19 +20,21 @@ const (
 // handoffs returns the latest jobs that one agent gave another, the newest first.
 // It also says how many decisions it read, and whether there are older ones.
 func (r *Reader) handoffs(q contract.RouteQuery) (jobs []job.Job, read int, partial bool, err error) {
-	cursor, err := r.history.Search(contract.DecisionQuery{Namespace: contract.NamespaceOf(q.Namespace), Since: q.Since}, func(e *history.Entry) (bool, error) {
+	var handed []*history.Entry
+	namespace := contract.NamespaceOf(q.Namespace)
+	cursor, err := r.history.Search(contract.DecisionQuery{Namespace: namespace, Since: q.Since}, func(e *history.Entry) (bool, error) {
 		if e.Time.Before(q.Since.Value()) {
 			return false, nil
 		}
-		if read++; e.From == "" {
-			return read == routeDecisions, nil
+		if read++; e.From != "" {
+			handed = append(handed, e)
 		}
-		j, err := r.jobs.Load(e)
-		if j.Receiver() != "" && j.Receiver() != j.From && !j.IsFollowUp() {
-			jobs = append(jobs, j)
-		}
-		return read == routeDecisions, err
+		return read == routeDecisions, nil
 	})
+	if err == nil {
+		jobs, err = r.jobs.LoadAll(namespace, handed)
+	}
+	jobs = slices.DeleteFunc(jobs, func(j job.Job) bool { return j.Receiver() == "" || j.Receiver() == j.From || j.IsFollowUp() })
 	return jobs, read, cursor != "", err
 }
 
