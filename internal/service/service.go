@@ -90,10 +90,13 @@ func (s *Service) Run(ctx context.Context) {
 	loops.Go(s.finishErasures)
 	loops.Go(func() { s.readConversations(ctx) })
 	loops.Go(func() { s.alertSurges(ctx) })
-	for tick := time.Tick(flushEvery); ctx.Err() == nil; s.rollout.Flush() {
+	for tick := time.Tick(flushEvery); ; {
 		select {
 		case <-ctx.Done():
+			s.rollout.Flush()
+			return
 		case <-tick:
+			s.rollout.Flush()
 		}
 	}
 }
